@@ -1,0 +1,1 @@
+"""Find the bad and the repeated images in a dataset."""

@@ -1,0 +1,1 @@
+"""Pixels or arrays in, numbers out."""

@@ -1,0 +1,54 @@
+"""The contract between whole-set analysis and the jobs that run it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
+
+from pixsift.picture import WORKING_SIDE, Picture
+
+Array = NDArray[Any]
+Columns = dict[str, Array]
+
+
+@dataclass(frozen=True)
+class CorpusOptions:
+    """What a person can choose about the whole-set analysis."""
+
+    classes: int | None = None
+    linkage: str | None = None
+    hamming: int = 10
+
+
+class Corpus(Protocol):
+    """A dataset's distinct readable pictures, one row each, ordered by content hash.
+
+    That order depends on the files alone, so results cannot depend on batches or workers, and
+    any number of identical files is one row.
+    """
+
+    @property
+    def size(self) -> int: ...
+
+    @property
+    def options(self) -> CorpusOptions: ...
+
+    def column(self, name: str) -> Array | None:
+        """A measurement of every row, or an earlier stage's output. None if it was not made."""
+
+    def picture(self, row: int, longest: int | None = WORKING_SIDE) -> Picture | None:
+        """Decode the row's file again. None if it has changed or gone since it was measured."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One whole-set step, cut into parts that any worker can run in any order.
+
+    The parts' arrays are joined along their first axis, in the parts' order, and become columns
+    of the corpus for every later stage. A stage with no parts is skipped.
+    """
+
+    name: str
+    parts: Callable[[Corpus], int]
+    run: Callable[[Corpus, int], Mapping[str, Array]]

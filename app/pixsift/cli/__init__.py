@@ -1,0 +1,1 @@
+"""The pixsift command."""

@@ -1,0 +1,1 @@
+"""HTML routes for htmx. Each one parses, calls a service and renders."""

@@ -1,0 +1,40 @@
+"""A decoded image: what the reader gives and the analysis takes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels = NDArray[np.uint8]
+
+# About the size at which a person judges a whole picture in a gallery.
+WORKING_SIDE = 256
+
+
+def shrunk(pixels: Pixels, longest: int) -> Pixels:
+    """The pixels averaged down until no side is over `longest`. Nothing is enlarged."""
+    height, width = pixels.shape[:2]
+    scale = longest / max(height, width)
+    if scale >= 1:
+        return pixels
+    size = (max(1, round(width * scale)), max(1, round(height * scale)))
+    return np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA))
+
+
+@dataclass(frozen=True)
+class Picture:
+    """Upright RGB pixels, as a viewer shows them.
+
+    `decoded` is what the decoder gave: the file's own pixels, or for a JPEG a half, quarter or
+    eighth of them. `width` and `height` are the file's full size.
+    """
+
+    decoded: Pixels
+    width: int
+    height: int
+
+    @cached_property
+    def working(self) -> Pixels:
+        return shrunk(self.decoded, WORKING_SIDE)

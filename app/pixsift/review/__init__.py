@@ -1,0 +1,1 @@
+"""Pure rules on a snapshot: flags, groups, keepers, filters and what stays."""

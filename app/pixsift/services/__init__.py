@@ -1,0 +1,1 @@
+"""What a user can do: register, scan, review, tag and export."""

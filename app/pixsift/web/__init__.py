@@ -1,0 +1,1 @@
+"""What the pages and the API share: sign-in, guards, errors and image delivery."""
