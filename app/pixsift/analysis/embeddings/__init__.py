@@ -1,0 +1,1 @@
+"""Pictures as vectors, and what the vectors say about a set."""

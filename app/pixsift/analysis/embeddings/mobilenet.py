@@ -1,0 +1,125 @@
+"""MobileNetV3-Small as an ONNX graph, built from timm's weights without PyTorch.
+
+The layers follow table 2 of Howard et al., "Searching for MobileNetV3" (2019).
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from pixsift.analysis.corpus import Array
+
+# PyTorch's default, which the weights were trained with.
+BATCH_NORM_EPSILON = 1e-5
+# The first operator set with HardSwish, and the file format of its day: any runtime reads them.
+OPSET, IR_VERSION = 14, 7
+
+
+@dataclass(frozen=True)
+class _Block:
+    name: str
+    stride: int
+    activation: str
+
+
+_BLOCKS = (
+    _Block("blocks.1.0", 2, "Relu"),
+    _Block("blocks.1.1", 1, "Relu"),
+    _Block("blocks.2.0", 2, "HardSwish"),
+    _Block("blocks.2.1", 1, "HardSwish"),
+    _Block("blocks.2.2", 1, "HardSwish"),
+    _Block("blocks.3.0", 1, "HardSwish"),
+    _Block("blocks.3.1", 1, "HardSwish"),
+    _Block("blocks.4.0", 2, "HardSwish"),
+    _Block("blocks.4.1", 1, "HardSwish"),
+    _Block("blocks.4.2", 1, "HardSwish"),
+)
+
+
+class _Graph:
+    """A graph under construction. Each method adds a layer and returns its output's name."""
+
+    def __init__(self, weights: Mapping[str, Array]) -> None:
+        self.weights = weights
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[onnx.TensorProto] = []
+
+    def add(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        output = f"{operator}_{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, inputs, [output], **attributes))
+        return output
+
+    def constant(self, values: Array) -> str:
+        name = f"constant_{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(values.astype(np.float32), name))
+        return name
+
+    def convolve(self, source: str, layer: str, norm: str = "", stride: int = 1) -> str:
+        """A convolution, with the batch normalisation named `norm` folded into it."""
+        kernel = self.weights[f"{layer}.weight"]
+        if norm:
+            variance = self.weights[f"{norm}.running_var"] + BATCH_NORM_EPSILON
+            gain = self.weights[f"{norm}.weight"] / np.sqrt(variance)
+            kernel = kernel * gain[:, None, None, None]
+            bias = self.weights[f"{norm}.bias"] - self.weights[f"{norm}.running_mean"] * gain
+        else:
+            bias = self.weights[f"{layer}.bias"]
+        outputs, inputs, side, _ = kernel.shape
+        return self.add(
+            "Conv",
+            source,
+            self.constant(kernel),
+            self.constant(bias),
+            strides=[stride] * 2,
+            pads=[side // 2] * 4,
+            group=outputs if inputs == 1 else 1,
+        )
+
+    def excite(self, source: str, block: str) -> str:
+        if f"{block}.se.conv_reduce.weight" not in self.weights:
+            return source
+        gate = self.convolve(self.add("GlobalAveragePool", source), f"{block}.se.conv_reduce")
+        gate = self.convolve(self.add("Relu", gate), f"{block}.se.conv_expand")
+        return self.add("Mul", source, self.add("HardSigmoid", gate, alpha=1 / 6, beta=0.5))
+
+    def stem(self, source: str) -> str:
+        maps = self.add("HardSwish", self.convolve(source, "conv_stem", "bn1", stride=2))
+        maps = self.convolve(maps, "blocks.0.0.conv_dw", "blocks.0.0.bn1", stride=2)
+        maps = self.excite(self.add("Relu", maps), "blocks.0.0")
+        return self.convolve(maps, "blocks.0.0.conv_pw", "blocks.0.0.bn2")
+
+    def block(self, source: str, block: _Block) -> str:
+        name = block.name
+        maps = self.add(block.activation, self.convolve(source, f"{name}.conv_pw", f"{name}.bn1"))
+        maps = self.convolve(maps, f"{name}.conv_dw", f"{name}.bn2", block.stride)
+        maps = self.excite(self.add(block.activation, maps), name)
+        maps = self.convolve(maps, f"{name}.conv_pwl", f"{name}.bn3")
+        width_in = self.weights[f"{name}.conv_pw.weight"].shape[1]
+        width_out = self.weights[f"{name}.conv_pwl.weight"].shape[0]
+        keeps_shape = block.stride == 1 and width_in == width_out
+        return self.add("Add", source, maps) if keeps_shape else maps
+
+
+def build_graph(weights: Mapping[str, Array], side: int) -> bytes:
+    """An ONNX file's bytes: normalised images of `side` pixels in, 576 pooled features out."""
+    graph = _Graph(weights)
+    maps = graph.stem("images")
+    for block in _BLOCKS:
+        maps = graph.block(maps, block)
+    maps = graph.add("HardSwish", graph.convolve(maps, "blocks.5.0.conv", "blocks.5.0.bn1"))
+    features = graph.add("Flatten", graph.add("GlobalAveragePool", maps))
+    floats = onnx.TensorProto.FLOAT
+    body = helper.make_graph(
+        graph.nodes,
+        "mobilenetv3_small",
+        [helper.make_tensor_value_info("images", floats, ["batch", 3, side, side])],
+        [helper.make_tensor_value_info(features, floats, ["batch", None])],
+        graph.constants,
+    )
+    opsets = [helper.make_opsetid("", OPSET)]
+    model = helper.make_model(body, opset_imports=opsets, ir_version=IR_VERSION)
+    return bytes(model.SerializeToString())
