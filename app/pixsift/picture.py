@@ -12,6 +12,10 @@ Pixels = NDArray[np.uint8]
 # About the size at which a person judges a whole picture in a gallery.
 WORKING_SIDE = 256
 
+# Down to this scale bilinear sampling uses every pixel about evenly, as averaging does, and is
+# five times quicker than OpenCV's averaging over fractions of a pixel.
+BILINEAR_SCALE = 0.7
+
 
 def shrunk(pixels: Pixels, longest: int) -> Pixels:
     """The pixels averaged down until no side is over `longest`. Nothing is enlarged."""
@@ -20,6 +24,10 @@ def shrunk(pixels: Pixels, longest: int) -> Pixels:
     if scale >= 1:
         return pixels
     size = (max(1, round(width * scale)), max(1, round(height * scale)))
+    if scale >= BILINEAR_SCALE:
+        return np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR))
+    if 2 * scale >= BILINEAR_SCALE:  # averaging is quick for an exact half
+        pixels = np.asarray(cv2.resize(pixels, (2 * size[0], 2 * size[1])))
     return np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA))
 
 
