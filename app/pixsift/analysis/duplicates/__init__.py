@@ -1,0 +1,1 @@
+"""Copies and similar pictures: cheap candidates, then verification on pixels."""
