@@ -1,25 +1,84 @@
 """The one image reader, for scoring, thumbnails and the large view."""
 
-import io
+import os
+import re
+import stat
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
 from pixsift.errors import UnreadableImageError
+from pixsift.formats.decoders import first_frame, identify
+from pixsift.formats.depth import common_white
+from pixsift.formats.jpeg import decode_ordinary, ordinary_header
+from pixsift.formats.limits import TOO_MANY_PIXELS, check_bytes
+from pixsift.formats.raster import render
 from pixsift.picture import WORKING_SIDE, Picture
 
+__all__ = ["VERSION", "ImageFile", "common_white", "read_file", "read_image", "read_picture"]
 
-def read_picture(data: bytes, longest: int | None = WORKING_SIDE) -> Picture:
-    """Decode a file's bytes, reduced where that is cheap but to no less than `longest`."""
+# Raise it when a file would give other pixels, so that stored measurements are made again.
+VERSION = "1"
+
+# Opening a named pipe would wait for a writer.
+NO_WAIT = getattr(os, "O_NONBLOCK", 0)
+# How the decoders say that the data ran out.
+RAN_OUT = re.compile(r"truncated|not enough|end of file|failed to read", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class ImageFile:
+    """`picture` is the first of `frames`. `white` is deep data's own level, and 0 for 8 bits."""
+
+    picture: Picture
+    format: str
+    frames: int
+    white: float
+
+
+def read_file(path: Path) -> bytes:
+    with open(path, "rb", 0, opener=lambda name, flags: os.open(name, flags | NO_WAIT)) as file:
+        status = os.fstat(file.fileno())
+        if not stat.S_ISREG(status.st_mode):
+            raise UnreadableImageError("not a regular file")
+        check_bytes(status.st_size)
+        return file.readall()
+
+
+def read_image(
+    data: bytes, longest: int | None = WORKING_SIDE, white: float | None = None
+) -> ImageFile:
+    """Decode a file's bytes, reduced by 2, 4 or 8 but to no less than `longest`.
+
+    `white` is the sample value that deep data shows as full white, by default its own level.
+    """
+    header = ordinary_header(data)
+    format = "JPEG" if header else identify(data)
     try:
-        image: Image.Image = Image.open(io.BytesIO(data))
-        width, height = image.size
-        if longest and (scale := longest / max(width, height)) < 1:
-            image.draft("RGB", (max(1, int(width * scale)), max(1, int(height * scale))))
-        landscape = image.width > image.height
-        ImageOps.exif_transpose(image, in_place=True)
-        if landscape != (image.width > image.height):
-            width, height = height, width
-        return Picture(np.asarray(image.convert("RGB")), width, height)
-    except Exception as error:
-        raise UnreadableImageError(str(error)) from error
+        if header:
+            return ImageFile(decode_ordinary(data, header, longest), format, 1, 0)
+        with np.errstate(all="ignore"):
+            raster = first_frame(data, format, white)
+            return ImageFile(render(raster, longest), format, raster.frames, raster.white)
+    except UnreadableImageError:
+        raise
+    except Exception as error:  # Decoders meet damaged data with errors of every type.
+        raise UnreadableImageError(_cause(error, format)) from error
+
+
+def read_picture(
+    data: bytes, longest: int | None = WORKING_SIDE, white: float | None = None
+) -> Picture:
+    return read_image(data, longest, white).picture
+
+
+def _cause(error: Exception, format: str) -> str:
+    if isinstance(error, Image.DecompressionBombError):
+        return TOO_MANY_PIXELS
+    if isinstance(error, MemoryError):
+        return "too large for the memory that is free"
+    if RAN_OUT.search(str(error)):
+        return f"a truncated {format} file"
+    return f"a damaged {format} file, or a kind that is not supported"

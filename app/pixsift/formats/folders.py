@@ -1,0 +1,200 @@
+"""Which files of a folder are the dataset's images."""
+
+import fnmatch
+import os
+import re
+import stat
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from heapq import heappop, heappush
+from pathlib import Path
+from typing import NamedTuple
+
+from pixsift.errors import UnavailableError
+from pixsift.formats.marker import MARKER, STAGE, is_litter, read_marker
+
+IMAGE_EXTENSIONS = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".tif", ".tiff"}
+    | {".bmp", ".gif", ".avif", ".avifs", ".heic", ".heif", ".hif", ".jp2", ".j2k", ".ico"}
+    | {".pbm", ".pgm", ".ppm", ".pnm"}
+)
+# What version control, Python, archivers, file servers and desktops keep beside the data.
+PASSED_OVER = frozenset(
+    {".git", ".hg", ".svn", ".dvc", ".cache", ".ipynb_checkpoints", "__pycache__", ".venv"}
+    | {"__MACOSX", ".AppleDouble", "@eaDir", ".thumbnails", ".snapshot", ".zfs", "#recycle"}
+    | {".Trash", ".Trashes", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
+    | {MARKER, STAGE}
+)
+PASSED_OVER_PREFIX = ".Trash-"
+
+
+class ListedFile(NamedTuple):
+    """`path` is relative, with "/". `is_link` also holds for a file inside a linked folder."""
+
+    path: str
+    size: int
+    mtime_ns: int
+    is_link: bool
+
+
+@dataclass(frozen=True)
+class Listing:
+    """`skipped` counts by extension or reason. `unlisted` are folders that could not be opened."""
+
+    files: list[ListedFile]
+    skipped: dict[str, int]
+    unlisted: list[str]
+
+
+def list_folder(
+    root: Path,
+    allowed: Sequence[Path] | None = None,
+    include: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+) -> Listing:
+    """The images under `root`, sorted by path. With `allowed`, no link leads outside those."""
+    walk = _Walk(allowed, _Globs(include), _Globs(exclude))
+    try:
+        walk.read(_Folder(False, "", _real_folder(root), not include, frozenset()))
+    except OSError as error:
+        raise UnavailableError(_root_problem(root, error)) from error
+    unlisted = []
+    while walk.pending:
+        folder = heappop(walk.pending)
+        try:
+            walk.read(folder)
+        except OSError:
+            unlisted.append(folder.prefix.removesuffix("/"))
+    return Listing(sorted(walk.files), dict(walk.skipped.most_common()), sorted(unlisted))
+
+
+def is_inside(path: Path, roots: Sequence[Path]) -> bool:
+    """Whether the path, with its links resolved, is one of the roots or below one."""
+    return _real_folder(path).startswith(tuple(map(_real_folder, roots)))
+
+
+class _Folder(NamedTuple):
+    """In this order, every real folder is read before any link can claim it."""
+
+    is_link: bool
+    prefix: str
+    real: str
+    is_included: bool
+    own_output: Collection[str]
+
+
+class _Globs:
+    """Shell patterns, each tried on a file's or folder's name and on its relative path."""
+
+    def __init__(self, patterns: Sequence[str]) -> None:
+        bare = [pattern.removeprefix("./").strip("/") for pattern in patterns]
+        forms = {form for pattern in bare for form in (pattern, pattern.replace("**/", ""))}
+        self._pattern = re.compile("|".join(map(fnmatch.translate, forms))) if forms else None
+
+    def match(self, path: str, name: str) -> bool:
+        if self._pattern is None:
+            return False
+        return bool(self._pattern.match(path) or self._pattern.match(name))
+
+
+class _Walk:
+    def __init__(self, allowed: Sequence[Path] | None, include: _Globs, exclude: _Globs) -> None:
+        self.files: list[ListedFile] = []
+        self.skipped: Counter[str] = Counter()
+        self.pending: list[_Folder] = []
+        self._allowed = None if allowed is None else tuple(map(_real_folder, allowed))
+        self._include, self._exclude = include, exclude
+        self._seen: set[str] = set()
+
+    def read(self, folder: _Folder) -> None:
+        if folder.real in self._seen:
+            self.skipped["folder that is already listed"] += 1
+            return
+        self._seen.add(folder.real)
+        with os.scandir(folder.real) as scan:
+            entries = {entry.name: entry for entry in scan}
+        if MARKER in entries:
+            if (written := _written_by_pixsift(folder)) is None:
+                return
+            folder = folder._replace(own_output=written.union(folder.own_output))
+        for name, entry in entries.items():
+            if name in PASSED_OVER or is_litter(name) or name.startswith(PASSED_OVER_PREFIX):
+                continue
+            if (path := folder.prefix + name) in folder.own_output:
+                continue
+            add = self._add_folder if _is_folder(entry) else self._add_file
+            if reason := add(folder, entry, path):
+                self.skipped[reason] += 1
+
+    def _add_folder(self, parent: _Folder, entry: os.DirEntry[str], path: str) -> str | None:
+        """Returns the reason if the folder is skipped."""
+        if self._exclude.match(path, entry.name):
+            return "excluded folder"
+        is_link = entry.is_symlink()
+        real = _real_folder(entry.path) if is_link else entry.path + os.sep
+        if is_link and parent.real.startswith(real):
+            return "link loop"
+        if is_link and self._allowed is not None and not real.startswith(self._allowed):
+            return "link outside the allowed folders"
+        is_included = parent.is_included or self._include.match(path, entry.name)
+        is_link = is_link or parent.is_link
+        heappush(self.pending, _Folder(is_link, f"{path}/", real, is_included, parent.own_output))
+        return None
+
+    def _add_file(self, parent: _Folder, entry: os.DirEntry[str], path: str) -> str | None:
+        """Returns the extension or the reason if the file is skipped."""
+        name = entry.name
+        extension = name[name.rfind(".") :].lower() if "." in name else "no extension"
+        if extension not in IMAGE_EXTENSIONS:
+            return extension
+        is_included = parent.is_included or self._include.match(path, name)
+        if not is_included or self._exclude.match(path, name):
+            return "excluded file"
+        is_link = entry.is_symlink()
+        if (
+            is_link
+            and self._allowed is not None
+            and not _real_folder(entry.path).startswith(self._allowed)
+        ):
+            return "link outside the allowed folders"
+        is_link = is_link or parent.is_link
+        try:
+            status = entry.stat()
+        except OSError:
+            # A broken link, for one. Reading it will give the cause.
+            self.files.append(ListedFile(path, 0, 0, is_link))
+            return None
+        if not stat.S_ISREG(status.st_mode):
+            return "not a regular file"
+        self.files.append(ListedFile(path, status.st_size, status.st_mtime_ns, is_link))
+        return None
+
+
+def _real_folder(path: Path | str) -> str:
+    """The path without links, ending in a separator so that a prefix is a parent."""
+    return os.path.realpath(path).rstrip(os.sep) + os.sep
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:
+        return False
+
+
+def _written_by_pixsift(folder: _Folder) -> set[str] | None:
+    """None for the whole folder. A marker that cannot be understood hides nothing."""
+    try:
+        stamps = read_marker(Path(folder.real))
+    except (OSError, ValueError):
+        return set()
+    return None if stamps is None else {folder.prefix + path for path in stamps}
+
+
+def _root_problem(root: Path, error: OSError) -> str:
+    if isinstance(error, FileNotFoundError):
+        return f"The folder {root} does not exist. Check the path, and that its disk is mounted."
+    if isinstance(error, NotADirectoryError):
+        return f"{root} is not a folder. Name the folder that holds the images."
+    return f"The folder {root} cannot be read: {error.strerror}. Check its permissions."

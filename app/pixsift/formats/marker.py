@@ -1,0 +1,57 @@
+"""The marker file, by which pixsift knows its own files in a folder.
+
+An empty marker claims the whole folder. Any other is JSON that gives each file that pixsift
+wrote there, with a stamp that changes when the file does.
+"""
+
+import json
+import os
+from pathlib import Path
+
+MARKER = ".pixsift-output"
+# Where output is put together before it is moved into place.
+STAGE = ".pixsift-unfinished"
+
+# What file managers leave in any folder that they have shown.
+LITTER = frozenset({".DS_Store", "Thumbs.db", "desktop.ini", ".directory"})
+
+Stamps = dict[str, str]
+
+
+def is_litter(name: str) -> bool:
+    return name in LITTER or name.startswith("._")
+
+
+def stamp(entry: os.DirEntry[str]) -> str:
+    if entry.is_symlink():
+        return f"link to {os.readlink(entry)}"  # noqa: PTH115 - no Path for each of a million
+    status = entry.stat()
+    return f"{status.st_size} bytes at {status.st_mtime_ns}"
+
+
+def read_marker(folder: Path) -> Stamps | None:
+    """The files that pixsift wrote, or None if it claims the whole folder.
+
+    Raises ValueError if the marker is not one that pixsift made.
+    """
+    marker = folder / MARKER
+    if not os.path.lexists(marker):
+        return {}
+    if marker.is_symlink() or not marker.is_file():
+        raise ValueError("not a regular file")
+    if not (text := marker.read_bytes()):
+        return None
+    match json.loads(text):
+        case {"files": dict(stamps)}:
+            return stamps
+    raise ValueError("no list of files")
+
+
+def write_marker(folder: Path, stamps: Stamps) -> None:
+    """All or nothing: a marker that was cut short would disown files, or claim the folder."""
+    draft = folder / STAGE / MARKER
+    with draft.open("w", encoding="ascii") as file:
+        file.write(json.dumps({"files": stamps}))
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(folder / MARKER)
