@@ -17,6 +17,11 @@ from pixsift.analysis.corpus import Array
 BATCH_NORM_EPSILON = 1e-5
 # The first operator set with HardSwish, and the file format of its day: any runtime reads them.
 OPSET, IR_VERSION = 14, 7
+# Four pictures a run cost a third less each than one; more gain nothing.
+BATCH = 4
+# The last layer knows the subject but forgets the picture. These two earlier ones keep texture
+# and layout, which find copies and strangers. Their gain gives all three a similar length.
+TAPPED_BLOCKS, TAP_GAIN = ("blocks.2.1", "blocks.4.0"), 2.0
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,7 @@ class _Graph:
         self.weights = weights
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
+        self.pooled: dict[str, str] = {}
 
     def add(self, operator: str, *inputs: str, **attributes: Any) -> str:
         output = f"{operator}_{len(self.nodes)}"
@@ -82,7 +88,8 @@ class _Graph:
     def excite(self, source: str, block: str) -> str:
         if f"{block}.se.conv_reduce.weight" not in self.weights:
             return source
-        gate = self.convolve(self.add("GlobalAveragePool", source), f"{block}.se.conv_reduce")
+        self.pooled[block] = self.add("GlobalAveragePool", source)
+        gate = self.convolve(self.pooled[block], f"{block}.se.conv_reduce")
         gate = self.convolve(self.add("Relu", gate), f"{block}.se.conv_expand")
         return self.add("Mul", source, self.add("HardSigmoid", gate, alpha=1 / 6, beta=0.5))
 
@@ -105,19 +112,25 @@ class _Graph:
 
 
 def build_graph(weights: Mapping[str, Array], side: int) -> bytes:
-    """An ONNX file's bytes: normalised images of `side` pixels in, 576 pooled features out."""
+    """An ONNX file's bytes: normalised images of `side` pixels in, pooled features out.
+
+    The first 576 features are those that the ImageNet classifier reads.
+    """
     graph = _Graph(weights)
     maps = graph.stem("images")
     for block in _BLOCKS:
         maps = graph.block(maps, block)
     maps = graph.add("HardSwish", graph.convolve(maps, "blocks.5.0.conv", "blocks.5.0.bn1"))
-    features = graph.add("Flatten", graph.add("GlobalAveragePool", maps))
+    gain = graph.constant(np.array(TAP_GAIN))
+    taps = [graph.add("Mul", graph.pooled[name], gain) for name in TAPPED_BLOCKS]
+    pooled = graph.add("Concat", graph.add("GlobalAveragePool", maps), *taps, axis=1)
+    features = graph.add("Flatten", pooled)
     floats = onnx.TensorProto.FLOAT
     body = helper.make_graph(
         graph.nodes,
         "mobilenetv3_small",
-        [helper.make_tensor_value_info("images", floats, ["batch", 3, side, side])],
-        [helper.make_tensor_value_info(features, floats, ["batch", None])],
+        [helper.make_tensor_value_info("images", floats, [BATCH, 3, side, side])],
+        [helper.make_tensor_value_info(features, floats, [BATCH, None])],
         graph.constants,
     )
     opsets = [helper.make_opsetid("", OPSET)]

@@ -1,66 +1,148 @@
-"""Finding the model and turning pictures into vectors."""
+"""Which model embeds a dataset: the default one, or one that a person chose."""
 
-from collections.abc import Sequence
+import hashlib
+import os
+import uuid
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
 
+from pixsift.analysis.embeddings import hub
+from pixsift.analysis.embeddings.embedder import Embedder
+from pixsift.analysis.embeddings.preprocessing import Preprocessing, read_preprocessing
+from pixsift.errors import InvalidInputError, UnavailableError
 from pixsift.picture import Picture
 
-SIDE = 64
+__all__ = ["Embedder", "ModelFile", "load_model", "locate_model"]
+
+# Raise this when the graph, the resizing or the projection changes the vectors.
+RECIPE = 1
+# Finds copies about as often as 96 px does, in little over half the time.
+DEFAULT_SIDE = 64
+DEFAULT_VERSION = f"mobilenetv3-{hub.WEIGHTS_SHA256[:12]}-{DEFAULT_SIDE}px-{RECIPE}"
+# Of a folder's several ONNX files, these hold the image model at full precision, best first.
+_USUAL_NAMES = ("vision_model.onnx", "model.onnx")
+_WHAT_TO_PASS = (
+    "Pass --model an ONNX file that turns an image into a vector, a folder with one, "
+    f"or a copy of {hub.REPOSITORY}."
+)
 
 
 @dataclass(frozen=True)
 class ModelFile:
+    """A model on disk. Vectors may be compared only when their `version` is the same."""
+
     path: str
     version: str
 
 
 def locate_model(choice: str | None) -> ModelFile:
-    from huggingface_hub import constants
-
-    path = Path(constants.HF_ASSETS_CACHE, "pixsift", "first.onnx")
-    if not path.exists():
-        from huggingface_hub import hf_hub_download
-        from safetensors.numpy import load_file
-
-        from pixsift.analysis.embeddings.mobilenet import build_graph
-
-        weights = hf_hub_download(
-            "timm/mobilenetv3_small_100.lamb_in1k",
-            "model.safetensors",
-            revision="76b303ec28c466e9df37f4745dfb7aef20ab87ae",
-        )
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(build_graph(load_file(weights), SIDE))
-    return ModelFile(str(path), "first")
-
-
-class Embedder:
-    def __init__(self, file: ModelFile) -> None:
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(file.path, options)
-        self._projection = np.linalg.qr(np.random.default_rng(0).normal(size=(576, 128)))[0]
-
-    def embed(self, pictures: Sequence[Picture]) -> NDArray[np.float16]:
-        vectors = np.empty((len(pictures), 128), np.float16)
-        for row, picture in enumerate(pictures):
-            how = cv2.INTER_AREA if min(picture.working.shape[:2]) > SIDE else cv2.INTER_LINEAR
-            pixels = cv2.resize(picture.working, (SIDE, SIDE), interpolation=how)
-            image = (pixels / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)
-            batch = image.transpose(2, 0, 1)[None].astype(np.float32)
-            vector = self._session.run(None, {"images": batch})[0][0] @ self._projection
-            vectors[row] = vector / np.linalg.norm(vector)
-        return vectors
+    """The default model, fetched on first use, or the one in a local file or folder."""
+    if choice is None:
+        graph = _kept_graph_path()
+        # Unlike Path.is_file, this does not raise for a folder that may not be read.
+        found = os.path.isfile(graph)  # noqa: PTH113
+        return ModelFile(str(graph), DEFAULT_VERSION) if found else _default(hub.fetch_weights())
+    try:
+        path = _chosen_file(Path(choice).expanduser().absolute())
+        if path.suffix != ".safetensors":
+            return _custom(path)
+        if hub.sha256_of(path) != hub.WEIGHTS_SHA256:
+            raise ValueError("its weights are not the default model's, and it has no ONNX file")
+    except InvalidInputError:
+        raise
+    # ONNX Runtime's errors share no base class.
+    except Exception as error:
+        cause = " ".join(str(error).split())
+        raise InvalidInputError(
+            f"Cannot use the model {choice}: {cause}. {_WHAT_TO_PASS}"
+        ) from error
+    return _default(path)
 
 
 @cache
 def load_model(file: ModelFile) -> Embedder:
-    return Embedder(file)
+    path = Path(file.path)
+    try:
+        if file.version != DEFAULT_VERSION:
+            return Embedder(file.path, read_preprocessing(path))
+        graph = _default_graph(path) if path.suffix == ".safetensors" else file.path
+        return Embedder(graph, Preprocessing())
+    except Exception as error:
+        raise UnavailableError(
+            f"The embedding model {path} is missing or damaged. Restore it and scan again; "
+            "if it is the default model, delete it and the next scan makes it anew."
+        ) from error
+
+
+def _kept_graph_path() -> Path:
+    return hub.assets_folder() / f"{DEFAULT_VERSION}.onnx"
+
+
+def _default(weights: Path) -> ModelFile:
+    graph = _kept_graph_path()
+    try:
+        if not graph.is_file():
+            graph.parent.mkdir(parents=True, exist_ok=True)
+            _write_atomically(graph, _default_graph(weights))
+    except OSError:
+        # In a read-only cache, each worker builds the graph in memory instead.
+        return ModelFile(str(weights), DEFAULT_VERSION)
+    return ModelFile(str(graph), DEFAULT_VERSION)
+
+
+def _default_graph(weights: Path) -> bytes:
+    from safetensors.numpy import load_file
+
+    from pixsift.analysis.embeddings.mobilenet import build_graph
+
+    return build_graph(load_file(weights), DEFAULT_SIDE)
+
+
+def _write_atomically(path: Path, content: bytes) -> None:
+    partial = path.with_suffix(f".{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _chosen_file(choice: Path) -> Path:
+    if choice.is_file():
+        return choice
+    if not choice.is_dir():
+        raise ValueError("there is no such file or folder")
+    graphs = sorted([*choice.glob("*.onnx"), *choice.glob("onnx/*.onnx")])
+    usual = [graph for name in _USUAL_NAMES for graph in graphs if graph.name == name]
+    if usual or len(graphs) == 1:
+        return (usual or graphs)[0]
+    if graphs:
+        raise ValueError(f"it holds several ONNX files ({', '.join(g.name for g in graphs)})")
+    if not (choice / hub.WEIGHTS_NAME).is_file():
+        raise ValueError(f"it holds no ONNX file and no {hub.WEIGHTS_NAME}")
+    return choice / hub.WEIGHTS_NAME
+
+
+def _custom(path: Path) -> ModelFile:
+    """Try the model on one picture now, so that a scan does not fail in every batch."""
+    embedder = Embedder(str(path), read_preprocessing(path))
+    features = embedder.features([Picture(np.full((8, 8, 3), 128, np.uint8), 8, 8)])
+    if features.shape[1] < 2 or not np.isfinite(features).all():
+        raise ValueError("its output is not a vector of numbers")
+    contents = [hub.sha256_of(file) for file in (path, *_external_weights(path))]
+    digest = hashlib.sha256(repr((contents, embedder.preprocessing)).encode()).hexdigest()
+    return ModelFile(str(path), f"onnx-{digest[:16]}-{RECIPE}")
+
+
+def _external_weights(path: Path) -> list[Path]:
+    import onnx
+
+    tensors = onnx.load(path, format="protobuf", load_external_data=False).graph.initializer
+    entries = (entry for tensor in tensors for entry in tensor.external_data)
+    return sorted({path.parent / entry.value for entry in entries if entry.key == "location"})

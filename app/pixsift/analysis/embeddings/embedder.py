@@ -1,0 +1,111 @@
+"""Running an ONNX image model: pictures in, unit vectors out."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from pixsift.analysis.corpus import Array
+from pixsift.analysis.embeddings.preprocessing import Preprocessing
+from pixsift.analysis.embeddings.projection import DIMENSIONS, project
+from pixsift.picture import Picture
+
+_INPUT_TYPES = {
+    "tensor(float)": np.float32,
+    "tensor(float16)": np.float16,
+    "tensor(uint8)": np.uint8,
+}
+# What Transformers' exports call a whole image's vector, best first.
+_VECTOR_OUTPUTS = ("image_embeds", "pooler_output")
+# Pictures whose features are held at once.
+_PROJECTED_TOGETHER = 256
+
+
+class Embedder:
+    """A loaded model. A picture's vector does not depend on what it is embedded with."""
+
+    def __init__(self, graph: str | bytes, preprocessing: Preprocessing) -> None:
+        self._session = _open_session(graph)
+        image = _image_input(self._session)
+        self._input, self._type = image.name, _INPUT_TYPES[image.type]
+        batch, *shape = (size if isinstance(size, int) else None for size in image.shape)
+        # One at a time unless the graph says otherwise: a quantised model scales by its batch.
+        self._batch = batch or 1
+        self._channels_last = shape[0] not in (1, 3) and shape[2] in (1, 3)
+        channels, height, width = (shape[2], *shape[:2]) if self._channels_last else shape
+        self._gray = channels == 1
+        self.preprocessing = replace(
+            preprocessing, height=height or preprocessing.height, width=width or preprocessing.width
+        )
+        outputs = [output.name for output in self._session.get_outputs()]
+        self._output = next((name for name in _VECTOR_OUTPUTS if name in outputs), outputs[0])
+
+    def embed(self, pictures: Sequence[Picture]) -> NDArray[np.float16]:
+        """One unit vector a picture, of shape (n, 128)."""
+        vectors = np.empty((len(pictures), DIMENSIONS), np.float16)
+        for start in range(0, len(pictures), _PROJECTED_TOGETHER):
+            rows = slice(start, start + _PROJECTED_TOGETHER)
+            vectors[rows] = project(self.features(pictures[rows]))
+        return vectors
+
+    def features(self, pictures: Sequence[Picture]) -> NDArray[np.float32]:
+        """The model's own output, with tokens or a feature map averaged into one row."""
+        starts = range(0, len(pictures), self._batch)
+        runs = [self._run(pictures[start : start + self._batch]) for start in starts]
+        return np.concatenate(runs)[: len(pictures)]
+
+    def _run(self, pictures: Sequence[Picture]) -> Array:
+        (output,) = self._session.run([self._output], {self._input: self._images(pictures)})
+        output = np.asarray(output, np.float32)
+        if output.ndim not in (2, 3, 4) or len(output) != self._batch:
+            raise ValueError(f"its output of shape {output.shape} is not one vector an image")
+        if output.ndim == 2:
+            return output
+        spatial = (1,) if output.ndim == 3 else (1, 2) if self._channels_last else (2, 3)
+        return np.asarray(output.mean(axis=spatial))
+
+    def _images(self, pictures: Sequence[Picture]) -> Array:
+        """A full batch, in the layout and type that the graph takes."""
+        steps = self.preprocessing
+        planes = np.zeros((self._batch, 1 if self._gray else 3, steps.height, steps.width), "u1")
+        for slot, picture in enumerate(pictures):
+            pixels = steps.resized(picture.working)
+            planes[slot] = (
+                cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+                if self._gray
+                else pixels.transpose(2, 0, 1)
+            )
+        images: Array = planes if self._type is np.uint8 else steps.normalised(planes)
+        if self._channels_last:
+            images = images.transpose(0, 2, 3, 1)
+        return np.ascontiguousarray(images, self._type)
+
+
+def _open_session(graph: str | bytes) -> Any:
+    # Read when the library loads.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    # Workers are the parallelism.
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # Fatal messages only: errors arrive as exceptions.
+    options.log_severity_level = 4
+    installed = onnxruntime.get_available_providers()
+    wanted = ("CUDAExecutionProvider", "CPUExecutionProvider")
+    providers = [provider for provider in wanted if provider in installed]
+    return onnxruntime.InferenceSession(graph, options, providers=providers)
+
+
+def _image_input(session: Any) -> Any:
+    inputs = session.get_inputs()
+    if len(inputs) != 1 or len(inputs[0].shape) != 4 or inputs[0].type not in _INPUT_TYPES:
+        found = ", ".join(f"{each.name} {each.type} {each.shape}" for each in inputs)
+        raise ValueError(f"it takes {found or 'nothing'}, not one batch of images")
+    return inputs[0]
