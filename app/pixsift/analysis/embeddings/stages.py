@@ -1,26 +1,104 @@
-"""The whole-set steps that work on embeddings."""
+"""The whole-set steps that work on the `embedding` column. Without it they have no parts."""
+
+import math
+from collections.abc import Callable
 
 import numpy as np
 
-from pixsift.analysis.corpus import Columns, Corpus, Stage
+from pixsift.analysis.corpus import Array, Columns, Corpus, Stage
+from pixsift.analysis.embeddings import neighbours
+from pixsift.analysis.embeddings.diversity import diversity, train_clusters
+from pixsift.analysis.embeddings.outliers import outlier_scores
+from pixsift.analysis.embeddings.uniqueness import uniqueness
+from pixsift.analysis.embeddings.vectors import closest_centres, unit_vectors
 
-VERSION = "0"
+# Raise this when the same vectors would give other columns.
+VERSION = "1"
+# The most rows in a part. The search takes a few seconds for them, in a set of a million.
+PART_ROWS = 40_000
+# A smaller set is still searched in two parts, for two workers.
+FEWEST_INDEXED_PARTS = 2
+
+
+def _column(corpus: Corpus, name: str) -> Array:
+    column = corpus.column(name)
+    if column is None:
+        raise LookupError(f"The stage that makes the column {name} has not run.")
+    return column
+
+
+def _indexed(corpus: Corpus) -> bool:
+    return corpus.size > neighbours.EXACT_UP_TO
+
+
+def _row_parts(corpus: Corpus) -> int:
+    return max(math.ceil(corpus.size / PART_ROWS), FEWEST_INDEXED_PARTS if _indexed(corpus) else 1)
+
+
+def _rows(corpus: Corpus, part: int) -> slice:
+    parts = _row_parts(corpus)
+    return slice(corpus.size * part // parts, corpus.size * (part + 1) // parts)
+
+
+def _stage(
+    name: str,
+    run: Callable[[Corpus, int], Columns],
+    *,
+    by_rows: bool = False,
+    only_indexed: bool = False,
+) -> Stage:
+    def parts(corpus: Corpus) -> int:
+        if (only_indexed and not _indexed(corpus)) or corpus.column("embedding") is None:
+            return 0
+        return _row_parts(corpus) if by_rows else 1
+
+    return Stage(name, parts, run)
+
+
+def _train_cells(corpus: Corpus, _part: int) -> Columns:
+    return {"cell_centres": neighbours.train_cells(_column(corpus, "embedding"))}
+
+
+def _assign_cells(corpus: Corpus, part: int) -> Columns:
+    embedding = _column(corpus, "embedding")[_rows(corpus, part)]
+    return {"cells": neighbours.closest_cells(embedding, _column(corpus, "cell_centres"))}
 
 
 def _search(corpus: Corpus, part: int) -> Columns:
-    import faiss
+    cells = _column(corpus, "cells") if _indexed(corpus) else None
+    rows, cosines = neighbours.nearest(_column(corpus, "embedding"), _rows(corpus, part), cells)
+    return {"nearest": rows, "nearest_similarity": cosines}
 
-    faiss.omp_set_num_threads(1)
-    vectors = np.asarray(corpus.column("embedding"), np.float32)
-    similarity, rows = faiss.knn(vectors, vectors, 11, faiss.METRIC_INNER_PRODUCT)
-    order = np.argsort(rows == np.arange(corpus.size)[:, None], axis=1, kind="stable")[:, :10]
+
+def _train_clusters(corpus: Corpus, _part: int) -> Columns:
+    return {"cluster_centres": train_clusters(_column(corpus, "embedding"), corpus.options.classes)}
+
+
+def _score_rows(corpus: Corpus, part: int) -> Columns:
+    embedding, rows = _column(corpus, "embedding"), _rows(corpus, part)
+    centres = _column(corpus, "cluster_centres")
+    distance, cluster = closest_centres(unit_vectors(embedding[rows]), centres, 1)
     return {
-        "nearest": np.take_along_axis(rows, order, 1).astype(np.int32),
-        "nearest_similarity": np.take_along_axis(similarity, order, 1).clip(-1, 1).astype("f2"),
+        "cluster": cluster[:, 0].astype(np.int32),
+        "cluster_distance": distance[:, 0],
+        "uniqueness": uniqueness(_column(corpus, "nearest_similarity")[rows]),
+        "outlier": outlier_scores(embedding, rows),
     }
 
 
+def _interleave(corpus: Corpus, _part: int) -> Columns:
+    return {"diversity": diversity(_column(corpus, "cluster"), _column(corpus, "cluster_distance"))}
+
+
+# These give `nearest` and `nearest_similarity`.
 SEARCH_STAGES: tuple[Stage, ...] = (
-    Stage("nearest", lambda corpus: int(corpus.column("embedding") is not None), _search),
+    _stage("train_cells", _train_cells, only_indexed=True),
+    _stage("assign_cells", _assign_cells, by_rows=True, only_indexed=True),
+    _stage("nearest", _search, by_rows=True),
 )
-RANK_STAGES: tuple[Stage, ...] = ()
+# These follow the search, and give `uniqueness`, `outlier` and `diversity`.
+RANK_STAGES: tuple[Stage, ...] = (
+    _stage("train_clusters", _train_clusters),
+    _stage("score_embeddings", _score_rows, by_rows=True),
+    _stage("diversity", _interleave),
+)

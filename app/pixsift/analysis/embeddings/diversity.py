@@ -1,0 +1,29 @@
+"""An order of the set in which any first N pictures are typical and balanced."""
+
+import numpy as np
+
+from pixsift.analysis.corpus import Array
+from pixsift.analysis.embeddings.vectors import Vectors, kmeans, spread_rows, unit_vectors
+
+DEFAULT_CLUSTERS = 10
+# The centres come from a sample: this many rows, or a few a cluster where there are thousands.
+TRAINING_ROWS, TRAINING_ROWS_PER_CLUSTER = 8000, 8
+# One bad start matters among a few clusters, and averages out among many.
+TRIES, FEW_CLUSTERS = 3, 30
+
+
+def train_clusters(embedding: Array, classes: int | None) -> Vectors:
+    clusters = min(classes or DEFAULT_CLUSTERS, len(embedding))
+    rows = spread_rows(len(embedding), max(TRAINING_ROWS, clusters * TRAINING_ROWS_PER_CLUSTER))
+    tries = TRIES if clusters <= FEW_CLUSTERS else 1
+    return kmeans(unit_vectors(embedding[rows]), clusters, spread_out=True, tries=tries)
+
+
+def diversity(cluster: Array, distance: Array) -> Array:
+    """Each row's place, from 0 to 1, when the clusters take turns from their centres outward."""
+    outward = np.lexsort((distance, cluster))
+    in_order = cluster[outward]
+    turn = np.arange(len(cluster)) - np.searchsorted(in_order, in_order)
+    scores = np.empty(len(cluster), np.float32)
+    scores[outward[np.argsort(turn, kind="stable")]] = np.linspace(0, 1, len(cluster))
+    return scores
