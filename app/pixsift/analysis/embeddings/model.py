@@ -46,7 +46,7 @@ def locate_model(choice: str | None) -> ModelFile:
         found = os.path.isfile(graph)  # noqa: PTH113
         return ModelFile(str(graph), DEFAULT_VERSION) if found else _default(hub.fetch_weights())
     try:
-        path = _chosen_file(Path(choice).expanduser().absolute())
+        path = _chosen_file(choice)
         if path.suffix != ".safetensors":
             return _custom(path)
         if hub.sha256_of(path) != hub.WEIGHTS_SHA256:
@@ -113,10 +113,11 @@ def _write_atomically(path: Path, content: bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
-def _chosen_file(choice: Path) -> Path:
+def _chosen_file(typed: str) -> Path:
+    choice = Path(typed).expanduser().absolute()
     if choice.is_file():
         return choice
-    if not choice.is_dir():
+    if not (typed and choice.is_dir()):
         raise ValueError("there is no such file or folder")
     graphs = sorted([*choice.glob("*.onnx"), *choice.glob("onnx/*.onnx")])
     usual = [graph for name in _USUAL_NAMES for graph in graphs if graph.name == name]

@@ -25,7 +25,9 @@ NEIGHBOURS = 10
 # Up to here, comparing every pair costs no more than the index.
 EXACT_UP_TO = 8000
 # These two set the cost and the recall, which benchmarks/neighbours.py measures.
-CELLS_PER_ROOT, PROBES = 1.5, 16
+CELLS_PER_ROOT, MOST_PROBES = 1.5, 16
+# As cells grow, fewer are searched: about this many rows, which keeps the cost near linear.
+ROWS_COMPARED, FEWEST_PROBES = 8000, 6
 # About the fewest points a centre that faiss advises.
 TRAINING_ROWS_PER_CELL = 32
 # A cell over this many times the mean size is a crowd that k-means could not part.
@@ -43,9 +45,11 @@ def train_cells(embedding: Array) -> Vectors:
     return centres[np.unique(home)]
 
 
-def closest_cells(embedding: Array, centres: Vectors) -> Array:
-    """The cells to search for each vector. The first is the one that it belongs to."""
-    _, cells = closest_centres(unit_vectors(embedding), centres, min(PROBES, len(centres)))
+def closest_cells(embedding: Array, rows: slice, centres: Vectors) -> Array:
+    """The cells to search for each of `rows`. The first is the one that it belongs to."""
+    affordable = max(FEWEST_PROBES, ROWS_COMPARED * len(centres) // len(embedding))
+    probes = min(affordable, MOST_PROBES, len(centres))
+    _, cells = closest_centres(unit_vectors(embedding[rows]), centres, probes)
     return cells.astype(np.uint16)
 
 

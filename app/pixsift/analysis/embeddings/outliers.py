@@ -1,6 +1,7 @@
 """How far a picture lies from the rest of its set. docs/embeddings.md explains the rule."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -20,10 +21,25 @@ COMPANY_SHARE, COMPANY_FEWEST = 0.0075, 2
 LEAST_USUAL_DISTANCE, LEAST_SPREAD = 0.32, 0.03
 # In spreads. Under 0.5% of the pictures in healthy sets lie further out.
 CUT = 1.6
+# In spreads. A picture that reaches no further than those around it is of a loose kind.
+LOCAL_CUT = 0.7
 # A spread measured on n pictures is uncertain, and is widened by this over n.
 SMALL_SET_DOUBT = 4
 # Puts the usual picture's score at 0.96.
 STEEPNESS = 2.0
+
+
+@dataclass(frozen=True)
+class _Surroundings:
+    """Some rows as seen from the references.
+
+    `reaches` has two columns: how far a row must go to take in 3% of the references, and half.
+    `kind` marks the references within the first, and `company` the very closest.
+    """
+
+    reaches: Array
+    kind: Array
+    company: Array
 
 
 def outlier_scores(embedding: Array, rows: slice) -> Array:
@@ -32,34 +48,35 @@ def outlier_scores(embedding: Array, rows: slice) -> Array:
     if len(embedding) < FEWEST_ROWS:
         return np.ones(len(own), np.float32)
     references = spread_rows(len(embedding), REFERENCES)
-    usual, _ = _reaches(embedding, references, references)
+    usual = _surroundings(embedding, references, references).reaches
     blocks = np.array_split(own, math.ceil(len(own) / REFERENCES))
-    remoteness = np.concatenate(
-        [_remoteness(embedding, each, references, usual) for each in blocks]
-    )
-    return np.asarray(1 / (1 + np.exp(STEEPNESS * (remoteness - CUT))), np.float32)
+    excess = [_excess(_surroundings(embedding, block, references), usual) for block in blocks]
+    return np.asarray(1 / (1 + np.exp(STEEPNESS * np.concatenate(excess))), np.float32)
 
 
-def _remoteness(embedding: Array, rows: Rows, references: Rows, usual: Array) -> Array:
-    """In spreads beyond the usual. A picture is only as remote as the lesser of its reaches."""
-    reaches, company = _reaches(embedding, rows, references)
-    # An odd member of the set has ordinary companions; a stranger's are strangers too.
-    totals = np.stack([np.einsum("ij,j->i", company, column) for column in usual.T], axis=1)
-    shared = (reaches + totals / company.sum(axis=1, keepdims=True)) / 2
+def _excess(around: _Surroundings, usual: Array) -> Array:
+    """Spreads beyond the cut, by the mildest of three measures: an outlier fails them all."""
     median, high = np.quantile(usual, (0.5, 0.9), axis=0)
-    spread = np.maximum(high - median, LEAST_SPREAD) * (1 + SMALL_SET_DOUBT / len(references))
-    return np.asarray(((shared - np.maximum(median, LEAST_USUAL_DISTANCE)) / spread).min(axis=1))
+    spread = np.maximum(high - median, LEAST_SPREAD) * (1 + SMALL_SET_DOUBT / len(usual))
+    # An odd member of the set has ordinary company; a stranger's are often strangers too.
+    reaches = (around.reaches + _mean_among(around.company, usual)) / 2
+    overall = (reaches - np.maximum(median, LEAST_USUAL_DISTANCE)) / spread - CUT
+    local = (reaches - _mean_among(around.kind, usual)) / spread - LOCAL_CUT
+    return np.asarray(np.minimum(overall.min(axis=1), local[:, 0]))
 
 
-def _reaches(embedding: Array, rows: Rows, references: Rows) -> tuple[Array, Array]:
-    """How far each row must go to take in 3% and half of the references, and which of them are
-    its closest company.
-    """
+def _mean_among(marked: Array, values: Array) -> Array:
+    rows, references = np.divmod(np.flatnonzero(marked), marked.shape[1])
+    totals = [np.bincount(rows, column[references]) for column in values.T]
+    return np.asarray((totals / np.bincount(rows)).T)
+
+
+def _surroundings(embedding: Array, rows: Rows, references: Rows) -> _Surroundings:
     squared = squared_distances(unit_vectors(embedding[rows]), unit_vectors(embedding[references]))
     _, among_rows, among_references = np.intersect1d(rows, references, return_indices=True)
     squared[among_rows, among_references] = np.inf
-    ordered = np.sort(squared, axis=1)
-    own_kind = max(OWN_KIND_FEWEST, round(OWN_KIND_SHARE * len(references)))
     company = max(COMPANY_FEWEST, int(COMPANY_SHARE * len(references)))
-    reaches = np.sqrt(np.maximum(ordered[:, [own_kind - 1, len(references) // 2]], 0))
-    return reaches, squared <= ordered[:, [company - 1]]
+    kind = max(OWN_KIND_FEWEST, round(OWN_KIND_SHARE * len(references)))
+    limits = np.sort(squared, axis=1)[:, [company - 1, kind - 1, len(references) // 2]]
+    reaches = np.sqrt(np.maximum(limits[:, 1:], 0))
+    return _Surroundings(reaches, squared <= limits[:, [1]], squared <= limits[:, [0]])

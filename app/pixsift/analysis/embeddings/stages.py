@@ -13,7 +13,7 @@ from pixsift.analysis.embeddings.uniqueness import uniqueness
 from pixsift.analysis.embeddings.vectors import closest_centres, unit_vectors
 
 # Raise this when the same vectors would give other columns.
-VERSION = "1"
+VERSION = "2"
 # The most rows in a part. The search takes a few seconds for them, in a set of a million.
 PART_ROWS = 40_000
 # A smaller set is still searched in two parts, for two workers.
@@ -60,8 +60,8 @@ def _train_cells(corpus: Corpus, _part: int) -> Columns:
 
 
 def _assign_cells(corpus: Corpus, part: int) -> Columns:
-    embedding = _column(corpus, "embedding")[_rows(corpus, part)]
-    return {"cells": neighbours.closest_cells(embedding, _column(corpus, "cell_centres"))}
+    embedding, centres = _column(corpus, "embedding"), _column(corpus, "cell_centres")
+    return {"cells": neighbours.closest_cells(embedding, _rows(corpus, part), centres)}
 
 
 def _search(corpus: Corpus, part: int) -> Columns:

@@ -1,0 +1,33 @@
+"""A folder's embeddings, as a scan makes them."""
+
+import hashlib
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from pixsift.analysis.corpus import Array
+from pixsift.analysis.embeddings.model import load_model, locate_model
+from pixsift.errors import UnreadableImageError
+from pixsift.formats.folders import list_folder
+from pixsift.formats.images import read_file, read_picture
+
+CHUNK = 64
+
+
+def embed_folder(folder: Path, model: str | None) -> Array:
+    """One row for each distinct readable file, in the order of their hashes."""
+    embedder = load_model(locate_model(model))
+    files = iter(list_folder(folder).files)
+    vectors: dict[bytes, Array] = {}
+    while chunk := list(islice(files, CHUNK)):
+        pictures = {}
+        for file in chunk:
+            with suppress(UnreadableImageError, OSError):
+                data = read_file(folder / file.path)
+                pictures[hashlib.sha256(data).digest()] = read_picture(data)
+        vectors.update(zip(pictures, embedder.embed(list(pictures.values())), strict=True))
+    if not vectors:
+        raise SystemExit(f"{folder} holds no readable image.")
+    return np.stack([vectors[digest] for digest in sorted(vectors)])
