@@ -1,21 +1,24 @@
-"""Which decoder a file gets, by its content, and the first frame that it gives."""
+"""Which decoder a file gets, by its content, and how the decoders are set up."""
 
+import ctypes
 import io
 import logging
 import re
 import warnings
-from functools import cache, partial
+from contextlib import suppress
+from functools import cache
 from importlib import import_module
 from typing import Any
 
+import cv2
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
+from numpy.typing import NDArray
+from PIL import ExifTags, Image
 from PIL.ImageFile import ImageFile
 
 from pixsift.errors import UnreadableImageError
-from pixsift.formats.depth import DeepSamples, Samples
 from pixsift.formats.limits import MAX_PIXELS, check_pixels
-from pixsift.formats.raster import Raster
+from pixsift.formats.raster import bands
 
 # No other decoder is ever tried: some of Pillow's run outside programs.
 SIGNATURES = {
@@ -40,7 +43,7 @@ NOT_IMAGES = {
     rb"version https://git-lfs": "a Git LFS pointer, not the image: run `git lfs pull`",
     rb"(?i)\s*<(!doctype html|html)": "a web page, not an image",
 }
-DEEP_MODES = ("I", "F", "I;16", "I;16B", "I;16L", "I;16N")
+PLUGINS = {"WEBP": "WebP", "JPEG2000": "Jpeg2K"}
 
 # Pillow refuses at twice its setting, also inside containers such as icons.
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS // 2
@@ -65,24 +68,18 @@ def open_image(data: bytes, format: str) -> ImageFile:
     return image
 
 
-def first_frame(data: bytes, format: str, white: float | None) -> Raster:
-    try:
-        image = open_image(data, format)
-    except UnidentifiedImageError:
-        if format != "TIFF":
-            raise
-        image = None
-    if image is None or _is_deep_colour_tiff(image):
-        from pixsift.formats.tiff import read_tiff
-
-        return read_tiff(data, white)
-    frames = getattr(image, "n_frames", 1)
-    deep = _deep_samples(image, data)
-    image.load()
-    if deep is None:
-        return Raster(*image.size, partial(_band, image), orientation(image), frames)
-    own = deep.own_white()
-    return Raster(*image.size, partial(deep.band, white or own), orientation(image), frames, own)
+def decode_with_opencv(data: bytes) -> NDArray[Any]:
+    """Rows, columns and channels (gray, RGB or RGBA) at full depth. Check the size first."""
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    decoded = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    if decoded is None:
+        raise ValueError("OpenCV cannot decode it")
+    samples = np.atleast_3d(decoded)
+    if samples.shape[2] >= 3:
+        for top, bottom in bands(samples.shape[1], samples.shape[0]):
+            blue, red = samples[top:bottom, :, 0], samples[top:bottom, :, 2]
+            blue[:], red[:] = red, blue.copy()
+    return samples
 
 
 def orientation(image: Image.Image) -> object:
@@ -98,43 +95,8 @@ def _load_plugin(format: str) -> None:
     if format == "HEIF":
         import_module("pi_heif").register_heif_opener(decode_threads=1)
     else:
-        name = {"WEBP": "WebP", "JPEG2000": "Jpeg2K"}.get(format, format.title())
-        import_module(f"PIL.{name}ImagePlugin")
-
-
-def _band(image: Image.Image, top: int, bottom: int) -> Image.Image:
-    return image if bottom - top == image.height else image.crop((0, top, image.width, bottom))
-
-
-def _is_deep_colour_tiff(image: Any) -> bool:
-    return (
-        image.format == "TIFF"
-        and image.mode not in DEEP_MODES
-        and max(image.tag_v2.get(258, (1,))) > 8
-    )
-
-
-def _deep_samples(image: ImageFile, data: bytes) -> DeepSamples | None:
-    if image.mode in DEEP_MODES:
-        image.load()
-        return DeepSamples(*image.size, partial(_rows, image))
-    if image.format == "PNG" and str(image.tile[0].args).endswith(";16B"):
-        return _deep_png(image, data)
-    return None
-
-
-def _rows(image: Image.Image, top: int, bottom: int) -> Samples:
-    return np.atleast_3d(np.asarray(_band(image, top, bottom)))
-
-
-def _deep_png(image: ImageFile, data: bytes) -> DeepSamples:
-    """Pillow keeps one byte of each 16-bit colour sample, so it is asked for each in turn."""
-    (tile,) = image.tile
-    if tile.args == "LA;16B":
-        image.tile = [tile._replace(args="RGBA")]
-        return DeepSamples(*image.size, lambda *span: _rows(image, *span).view(">u2"))
-    low = open_image(data, "PNG")
-    low.tile = [tile._replace(args=f"{image.mode};16L")]
-    return DeepSamples(
-        *image.size, lambda *span: _rows(image, *span).astype(np.uint16) << 8 | _rows(low, *span)
-    )
+        import_module(f"PIL.{PLUGINS.get(format, format.title())}ImagePlugin")
+    if format == "TIFF":
+        # Pillow silences libtiff's warnings, but lets it print its errors.
+        with suppress(OSError, AttributeError):
+            ctypes.CDLL(import_module("PIL._imaging").__file__).TIFFSetErrorHandler(None)

@@ -3,26 +3,28 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from pixsift.formats.raster import bands
+from pixsift.formats.raster import Raster, bands
 
 Samples = NDArray[Any]
+Rows = Callable[[int, int], Samples]
 
 # The depths that sensors have. 2**24 - 1 is the last such level that a float32 holds exactly.
 INTEGER_LEVELS = tuple(2**bits - 1 for bits in (8, 10, 12, 14, 16, 20, 24))
 # Software widens 8 bits to 16 by this factor, so such samples use the full range however dark.
-WIDENED = 257
+WIDENED = np.uint16(257)
 # Resampling and highlights take float data a little past its nominal white.
 FLOAT_HEADROOM = 1.25
 # Float data is taken as 0 to 1 unless all of it would then be black.
 FLOAT_BLACK = 1 / 255
 # Rasters mark missing data with values near float32's largest. Measurements stay far below.
-FLOAT_RANGE = 1e30
+FLOAT_RANGE = np.float32(1e30)
 
 
 @dataclass(frozen=True)
@@ -31,36 +33,56 @@ class DeepSamples:
 
     width: int
     height: int
-    rows: Callable[[int, int], Samples]
+    rows: Rows
+    transparent_colour: int | tuple[int, ...] | None = None
     zero_is_white: bool = False
 
-    def own_white(self) -> float:
-        """Integer levels are 2**n - 1 and float levels 2**n, so a level tells its kind."""
-        peak, is_widened, is_float = 0.0, True, False
-        for top, bottom in bands(self.width, self.height):
-            colour, alpha = _split(self.rows(top, bottom))
-            visible = colour if alpha is None else colour * (alpha > 0)
-            is_float = colour.dtype.kind == "f"
-            if is_float:
-                peak = max(peak, float(visible.max(initial=0, where=visible < FLOAT_RANGE)))
-            else:
-                peak = max(peak, float(visible.max()))
-                is_widened = is_widened and not (visible % np.uint16(WIDENED)).any()
-        if is_float or peak > INTEGER_LEVELS[-1]:
-            return _float_level(peak)
-        if is_widened and peak > 0:
-            peak = max(peak, 255 * WIDENED)
-        return float(next(level for level in INTEGER_LEVELS if level >= peak))
+    @classmethod
+    def of(cls, samples: Samples) -> Self:
+        return cls(samples.shape[1], samples.shape[0], lambda top, bottom: samples[top:bottom])
+
+    def raster(self, white: float | None) -> Raster:
+        own = self._own_white()
+        return Raster(self.width, self.height, partial(self.band, white or own), white=own)
 
     def band(self, white: float, top: int, bottom: int) -> Image.Image:
-        colour, alpha = _split(self.rows(top, bottom))
+        colour, alpha = self._colour_and_alpha(top, bottom)
         pixels = _to_bytes(colour, white)
         if self.zero_is_white:
             pixels = ~pixels
         if alpha is not None:
-            opaque = 1 if alpha.dtype.kind == "f" else np.iinfo(alpha.dtype).max
-            pixels = np.dstack([pixels, _to_bytes(alpha, opaque)])
+            pixels = np.dstack([pixels, _to_bytes(alpha, full_scale(alpha))])
         return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+
+    def _own_white(self) -> float:
+        """Integer levels are 2**n - 1 and float levels 2**n, so a level tells its kind."""
+        peak, is_float, is_widened = 0.0, False, True
+        for top, bottom in bands(self.width, self.height):
+            colour, alpha = self._colour_and_alpha(top, bottom)
+            visible = colour if alpha is None else colour * (alpha > 0)
+            if is_float := visible.dtype.kind == "f":
+                visible = visible[visible < FLOAT_RANGE]
+            else:
+                is_widened = is_widened and not (visible % WIDENED).any()
+            peak = max(peak, float(visible.max(initial=0)))
+        if is_float or peak > INTEGER_LEVELS[-1]:
+            return _float_level(peak)
+        if is_widened and peak > 0:
+            peak = max(peak, 255 * float(WIDENED))
+        return float(next(level for level in INTEGER_LEVELS if level >= peak))
+
+    def _colour_and_alpha(self, top: int, bottom: int) -> tuple[Samples, Samples | None]:
+        samples = self.rows(top, bottom)
+        if samples.shape[2] in (2, 4):
+            return samples[..., :-1], samples[..., -1:]
+        if self.transparent_colour is not None:
+            return samples, np.any(samples != self.transparent_colour, axis=2, keepdims=True)
+        return samples, None
+
+
+def full_scale(samples: Samples) -> int:
+    """The value that stands for opaque, or for full ink."""
+    return int(np.iinfo(samples.dtype).max) if samples.dtype.kind in "iu" else 1
 
 
 def common_white(own_levels: NDArray[Any]) -> NDArray[np.float32]:
@@ -82,13 +104,7 @@ def _float_level(peak: float) -> float:
     """The next power of four, which has 1, 256, 4096 and 65536 among its steps."""
     if peak == 0 or FLOAT_BLACK <= peak <= 1:
         return 1.0
-    return 4.0 ** math.ceil(math.log(max(peak, 1 / FLOAT_RANGE) / FLOAT_HEADROOM, 4))
-
-
-def _split(samples: Samples) -> tuple[Samples, Samples | None]:
-    if samples.shape[2] in (2, 4):
-        return samples[..., :-1], samples[..., -1:]
-    return samples, None
+    return 4.0 ** math.ceil(math.log(max(peak, 1 / float(FLOAT_RANGE)) / FLOAT_HEADROOM, 4))
 
 
 def _to_bytes(samples: Samples, white: float) -> NDArray[np.uint8]:

@@ -7,6 +7,7 @@ import stat
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cache
 from heapq import heappop, heappush
 from pathlib import Path
 from typing import NamedTuple
@@ -27,6 +28,9 @@ PASSED_OVER = frozenset(
     | {MARKER, STAGE}
 )
 PASSED_OVER_PREFIX = ".Trash-"
+# Names such as "scan.0001" would each get a count of their own.
+PLAIN_EXTENSION = re.compile(r"\.\d?[a-z][a-z0-9]{0,10}", re.ASCII)
+LINK_OUTSIDE = "link outside the allowed folders"
 
 
 class ListedFile(NamedTuple):
@@ -54,7 +58,7 @@ def list_folder(
     exclude: Sequence[str] = (),
 ) -> Listing:
     """The images under `root`, sorted by path. With `allowed`, no link leads outside those."""
-    walk = _Walk(allowed, _Globs(include), _Globs(exclude))
+    walk = _Walk(root, allowed, _Globs(include), _Globs(exclude))
     try:
         walk.read(_Folder(False, "", _real_folder(root), not include, frozenset()))
     except OSError as error:
@@ -99,13 +103,17 @@ class _Globs:
 
 
 class _Walk:
-    def __init__(self, allowed: Sequence[Path] | None, include: _Globs, exclude: _Globs) -> None:
+    def __init__(
+        self, root: Path, allowed: Sequence[Path] | None, include: _Globs, exclude: _Globs
+    ) -> None:
         self.files: list[ListedFile] = []
         self.skipped: Counter[str] = Counter()
         self.pending: list[_Folder] = []
         self._allowed = None if allowed is None else tuple(map(_real_folder, allowed))
         self._include, self._exclude = include, exclude
+        self._root = _real_folder(root)
         self._seen: set[str] = set()
+        self._real_parent = cache(_real_folder)
 
     def read(self, folder: _Folder) -> None:
         if folder.real in self._seen:
@@ -133,10 +141,10 @@ class _Walk:
             return "excluded folder"
         is_link = entry.is_symlink()
         real = _real_folder(entry.path) if is_link else entry.path + os.sep
-        if is_link and parent.real.startswith(real):
+        if is_link and (parent.real.startswith(real) or self._root.startswith(real)):
             return "link loop"
-        if is_link and self._allowed is not None and not real.startswith(self._allowed):
-            return "link outside the allowed folders"
+        if is_link and self._leads_outside(entry):
+            return LINK_OUTSIDE
         is_included = parent.is_included or self._include.match(path, entry.name)
         is_link = is_link or parent.is_link
         heappush(self.pending, _Folder(is_link, f"{path}/", real, is_included, parent.own_output))
@@ -145,19 +153,15 @@ class _Walk:
     def _add_file(self, parent: _Folder, entry: os.DirEntry[str], path: str) -> str | None:
         """Returns the extension or the reason if the file is skipped."""
         name = entry.name
-        extension = name[name.rfind(".") :].lower() if "." in name else "no extension"
+        extension = name[name.rfind(".") :].lower()
         if extension not in IMAGE_EXTENSIONS:
-            return extension
+            return extension if PLAIN_EXTENSION.fullmatch(extension) else "no known extension"
         is_included = parent.is_included or self._include.match(path, name)
         if not is_included or self._exclude.match(path, name):
             return "excluded file"
         is_link = entry.is_symlink()
-        if (
-            is_link
-            and self._allowed is not None
-            and not _real_folder(entry.path).startswith(self._allowed)
-        ):
-            return "link outside the allowed folders"
+        if is_link and self._leads_outside(entry):
+            return LINK_OUTSIDE
         is_link = is_link or parent.is_link
         try:
             status = entry.stat()
@@ -169,6 +173,16 @@ class _Walk:
             return "not a regular file"
         self.files.append(ListedFile(path, status.st_size, status.st_mtime_ns, is_link))
         return None
+
+    def _leads_outside(self, link: os.DirEntry[str]) -> bool:
+        """Links mostly point into a few folders, so each of those is resolved only once."""
+        if self._allowed is None:
+            return False
+        target = os.path.join(os.path.dirname(link), os.readlink(link))  # noqa: PTH115, PTH118, PTH120
+        parent, name = os.path.split(target)
+        if name in ("", ".", "..") or os.path.islink(target):  # noqa: PTH114
+            return not _real_folder(target).startswith(self._allowed)
+        return not f"{self._real_parent(parent)}{name}{os.sep}".startswith(self._allowed)
 
 
 def _real_folder(path: Path | str) -> str:

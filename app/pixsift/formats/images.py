@@ -10,9 +10,10 @@ import numpy as np
 from PIL import Image
 
 from pixsift.errors import UnreadableImageError
-from pixsift.formats.decoders import first_frame, identify
+from pixsift.formats.decoders import identify
 from pixsift.formats.depth import common_white
-from pixsift.formats.jpeg import decode_ordinary, ordinary_header
+from pixsift.formats.frames import first_frame
+from pixsift.formats.jpeg import read_jpeg
 from pixsift.formats.limits import TOO_MANY_PIXELS, check_bytes
 from pixsift.formats.raster import render
 from pixsift.picture import WORKING_SIDE, Picture
@@ -25,7 +26,7 @@ VERSION = "1"
 # Opening a named pipe would wait for a writer.
 NO_WAIT = getattr(os, "O_NONBLOCK", 0)
 # How the decoders say that the data ran out.
-RAN_OUT = re.compile(r"truncated|not enough|end of file|failed to read", re.IGNORECASE)
+RAN_OUT = re.compile(r"truncated|not enough|end of file|buffer is smaller", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -54,11 +55,11 @@ def read_image(
 
     `white` is the sample value that deep data shows as full white, by default its own level.
     """
-    header = ordinary_header(data)
-    format = "JPEG" if header else identify(data)
+    format = identify(data)
     try:
-        if header:
-            return ImageFile(decode_ordinary(data, header, longest), format, 1, 0)
+        if format == "JPEG":
+            picture, frames = read_jpeg(data, longest)
+            return ImageFile(picture, format, frames, 0.0)
         with np.errstate(all="ignore"):
             raster = first_frame(data, format, white)
             return ImageFile(render(raster, longest), format, raster.frames, raster.white)

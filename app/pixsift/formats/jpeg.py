@@ -1,81 +1,103 @@
-"""The short way through an ordinary JPEG file, which most of a scan's time is spent on.
+"""JPEG files, which most of a scan's time is spent on.
 
 On a small file, `Image.open` takes longer over the header than the decoder takes over the
-pixels. So only the size and the orientation are read here, and Pillow's decoder does the rest.
+pixels. So an ordinary file's size and orientation are read here, and the decoder does the rest.
 """
 
 import struct
-from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
 
+from pixsift.formats.decoders import open_image, orientation
 from pixsift.formats.limits import check_pixels
-from pixsift.formats.raster import reduction, upright
+from pixsift.formats.raster import REDUCTIONS, as_rgb, reduction, upright
 from pixsift.picture import Picture
 
 # Markers, from table B.1 of the JPEG standard.
-HUFFMAN_FRAMES = (0xC0, 0xC1, 0xC2)
+BASELINE, EXTENDED, PROGRESSIVE = HUFFMAN_FRAMES = (0xC0, 0xC1, 0xC2)
+END_OF_IMAGE = b"\xff\xd9"
 START_OF_SCAN, APP1, APP2 = 0xDA, 0xE1, 0xE2
-ORIENTATION_TAG = 0x0112
+ORIENTATION_TAG, MULTI_PICTURE_TAG = 0x0112, 0xB002
 MODES = {1: "L", 3: "RGB"}
+# What the decoder fills in where the data ends early.
+FILLER = [128, 128, 128]
+# More than the decoder reads ahead of the last block.
+READ_AHEAD = bytes(32)
 
 SEGMENT = struct.Struct(">BBH")
 FRAME = struct.Struct(">BHHB")
 
 
-@dataclass(frozen=True)
-class JpegHeader:
+class JpegHeader(NamedTuple):
     width: int
     height: int
     mode: str
-    orientation: int
+    orientation: object
+    frames: int = 1
+    profile: bytes | None = None
+    # Where the pixel data starts, if it is all in one pass from top to bottom.
+    single_scan: int | None = None
+
+
+def read_jpeg(data: bytes, longest: int | None) -> tuple[Picture, int]:
+    """The first picture in the file, and how many there are."""
+    header = ordinary_header(data) or _any_header(data)
+    check_pixels(header.width, header.height)
+    # An interrupted download leaves zeros, which would decode as pixels.
+    image = _decode(data.rstrip(b"\0"), header, reduction(header.width, header.height, longest))
+    pixels = np.asarray(as_rgb(image))
+    if header.single_scan and pixels[-1, -1].tolist() == FILLER:
+        _check_complete(data, header)
+    return upright(pixels, header.width, header.height, header.orientation), header.frames
 
 
 def ordinary_header(data: bytes) -> JpegHeader | None:
-    """The header of a single 8-bit gray or colour JPEG image. None for any other file."""
-    if not data.startswith(b"\xff\xd8"):
-        return None
+    """The header of a well-formed gray or colour JPEG, as every browser shows. Else None."""
     try:
-        return _header(data)
+        return _walk_segments(data)
     except struct.error:
         return None
 
 
-def decode_ordinary(data: bytes, header: JpegHeader, longest: int | None) -> Picture:
-    check_pixels(header.width, header.height)
-    factor = reduction(header.width, header.height, longest)
+def _decode(data: bytes, header: JpegHeader, factor: int) -> Image.Image:
     size = (-(-header.width // factor), -(-header.height // factor))
-    image = Image.frombytes(header.mode, size, data, "jpeg", header.mode, "", factor, 0)
-    pixels = np.asarray(image if header.mode == "RGB" else image.convert("RGB"))
-    return upright(pixels, header.width, header.height, header.orientation)
+    stored = "CMYK;I" if header.mode == "CMYK" else header.mode  # Adobe stores ink inverted.
+    image = Image.frombytes(header.mode, size, data, "jpeg", stored, "", factor, 0)
+    image.info["icc_profile"] = header.profile
+    return image
 
 
-def _header(data: bytes) -> JpegHeader | None:
-    position, frame, orientation = 2, None, 0
-    while True:
+def _check_complete(data: bytes, header: JpegHeader) -> None:
+    """An end marker makes the decoder fill in what is missing. Without it, the decoder fails."""
+    if (end := data.find(END_OF_IMAGE, header.single_scan)) > 0:
+        _decode(data[:end].rstrip(b"\xff") + READ_AHEAD, header, REDUCTIONS[0])
+
+
+def _walk_segments(data: bytes) -> JpegHeader | None:
+    position, marker, frame, turn, frames = 2, 0, None, 0, 0
+    while marker != START_OF_SCAN:
         lead, marker, length = SEGMENT.unpack_from(data, position)
         body = position + SEGMENT.size
         position += 2 + length
-        if lead != 0xFF or marker < HUFFMAN_FRAMES[0] or marker == 0xFF:
+        if lead != 0xFF or not BASELINE <= marker < 0xFF:
             return None
-        if marker == START_OF_SCAN:
-            break
         if marker in HUFFMAN_FRAMES:
-            frame = frame or FRAME.unpack_from(data, body)
+            frame = frame or (marker, *FRAME.unpack_from(data, body))
         elif marker == APP1 and data.startswith(b"Exif\0\0", body):
-            orientation = orientation or _orientation(data[body + 6 : position])
+            turn = turn or _exif_orientation(data[body + 6 : position])
         elif marker == APP2 and data.startswith(b"MPF\0", body):
-            return None
-    if frame is None:
-        return None
-    bits, height, width, channels = frame
+            frames = frames or _any_header(data).frames
+    kind, bits, height, width, channels = frame or (0, 0, 0, 0, 0)
     if bits != 8 or channels not in MODES:
         return None
-    return JpegHeader(width, height, MODES[channels], orientation)
+    is_single = kind != PROGRESSIVE and data[body : body + 1] == bytes([channels])
+    single_scan = position if is_single else None
+    return JpegHeader(width, height, MODES[channels], turn, frames or 1, None, single_scan)
 
 
-def _orientation(exif: bytes) -> int:
+def _exif_orientation(exif: bytes) -> int:
     order = "<" if exif.startswith(b"II") else ">"
     (directory,) = struct.unpack_from(order + "I", exif, 4)
     (count,) = struct.unpack_from(order + "H", exif, directory)
@@ -85,3 +107,12 @@ def _orientation(exif: bytes) -> int:
             # The standard asks for a 16-bit value (kind 3). Some writers use 32 bits.
             return int(struct.unpack_from(order + ("H" if kind == 3 else "I"), value)[0])
     return 0
+
+
+def _any_header(data: bytes) -> JpegHeader:
+    image: Any = open_image(data, "JPEG")
+    # Cameras append previews and gain maps in the same way as a stereo pair's other view.
+    others = getattr(image, "mpinfo", {}).get(MULTI_PICTURE_TAG, [])[1:]
+    frames = 1 + sum(other["Attribute"]["MPType"].startswith("Multi-Frame") for other in others)
+    profile = image.info.get("icc_profile")
+    return JpegHeader(image.width, image.height, image.mode, orientation(image), frames, profile)

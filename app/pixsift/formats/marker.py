@@ -22,13 +22,6 @@ def is_litter(name: str) -> bool:
     return name in LITTER or name.startswith("._")
 
 
-def stamp(entry: os.DirEntry[str]) -> str:
-    if entry.is_symlink():
-        return f"link to {os.readlink(entry)}"  # noqa: PTH115 - no Path for each of a million
-    status = entry.stat()
-    return f"{status.st_size} bytes at {status.st_mtime_ns}"
-
-
 def read_marker(folder: Path) -> Stamps | None:
     """The files that pixsift wrote, or None if it claims the whole folder.
 
@@ -47,10 +40,9 @@ def read_marker(folder: Path) -> Stamps | None:
     raise ValueError("no list of files")
 
 
-def write_marker(folder: Path, stamps: Stamps) -> None:
+def write_marker(folder: Path, stamps: Stamps, draft: Path) -> None:
     """All or nothing: a marker that was cut short would disown files, or claim the folder."""
-    draft = folder / STAGE / MARKER
-    with draft.open("w", encoding="ascii") as file:
+    with draft.open("x", encoding="ascii") as file:
         file.write(json.dumps({"files": stamps}))
         file.flush()
         os.fsync(file.fileno())

@@ -16,7 +16,7 @@ THUMBNAIL_QUALITY, FINE_QUALITY = 85, 96
 # Above this, a PNG takes seconds to make and to send through a tunnel.
 LOSSLESS_PIXELS = 4_000_000
 JPEG_MAX_SIDE = 65_500
-BROWSER_FORMATS = ("PNG", "GIF", "WEBP")
+BROWSER_FORMATS = ("JPEG", "PNG", "GIF", "WEBP")
 # Browsers apply a PNG's own gamma, and scoring does not. They agree at sRGB's.
 SRGB_GAMMA = 0.45
 
@@ -40,12 +40,11 @@ def viewable(data: bytes, white: float | None = None) -> tuple[bytes, str]:
 
 def _browser_format(data: bytes) -> str | None:
     format = identify(data)
-    if format == "JPEG" and ordinary_header(data):
-        read_image(data)
-        return format
     if format not in BROWSER_FORMATS:
         return None
-    file = read_image(data)
+    file = read_image(data)  # A damaged file is refused here as it is in a scan.
+    if format == "JPEG":
+        return format if ordinary_header(data) else None
     image = open_image(data, format)
     is_plain = (
         file.frames == 1

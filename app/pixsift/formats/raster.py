@@ -1,7 +1,9 @@
 """From decoded pixels of any kind to upright RGB on an opaque ground."""
 
+import io
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -83,15 +85,35 @@ def render(raster: Raster, longest: int | None) -> Picture:
     return upright(pixels, raster.width, raster.height, raster.orientation)
 
 
+def as_rgb(image: Image.Image) -> Image.Image:
+    """Ink goes through the file's colour profile, without which it looks far too strong."""
+    if image.mode == "CMYK" and (to_screen := _ink_to_screen(image.info.get("icc_profile"))):
+        return to_screen(image)
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+@lru_cache(maxsize=4)
+def _ink_to_screen(profile: bytes | None) -> Callable[[Image.Image], Image.Image] | None:
+    if not profile:
+        return None
+    from PIL import ImageCms
+
+    screen = ImageCms.createProfile("sRGB")
+    try:
+        return ImageCms.buildTransform(io.BytesIO(profile), screen, "CMYK", "RGB").apply
+    except ImageCms.PyCMSError:
+        return None
+
+
 def _reduced(band: Image.Image, factor: int) -> Pixels:
     """RGB, or RGB multiplied by alpha and then alpha, which leaves nothing of hidden pixels."""
     if band.has_transparency_data:
         band = band.convert("RGBA").convert("RGBa")
     elif band.mode not in ("L", "RGB"):
-        band = band.convert("RGB")
+        band = as_rgb(band)
     if factor > 1:
         band = band.reduce(factor)
-    return np.asarray(band.convert("RGB") if band.mode == "L" else band)
+    return np.asarray(band if band.mode == "RGBa" else as_rgb(band))
 
 
 def _on_ground(premultiplied: Pixels) -> Pixels:

@@ -1,16 +1,16 @@
-"""TIFF files that Pillow reads badly or not at all: deep colour, floats and many bands."""
+"""TIFF files that Pillow reads badly or not at all: deep samples, floats and many bands."""
 
 import io
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import cv2
 import numpy as np
 import tifffile
-from tifffile import EXTRASAMPLE, PHOTOMETRIC
+from tifffile import EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, PREDICTOR
 
-from pixsift.errors import UnreadableImageError
-from pixsift.formats.depth import DeepSamples, Samples
+from pixsift.formats.decoders import decode_with_opencv
+from pixsift.formats.depth import DeepSamples, Samples, full_scale
 from pixsift.formats.limits import check_bytes, check_pixels
 from pixsift.formats.raster import Raster
 
@@ -20,48 +20,62 @@ COLOUR_CHANNELS = {
     PHOTOMETRIC.RGB: 3,
     PHOTOMETRIC.SEPARATED: 4,
 }
+PLAIN_PREDICTORS = (PREDICTOR.NONE, PREDICTOR.HORIZONTAL)
 
 
 def read_tiff(data: bytes, white: float | None) -> Raster:
     with tifffile.TiffFile(io.BytesIO(data)) as tiff:
         page: Any = tiff.pages.first
-        width, height = page.imagewidth, page.imagelength
-        check_pixels(width, height)
-        check_bytes(page.nbytes)
-        if page.photometric not in COLOUR_CHANNELS:
-            raise UnreadableImageError("a kind of TIFF file that is not supported")
-        rows = partial(_shown_rows, page, _samples(page, data))
+        _check(page, len(data))
         orientation, frames = page.tags.valueof("Orientation", 1), len(tiff.pages)
-    deep = DeepSamples(width, height, rows, page.photometric == PHOTOMETRIC.MINISWHITE)
-    own = 0 if page.dtype == np.uint8 else deep.own_white()
-    return Raster(
-        width, height, partial(deep.band, (white or own) if own else 255), orientation, frames, own
+        if page.compression in tifffile.TIFF.DECOMPRESSORS and page.predictor in PLAIN_PREDICTORS:
+            samples = _channels_last(page)
+        else:
+            samples, orientation = _upright_with_opencv(page, data), 1
+    height, width = samples.shape[:2]
+    rows = partial(_shown_rows, page, samples)
+    deep = DeepSamples(
+        width, height, rows, zero_is_white=page.photometric == PHOTOMETRIC.MINISWHITE
     )
+    if samples.dtype == np.uint8:
+        return Raster(width, height, partial(deep.band, 255), orientation, frames)
+    return replace(deep.raster(white), orientation=orientation, frames=frames)
 
 
-def _samples(page: Any, data: bytes) -> Samples:
-    """Rows, columns and channels. tifffile knows every layout, and OpenCV has LZW."""
-    if page.compression in tifffile.TIFF.DECOMPRESSORS and page.predictor in (1, 2):
-        planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]
-        return np.moveaxis(planes, 0, -1).reshape(page.imagelength, page.imagewidth, -1)
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-    decoded = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
-    if decoded is None or decoded.nbytes != page.nbytes:
-        raise UnreadableImageError("a damaged TIFF file, or a kind that is not supported")
-    samples = np.atleast_3d(decoded)
-    if samples.shape[2] >= 3:
-        samples[..., [0, 2]] = samples[..., [2, 0]]
+def _check(page: Any, file_size: int) -> None:
+    check_pixels(page.imagewidth, page.imagelength)
+    check_bytes(page.nbytes)
+    if page.photometric not in COLOUR_CHANNELS or page.dtype.kind not in "iuf":
+        raise ValueError("samples that are not light or ink")
+    if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > file_size:
+        raise ValueError("truncated")
+
+
+def _channels_last(page: Any) -> Samples:
+    planes: Samples = page.asarray(squeeze=False, maxworkers=1)[:, 0]
+    return np.moveaxis(planes, 0, -1).reshape(page.imagelength, page.imagewidth, -1)
+
+
+def _upright_with_opencv(page: Any, data: bytes) -> Samples:
+    """For LZW and the float predictor, which tifffile has no code for."""
+    if page.samplesperpixel > 1 and page.planarconfig == PLANARCONFIG.SEPARATE:
+        raise ValueError("OpenCV would scramble the planes")
+    samples = decode_with_opencv(data)
+    if samples.nbytes != page.nbytes:
+        raise ValueError("OpenCV dropped bits or channels")
     return samples
 
 
 def _shown_rows(page: Any, samples: Samples, top: int, bottom: int) -> Samples:
     """Gray or RGB, and alpha if the file has it. Further bands are left out."""
     rows = samples[top:bottom]
-    channels = COLOUR_CHANNELS[page.photometric]
+    channels, full = COLOUR_CHANNELS[page.photometric], full_scale(rows)
     colour = rows[..., :channels]
-    full = 1 if rows.dtype.kind == "f" else np.iinfo(rows.dtype).max
     if page.photometric == PHOTOMETRIC.SEPARATED:
         colour = ((full - colour[..., :3]) * (1 - colour[..., 3:] / full)).astype(rows.dtype)
     if not page.extrasamples or page.extrasamples[0] == EXTRASAMPLE.UNSPECIFIED:
         return colour
-    return np.dstack([colour, rows[..., channels]])
+    alpha = rows[..., channels : channels + 1]
+    if page.extrasamples[0] == EXTRASAMPLE.ASSOCALPHA:
+        colour = np.fmin(colour / (alpha / full), full).astype(rows.dtype)
+    return np.dstack([colour, alpha])
