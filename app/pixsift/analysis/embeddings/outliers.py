@@ -22,7 +22,7 @@ LEAST_USUAL_DISTANCE, LEAST_SPREAD = 0.32, 0.03
 # In spreads. Under 0.5% of the pictures in healthy sets lie further out.
 CUT = 1.6
 # In spreads. A picture that reaches no further than those around it is of a loose kind.
-LOCAL_CUT = 0.7
+LOCAL_CUT = 0.8
 # A spread measured on n pictures is uncertain, and is widened by this over n.
 SMALL_SET_DOUBT = 4
 # Puts the usual picture's score at 0.96.
