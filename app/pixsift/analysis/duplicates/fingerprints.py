@@ -1,4 +1,4 @@
-"""What is kept of each picture for finding its copies: a small gray sketch and its pHashes."""
+"""What is kept of each picture for finding its copies: a small gray sketch, and two digests."""
 
 from collections.abc import Sequence
 
@@ -6,37 +6,39 @@ import cv2
 import numpy as np
 
 from pixsift.analysis.corpus import Array
-from pixsift.analysis.duplicates.changes import ORIENTATIONS, oriented
+from pixsift.analysis.duplicates import views
+from pixsift.analysis.duplicates.views import SKETCH_SIDE
 from pixsift.picture import Picture
 
-VERSION = "1"
-FINGERPRINTS = ("sketch", "phash")
-
-# pHash's own sizes: the 8 x 8 lowest frequencies of a 32 px square.
-SKETCH_SIDE = 32
-HASH_SIDE = 8
-# Whole-number cosines make every sum exact, so no hash depends on its batch or on the processor.
-_COSINES = np.round(
-    2**16
-    * np.cos(np.pi * np.outer(np.arange(HASH_SIDE), np.arange(SKETCH_SIDE) + 0.5) / SKETCH_SIDE)
-)
+VERSION = "2"
+FINGERPRINTS = ("sketch", "outline", "phash")
 
 
 def fingerprint(pictures: Sequence[Picture]) -> dict[str, Array]:
-    """`sketch` is (n, 32, 32) gray. `phash` is (n, 8, 8): eight bytes for each orientation."""
+    """For each picture a 32 x 32 `sketch`, its 64-byte `outline` and its 8-byte `phash`."""
     sketches = np.empty((len(pictures), SKETCH_SIDE, SKETCH_SIDE), np.uint8)
     for row, picture in enumerate(pictures):
         sketches[row] = _sketch(picture)
-    return {"sketch": sketches, "phash": _hashes(sketches)}
+    return {
+        "sketch": sketches,
+        "outline": views.outlines(views.spectra(sketches, cropped=False)[:, 0]),
+        "phash": _bits(views.spectra(sketches, cropped=False, taper=0)[:, 0]),
+    }
+
+
+def hashes_of_views(sketches: Array, *, cropped: bool) -> Array:
+    """(n, views, 8): the pHash of each flip and turn, and then of each upright crop."""
+    spectra = views.spectra(sketches, cropped=cropped, taper=0)
+    return _bits(np.hstack([views.in_all_orientations(spectra[:, 0]), spectra[:, 1:]]))
 
 
 def _sketch(picture: Picture) -> Array:
     gray = cv2.cvtColor(picture.working, cv2.COLOR_RGB2GRAY)
-    return cv2.resize(gray, (SKETCH_SIDE, SKETCH_SIDE), interpolation=cv2.INTER_AREA)
+    how = cv2.INTER_AREA if min(gray.shape) >= SKETCH_SIDE else cv2.INTER_CUBIC
+    return cv2.resize(gray, (SKETCH_SIDE, SKETCH_SIDE), interpolation=how)
 
 
-def _hashes(sketches: Array) -> Array:
-    spectra = np.stack(
-        [_COSINES @ oriented(sketches, code, axes=(1, 2)) @ _COSINES.T for code in ORIENTATIONS], 1
-    ).reshape(len(sketches), len(ORIENTATIONS), HASH_SIDE**2)
-    return np.packbits(spectra > np.median(spectra, axis=2, keepdims=True), axis=2)
+def _bits(spectra: Array) -> Array:
+    """pHash: which terms lie above their median."""
+    lower_median = np.sort(spectra, axis=-1)[..., views.TERMS // 2 - 1, None]
+    return np.packbits(spectra > lower_median, axis=-1)

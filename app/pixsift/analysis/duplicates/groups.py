@@ -7,6 +7,7 @@ import numpy as np
 
 from pixsift.analysis.corpus import Array
 from pixsift.analysis.duplicates.changes import describe_change, orientation, reversed_changes
+from pixsift.analysis.duplicates.stars import stars
 
 __all__ = [
     "DEFAULT_STRENGTH",
@@ -15,7 +16,6 @@ __all__ = [
     "describe_change",
     "group",
     "orientation",
-    "stars",
 ]
 
 # Every test of a pair is scaled so that its own limit falls here.
@@ -34,42 +34,34 @@ class Grouping:
 
 
 def group(columns: Mapping[str, Array], size: int, threshold: float) -> Grouping:
-    """Groups in which every member has a pair of at least `threshold` with the anchor itself."""
-    kept = np.flatnonzero(columns["pair_strength"] >= threshold)
-    first, second, strength, change, differs = (columns[name][kept] for name in PAIR_COLUMNS)
-    chosen, forward = stars(first, second, size)
-    anchors = np.where(forward, first[chosen], second[chosen])
-    members = np.where(forward, second[chosen], first[chosen])
+    """Groups in which every member has a pair of at least `threshold` with the anchor itself.
+
+    Plain copies are grouped first, so that a picture with a local difference is not their anchor.
+    """
+    first, second, strength, change, differs = (columns[name] for name in PAIR_COLUMNS)
+    anchor, tie = np.full(size, -1, np.int32), np.full(size, -1, np.int32)
+    strong = strength >= threshold
+    for offered in (np.flatnonzero(strong & ~differs), np.flatnonzero(strong & differs)):
+        _attach(anchor, tie, offered, first, second, strength)
+    members = np.flatnonzero(tie >= 0)
+    pairs = tie[members]
     grouping = Grouping(
-        np.full(size, -1, np.int32),
-        np.zeros(size, np.float32),
-        np.zeros(size, np.uint8),
-        np.zeros(size, np.bool_),
+        anchor, (anchor >= 0).astype(np.float32), np.zeros(size, np.uint8), np.zeros(size, np.bool_)
     )
-    grouping.anchor[anchors] = grouping.anchor[members] = anchors
-    grouping.strength[anchors] = 1
-    grouping.strength[members] = strength[chosen]
-    grouping.change[members] = np.where(forward, change[chosen], reversed_changes(change[chosen]))
-    grouping.differs[members] = differs[chosen]
+    grouping.strength[members], grouping.differs[members] = strength[pairs], differs[pairs]
+    forward = second[pairs] == members
+    grouping.change[members] = np.where(forward, change[pairs], reversed_changes(change[pairs]))
     return grouping
 
 
-def stars(first: Array, second: Array, size: int) -> tuple[Array, Array]:
-    """The pairs that tie a member to an anchor, and whether the anchor is each one's first."""
-    degree = np.bincount(first, minlength=size) + np.bincount(second, minlength=size)
-    forward = degree[first] >= degree[second]
-    upper, lower = np.where(forward, first, second), np.where(forward, second, first)
-    live = np.arange(len(first))
-    tie = np.full(size, -1)
-    taken = np.zeros(size, np.bool_)
-    while len(live):
-        outranked = np.zeros(size, np.bool_)
-        outranked[lower[live]] = True
-        won = live[~outranked[upper[live]]]
-        if not len(won):
-            won = live[:1]
-        tie[lower[won]] = won
-        taken[lower[won]] = taken[upper[won]] = True
-        live = live[~(taken[upper[live]] | taken[lower[live]])]
-    chosen = tie[tie >= 0]
-    return chosen, forward[chosen]
+def _attach(
+    anchor: Array, tie: Array, pairs: Array, first: Array, second: Array, strength: Array
+) -> None:
+    """Give ungrouped rows an anchor, and in `tie` the pair that holds them to it."""
+    ends = np.stack([first[pairs], second[pairs]])
+    grouped = anchor[ends] >= 0
+    free = (tie[ends] < 0).all(axis=0) & ~grouped.all(axis=0)
+    pairs, ends, grouped = pairs[free], ends.compress(free, axis=1), grouped.compress(free, axis=1)
+    anchors, members, chosen = stars(ends, strength[pairs], grouped)
+    anchor[anchors] = anchor[members] = anchors
+    tie[members] = pairs[chosen]

@@ -1,41 +1,174 @@
-"""The whole-set steps that turn fingerprints into verified pairs and similar groups."""
+"""The whole-set steps that turn fingerprints into verified pairs and similar groups.
+
+candidates -> pairs whose sketches match -> up to three rounds on pixels -> pairs and groups
+"""
+
+import math
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
-from pixsift.analysis.corpus import Columns, Corpus, Stage
-from pixsift.analysis.duplicates.changes import oriented
+from pixsift.analysis.corpus import Array, Columns, Corpus, Stage
+from pixsift.analysis.duplicates import anchors, candidates, hash_index, linkage, similar
+from pixsift.analysis.duplicates.columns import required
+from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, PAIR_COLUMNS, group
+from pixsift.analysis.duplicates.verification import Verdict, Verifier
 
-VERSION = "0"
-_HAMMING = 8
+VERSION = "1"
 
+# The most rows in a part, for a second or so of work, and the fewest worth a job of their own.
+_SEARCH_ROWS, _MATCH_ROWS, _FEWEST_ROWS = 10_000, 2000, 250
+# A part compares about this many megapixels, with each pair counted as no less than the second.
+_PART_MEGAPIXELS, _PAIR_MEGAPIXELS = 40, 0.2
+# Pairs weaker than this are not worth offering at any threshold.
+_WEAKEST = 0.25
+# Pictures whose detail agrees this well show one scene, whatever else sets them apart.
+_SAME_SCENE = 0.2
 
-def _pairs(corpus: Corpus, _part: int) -> Columns:
-    import faiss
-
-    hashes, sketches = corpus.column("phash"), corpus.column("sketch")
-    assert hashes is not None and sketches is not None
-    index = faiss.IndexBinaryFlat(64)
-    index.add(np.ascontiguousarray(hashes[:, 0]))
-    distances, found = index.search(np.ascontiguousarray(hashes).reshape(-1, 8), 3)
-    pairs = {}
-    for query, rank in np.argwhere((distances <= _HAMMING) & (found >= 0)):
-        first, (second, code) = int(found[query, rank]), divmod(int(query), 8)
-        if first < second:
-            a = np.diff(sketches[first].astype(float))
-            b = np.diff(oriented(sketches[second], code).astype(float))
-            alike = (a * b).sum() / np.sqrt((a * a).sum() * (b * b).sum() + 1)
-            if alike > 0.8:
-                pairs[first, second] = (min(1, (alike - 0.8) * 5), code)
-    rows = np.array(list(pairs), np.int32).reshape(-1, 2)
-    facts = np.array(list(pairs.values()), np.float32).reshape(-1, 2)
-    return {
-        "pair_first": rows[:, 0],
-        "pair_second": rows[:, 1],
-        "pair_strength": facts[:, 0],
-        "pair_change": facts[:, 1].astype(np.uint8),
-        "pair_differs": facts[:, 0] < 0.9,
-        "similar_group": np.full(corpus.size, -1, np.int32),
-    }
+_PAIR = np.dtype(
+    [
+        *zip(PAIR_COLUMNS, (np.int32, np.int32, np.float32, np.uint8, np.bool_), strict=True),
+        ("pair_mismatch", np.float32),
+    ]
+)
 
 
-DUPLICATE_STAGES = (Stage("duplicates", lambda corpus: 1, _pairs),)
+def _row_parts(size: int, most: int) -> int:
+    """An even number where the set is worth sharing, so that two workers finish together."""
+    return 2 * math.ceil(size / (2 * most)) if size >= 2 * _FEWEST_ROWS else 1
+
+
+def _rows(size: int, most: int, part: int) -> slice:
+    parts = _row_parts(size, most)
+    return slice(size * part // parts, size * (part + 1) // parts)
+
+
+def _table(source: str, pairs: Sequence[Sequence[int]], verdicts: Sequence[Verdict]) -> Columns:
+    records = [
+        (*pair, each.strength, each.change, each.differs, each.mismatch)
+        for pair, each in zip(pairs, verdicts, strict=True)
+    ]
+    table = np.array(records, _PAIR)
+    return {f"{source}_{name}": table[name].copy() for name in _PAIR.names or ()}
+
+
+def _tables(corpus: Corpus, sources: Sequence[str]) -> Columns:
+    """The pairs of those stages that ran, joined."""
+
+    def joined(name: str) -> Array:
+        made = (corpus.column(f"{source}_{name}") for source in sources)
+        return np.concatenate([np.empty(0, _PAIR[name]), *(c for c in made if c is not None)])
+
+    return {name: joined(name) for name in _PAIR.names or ()}
+
+
+def _checked(corpus: Corpus, rounds: int) -> Columns:
+    return _tables(corpus, [f"round{round_}" for round_ in range(rounds)])
+
+
+def _index(corpus: Corpus, _part: int) -> Columns:
+    return {"hash_index": hash_index.build(required(corpus, "phash"))}
+
+
+def _search(corpus: Corpus, part: int) -> Columns:
+    return candidates.rank_candidates(corpus, _rows(corpus.size, _SEARCH_ROWS, part))
+
+
+def _match(corpus: Corpus, part: int) -> Columns:
+    pairs, distance = candidates.promising_pairs(corpus, _rows(corpus.size, _MATCH_ROWS, part))
+    verifier, matched = Verifier(corpus), distance < candidates.SAME_OUTLINE
+    weak: dict[tuple[int, int], Verdict] = {}
+    for at in np.flatnonzero(~matched):
+        first, second = pairs[at].tolist()
+        verdict, matched[at] = verifier.on_sketches(first, second)
+        if verdict.strength >= _WEAKEST and not matched[at]:
+            weak[first, second] = verdict
+    table = _table("weak", list(weak), list(weak.values()))
+    return table | {"matched": pairs[matched], "matched_distance": distance[matched]}
+
+
+def _plan_parts(round_: int, corpus: Corpus) -> int:
+    if not round_:
+        return int(len(required(corpus, "matched")) > 0)
+    checked = _checked(corpus, round_)
+    return int((checked["pair_differs"] | (checked["pair_strength"] < DEFAULT_STRENGTH)).any())
+
+
+def _plan(round_: int, corpus: Corpus, _part: int) -> Columns:
+    pairs = anchors.proposals(corpus, round_, _checked(corpus, round_))
+    sides = (required(corpus, side)[pairs[:, 1]].astype(float) for side in ("width", "height"))
+    work = (math.prod(sides) / 1e6 + _PAIR_MEGAPIXELS).clip(max=_PART_MEGAPIXELS / 10)
+    part = (work.cumsum() // _PART_MEGAPIXELS).astype(np.int32)
+    return {f"round{round_}_plan": pairs, f"round{round_}_part": part}
+
+
+def _verify_parts(round_: int, corpus: Corpus) -> int:
+    part = corpus.column(f"round{round_}_part")
+    return 0 if part is None else int(part.max(initial=-1)) + 1
+
+
+def _verify(round_: int, corpus: Corpus, part: int) -> Columns:
+    start, end = required(corpus, f"round{round_}_part").searchsorted([part, part + 1])
+    pairs, verifier = required(corpus, f"round{round_}_plan")[start:end].tolist(), Verifier(corpus)
+    return _table(f"round{round_}", pairs, [verifier.on_pixels(*pair) for pair in pairs])
+
+
+def _link_index(corpus: Corpus, _part: int) -> Columns:
+    hashes, place = linkage.distinct_hashes(required(corpus, "phash"))
+    index = {"link_index": hash_index.build(hashes)} if len(hashes) > linkage.EXACT_UP_TO else {}
+    return index | {"link_hashes": hashes, "link_place": place}
+
+
+def _link_parts(corpus: Corpus) -> int:
+    hashes = corpus.column("link_hashes")
+    return 0 if hashes is None else _row_parts(len(hashes), _SEARCH_ROWS)
+
+
+def _link(corpus: Corpus, part: int) -> Columns:
+    hashes, built = required(corpus, "link_hashes"), corpus.column("link_index")
+    rows = _rows(len(hashes), _SEARCH_ROWS, part)
+    return {"links": linkage.links(hashes, built, rows, corpus.options.hamming)}
+
+
+def _linked(corpus: Corpus) -> Array:
+    hashes, links = required(corpus, "link_hashes"), required(corpus, "links")
+    if corpus.options.linkage == "single":
+        label = linkage.single(len(hashes), links)
+    else:
+        label = linkage.complete(hashes, links, corpus.options.hamming)
+    return np.asarray(label[required(corpus, "link_place")])
+
+
+def _conclude(corpus: Corpus, _part: int) -> Columns:
+    table = _tables(corpus, [*(f"round{round_}" for round_ in range(anchors.ROUNDS)), "weak"])
+    ends = np.stack([table["pair_first"], table["pair_second"]])
+    _, once = np.unique(anchors.link_keys(ends), return_index=True)
+    kept = once[table["pair_strength"][once] >= _WEAKEST]
+    pairs = {name: table[name][kept] for name in PAIR_COLUMNS}
+    anchor = group(pairs, corpus.size, DEFAULT_STRENGTH).anchor
+    if corpus.options.linkage:
+        label = _linked(corpus)
+    else:
+        label = similar.by_scene(corpus, ends[:, table["pair_mismatch"] < _SAME_SCENE], anchor)
+    return pairs | {"similar_group": similar.similar_groups(label, anchor)}
+
+
+def _round(round_: int) -> tuple[Stage, Stage]:
+    return (
+        Stage(f"choose anchors {round_ + 1}", partial(_plan_parts, round_), partial(_plan, round_)),
+        Stage(
+            f"verify copies {round_ + 1}", partial(_verify_parts, round_), partial(_verify, round_)
+        ),
+    )
+
+
+DUPLICATE_STAGES: tuple[Stage, ...] = (
+    Stage("index hashes", lambda corpus: int(corpus.size > hash_index.EXACT_UP_TO), _index),
+    Stage("find candidates", lambda corpus: _row_parts(corpus.size, _SEARCH_ROWS), _search),
+    Stage("match sketches", lambda corpus: _row_parts(corpus.size, _MATCH_ROWS), _match),
+    *(stage for round_ in range(anchors.ROUNDS) for stage in _round(round_)),
+    Stage("index links", lambda corpus: int(corpus.options.linkage is not None), _link_index),
+    Stage("link hashes", _link_parts, _link),
+    Stage("group copies", lambda corpus: 1, _conclude),
+)

@@ -1,0 +1,55 @@
+"""Nearest pHashes by Hamming distance: exact in a small set, from faiss's inverted file beyond."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from pixsift.analysis.corpus import Array
+from pixsift.analysis.embeddings.vectors import spread_rows
+
+BITS = 64
+# Up to here, comparing every pair costs no more than training an index.
+EXACT_UP_TO = 5000
+# These two set the cost and the recall, which benchmarks/hash_index.py measures.
+_CELLS_PER_ROOT, _PROBES = 1.0, 3
+_TRAINING_ROWS_PER_CELL, _TRAINING_ROUNDS = 40, 5
+# A search stops after this many times its usual work, so a crowd of equal hashes is not quadratic.
+_CROWDED = 3
+
+
+def _faiss() -> Any:
+    import faiss
+
+    faiss.omp_set_num_threads(1)
+    return faiss
+
+
+def build(hashes: Array) -> Array:
+    """A seeded index of (n, 8) hashes, as bytes that every worker can load."""
+    faiss = _faiss()
+    cells = math.ceil(_CELLS_PER_ROOT * math.sqrt(len(hashes)))
+    index = faiss.IndexBinaryIVF(faiss.IndexBinaryFlat(BITS), BITS, cells)
+    index.cp.niter, index.cp.min_points_per_centroid = _TRAINING_ROUNDS, 1
+    index.train(hashes[spread_rows(len(hashes), cells * _TRAINING_ROWS_PER_CELL)])
+    index.add(hashes)
+    return np.asarray(faiss.serialize_index_binary(index))
+
+
+def nearest(
+    hashes: Array, built: Array | None, queries: Array, count: int, probes: int = _PROBES
+) -> tuple[Array, Array]:
+    """The distances and rows of each query's nearest hashes; -1 pads the rows.
+
+    Without a `built` index, every pair is compared.
+    """
+    faiss = _faiss()
+    if built is None:
+        index = faiss.IndexBinaryFlat(BITS)
+        index.add(hashes)
+    else:
+        index = faiss.deserialize_index_binary(np.array(built))
+        index.nprobe = probes
+        index.max_codes = _CROWDED * probes * len(hashes) // index.nlist
+    distances, rows = index.search(queries, count)
+    return distances, rows

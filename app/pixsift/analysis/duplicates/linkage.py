@@ -1,0 +1,54 @@
+"""Single and complete linkage on the Hamming distance between pHashes."""
+
+import numpy as np
+
+from pixsift.analysis.corpus import Array
+from pixsift.analysis.duplicates import hash_index
+
+# Linkage looks further than a search for copies, so it is exact for longer and then probes more.
+EXACT_UP_TO = 50_000
+_PROBES = 24
+# Each hash is linked to this many others at most, so that a crowd is not quadratic.
+_LINKS = 32
+# Complete linkage needs every distance, so it takes a component in pieces of this size.
+_PIECE = 2000
+
+
+def distinct_hashes(hashes: Array) -> tuple[Array, Array]:
+    """The different (n, 8) hashes in order, and each row's place among them."""
+    values, place = np.unique(np.ascontiguousarray(hashes).view(">u8")[:, 0], return_inverse=True)
+    return values.astype(">u8").view(np.uint8).reshape(-1, 8), place
+
+
+def links(hashes: Array, built: Array | None, rows: slice, hamming: int) -> Array:
+    """(n, 2) pairs within `hamming` bits that have their first end among `rows`."""
+    distances, found = hash_index.nearest(hashes, built, hashes[rows], _LINKS + 1, _PROBES)
+    at, ranks = np.nonzero((distances <= hamming) & (found >= 0))
+    pairs = np.stack([np.arange(len(hashes))[rows][at], found[at, ranks]], axis=1)
+    return np.asarray(pairs[pairs[:, 0] != pairs[:, 1]], np.int32)
+
+
+def single(count: int, pairs: Array) -> Array:
+    """A label for each hash: any path of links joins two."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    graph = coo_array((np.ones(len(pairs), np.bool_), pairs.T), shape=(count, count))
+    return np.asarray(connected_components(graph, directed=False)[1])
+
+
+def complete(hashes: Array, pairs: Array, hamming: int) -> Array:
+    """A label for each hash: no two under one label are more than `hamming` bits apart."""
+    from scipy.cluster.hierarchy import fcluster, linkage
+
+    component = single(len(hashes), pairs)
+    words = np.ascontiguousarray(hashes).view(np.uint64)[:, 0]
+    order, sizes = np.argsort(component, kind="stable"), np.bincount(component)
+    label, ends = np.arange(len(hashes)), sizes.cumsum()
+    for start, end in zip((ends - sizes)[sizes > 1], ends[sizes > 1], strict=True):
+        for piece in np.array_split(order[start:end], -(-(end - start) // _PIECE)):
+            first, second = np.triu_indices(len(piece), 1)
+            distances = np.bitwise_count(words[piece][first] ^ words[piece][second])
+            clusters = fcluster(linkage(distances.astype(float), "complete"), hamming, "distance")
+            label[piece] = piece[clusters - 1]
+    return label

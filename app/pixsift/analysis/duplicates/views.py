@@ -1,0 +1,95 @@
+"""A quick comparison of sketches under every flip, turn and a grid of crops.
+
+An outline is a sketch's lowest cosine frequencies, as in pHash before it is cut to bits. Sums run
+over whole numbers that floats hold exactly, so no result depends on the batch or on threads.
+"""
+
+from functools import cache
+from itertools import product
+
+import numpy as np
+
+from pixsift.analysis.corpus import Array
+from pixsift.analysis.duplicates.changes import ORIENTATIONS, oriented
+
+# pHash's own sizes: the 8 x 8 lowest frequencies of a 32 px square.
+SKETCH_SIDE = 32
+_WAVES = 8
+TERMS = _WAVES**2
+# Any crop that keeps three quarters of a side is within a few per cent of one of these.
+_SPANS = ((0.0, 1.0), (0.0, 0.84), (0.08, 0.92), (0.16, 1.0))
+# ((top, bottom), (left, right)), the whole picture first.
+WINDOWS = tuple(product(_SPANS, _SPANS))
+
+_RADIUS = np.hypot(*np.divmod(np.arange(TERMS), _WAVES))
+# Photographs are mostly low frequencies; without a lift, every sky would match every other.
+_LIFT = (_RADIUS**0.6).astype(np.float32)
+_LENGTH = 127
+# Borders count for less: frames and the filled corners of a tilt lie there.
+_TAPER = 0.5
+
+
+def spectra(sketches: Array, *, cropped: bool = True, taper: float = _TAPER) -> Array:
+    """(n, windows, 64): the lowest frequencies of each window, or of the whole picture alone."""
+    spans = len(_SPANS) if cropped else 1
+    cosines = _cosines(taper)[: spans * _WAVES]
+    both = (cosines @ sketches.astype(np.float64) @ cosines.T).astype(np.float32)
+    windows = both.reshape(len(sketches), spans, _WAVES, spans, _WAVES).swapaxes(2, 3)
+    return np.asarray(windows.reshape(len(sketches), spans**2, TERMS))
+
+
+@cache
+def _cosines(taper: float) -> Array:
+    """Each span's cosines over the sketch's pixels, fading toward the span's ends."""
+    steps = 64
+    points = (np.arange(SKETCH_SIDE * steps) + 0.5) / (SKETCH_SIDE * steps)
+    blocks = []
+    for start, end in _SPANS:
+        angles = np.pi * (points - start) / (end - start)
+        weights = (angles > 0) * (angles < np.pi) * np.abs(np.sin(angles)) ** taper
+        waves = np.cos(np.arange(_WAVES)[:, None] * angles)
+        waves[1:] -= np.average(waves[1:], axis=1, weights=weights)[:, None]
+        # Rounding the running sum makes each wave add up to zero, so that flat stays flat.
+        sums = np.round(2**9 * (waves * weights).cumsum(axis=1)[:, steps - 1 :: steps])
+        blocks.append(np.diff(sums, prepend=0))
+    return np.vstack(blocks)
+
+
+def in_all_orientations(spectrum: Array) -> Array:
+    """(..., 64) to (..., orientations, 64). A flip only changes signs, and a turn swaps axes."""
+    places, signs = _symmetries()
+    return np.asarray(spectrum.take(places, axis=-1) * signs)
+
+
+@cache
+def _symmetries() -> tuple[Array, Array]:
+    whole = _cosines(0)[:_WAVES]
+    waves = np.einsum("ay,bx->abyx", whole, whole).reshape(TERMS, SKETCH_SIDE, SKETCH_SIDE)
+    flat = waves.reshape(TERMS, -1)
+    turned = [oriented(waves, code, (1, 2)).reshape(flat.shape) for code in ORIENTATIONS]
+    overlaps = np.stack([flat @ each.T for each in turned])
+    places = np.abs(overlaps).argmax(axis=2)
+    signs = np.sign(np.take_along_axis(overlaps, places[..., None], 2))[..., 0]
+    return places, signs.astype(np.int8)
+
+
+def outlines(spectrum: Array) -> Array:
+    """Spectra as int8 of one length, so that a dot product is a correlation. Flat gives zeros."""
+    lifted = spectrum * _LIFT
+    length = np.sqrt(np.square(lifted).sum(axis=-1, keepdims=True))
+    return np.asarray(np.rint(lifted * (_LENGTH / np.maximum(length, 1))), np.int8)
+
+
+def distances(windows: Array, others: Array) -> Array:
+    """One minus the correlation of (n, windows, 64) outlines with (n, k, 64) others.
+
+    The result is (n, k, orientations * windows); the orientation is applied to the window.
+    """
+    turned = in_all_orientations(windows).swapaxes(1, 2).astype(np.float32, order="C")
+    turned = turned.reshape(len(windows), -1, TERMS)
+    theirs = others.astype(np.float32)
+    squares = theirs @ turned.swapaxes(1, 2)
+    squares *= -2
+    squares += np.square(theirs).sum(axis=2, keepdims=True)
+    squares += np.tile(np.square(windows, dtype=np.float32).sum(axis=2), len(ORIENTATIONS))[:, None]
+    return np.asarray(squares / np.float32(2 * _LENGTH**2))
