@@ -3,79 +3,121 @@
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
+from pixsift.analysis import content, enlargement, exposure, focus, shape
+from pixsift.analysis.stack import FromColumns, FromPixels
 
-from pixsift.analysis.stack import Columns, Floats, FromColumns, FromPixels, Stack
+
+@dataclass(frozen=True)
+class Limits:
+    """What a check's scores mean in any set. `auto` stays within these."""
+
+    # The threshold for everyday photographs: under their healthy tail, over a plain defect.
+    fixed: float
+    # A score under this is a defect whatever the rest of the set is like. None: always `fixed`.
+    floor: float | None = None
+    # The highest share of the set's typical score that can be a defect.
+    fraction: float = 0.5
 
 
 @dataclass(frozen=True)
 class Check:
-    """With neither function, the score comes from another part of the scan."""
+    """`from_pixels` is stored under the name, and `from_columns` runs on the whole set.
+
+    With neither, the score comes from another part of the scan.
+    """
 
     name: str
     title: str
     description: str
     default_mode: Literal["exclude", "review"]
-    fixed: float
+    limits: Limits
     from_pixels: FromPixels | None = None
     from_columns: FromColumns | None = None
-
-
-def _range(stack: Stack) -> Floats:
-    return np.ptp(stack.gray, axis=(1, 2)) / 255
-
-
-def _edges(stack: Stack) -> Floats:
-    steps = np.abs(np.diff(stack.gray / 255)).max((1, 2), initial=0)
-    return np.minimum(1, steps / (_range(stack) + 0.01))
-
-
-def _size(columns: Columns) -> Floats:
-    side = np.sqrt(columns["width"].astype(float) * columns["height"])
-    return np.minimum(side / np.median(side), np.median(side) / side)
-
-
-def _aspect(columns: Columns) -> Floats:
-    return np.minimum(columns["width"] / columns["height"], columns["height"] / columns["width"])
 
 
 CHECKS = {
     check.name: check
     for check in (
         Check(
-            "dark", "Dark", "Underexposed.", "exclude", 0.3, lambda s: s.rgb.max((1, 2, 3)) / 255
+            "dark",
+            "Dark",
+            "Underexposed: even the brightest parts are dim.",
+            "exclude",
+            Limits(fixed=0.38, floor=0.06),
+            exposure.dark,
         ),
         Check(
             "light",
             "Overexposed",
-            "Burnt out.",
+            "Much of the image is burnt out. A plain white ground does not count.",
             "exclude",
-            0.1,
-            lambda s: 1 - s.gray.mean((1, 2)) / 255,
+            Limits(fixed=0.55, floor=0.1, fraction=0.7),
+            exposure.clipping,
+            exposure.light,
         ),
-        Check("low_contrast", "Low contrast", "Washed out.", "exclude", 0.2, _range),
-        Check("blurry", "Blurry", "Out of focus or shaken.", "exclude", 0.15, _edges),
-        Check("low_information", "Low information", "Blank.", "exclude", 0.05, _range),
-        Check("low_resolution", "Low resolution", "Stretched.", "exclude", 0.1, _edges),
+        Check(
+            "low_contrast",
+            "Low contrast",
+            "Washed out: the darkest and the brightest parts are nearly alike.",
+            "exclude",
+            Limits(fixed=0.26, floor=0.01),
+            exposure.low_contrast,
+        ),
+        Check(
+            "blurry",
+            "Blurry",
+            "Out of focus or shaken: even the strongest edges are soft.",
+            "exclude",
+            Limits(fixed=0.52, floor=0.15, fraction=0.8),
+            focus.blurry,
+        ),
+        Check(
+            "low_information",
+            "Low information",
+            "Blank, or only a speck on a blank ground.",
+            "exclude",
+            Limits(fixed=0.38, floor=0.02),
+            content.extent,
+            content.low_information,
+        ),
+        Check(
+            "low_resolution",
+            "Low resolution",
+            "Stretched from a far smaller image, whose pixels show as a grid.",
+            "exclude",
+            Limits(fixed=0.46, floor=0.0, fraction=0.7),
+            enlargement.low_resolution,
+        ),
         Check(
             "grayscale",
             "Grayscale",
-            "No colour.",
+            "No colour anywhere, even if the file is stored in colour.",
             "review",
-            0.01,
-            lambda s: np.ptp(s.rgb, axis=3).max((1, 2)) / 255,
+            Limits(fixed=0.04),
+            content.grayscale,
         ),
         Check(
-            "odd_size", "Odd size", "Far from the usual size.", "review", 0.25, from_columns=_size
+            "odd_size",
+            "Odd size",
+            "Far smaller or far larger than the usual image of this set.",
+            "review",
+            Limits(fixed=0.25),
+            from_columns=shape.odd_size,
         ),
         Check(
             "odd_aspect_ratio",
             "Odd aspect ratio",
-            "A thin strip.",
+            "A thin strip: one side is many times the other.",
             "review",
-            0.25,
-            from_columns=_aspect,
+            Limits(fixed=0.25, floor=0.01),
+            from_columns=shape.odd_aspect_ratio,
         ),
-        Check("outlier", "Outlier", "Unlike the rest of the set.", "review", 0.5),
+        Check(
+            "outlier",
+            "Outlier",
+            "Shows something unlike the rest of the set.",
+            "review",
+            Limits(fixed=0.5),
+        ),
     )
 }

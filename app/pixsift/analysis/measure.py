@@ -12,24 +12,35 @@ from pixsift.analysis.stack import Columns, Stack
 from pixsift.picture import Picture
 
 # Raise this when a stored number would change: the next scan then measures again.
-VERSION = "0"
+VERSION = "1"
 
 # Pixels measured at once: enough to hide NumPy's cost per call, few enough to stay in cache.
 STACK_PIXELS = 2**17
+
+# glibc keeps freed memory only up to twice the largest block that it has seen freed. Asking the
+# kernel for each array anew made measuring four times slower, so one large block is freed first.
+HEAP_BYTES = 2**24
 
 _ENTRIES: tuple[Metric | Check, ...] = (*METRICS.values(), *CHECKS.values())
 _FROM_PIXELS = {entry.name: entry.from_pixels for entry in _ENTRIES if entry.from_pixels}
 MEASUREMENTS = tuple(_FROM_PIXELS)
 
+# Measured in place of no pictures, so that empty columns have the right shapes too.
+_ONE_PIXEL = Picture(np.zeros((1, 1, 3), np.uint8), 1, 1)
+
 
 def measure(pictures: Sequence[Picture]) -> dict[str, NDArray[np.float32]]:
-    """One value per picture for each of MEASUREMENTS. No picture affects another's values."""
-    columns = {name: np.empty(len(pictures), np.float32) for name in MEASUREMENTS}
-    for rows in _same_shaped(pictures):
+    """A value or a short row per picture for each of MEASUREMENTS, whatever its neighbours."""
+    np.empty(HEAP_BYTES, np.uint8)
+    columns: dict[str, NDArray[np.float32]] = {}
+    for rows in _same_sized(pictures):
         stack = Stack([pictures[row] for row in rows])
         for name, function in _FROM_PIXELS.items():
-            columns[name][rows] = function(stack)
-    return columns
+            values = function(stack)
+            if name not in columns:
+                columns[name] = np.empty((len(pictures), *values.shape[1:]), np.float32)
+            columns[name][rows] = values
+    return columns or {name: column[:0] for name, column in measure([_ONE_PIXEL]).items()}
 
 
 def score(measured: Columns) -> dict[str, NDArray[np.float32]]:
@@ -43,11 +54,11 @@ def score(measured: Columns) -> dict[str, NDArray[np.float32]]:
     return columns
 
 
-def _same_shaped(pictures: Sequence[Picture]) -> Iterator[list[int]]:
-    by_shape = defaultdict(list)
+def _same_sized(pictures: Sequence[Picture]) -> Iterator[list[int]]:
+    by_size = defaultdict(list)
     for row, picture in enumerate(pictures):
-        by_shape[picture.decoded.shape[:2]].append(row)
-    for (height, width), rows in by_shape.items():
+        by_size[*picture.decoded.shape[:2], picture.width, picture.height].append(row)
+    for (height, width, *_), rows in by_size.items():
         step = max(1, STACK_PIXELS // (height * width))
         for start in range(0, len(rows), step):
             yield rows[start : start + step]

@@ -1,15 +1,29 @@
 """Metrics: numbers that rank images and pass no judgement."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from pixsift.analysis.stack import FromColumns, FromPixels
+from pixsift.analysis import focus, shape
+from pixsift.analysis.stack import (
+    TONES,
+    WHITE,
+    Columns,
+    Floats,
+    FromColumns,
+    FromPixels,
+    Stack,
+    totals,
+)
 
 
 @dataclass(frozen=True)
 class Metric:
-    """With neither function, the column comes from another part of the scan."""
+    """`from_pixels` is stored under the name, and `from_columns` runs on the whole set.
+
+    With neither, the column comes from another part of the scan.
+    """
 
     name: str
     title: str
@@ -18,55 +32,70 @@ class Metric:
     from_columns: FromColumns | None = None
 
 
+def _brightness(stack: Stack) -> Floats:
+    return totals(stack.gray) / (stack.pixel_count * WHITE)
+
+
+def _contrast(stack: Stack) -> Floats:
+    """From whole numbers, so that a flat picture gives exactly 0."""
+    total, squares = stack.gray_counts @ TONES, stack.gray_counts @ TONES**2
+    return np.asarray(np.sqrt(stack.pixel_count * squares - total**2) / (stack.pixel_count * WHITE))
+
+
+def _channel_mean(channel: int, stack: Stack) -> Floats:
+    return totals(stack.channels[channel]) / (stack.pixel_count * WHITE)
+
+
+def _blur(columns: Columns) -> Floats:
+    return np.asarray(1 - columns["sharpness"])
+
+
 METRICS = {
     metric.name: metric
     for metric in (
-        Metric(
-            "area",
-            "Area",
-            "Width times height, in pixels.",
-            from_columns=lambda c: c["width"].astype(float) * c["height"],
-        ),
+        Metric("area", "Area", "Width times height, in pixels.", from_columns=shape.area),
         Metric(
             "aspect_ratio",
             "Aspect ratio",
-            "Width divided by height.",
-            from_columns=lambda c: c["width"] / c["height"],
+            "Width divided by height: under 1 is tall, over 1 is wide.",
+            from_columns=shape.aspect_ratio,
         ),
         Metric(
             "brightness",
             "Brightness",
             "The mean tone, from 0 for black to 1 for white.",
-            lambda s: s.gray.mean((1, 2)) / 255,
+            _brightness,
         ),
         Metric(
             "contrast",
             "Contrast",
-            "How far the tones spread around their mean.",
-            lambda s: s.gray.std((1, 2)) / 255,
+            "How far the tones spread around their mean, from 0 for a flat image to 0.5.",
+            _contrast,
         ),
         Metric(
-            "red", "Red", "The mean of the red channel.", lambda s: s.rgb[..., 0].mean((1, 2)) / 255
+            "red", "Red", "The mean of the red channel, from 0 to 1.", partial(_channel_mean, 0)
         ),
         Metric(
             "green",
             "Green",
-            "The mean of the green channel.",
-            lambda s: s.rgb[..., 1].mean((1, 2)) / 255,
+            "The mean of the green channel, from 0 to 1.",
+            partial(_channel_mean, 1),
         ),
         Metric(
-            "blue",
-            "Blue",
-            "The mean of the blue channel.",
-            lambda s: s.rgb[..., 2].mean((1, 2)) / 255,
+            "blue", "Blue", "The mean of the blue channel, from 0 to 1.", partial(_channel_mean, 2)
         ),
         Metric(
             "sharpness",
             "Sharpness",
-            "How much fine detail there is.",
-            lambda s: np.square(np.diff(s.gray / 255, 2)).sum((1, 2)) / s.gray[0].size,
+            "How much fine detail there is, as the variance of the Laplacian.",
+            focus.sharpness,
         ),
-        Metric("blur", "Blur", "One minus sharpness.", from_columns=lambda c: 1 - c["sharpness"]),
+        Metric(
+            "blur",
+            "Blur",
+            "One minus sharpness: highest for soft or plain images.",
+            from_columns=_blur,
+        ),
         Metric("singularity", "Singularity", "Near 1 for a unique image, and 0 for a spare copy."),
         Metric(
             "diversity", "Diversity", "Low for typical images of each kind, high for rare ones."
