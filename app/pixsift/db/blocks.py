@@ -1,0 +1,82 @@
+"""Arrays stored whole, which load a hundred times faster than a row for each value."""
+
+import io
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, delete, insert, select
+
+from pixsift.analysis.corpus import Array
+from pixsift.db.tables import blocks, images
+
+# batch: measurements, by batch. stage: a running scan's whole-set work, by part.
+# result: what a finished scan shows, by scan.
+Scope = Literal["batch", "stage", "result"]
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """The blocks of one scope in one dataset."""
+
+    connection: Connection
+    dataset_id: int
+    scope: Scope
+
+    def save(
+        self, part: int, arrays: Mapping[str, Array], versions: Mapping[str, str] | None = None
+    ) -> None:
+        place = {"dataset_id": self.dataset_id, "scope": self.scope, "part": part}
+        rows = [
+            place | {"name": name, "version": (versions or {}).get(name, ""), "data": _pack(array)}
+            for name, array in arrays.items()
+        ]
+        if rows:
+            # An earlier attempt at the same job may have got this far.
+            earlier = (blocks.c.part == part) & blocks.c.name.in_(list(arrays))
+            self.connection.execute(delete(blocks).where(self._mine, earlier))
+            self.connection.execute(insert(blocks), rows)
+
+    def named(self, name: str) -> Iterator[tuple[int, Array]]:
+        """Each part's block of that name, in order, without holding them all."""
+        query = select(blocks.c.part, blocks.c.data).where(self._mine, blocks.c.name == name)
+        streamed = query.order_by(blocks.c.part).execution_options(yield_per=64)
+        for part, data in self.connection.execute(streamed):
+            yield part, _unpack(data)
+
+    def of_part(self, part: int) -> dict[str, Array]:
+        query = select(blocks.c.name, blocks.c.data).where(self._mine, blocks.c.part == part)
+        return {name: _unpack(data) for name, data in self.connection.execute(query)}
+
+    def parts_with(self, versions: Mapping[str, str]) -> set[int]:
+        """The parts that have every one of these blocks at its version."""
+        query = select(blocks.c.part, blocks.c.name, blocks.c.version).where(self._mine)
+        found: dict[int, int] = {}
+        for part, name, version in self.connection.execute(query):
+            found[part] = found.get(part, 0) + (versions.get(name) == version)
+        return {part for part, count in found.items() if count == len(versions)}
+
+    def delete(self, keep: Collection[int] = ()) -> None:
+        self.connection.execute(delete(blocks).where(self._mine, blocks.c.part.not_in(keep)))
+
+    def delete_unused(self) -> None:
+        """Drop the batches whose images have all been measured again since."""
+        used = select(images.c.batch).where(
+            images.c.dataset_id == self.dataset_id, images.c.batch.is_not(None)
+        )
+        self.connection.execute(delete(blocks).where(self._mine, blocks.c.part.not_in(used)))
+
+    @property
+    def _mine(self) -> ColumnElement[bool]:
+        return (blocks.c.dataset_id == self.dataset_id) & (blocks.c.scope == self.scope)
+
+
+def _pack(array: Array) -> bytes:
+    buffer = io.BytesIO()
+    np.save(buffer, array, allow_pickle=False)
+    return buffer.getvalue()
+
+
+def _unpack(data: bytes) -> Array:
+    return np.lib.format.read_array(io.BytesIO(data), allow_pickle=False)

@@ -1,0 +1,82 @@
+"""Queries on datasets."""
+
+import os
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
+
+from pixsift.db.tables import datasets
+from pixsift.errors import NotFoundError
+
+# How the folder came to pixsift: named on the command line, registered on the server, or uploaded.
+Origin = Literal["command", "server", "upload"]
+LARGEST_ID = 2**63 - 1
+
+_BY_ID = select(datasets).where(datasets.c.id == bindparam("id"))
+
+
+@dataclass(frozen=True)
+class Dataset:
+    id: int
+    name: str
+    root: Path
+    origin: Origin
+    options: dict[str, Any]
+    revision: int
+    results_scan_id: int | None
+    results_signature: str | None
+    image_count: int
+    created_at: float
+
+
+def add(connection: Connection, name: str, root: Path, origin: Origin) -> Dataset:
+    values = {"name": name, "root": os.fsencode(root), "origin": origin, "options": {}}
+    counters = {"revision": 0, "image_count": 0, "created_at": time.time()}
+    added = connection.execute(insert(datasets).values(values | counters).returning(datasets))
+    return _dataset(added.one())
+
+
+def get(connection: Connection, dataset_id: int) -> Dataset:
+    possible = 0 < dataset_id <= LARGEST_ID
+    row = connection.execute(_BY_ID, {"id": dataset_id}).first() if possible else None
+    if row is None:
+        raise NotFoundError(f"There is no dataset {dataset_id}. It may have been removed.")
+    return _dataset(row)
+
+
+def at_root(connection: Connection, root: Path) -> Dataset | None:
+    row = connection.execute(select(datasets).where(datasets.c.root == os.fsencode(root))).first()
+    return _dataset(row) if row else None
+
+
+def newest_first(connection: Connection) -> list[Dataset]:
+    rows = connection.execute(select(datasets).order_by(datasets.c.id.desc()))
+    return [_dataset(row) for row in rows]
+
+
+def lock(connection: Connection, dataset_id: int) -> Dataset:
+    """Make other writers of this dataset wait. Every write takes this lock before any other."""
+    # FOR NO KEY UPDATE, so that rows which refer to the dataset can still be written.
+    query = select(datasets.c.id).where(datasets.c.id == get(connection, dataset_id).id)
+    connection.execute(query.with_for_update(key_share=True))
+    return get(connection, dataset_id)
+
+
+def revise(connection: Connection, dataset_id: int, **changes: Any) -> int:
+    """Apply the changes and return the dataset's new revision."""
+    query = update(datasets).where(datasets.c.id == dataset_id)
+    query = query.values(revision=datasets.c.revision + 1, **changes)
+    return int(connection.execute(query.returning(datasets.c.revision)).scalar_one())
+
+
+def remove(connection: Connection, dataset_id: int) -> None:
+    connection.execute(delete(datasets).where(datasets.c.id == dataset_id))
+
+
+def _dataset(row: Row[Any]) -> Dataset:
+    values = row._asdict()
+    values["root"] = Path(os.fsdecode(values["root"]))
+    return Dataset(**values)

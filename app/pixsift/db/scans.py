@@ -1,0 +1,88 @@
+"""Queries on scans: their status and progress."""
+
+import time
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from pixsift.db.tables import jobs, scans
+
+Status = Literal["running", "done", "failed", "cancelled"]
+
+
+@dataclass(frozen=True)
+class Scan:
+    id: int
+    dataset_id: int
+    status: Status
+    options: dict[str, Any]
+    notes: dict[str, Any]
+    error: str | None
+    step: str
+    done: int
+    total: int
+    step_started_at: float
+    started_at: float
+    finished_at: float | None
+
+    @property
+    def seconds_left(self) -> float | None:
+        """For the present step, at its pace so far."""
+        if self.status != "running" or not 0 < self.done < self.total:
+            return None
+        return (time.time() - self.step_started_at) * (self.total - self.done) / self.done
+
+    @property
+    def progress(self) -> str:
+        """Such as "Measuring images: 1,500 of 5,000, 12 s left"."""
+        if self.total < 2:
+            return self.step
+        counts = f"{self.step}: {self.done:,} of {self.total:,}"
+        if (left := self.seconds_left) is None:
+            return counts
+        return f"{counts}, {f'{left:.0f} s' if left < 120 else f'{left / 60:.0f} min'} left"
+
+
+def add(connection: Connection, dataset_id: int, options: dict[str, Any], step: str) -> Scan:
+    values = {"dataset_id": dataset_id, "status": "running", "options": options, "notes": {}}
+    query = insert(scans).values(values | _step(step, 0) | {"started_at": time.time()})
+    return Scan(**connection.execute(query.returning(scans)).one()._asdict())
+
+
+def get(connection: Connection, scan_id: int) -> Scan | None:
+    row = connection.execute(select(scans).where(scans.c.id == scan_id)).first()
+    return Scan(*row) if row else None
+
+
+def latest(connection: Connection, dataset_id: int) -> Scan | None:
+    query = select(scans).where(scans.c.dataset_id == dataset_id).order_by(scans.c.id.desc())
+    row = connection.execute(query.limit(1)).first()
+    return Scan(*row) if row else None
+
+
+def begin_step(connection: Connection, scan_id: int, step: str, total: int) -> None:
+    _change(connection, scan_id, _step(step, total))
+
+
+def advance(connection: Connection, scan_id: int, amount: int) -> None:
+    _change(connection, scan_id, {"done": scans.c.done + amount})
+
+
+def set_notes(connection: Connection, scan_id: int, notes: dict[str, Any]) -> None:
+    _change(connection, scan_id, {"notes": notes})
+
+
+def end(connection: Connection, scan_id: int, status: Status, error: str | None = None) -> None:
+    """Its jobs go with it, so work that is still under way can no longer commit."""
+    _change(connection, scan_id, {"status": status, "error": error, "finished_at": time.time()})
+    connection.execute(delete(jobs).where(jobs.c.scan_id == scan_id))
+
+
+def _step(step: str, total: int) -> dict[str, Any]:
+    return {"step": step, "done": 0, "total": total, "step_started_at": time.time()}
+
+
+def _change(connection: Connection, scan_id: int, values: dict[str, Any]) -> None:
+    running = (scans.c.id == scan_id) & (scans.c.status == "running")
+    connection.execute(update(scans).where(running).values(values))

@@ -1,0 +1,41 @@
+"""Bringing a database up to this release's schema."""
+
+from sqlalchemy import Connection, func, inspect, select, text
+
+from pixsift.db.database import Database
+from pixsift.db.tables import SCHEMA_REVISION
+from pixsift.errors import UnavailableError
+from pixsift.resources import MIGRATIONS
+
+# Any fixed number will do: it names the Postgres lock that lets one process migrate at a time.
+MIGRATION_LOCK = 0x70697873
+
+
+def is_current(database: Database) -> bool:
+    with database.read() as connection:
+        return _stored_revision(connection) == SCHEMA_REVISION
+
+
+def migrate(database: Database) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    if database.is_sqlite:
+        database.use_write_ahead_log()
+    with database.write() as connection:
+        if not database.is_sqlite:
+            connection.execute(select(func.pg_advisory_xact_lock(MIGRATION_LOCK)))
+        if (_stored_revision(connection) or "") > SCHEMA_REVISION:
+            raise UnavailableError(
+                "A newer pixsift made this database. Upgrade pixsift to open it."
+            )
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+        command.upgrade(config, SCHEMA_REVISION)
+
+
+def _stored_revision(connection: Connection) -> str | None:
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    return revision

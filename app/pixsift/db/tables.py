@@ -1,0 +1,129 @@
+"""The stored model. A change here needs a migration, and a test holds the two equal."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+SCHEMA_REVISION = "0001"
+OWNER_ID = 1
+
+metadata = MetaData()
+
+# SQLite counts up only a column that is spelled INTEGER, and gives it 64 bits.
+Id = BigInteger().with_variant(Integer(), "sqlite")
+
+
+def _table(name: str, *parts: Column | Index | UniqueConstraint) -> Table:  # type: ignore[type-arg]
+    """A table whose ids are never used twice, since links and caches outlive its rows."""
+    identity = Column("id", Id, primary_key=True)
+    return Table(name, metadata, identity, *parts, sqlite_autoincrement=True)
+
+
+def _belongs_to(table: str) -> Column[int]:
+    key = ForeignKey(f"{table}s.id", ondelete="CASCADE")
+    return Column(f"{table}_id", Id, key, nullable=False)
+
+
+users = _table("users", Column("name", Text, nullable=False, unique=True))
+
+# Paths are bytes throughout, because a file's name need not be text.
+datasets = _table(
+    "datasets",
+    Column("name", Text, nullable=False),
+    Column("root", LargeBinary, nullable=False, unique=True),
+    Column("origin", Text, nullable=False),
+    Column("options", JSON, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Column("results_scan_id", BigInteger),
+    Column("results_signature", Text),
+    Column("image_count", BigInteger, nullable=False),
+    Column("created_at", Double, nullable=False),
+)
+
+images = _table(
+    "images",
+    _belongs_to("dataset"),
+    Column("path", LargeBinary, nullable=False),
+    Column("frame", Integer, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("mtime_ns", BigInteger, nullable=False),
+    Column("is_link", Boolean, nullable=False),
+    Column("missing", Boolean, nullable=False),
+    Column("content_hash", LargeBinary),
+    Column("error", Text),
+    # The batch whose blocks hold its measurements; none while it waits to be read.
+    Column("batch", BigInteger),
+    # The last scan that found other content in the file, which dates earlier decisions.
+    Column("changed_in_scan", BigInteger, nullable=False),
+    UniqueConstraint("dataset_id", "path", "frame"),
+)
+
+blocks = _table(
+    "blocks",
+    _belongs_to("dataset"),
+    Column("scope", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("part", BigInteger, nullable=False),
+    Column("version", Text, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+    UniqueConstraint("dataset_id", "scope", "name", "part"),
+)
+
+actions = _table(
+    "actions",
+    _belongs_to("dataset"),
+    Column("user_id", Id, ForeignKey("users.id"), nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    # The scan whose results the person was looking at.
+    Column("seen_scan", BigInteger, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("detail", JSON, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("image_ids", LargeBinary, nullable=False),
+    Column("related_ids", LargeBinary, nullable=False),
+    UniqueConstraint("dataset_id", "revision"),
+)
+
+scans = _table(
+    "scans",
+    _belongs_to("dataset"),
+    Column("status", Text, nullable=False),
+    Column("options", JSON, nullable=False),
+    Column("notes", JSON, nullable=False),
+    Column("error", Text),
+    Column("step", Text, nullable=False),
+    Column("done", BigInteger, nullable=False),
+    Column("total", BigInteger, nullable=False),
+    Column("step_started_at", Double, nullable=False),
+    Column("started_at", Double, nullable=False),
+    Column("finished_at", Double),
+    Index("ix_scans_dataset_id", "dataset_id"),
+)
+
+jobs = _table(
+    "jobs",
+    _belongs_to("dataset"),
+    _belongs_to("scan"),
+    Column("kind", Text, nullable=False),
+    Column("payload", JSON, nullable=False),
+    Column("weight", Integer, nullable=False),
+    Column("turn", Integer, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("attempt", Integer, nullable=False),
+    Column("worker", Text),
+    Column("lease_until", Double),
+    Index("ix_jobs_state_turn", "state", "turn", "id"),
+    Index("ix_jobs_scan_id_state", "scan_id", "state"),
+)
