@@ -1,0 +1,160 @@
+"""The one filter over images, for the page's URL, the API, bulk tagging and export."""
+
+import os
+import zlib
+from bisect import bisect_left
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from pixsift.analysis.checks import CHECKS
+from pixsift.errors import InvalidInputError
+from pixsift.review.groups import Groups
+from pixsift.review.results import Mask, Results, shown
+from pixsift.review.snapshot import Snapshot
+
+# Far more than the checks, tags or metrics that anyone combines, and longer than any path.
+MAX_TERMS, MAX_TEXT = 50, 4096
+
+Text = Annotated[str, Field(max_length=MAX_TEXT)]
+Terms = Annotated[
+    list[Text],
+    Field(max_length=MAX_TERMS),
+    BeforeValidator(lambda terms: [terms] if isinstance(terms, str) else terms),
+]
+
+
+class ImageFilter(BaseModel):
+    """An image matches when it meets every part that is given."""
+
+    # A misspelt part must not quietly widen a bulk action to the whole dataset.
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    flagged: Terms = Field([], description="Flagged by one of these checks, or `any` or `none`.")
+    tag: Terms = Field([], description="Has one of these tags.")
+    range: Terms = Field(
+        [], description="`NAME:LOW:HIGH` on a metric or score, ends included. One may be empty."
+    )
+    outcome: Literal["stays", "goes"] | None = None
+    reason: Text | None = Field(None, description="Goes for this reason, as in `excluded.csv`.")
+    reviewed: bool | None = Field(None, description="A person's tag settles it.")
+    outdated: bool | None = Field(None, description="Its file changed after it was decided.")
+    status: Literal["ok", "unreadable"] | None = None
+    duplicate: Literal["keeper", "copy", "held", "none"] | None = Field(
+        None, description="Its place in a duplicate group. A held copy differs from its keeper."
+    )
+    group: int | None = Field(None, description="In the duplicate group of the image of this id.")
+    similar: int | None = Field(None, description="In the similar group of the image of this id.")
+    folder: Text | None = Field(None, description="In this folder or below it.")
+    search: Text | None = Field(None, description="Its path holds this text, in any letter case.")
+
+
+def matches(snapshot: Snapshot, wanted: ImageFilter) -> Mask:
+    mask = np.ones(snapshot.results.size, bool)
+    for condition in _conditions(snapshot, wanted):
+        mask &= condition
+    return mask
+
+
+def match_token(snapshot: Snapshot, mask: Mask) -> str:
+    """Names exactly this set of images, so that a bulk action can insist on what a person saw."""
+    return f"{np.count_nonzero(mask)}-{zlib.crc32(snapshot.results.ids[mask].data):08x}"
+
+
+def find_tag(snapshot: Snapshot, name: str) -> str | None:
+    """The dataset's own spelling of a tag that was typed in any letter case."""
+    typed = name.strip().casefold()
+    return next((tag for tag in snapshot.decisions.tags if tag.casefold() == typed), None)
+
+
+def _conditions(snapshot: Snapshot, wanted: ImageFilter) -> Iterator[Mask]:
+    results, verdict = snapshot.results, snapshot.verdict
+    if wanted.flagged:
+        yield np.logical_or.reduce([_flagged(snapshot, name) for name in wanted.flagged])
+    if wanted.tag:
+        tags = [find_tag(snapshot, name) or name for name in wanted.tag]
+        yield np.logical_or.reduce([snapshot.decisions.tagged(tag) for tag in tags])
+    for term in wanted.range:
+        name, low, high = parse_range(term)
+        yield (snapshot.values(name) >= low) & (snapshot.values(name) <= high)
+    if wanted.outcome:
+        yield verdict.stays == (wanted.outcome == "stays")
+    if wanted.reason:
+        yield verdict.reasons.get(wanted.reason, np.zeros(results.size, bool))
+    if wanted.reviewed is not None:
+        yield verdict.reviewed == wanted.reviewed
+    if wanted.outdated is not None:
+        yield verdict.outdated == wanted.outdated
+    if wanted.status:
+        yield results.readable == (wanted.status == "ok")
+    if wanted.duplicate:
+        yield _place_in_group(snapshot, wanted.duplicate)
+    if wanted.group is not None:
+        yield _group_of(snapshot.groups, results.row_of(wanted.group))
+    if wanted.similar is not None:
+        yield _group_of(snapshot.similar, results.row_of(wanted.similar))
+    if wanted.folder:
+        yield _in_folder(results, wanted.folder)
+    if wanted.search:
+        yield _path_holds(results, wanted.search.casefold())
+
+
+def parse_range(term: str) -> tuple[str, np.float32, np.float32]:
+    try:
+        name, low, high = term.split(":")
+        with np.errstate(over="ignore"):
+            return name, np.float32(low or "-inf"), np.float32(high or "inf")
+    except ValueError:
+        raise InvalidInputError(
+            f"{term!r} is not a range. Write NAME:LOW:HIGH, such as brightness:0.1:0.5."
+        ) from None
+
+
+def _flagged(snapshot: Snapshot, name: str) -> Mask:
+    if name in ("any", "none"):
+        return snapshot.verdict.flagged if name == "any" else ~snapshot.verdict.flagged
+    if name not in CHECKS:
+        raise InvalidInputError(f"{name!r} is not a check. Use one of: {', '.join(CHECKS)}.")
+    snapshot.values(name)  # A check that did not run says so, and never looks like no flags.
+    return snapshot.flags.get(name, np.zeros(snapshot.results.size, bool))
+
+
+def _place_in_group(snapshot: Snapshot, place: str) -> Mask:
+    grouped, verdict = snapshot.groups.of_row >= 0, snapshot.verdict
+    keeper = grouped & ~verdict.is_copy
+    return {"keeper": keeper, "copy": verdict.is_copy, "held": verdict.held}.get(place, ~grouped)
+
+
+def _group_of(groups: Groups, row: int) -> Mask:
+    return np.asarray((groups.of_row == groups.of_row[row]) & (groups.of_row[row] >= 0))
+
+
+def folder_rows(results: Results, folder: str) -> range:
+    """Rows are sorted by the bytes of their paths, so a folder's lie together."""
+    prefix = os.fsencode(folder.strip("/"))
+    if not prefix:
+        return range(results.size)
+    # "0" is the byte that follows "/".
+    start, stop = (
+        bisect_left(results.paths, prefix + end, key=os.fsencode) for end in (b"/", b"0")
+    )
+    return range(start, stop)
+
+
+def _in_folder(results: Results, folder: str) -> Mask:
+    mask, rows = np.zeros(results.size, bool), folder_rows(results, folder)
+    mask[rows.start : rows.stop] = True
+    return mask
+
+
+def _path_holds(results: Results, text: str) -> Mask:
+    def fold() -> list[str]:
+        return shown("\0".join(results.paths)).casefold().split("\0")
+
+    def search() -> Mask:
+        folded = results.remember("folded paths", fold)
+        return np.frombuffer(bytes([text in path for path in folded]), bool)
+
+    return results.remember(("search", text), search)

@@ -1,0 +1,114 @@
+"""Duplicate groups and similar groups of images, after what people have said about them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pixsift.analysis.corpus import Array
+from pixsift.analysis.duplicates.groups import PAIR_COLUMNS, Grouping, group
+from pixsift.review.decisions import ALONE, APART
+from pixsift.review.results import Mask, Results, Rows, Values
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Groups of two or more, numbered from 0 in the order of their first paths."""
+
+    of_row: NDArray[np.int32]  # -1 outside any group
+    first_rows: Rows
+
+    @property
+    def count(self) -> int:
+        return len(self.first_rows)
+
+    @cached_property
+    def rows(self) -> Rows:
+        """The members of all groups."""
+        return np.flatnonzero(self.of_row >= 0)
+
+    @cached_property
+    def numbers(self) -> NDArray[np.int32]:
+        """The group of each of `rows`."""
+        return self.of_row[self.rows]
+
+    @cached_property
+    def sizes(self) -> Array:
+        return np.bincount(self.numbers, minlength=self.count)
+
+    def members(self, number: int) -> Rows:
+        return self.rows.compress(self.numbers == number)
+
+    def any_member(self, mask: Mask) -> Mask:
+        """For each group, whether a member is in the mask."""
+        found = np.zeros(self.count, bool)
+        found[self.numbers[mask[self.rows]]] = True
+        return found
+
+    def members_of(self, chosen: Mask) -> Mask:
+        """For each image, whether its group is among the chosen."""
+        return np.append(chosen, False)[self.of_row]
+
+
+@dataclass(frozen=True)
+class DuplicateGroups(Groups):
+    """With each image's match against its group's anchor."""
+
+    strength: Values
+    change: NDArray[np.uint8]
+    differs: Mask
+
+    @cached_property
+    def weakest(self) -> Values:
+        lowest = np.ones(self.count, np.float32)
+        np.minimum.at(lowest, self.numbers, self.strength[self.rows])
+        return lowest
+
+
+def duplicate_groups(
+    results: Results, threshold: float, separation: NDArray[np.uint8]
+) -> DuplicateGroups:
+    size = results.content_count
+    matched = _matched(results, threshold)
+    joined = matched.anchor >= 0
+    joined[results.content[(separation == APART) & results.readable]] = False
+    # Files with the same content always share a label; the upper half is for those alone.
+    labels = results.spread(np.where(joined, matched.anchor, size + np.arange(size)), -1)
+    labels[separation == ALONE] = -1
+    return DuplicateGroups(
+        *_numbered(labels),
+        strength=results.spread(np.where(joined, matched.strength, 1).astype(np.float32), 1),
+        change=results.spread(np.where(joined, matched.change, 0).astype(np.uint8), 0),
+        differs=results.spread(joined & matched.differs, False),
+    )
+
+
+def similar_groups(results: Results) -> Groups:
+    def find() -> Groups:
+        labels = results.arrays.get("similar_group", np.full(results.content_count, -1))
+        return Groups(*_numbered(results.spread(labels, -1)))
+
+    return results.remember("similar groups", find)
+
+
+def _matched(results: Results, threshold: float) -> Grouping:
+    if not results.content_count:
+        return Grouping(*(np.zeros(0, kind) for kind in (np.int32, np.float32, np.uint8, bool)))
+    pairs = {name: results.arrays[name] for name in PAIR_COLUMNS}
+    return group(pairs, results.content_count, threshold)
+
+
+def _numbered(labels: Array) -> tuple[NDArray[np.int32], Rows]:
+    """Number the labels that two or more rows share. -1 is no label."""
+    counts = np.bincount(labels + 1)
+    counts[0] = 0
+    rows = np.flatnonzero((counts > 1)[labels + 1])
+    first_of_label = np.full(len(counts), len(labels), np.intp)
+    np.minimum.at(first_of_label, labels[rows], rows)
+    leaders = first_of_label[labels[rows]]
+    first_rows = rows[leaders == rows]
+    of_row = np.full(len(labels), -1, np.int32)
+    of_row[first_rows] = np.arange(len(first_rows))
+    of_row[rows] = of_row[leaders]
+    return of_row, first_rows

@@ -1,0 +1,81 @@
+"""Pages of images in order of any metric or score, without sorting the whole set."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pixsift.errors import ConflictError, InvalidInputError, NotFoundError
+from pixsift.review.results import Mask, Results, Rows, Values
+from pixsift.review.snapshot import Snapshot
+
+BY_PATH = "path"
+_LAST = np.uint32(0xFFFFFFFF)
+
+
+@dataclass(frozen=True)
+class Page:
+    rows: Rows
+    total: int
+    next_cursor: str | None
+
+
+def ranked(
+    snapshot: Snapshot, mask: Mask, sort: str, descending: bool, limit: int, cursor: str | None
+) -> Page:
+    """Lowest first unless `descending`, so a check's worst lead. Unreadable images are last."""
+    rows = np.flatnonzero(mask)
+    if sort == BY_PATH:
+        order = rows.astype(np.uint32)
+        return page(snapshot.results, rows, ~order if descending else order, limit, cursor)
+    values = snapshot.values(sort)[rows]
+    return page(snapshot.results, rows, order_of(-values if descending else values), limit, cursor)
+
+
+def order_of(values: Values) -> NDArray[np.uint32]:
+    """Whole numbers that sort as the floats do, with NaN last."""
+    bits = (values + np.float32(0)).view(np.int32)  # Adding 0 turns -0 into 0.
+    order = (bits ^ ((bits >> 31) | np.int32(-(2**31)))).view(np.uint32)
+    order[np.isnan(values)] = _LAST
+    return order
+
+
+def page(
+    results: Results, rows: Rows, order: NDArray[np.uint32], limit: int, cursor: str | None
+) -> Page:
+    """A cursor names the last item seen, so tagging between two pages skips and repeats nothing."""
+    keys = _keys(rows, order)
+    if cursor:
+        keys = keys[keys > _key_at(results, cursor)]
+    more = len(keys) > limit
+    keys = _lowest_keys(keys, limit)
+    found = _rows(keys)
+    next_cursor = f"{int(keys[-1]) >> 32}.{results.ids[found[-1]]}" if more else None
+    return Page(found, len(rows), next_cursor)
+
+
+def lowest(rows: Rows, order: NDArray[np.uint32], limit: int) -> Rows:
+    return _rows(_lowest_keys(_keys(rows, order), limit))
+
+
+def _keys(rows: Rows, order: NDArray[np.uint32]) -> NDArray[np.uint64]:
+    """One number that sorts by the order, and then by row."""
+    return np.asarray((order.astype(np.uint64) << np.uint64(32)) | rows.astype(np.uint64))
+
+
+def _lowest_keys(keys: NDArray[np.uint64], limit: int) -> NDArray[np.uint64]:
+    return np.sort(np.partition(keys, limit)[:limit] if len(keys) > limit else keys)
+
+
+def _rows(keys: NDArray[np.uint64]) -> Rows:
+    return (keys & np.uint64(_LAST)).astype(np.intp)
+
+
+def _key_at(results: Results, cursor: str) -> np.uint64:
+    try:
+        order, image_id = map(int, cursor.split("."))
+        return np.uint64(order << 32 | results.row_of(image_id))
+    except (ValueError, OverflowError):
+        raise InvalidInputError("That is not a cursor. Pass `next_cursor` as it came.") from None
+    except NotFoundError:
+        raise ConflictError("The dataset was scanned again. Start from the first page.") from None

@@ -1,0 +1,133 @@
+"""A dataset at one revision: a scan's results with people's decisions laid over them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pixsift.analysis.checks import CHECKS
+from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH
+from pixsift.analysis.metrics import METRICS
+from pixsift.errors import ConflictError, InvalidInputError
+from pixsift.review import decisions as log_rules
+from pixsift.review.actions import DUPLICATES, Action, Mode
+from pixsift.review.decisions import Decisions
+from pixsift.review.groups import DuplicateGroups, Groups, duplicate_groups, similar_groups
+from pixsift.review.results import Mask, Results, Values
+from pixsift.review.verdict import Verdict, decide
+
+DEFAULT_MODES: dict[str, Mode] = {
+    **{name: check.default_mode for name, check in CHECKS.items()},
+    DUPLICATES: "exclude",
+}
+
+
+@dataclass(frozen=True)
+class Threshold:
+    value: float
+    automatic: bool
+    reason: str
+
+
+class Snapshot:
+    """Never changes, so each answer is worked out once and any thread may ask."""
+
+    def __init__(
+        self,
+        results: Results,
+        log: Sequence[Action],
+        method: str = "auto",
+        decisions: Decisions | None = None,
+    ) -> None:
+        self.results = results
+        self.log = log
+        self.method = method
+        self.decisions = decisions or log_rules.replay(results, log)
+
+    def after(self, newer: Sequence[Action], method: str) -> "Snapshot":
+        undoes = any(action.kind == "undo" for action in newer)
+        decisions = None if undoes else log_rules.extend(self.decisions, self.results, newer)
+        following = Snapshot(self.results, [*self.log, *newer], method, decisions)
+        same_strength = following.threshold(DUPLICATES).value == self.threshold(DUPLICATES).value
+        if same_strength and np.array_equal(
+            following.decisions.separation, self.decisions.separation
+        ):
+            following.groups = self.groups
+        return following
+
+    @cached_property
+    def modes(self) -> dict[str, Mode]:
+        return {name: self.decisions.modes.get(name, mode) for name, mode in DEFAULT_MODES.items()}
+
+    def ran(self, name: str) -> bool:
+        """Whether the scan worked out this metric or check."""
+        return name == DUPLICATES or self.results.has(_stored_as(name))
+
+    def why_not_run(self, name: str) -> str | None:
+        if self.ran(name):
+            return None
+        return str(self.results.notes.get("not_run") or "Scan the dataset again to run it.")
+
+    def threshold(self, name: str) -> Threshold:
+        """For a check that ran, or for the strength of match that makes a duplicate."""
+        if name in self.decisions.thresholds:
+            return Threshold(self.decisions.thresholds[name], False, "Set by a person.")
+        return self.automatic_threshold(name)
+
+    def automatic_threshold(self, name: str) -> Threshold:
+        if require_check(name) == DUPLICATES:
+            reason = "Each match is already judged against its neighbours, so one cut fits any set."
+            return Threshold(DEFAULT_STRENGTH, True, reason)
+        self.values(name)
+        cut = self.results.cut(name, self.method)
+        return Threshold(float(cut.value), True, cut.reason)
+
+    def values(self, name: str) -> Values:
+        """A metric or a score for each image, with NaN for the unreadable."""
+        if name not in METRICS and name not in CHECKS:
+            known = ", ".join([*METRICS, *CHECKS])
+            raise InvalidInputError(f"{name!r} is not a metric or a check. Use one of: {known}.")
+        if not self.ran(name):
+            raise ConflictError(f"{name} did not run. {self.why_not_run(name)}")
+        return self._singularity if name == "singularity" else self.results.column(name)
+
+    @cached_property
+    def flags(self) -> dict[str, Mask]:
+        """For each check that ran and is not off."""
+        return {
+            name: self.values(name) < self.threshold(name).value
+            for name in CHECKS
+            if self.ran(name) and self.modes[name] != "off"
+        }
+
+    @cached_property
+    def groups(self) -> DuplicateGroups:
+        strength = self.threshold(DUPLICATES).value
+        return duplicate_groups(self.results, strength, self.decisions.separation)
+
+    @property
+    def similar(self) -> Groups:
+        return similar_groups(self.results)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return decide(self.results, self.decisions, self.flags, self.modes, self.groups)
+
+    @cached_property
+    def _singularity(self) -> Values:
+        uniqueness = self.results.column(_stored_as("singularity"))
+        return np.where(self.verdict.is_copy, np.float32(0), uniqueness)
+
+
+def require_check(name: str) -> str:
+    """Of the things that have a threshold and a mode."""
+    if name not in DEFAULT_MODES:
+        known = ", ".join(DEFAULT_MODES)
+        raise InvalidInputError(f"{name!r} is not a check. Use one of: {known}.")
+    return name
+
+
+def _stored_as(name: str) -> str:
+    """Singularity depends on who is keeper, so a scan stores only the part that pixels settle."""
+    return "uniqueness" if name == "singularity" else name

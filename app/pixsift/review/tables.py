@@ -1,0 +1,89 @@
+"""The columns of the manifest, of what is left out, and of the summary of all images."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from pixsift.analysis.checks import CHECKS
+from pixsift.analysis.corpus import Array
+from pixsift.analysis.metrics import METRICS
+from pixsift.review.actions import DUPLICATES
+from pixsift.review.groups import Groups
+from pixsift.review.results import Mask, Rows
+from pixsift.review.snapshot import Snapshot
+
+Table = dict[str, Array | Sequence[str]]
+
+
+def manifest_table(snapshot: Snapshot, among: Mask | None = None) -> Table:
+    """The images that stay, of all or of those that a filter matched."""
+    stays = snapshot.verdict.stays
+    rows = np.flatnonzero(stays if among is None else stays & among)
+    return {
+        "path": paths_of(snapshot, rows),
+        "width": snapshot.results.column("width")[rows],
+        "height": snapshot.results.column("height")[rows],
+        "flags": _names(snapshot.flags, rows),
+        "tags": _names(snapshot.decisions.marks, rows),
+    }
+
+
+def excluded_table(snapshot: Snapshot, among: Mask | None = None) -> Table:
+    verdict, paths = snapshot.verdict, snapshot.results.paths
+    rows = np.flatnonzero(~verdict.stays if among is None else ~verdict.stays & among)
+    keepers = np.append(verdict.keepers, -1)[snapshot.groups.of_row[rows]]
+    return {
+        "path": paths_of(snapshot, rows),
+        "reasons": _names(verdict.reasons, rows),
+        "decided_by_person": verdict.decided[rows] & snapshot.results.readable[rows],
+        "keeper_path": [
+            paths[keeper] if keeper not in (-1, row) else ""
+            for row, keeper in zip(rows.tolist(), keepers.tolist(), strict=True)
+        ],
+    }
+
+
+def summary_table(snapshot: Snapshot) -> Table:
+    results = snapshot.results
+    unreadable, empty = ~results.readable, np.full(results.size, np.nan, np.float32)
+
+    def values(name: str) -> Array:
+        return snapshot.values(name) if snapshot.ran(name) else empty
+
+    table: Table = {
+        "path": results.paths,
+        "status": np.where(unreadable, "unreadable", "ok"),
+        "error": [results.errors.get(row, "") for row in range(results.size)],
+        "width": np.ma.array(results.column("width"), mask=unreadable),
+        "height": np.ma.array(results.column("height"), mask=unreadable),
+    }
+    table |= {name: values(name) for name in METRICS}
+    # A float32 would round the area of a photograph.
+    area = results.column("width").astype(np.int64) * results.column("height")
+    table["area"] = np.ma.array(area, mask=unreadable)
+    for name in CHECKS:
+        flags = snapshot.flags.get(name)
+        table[f"{name}_score"] = values(name)
+        table[f"is_{name}_issue"] = empty if flags is None else np.ma.array(flags, mask=unreadable)
+    is_off = snapshot.modes[DUPLICATES] == "off"
+    table["duplicate_group"] = empty if is_off else _numbers(snapshot.groups)
+    table["similar_group"] = _numbers(snapshot.similar)
+    return table
+
+
+def paths_of(snapshot: Snapshot, rows: Rows) -> list[str]:
+    paths = snapshot.results.paths
+    return [paths[row] for row in rows.tolist()]
+
+
+def _numbers(groups: Groups) -> Array:
+    return np.ma.array(groups.of_row + 1, mask=groups.of_row < 0)
+
+
+def _names(masks: Mapping[str, Mask], rows: Rows) -> list[str]:
+    """For each row, the names of the masks that hold it, joined by semicolons."""
+    joined = [""] * len(rows)
+    for name, mask in masks.items():
+        for at in np.flatnonzero(mask[rows]).tolist():
+            joined[at] = f"{joined[at]};{name}" if joined[at] else name
+    return joined

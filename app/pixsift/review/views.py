@@ -1,0 +1,175 @@
+"""Images and groups as plain records, which the pages render and the API returns."""
+
+from dataclasses import dataclass
+
+from pixsift.analysis.checks import CHECKS
+from pixsift.analysis.duplicates.groups import describe_change, orientation
+from pixsift.analysis.metrics import METRICS
+from pixsift.errors import NotFoundError
+from pixsift.review.results import Rows, shown
+from pixsift.review.snapshot import Snapshot
+from pixsift.review.tiers import TIERS, Tier, members_to_show, tier_numbers, undecided_copies
+
+
+@dataclass(frozen=True)
+class Membership:
+    """An image's place in its duplicate group. `change` is against the group's anchor."""
+
+    group: int
+    keeper_id: int
+    is_keeper: bool
+    identical_to_keeper: bool
+    held: bool
+    strength: float
+    change: list[str]
+    mirror: bool  # mirroring it and then turning it clockwise lays it over the anchor
+    quarter_turns: int
+
+
+@dataclass(frozen=True)
+class Image:
+    id: int
+    path: str
+    status: str
+    error: str | None
+    width: int | None
+    height: int | None
+    bytes: int
+    format: str | None
+    frames: int | None
+    sha256: str | None
+    stays: bool
+    reasons: list[str]
+    flags: list[str]
+    tags: list[str]
+    reviewed: bool
+    outdated: bool
+    duplicate_tag_lapsed: bool
+    metrics: dict[str, float]
+    scores: dict[str, float]
+    duplicate: Membership | None
+    similar_group: int | None
+
+
+@dataclass(frozen=True)
+class Group:
+    """`number` is as in `issues_summary.csv`, and moves when groups do. Use a member's id."""
+
+    number: int
+    size: int
+    members: list[Image]
+
+
+@dataclass(frozen=True)
+class DuplicateGroup(Group):
+    keeper_id: int
+    tier: Tier
+    weakest_strength: float
+    undecided: int
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    image: Image
+    similarity: float
+
+
+def images(snapshot: Snapshot, rows: Rows) -> list[Image]:
+    return [image(snapshot, row) for row in rows.tolist()]
+
+
+def image(snapshot: Snapshot, row: int) -> Image:
+    results, verdict = snapshot.results, snapshot.verdict
+    content, arrays = int(results.content[row]), results.arrays
+    readable = content >= 0
+    return Image(
+        id=int(results.ids[row]),
+        path=shown(results.paths[row]),
+        status="ok" if readable else "unreadable",
+        error=None if readable else results.errors[row],
+        width=int(arrays["width"][content]) if readable else None,
+        height=int(arrays["height"][content]) if readable else None,
+        bytes=int(arrays["image.size"][row]),
+        format=arrays["format"][content].decode() if readable else None,
+        frames=int(arrays["frames"][content]) if readable else None,
+        sha256=arrays["content_hash"][content].tobytes().hex() if readable else None,
+        stays=bool(verdict.stays[row]),
+        reasons=[reason for reason, mask in verdict.reasons.items() if mask[row]],
+        flags=[name for name, mask in snapshot.flags.items() if mask[row]],
+        tags=[tag for tag, mask in snapshot.decisions.marks.items() if mask[row]],
+        reviewed=bool(verdict.reviewed[row]),
+        outdated=bool(verdict.outdated[row]),
+        duplicate_tag_lapsed=bool(verdict.lapsed[row]),
+        metrics=_values(snapshot, list(METRICS), row) if readable else {},
+        scores=_values(snapshot, list(CHECKS), row) if readable else {},
+        duplicate=_membership(snapshot, row),
+        similar_group=int(snapshot.similar.of_row[row]) + 1 or None,
+    )
+
+
+def duplicate_groups(snapshot: Snapshot, rows: Rows, members: int) -> list[DuplicateGroup]:
+    """The group of each row, with its first few members."""
+    groups, tiers, undecided = snapshot.groups, tier_numbers(snapshot), undecided_copies(snapshot)
+    if (groups.of_row[rows] < 0).any():
+        raise NotFoundError("That image is not in a duplicate group, or no longer is.")
+    return [
+        DuplicateGroup(
+            number=number + 1,
+            size=int(groups.sizes[number]),
+            members=images(snapshot, members_to_show(snapshot, groups, number, members)),
+            keeper_id=int(snapshot.results.ids[snapshot.verdict.keepers[number]]),
+            tier=TIERS[tiers[number]],
+            weakest_strength=float(groups.weakest[number]),
+            undecided=int(undecided[groups.members(number)].sum()),
+        )
+        for number in groups.of_row[rows].tolist()
+    ]
+
+
+def similar_groups(snapshot: Snapshot, rows: Rows, members: int) -> list[Group]:
+    groups = snapshot.similar
+    return [
+        Group(
+            number=number + 1,
+            size=int(groups.sizes[number]),
+            members=images(snapshot, members_to_show(snapshot, groups, number, members)),
+        )
+        for number in groups.of_row[rows].tolist()
+    ]
+
+
+def nearest(snapshot: Snapshot, row: int) -> list[Neighbour] | None:
+    """The nearest other pictures by embedding, or None when the scan made no embeddings."""
+    results, content = snapshot.results, snapshot.results.content[row]
+    if not results.has("nearest"):
+        return None
+    found = (results.arrays[name][content] for name in ("nearest", "nearest_similarity"))
+    return [
+        Neighbour(image(snapshot, int(results.first_row_of_content[other])), float(similarity))
+        for other, similarity in zip(*found, strict=True)
+        if other >= 0 and content >= 0
+    ]
+
+
+def _values(snapshot: Snapshot, names: list[str], row: int) -> dict[str, float]:
+    return {name: float(snapshot.values(name)[row]) for name in names if snapshot.ran(name)}
+
+
+def _membership(snapshot: Snapshot, row: int) -> Membership | None:
+    results, groups = snapshot.results, snapshot.groups
+    number, code = int(groups.of_row[row]), int(groups.change[row])
+    if number < 0:
+        return None
+    keeper = snapshot.verdict.keepers[number]
+    mirror, quarter_turns = orientation(code)
+    return Membership(
+        group=number + 1,
+        keeper_id=int(results.ids[keeper]),
+        is_keeper=bool(keeper == row),
+        identical_to_keeper=bool(results.content[keeper] == results.content[row]),
+        held=bool(snapshot.verdict.held[row]),
+        strength=float(groups.strength[row]),
+        change=describe_change(code),
+        mirror=mirror,
+        quarter_turns=quarter_turns,
+    )
