@@ -73,6 +73,14 @@ def list_folder(
     return Listing(sorted(walk.files), dict(walk.skipped.most_common()), sorted(unlisted))
 
 
+def require_folder(root: Path) -> None:
+    """Refuse now a folder that `list_folder` would refuse."""
+    try:
+        os.scandir(root).close()
+    except OSError as error:
+        raise UnavailableError(_root_problem(root, error)) from error
+
+
 def is_inside(path: Path, roots: Sequence[Path]) -> bool:
     """Whether the path, with its links resolved, is one of the roots or below one."""
     return _real_folder(path).startswith(tuple(map(_real_folder, roots)))

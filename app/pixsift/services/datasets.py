@@ -1,0 +1,99 @@
+"""Registering, renaming and removing datasets."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pixsift.db import datasets, scans
+from pixsift.db.datasets import Dataset, Origin
+from pixsift.db.scans import Scan
+from pixsift.errors import InvalidInputError
+from pixsift.formats.folders import require_folder
+from pixsift.review.results import shown
+from pixsift.services.workspace import Workspace
+
+MAX_NAME = 200
+
+
+@dataclass(frozen=True)
+class DatasetState:
+    dataset: Dataset
+    scan: Scan | None
+
+    @property
+    def has_results(self) -> bool:
+        return self.dataset.results_scan_id is not None
+
+    @property
+    def status(self) -> Literal["uploading", "scanning", "ready", "failed"]:
+        """A failed rescan leaves the earlier results in place, and `has_results` says so."""
+        if self.scan is None:
+            return "uploading" if self.dataset.origin == "upload" else "scanning"
+        if self.scan.status == "running":
+            return "scanning"
+        return "ready" if self.has_results and self.scan.status != "failed" else "failed"
+
+
+def register(workspace: Workspace, root: Path, origin: Origin, name: str | None = None) -> Dataset:
+    """The folder's dataset. A folder has one, so registering it again finds its decisions."""
+    root = root.resolve()
+    check_folder(root, workspace.settings.home)
+    title = checked_name(name or shown(root.name)[:MAX_NAME].translate(_CONTROLS).strip() or "/")
+    with workspace.database.write() as connection:
+        known = datasets.at_root(connection, root)
+        if known is None:
+            return datasets.add(connection, title, root, origin)
+        if origin == "command" and known.origin == "server":
+            datasets.revise(connection, known.id, origin=origin)
+        return datasets.get(connection, known.id)
+
+
+def check_folder(root: Path, home: Path) -> None:
+    require_folder(root)
+    if home.is_relative_to(root):
+        raise InvalidInputError(
+            f"pixsift keeps its data in {home}, and never writes inside a scanned folder. "
+            f"Scan a folder below {root}, or set PIXSIFT_HOME to a place outside it."
+        )
+
+
+def dataset_state(workspace: Workspace, dataset_id: int) -> DatasetState:
+    with workspace.database.read() as connection:
+        dataset = datasets.get(connection, dataset_id)
+        return DatasetState(dataset, scans.latest(connection, dataset_id))
+
+
+def list_datasets(workspace: Workspace) -> list[DatasetState]:
+    with workspace.database.read() as connection:
+        found = datasets.newest_first(connection)
+        return [DatasetState(dataset, scans.latest(connection, dataset.id)) for dataset in found]
+
+
+def rename(workspace: Workspace, dataset_id: int, name: str) -> None:
+    with workspace.database.write() as connection:
+        dataset = datasets.lock(connection, dataset_id)
+        datasets.revise(connection, dataset.id, name=checked_name(name))
+
+
+def remove(workspace: Workspace, dataset_id: int) -> None:
+    """Forget the dataset. Uploaded files are deleted with it; a registered folder is untouched."""
+    with workspace.database.write() as connection:
+        dataset = datasets.lock(connection, dataset_id)
+        datasets.remove(connection, dataset_id)
+    workspace.snapshots.forget(dataset_id)
+    shutil.rmtree(workspace.thumbnails_of(dataset_id), ignore_errors=True)
+    if dataset.origin == "upload" and dataset.root.parent == workspace.uploads:
+        shutil.rmtree(dataset.root, ignore_errors=True)
+
+
+_CONTROLS = dict.fromkeys([*range(32), 127], " ")
+
+
+def checked_name(name: str, longest: int = MAX_NAME) -> str:
+    """A name that a person typed, for a dataset or a tag."""
+    name = name.strip()
+    is_text = name.encode(errors="replace").decode() == name == name.translate(_CONTROLS)
+    if not (is_text and 0 < len(name) <= longest):
+        raise InvalidInputError(f"A name is one line of 1 to {longest} characters.")
+    return name

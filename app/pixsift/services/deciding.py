@@ -1,0 +1,55 @@
+"""Writing a person's decision to the log, and taking one back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from pixsift.db import actions, datasets
+from pixsift.errors import ConflictError, NotFoundError
+from pixsift.review.actions import Change, undone_by
+from pixsift.review.snapshot import Snapshot
+from pixsift.services.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """`action_id` is what to undo. It is None when there was nothing to change."""
+
+    action_id: int | None
+    image_count: int
+
+
+@dataclass(frozen=True)
+class Review:
+    """One person at work on one dataset."""
+
+    workspace: Workspace
+    dataset_id: int
+    user_id: int
+
+    def snapshot(self) -> Snapshot:
+        return self.workspace.snapshot(self.dataset_id)
+
+    def record(self, decide: Callable[[Snapshot], Change | None]) -> Receipt:
+        """Log what `decide` makes of the dataset, which nobody else can change meanwhile."""
+        # Whatever has to be loaded is loaded before others are made to wait.
+        _ = self.snapshot().verdict
+        with self.workspace.database.write() as connection:
+            dataset = datasets.lock(connection, self.dataset_id)
+            change = decide(self.workspace.snapshots.current(connection, self.dataset_id))
+            if change is None:
+                return Receipt(None, 0)
+            action_id = actions.append(connection, dataset, self.user_id, change)
+        return Receipt(action_id, len(change.image_ids))
+
+
+def undo(review: Review, action_id: int) -> Receipt:
+    """As if the action had never been taken. Later ones, by anyone, still stand."""
+
+    def decide(snapshot: Snapshot) -> Change:
+        if not any(action.id == action_id for action in reversed(snapshot.log)):
+            raise NotFoundError(f"This dataset has no action {action_id}.")
+        if action_id in undone_by(snapshot.log):
+            raise ConflictError("That action is already undone.")
+        return Change("undo", {"action": action_id})
+
+    return review.record(decide)

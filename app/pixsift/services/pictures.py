@@ -1,0 +1,68 @@
+"""Thumbnails and large views, always by an image's id."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from pixsift.db.datasets import Dataset
+from pixsift.errors import ForbiddenError, NotFoundError, UnreadableImageError
+from pixsift.formats.folders import is_inside
+from pixsift.formats.images import read_picture
+from pixsift.formats.previews import THUMBNAIL_SIDE, viewable
+from pixsift.review.results import Results, shown
+from pixsift.services import thumbnails
+from pixsift.services.originals import content_hash, read_original
+from pixsift.services.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Pictures:
+    """The pictures of one dataset. With `allowed`, no file outside those folders is opened."""
+
+    workspace: Workspace
+    dataset: Dataset
+    results: Results
+    allowed: Sequence[Path] | None = None
+
+    def thumbnail(self, row: int) -> bytes:
+        """A JPEG."""
+        place = self._thumbnail_path(row)
+        with suppress(OSError):
+            return place.read_bytes()
+        with self._original(row) as data:
+            picture = read_picture(data, THUMBNAIL_SIDE, self._white(row) or None)
+        return thumbnails.make(place, picture)
+
+    def full_size(self, row: int) -> tuple[bytes, str]:
+        """Bytes that a browser can show, and their media type."""
+        with self._original(row) as data:
+            return viewable(data, self._white(row) or None)
+
+    @contextmanager
+    def _original(self, row: int) -> Iterator[bytes]:
+        """Only ever the content that was scored: people decide about what they are shown."""
+        path, expected = self.results.paths[row], self._hash(row)
+        if self.allowed is not None and not is_inside(self.dataset.root / path, self.allowed):
+            raise ForbiddenError(f"{shown(path)} lies outside PIXSIFT_DATA_ROOTS.")
+        try:
+            data = read_original(self.dataset.root, path)
+            if content_hash(data) != expected:
+                raise UnreadableImageError
+            yield data
+        except (OSError, UnreadableImageError):
+            raise NotFoundError(
+                f"{shown(path)} has changed or gone since the last scan. Scan the dataset again."
+            ) from None
+
+    def _thumbnail_path(self, row: int) -> Path:
+        return thumbnails.place(self.workspace, self.dataset.id, self._hash(row), self._white(row))
+
+    def _hash(self, row: int) -> bytes:
+        if not self.results.readable[row]:
+            path = shown(self.results.paths[row])
+            raise NotFoundError(f"{path} is unreadable: {self.results.errors[row]}.")
+        return bytes(self.results.arrays["content_hash"][self.results.content[row]])
+
+    def _white(self, row: int) -> float:
+        return float(self.results.arrays["white"][self.results.content[row]])

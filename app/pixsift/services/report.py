@@ -1,0 +1,62 @@
+"""The report: one HTML file that needs no server and no other file."""
+
+import base64
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from pixsift.errors import PixsiftError
+from pixsift.resources import TEMPLATES
+from pixsift.review import tiers, views
+from pixsift.review.actions import DUPLICATES
+from pixsift.review.distributions import histogram
+from pixsift.review.ranking import ranked
+from pixsift.review.results import Rows
+from pixsift.review.snapshot import Snapshot
+from pixsift.review.summary import summarise
+from pixsift.services.pictures import Pictures
+from pixsift.settings import usable_cores
+
+# Enough to judge a finding, in a file that can still be sent by mail.
+WORST, WORST_WITHOUT_FLAGS, GROUPS, MEMBERS, UNREADABLE = 12, 6, 24, 6, 200
+BINS = 50
+
+
+def report(snapshot: Snapshot, pictures: Pictures) -> bytes:
+    summary = summarise(snapshot)
+    worst = {name: views.images(snapshot, _worst(snapshot, name)) for name in snapshot.flags}
+    is_on = snapshot.modes[DUPLICATES] != "off"
+    leading = tiers.duplicate_page(snapshot, np.full(snapshot.groups.count, is_on), GROUPS, None)
+    groups = views.duplicate_groups(snapshot, leading.rows, MEMBERS)
+    pictured = [*worst.values(), *(group.members for group in groups)]
+    environment = Environment(
+        loader=FileSystemLoader(TEMPLATES), autoescape=True, undefined=StrictUndefined
+    )
+    page = environment.get_template("report.html").render(
+        dataset=pictures.dataset,
+        summary=summary,
+        worst=worst,
+        histograms={name: histogram(snapshot, name, BINS) for name in worst},
+        groups=groups,
+        unreadable=views.images(snapshot, np.flatnonzero(~snapshot.results.readable)[:UNREADABLE]),
+        thumbnails=_embedded(pictures, sorted({i.id for images in pictured for i in images})),
+    )
+    return page.encode(errors="backslashreplace")
+
+
+def _worst(snapshot: Snapshot, check: str) -> Rows:
+    count = WORST if snapshot.flags[check].any() else WORST_WITHOUT_FLAGS
+    return ranked(snapshot, snapshot.results.readable, check, False, count, None).rows
+
+
+def _embedded(pictures: Pictures, image_ids: list[int]) -> dict[int, str]:
+    def address(image_id: int) -> str:
+        try:
+            jpeg = pictures.thumbnail(pictures.results.row_of(image_id))
+        except PixsiftError:
+            return ""
+        return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
+
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        return dict(zip(image_ids, pool.map(address, image_ids), strict=True))

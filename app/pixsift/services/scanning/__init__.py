@@ -1,0 +1,1 @@
+"""The jobs of a scan, in their order: list, measure, gather, plan and analyse, publish."""

@@ -1,0 +1,34 @@
+"""The jobs that run the whole-set stages: one plans a stage, and one runs each of its parts."""
+
+from pixsift.analysis.duplicates import stages as duplicates
+from pixsift.analysis.embeddings import stages as embeddings
+from pixsift.db.jobs import NewJob
+from pixsift.services.scanning.corpus import corpus_of
+from pixsift.services.scanning.work import Work
+
+# Each stage, with the step that a person sees while it runs.
+STAGES = [
+    *((stage, "Finding neighbours") for stage in embeddings.SEARCH_STAGES),
+    *((stage, "Comparing copies") for stage in duplicates.DUPLICATE_STAGES),
+    *((stage, "Ranking") for stage in embeddings.RANK_STAGES),
+]
+STAGE_VERSIONS = (embeddings.VERSION, duplicates.VERSION)
+
+
+def plan(work: Work) -> None:
+    """Queue the parts of the next stage that has any, or else the publishing."""
+    corpus = corpus_of(work)
+    for index in range(work.job.payload["stage"], len(STAGES) if corpus.size else 0):
+        stage, step = STAGES[index]
+        if count := stage.parts(corpus):
+            parts = [NewJob("analyse", {"stage": index, "part": part}, 1) for part in range(count)]
+            work.hand_over([*parts, NewJob("plan", {"stage": index + 1}, waits=True)], step)
+            return
+    work.hand_over([NewJob("publish")], "Saving results")
+
+
+def analyse(work: Work) -> None:
+    stage, _ = STAGES[work.job.payload["stage"]]
+    outputs = stage.run(corpus_of(work), work.job.payload["part"])
+    with work.finish() as connection:
+        work.blocks(connection, "stage").save(work.job.payload["part"], outputs)

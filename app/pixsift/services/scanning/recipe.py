@@ -1,0 +1,56 @@
+"""Which blocks a scan makes for each batch, at which versions, and how."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from pixsift.analysis import measure
+from pixsift.analysis.corpus import Columns
+from pixsift.analysis.duplicates import fingerprints
+from pixsift.analysis.embeddings.model import Embedder, load_model, locate_model
+from pixsift.errors import UnavailableError
+from pixsift.formats import images
+from pixsift.formats.images import ImageFile
+
+FILE_FACTS = ("width", "height", "format", "frames", "own_white", "white")
+
+
+def block_versions(model_version: str | None) -> dict[str, str]:
+    """All that is measured also depends on the reader that decoded it."""
+    versions = dict.fromkeys(("image_id", *FILE_FACTS), "")
+    versions |= dict.fromkeys(measure.MEASUREMENTS, measure.VERSION)
+    versions |= dict.fromkeys(fingerprints.FINGERPRINTS, fingerprints.VERSION)
+    if model_version:
+        versions["embedding"] = model_version
+    return {name: f"{images.VERSION}/{version}" for name, version in versions.items()}
+
+
+def measure_files(
+    files: Sequence[ImageFile], whites: Sequence[float | None], embedder: Embedder | None
+) -> Columns:
+    """Every block but `image_id`. `whites` are the levels that the files were read at."""
+    pictures = [file.picture for file in files]
+    used = [white or file.white for file, white in zip(files, whites, strict=True)]
+    columns: Columns = {
+        "width": np.array([picture.width for picture in pictures], np.int32),
+        "height": np.array([picture.height for picture in pictures], np.int32),
+        "format": np.array([file.format for file in files], "S8"),
+        "frames": np.array([file.frames for file in files], np.int32),
+        "own_white": np.array([file.white for file in files], np.float32),
+        "white": np.array(used, np.float32),
+        **measure.measure(pictures),
+        **fingerprints.fingerprint(pictures),
+    }
+    if embedder:
+        columns["embedding"] = embedder.embed(pictures)
+    return columns
+
+
+@cache
+def embedder_for(choice: str | None, version: str) -> Embedder:
+    """Each worker finds its own copy of the scan's model."""
+    model = locate_model(choice)
+    if model.version != version:
+        raise UnavailableError(f"The model {model.path} changed during the scan. Scan again.")
+    return load_model(model)

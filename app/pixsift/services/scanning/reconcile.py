@@ -1,0 +1,88 @@
+"""How a folder's files differ from the images that are known of it."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from pixsift.db.images import ImageRow
+from pixsift.formats.folders import ListedFile, Listing
+
+Values = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Differences:
+    added: list[Values]
+    updated: list[Values]  # changed, moved or back again
+    gone: list[Values]
+
+
+def differences(
+    known: list[ImageRow], listing: Listing, hash_of: Callable[[ListedFile], bytes | None]
+) -> Differences:
+    unseen = {row.path: row for row in known}
+    new, updated = [], []
+    for file in listing.files:
+        row = unseen.pop(os.fsencode(file.path), None)
+        if row is None:
+            new.append(file)
+        elif (row.size, row.mtime_ns) != (file.size, file.mtime_ns):
+            updated.append(_update(row, file) | {"batch": None})
+        elif row.missing or row.is_link != file.is_link:
+            updated.append(_update(row, file))
+    unlisted = tuple(os.fsencode(f"{folder}/") for folder in listing.unlisted)
+    absent = [row for row in unseen.values() if not row.path.startswith(unlisted)]
+    moves = _moves(absent, new, hash_of)
+    moved = set(moves.values())
+    return Differences(
+        added=[_values(file) for file in new if file not in moved],
+        updated=updated + [_update(row, file) for row, file in moves.items()],
+        gone=[
+            {"image_id": row.id, "missing": True}
+            for row in absent
+            if not row.missing and row not in moves
+        ],
+    )
+
+
+def _moves(
+    absent: list[ImageRow], new: list[ListedFile], hash_of: Callable[[ListedFile], bytes | None]
+) -> dict[ImageRow, ListedFile]:
+    """A new path takes over an absent image when their contents match one to one.
+
+    Identical files are first told apart by name, so that a renamed folder keeps all its images.
+    """
+    sizes = {row.size for row in absent}
+    rows = {row: (_name(row.path), row.content_hash) for row in absent if row.content_hash}
+    hashed = ((file, hash_of(file)) for file in new if file.size in sizes)
+    files = {file: (_name(os.fsencode(file.path)), found) for file, found in hashed if found}
+    moves = {}
+    for part in (slice(None), slice(1, None)):
+        rows_by_key = _by_key((row, identity[part]) for row, identity in rows.items())
+        files_by_key = _by_key((file, identity[part]) for file, identity in files.items())
+        for key, same in rows_by_key.items():
+            if len(same) == len(files_by_key[key]) == 1:
+                moves[same[0]] = files_by_key[key][0]
+                del rows[same[0]], files[files_by_key[key][0]]
+    return moves
+
+
+def _by_key(keyed: Iterable[tuple[Any, Hashable]]) -> defaultdict[Hashable, list[Any]]:
+    found = defaultdict(list)
+    for item, key in keyed:
+        found[key].append(item)
+    return found
+
+
+def _name(path: bytes) -> bytes:
+    return path.rpartition(b"/")[2]
+
+
+def _values(file: ListedFile) -> Values:
+    return file._asdict() | {"path": os.fsencode(file.path)}
+
+
+def _update(row: ImageRow, file: ListedFile) -> Values:
+    return _values(file) | {"image_id": row.id, "missing": False, "batch": row.batch}

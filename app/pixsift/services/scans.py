@@ -1,0 +1,65 @@
+"""Starting, watching and cancelling a dataset's scan."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from pixsift.db import datasets, jobs, scans
+from pixsift.db.blocks import Blocks
+from pixsift.db.datasets import Dataset
+from pixsift.db.jobs import NewJob
+from pixsift.db.scans import Scan, Status
+from pixsift.services.scan_options import ScanOptions
+from pixsift.services.workspace import Workspace
+
+
+def start_scan(
+    workspace: Workspace,
+    dataset_id: int,
+    options: ScanOptions | None = None,
+    allowed: Sequence[Path] | None = None,
+) -> Scan:
+    """Scan with these options or the last ones. No link may lead outside `allowed`, if given.
+
+    A scan that is under way gives way to the new one, which reuses all that it has measured.
+    That is also how a cancelled or killed scan resumes.
+    """
+    with workspace.database.write() as connection:
+        dataset = datasets.lock(connection, dataset_id)
+        stop(connection, dataset, "cancelled")
+        chosen = asdict(options or ScanOptions(**dataset.options))
+        datasets.revise(connection, dataset_id, options=chosen)
+        limits = {"allowed": None if allowed is None else [str(root) for root in allowed]}
+        scan = scans.add(connection, dataset_id, chosen | limits, "Listing files")
+        jobs.add(connection, dataset_id, scan.id, [NewJob("list")])
+    workspace.wake()
+    return scan
+
+
+def cancel_scan(workspace: Workspace, dataset_id: int) -> None:
+    """What has been measured is kept, and so are the results of the last finished scan."""
+    with workspace.database.write() as connection:
+        stop(connection, datasets.lock(connection, dataset_id), "cancelled")
+
+
+def fail_scan(workspace: Workspace, dataset_id: int, error: str) -> None:
+    with workspace.database.write() as connection:
+        stop(connection, datasets.lock(connection, dataset_id), "failed", error)
+
+
+def latest_scan(workspace: Workspace, dataset_id: int) -> Scan | None:
+    with workspace.database.read() as connection:
+        return scans.latest(connection, datasets.get(connection, dataset_id).id)
+
+
+def stop(
+    connection: Connection, dataset: Dataset, status: Status, error: str | None = None
+) -> None:
+    """End the running scan of a locked dataset, if there is one, and drop its work in progress."""
+    scan = scans.latest(connection, dataset.id)
+    if scan and scan.status == "running":
+        scans.end(connection, scan.id, status, error)
+        Blocks(connection, dataset.id, "stage").delete()
+        Blocks(connection, dataset.id, "result").delete(keep=[dataset.results_scan_id or 0])

@@ -1,0 +1,123 @@
+"""Tagging images, by id or by filter, and the dataset's own tags."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pixsift.errors import ConflictError, InvalidInputError, LimitError, NotFoundError
+from pixsift.review.actions import BUILT_IN_TAGS, DUPLICATE, Change, Effect, Ids
+from pixsift.review.filters import ImageFilter, find_tag, match_token, matches
+from pixsift.review.results import Mask
+from pixsift.review.snapshot import Snapshot
+from pixsift.services.datasets import checked_name
+from pixsift.services.deciding import Receipt, Review
+
+# Each tag costs a byte for every image, in memory.
+MAX_TAGS, MAX_TAG_NAME = 100, 60
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Some ids, or all that a filter matches.
+
+    With `match`, the filter must still match exactly the images that the token was made for.
+    `whole_groups` adds the other members of the selected images' duplicate groups.
+    """
+
+    images: Sequence[int] | ImageFilter
+    match: str | None = None
+    whole_groups: bool = False
+
+
+def selected(snapshot: Snapshot, selection: Selection) -> Mask:
+    if isinstance(selection.images, ImageFilter):
+        mask = matches(snapshot, selection.images)
+    else:
+        mask = snapshot.results.mask_of(selection.images)
+    require_match(snapshot, mask, selection.match)
+    if selection.whole_groups:
+        mask |= snapshot.groups.members_of(snapshot.groups.any_member(mask))
+    return mask
+
+
+def require_match(snapshot: Snapshot, mask: Mask, token: str | None) -> None:
+    if token is not None and token != match_token(snapshot, mask):
+        raise ConflictError(
+            f"The matching images have changed, and are now {np.count_nonzero(mask):,}. "
+            "Nothing was done. Look at them again."
+        )
+
+
+def copies_left_behind(snapshot: Snapshot, mask: Mask) -> int:
+    """How many other copies there are of the keepers in the mask: ask before rejecting these."""
+    groups = snapshot.groups
+    led = groups.any_member(mask & ~snapshot.verdict.is_copy)
+    return int(np.count_nonzero(groups.members_of(led) & ~mask))
+
+
+def tag_images(review: Review, tag: str, selection: Selection) -> Receipt:
+    """A tag that the dataset does not have yet is made, as one that only labels."""
+    return review.record(
+        lambda snapshot: tagging(snapshot, _spelling(snapshot, tag), selected(snapshot, selection))
+    )
+
+
+def tagging(snapshot: Snapshot, tag: str, mask: Mask) -> Change | None:
+    if not mask.any():
+        return None
+    ids = snapshot.results.ids[mask]
+    if tag == DUPLICATE:
+        return Change("tag", {"tag": tag}, ids, _keeper_ids(snapshot, mask))
+    return Change("tag", {"tag": tag}, ids)
+
+
+def untag_images(review: Review, tag: str, selection: Selection) -> Receipt:
+    def decide(snapshot: Snapshot) -> Change | None:
+        name = _existing(snapshot, tag)
+        mask = selected(snapshot, selection) & snapshot.decisions.tagged(name)
+        return Change("untag", {"tag": name}, snapshot.results.ids[mask]) if mask.any() else None
+
+    return review.record(decide)
+
+
+def define_tag(review: Review, tag: str, effect: Effect) -> Receipt:
+    def decide(snapshot: Snapshot) -> Change | None:
+        name = _spelling(snapshot, tag)
+        if snapshot.decisions.tags.get(name) == effect:
+            return None
+        return Change("define_tag", {"tag": _own(name), "effect": effect})
+
+    return review.record(decide)
+
+
+def delete_tag(review: Review, tag: str) -> Receipt:
+    return review.record(lambda now: Change("delete_tag", {"tag": _own(_existing(now, tag))}))
+
+
+def _keeper_ids(snapshot: Snapshot, mask: Mask) -> Ids:
+    """What each image is a copy of, so that the tag can lapse if that file is lost."""
+    keepers = snapshot.results.ids[snapshot.verdict.keepers]
+    return np.append(keepers, 0)[snapshot.groups.of_row[mask]]
+
+
+def _spelling(snapshot: Snapshot, tag: str) -> str:
+    if known := find_tag(snapshot, tag):
+        return known
+    if len(snapshot.decisions.tags) >= MAX_TAGS:
+        raise LimitError(f"A dataset can have {MAX_TAGS} tags. Delete one that is not needed.")
+    if ";" in tag:
+        raise InvalidInputError("A tag cannot hold a semicolon, which separates tags in exports.")
+    return checked_name(tag, MAX_TAG_NAME)
+
+
+def _existing(snapshot: Snapshot, tag: str) -> str:
+    if known := find_tag(snapshot, tag):
+        return known
+    raise NotFoundError(f"This dataset has no tag {tag!r}.")
+
+
+def _own(tag: str) -> str:
+    if tag in BUILT_IN_TAGS:
+        raise ConflictError(f"{tag} is built in and cannot be changed. Make a tag of your own.")
+    return tag

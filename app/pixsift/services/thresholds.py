@@ -1,0 +1,88 @@
+"""Setting thresholds and modes, one at a time or from a file."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, get_args
+
+from pixsift.errors import InvalidInputError, LimitError
+from pixsift.review.actions import Change, Mode
+from pixsift.review.snapshot import Snapshot, require_check
+from pixsift.services.deciding import Receipt, Review
+
+# A real file is under a kilobyte.
+MAX_FILE_BYTES = 100_000
+_EXAMPLE = '{"blurry": {"threshold": 0.3, "mode": "exclude"}}'
+
+
+@dataclass(frozen=True)
+class CheckSettings:
+    """By check, or "duplicates". A threshold of None is automatic. Others stay as they are."""
+
+    thresholds: Mapping[str, float | None] = field(default_factory=dict)
+    modes: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name in (*self.thresholds, *self.modes):
+            require_check(name)
+        for name, value in self.thresholds.items():
+            if value is not None and not (type(value) in (int, float) and 0 <= value <= 1):
+                raise InvalidInputError(
+                    f'The threshold of {name} is {value!r}. Give a number from 0 to 1, or "auto".'
+                )
+        for name, mode in self.modes.items():
+            if mode not in get_args(Mode):
+                raise InvalidInputError(
+                    f"The mode of {name} is {mode!r}. Use exclude, review or off."
+                )
+
+
+def apply_settings(review: Review, settings: CheckSettings) -> Receipt:
+    def decide(snapshot: Snapshot) -> Change | None:
+        present = snapshot.decisions.thresholds
+        detail = {
+            "thresholds": {k: v for k, v in settings.thresholds.items() if present.get(k) != v},
+            "modes": {k: v for k, v in settings.modes.items() if snapshot.modes[k] != v},
+        }
+        return Change("settings", detail) if any(detail.values()) else None
+
+    return review.record(decide)
+
+
+def settings_file(snapshot: Snapshot) -> bytes:
+    """An automatic threshold is saved as "auto", since another dataset has its own."""
+    checks = {
+        name: {"threshold": snapshot.decisions.thresholds.get(name, "auto"), "mode": mode}
+        for name, mode in snapshot.modes.items()
+    }
+    return json.dumps(checks, indent=2).encode() + b"\n"
+
+
+def read_settings_file(data: bytes) -> CheckSettings:
+    if len(data) > MAX_FILE_BYTES:
+        raise LimitError(f"A thresholds file has at most {MAX_FILE_BYTES:,} bytes.")
+    try:
+        checks = json.loads(data, object_pairs_hook=_folded_keys)
+    except (ValueError, RecursionError) as error:
+        raise InvalidInputError(f"The thresholds file is not valid JSON: {error}.") from None
+    if not isinstance(checks, dict):
+        raise InvalidInputError(f"A thresholds file looks like {_EXAMPLE}.")
+    for name, entry in checks.items():
+        if not isinstance(entry, dict) or not entry or set(entry) - {"threshold", "mode"}:
+            raise InvalidInputError(f"The entry for {name!r} should look like {_EXAMPLE}.")
+    thresholds = {k: _folded(v["threshold"]) for k, v in checks.items() if "threshold" in v}
+    return CheckSettings(
+        {name: None if value == "auto" else value for name, value in thresholds.items()},
+        {name: _folded(entry["mode"]) for name, entry in checks.items() if "mode" in entry},
+    )
+
+
+def _folded_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = {_folded(key): value for key, value in pairs}
+    if len(found) < len(pairs):
+        raise ValueError("a name stands twice")
+    return found
+
+
+def _folded(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value

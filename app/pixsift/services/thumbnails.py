@@ -1,0 +1,26 @@
+"""The thumbnail cache. A thumbnail is named by its file's content, so it is never out of date."""
+
+import uuid
+from pathlib import Path
+
+from pixsift.formats.previews import thumbnail
+from pixsift.picture import Picture
+from pixsift.services.workspace import Workspace
+
+
+def place(workspace: Workspace, dataset_id: int, content_hash: bytes, white: float) -> Path:
+    name = content_hash.hex()
+    return workspace.thumbnails_of(dataset_id) / name[:2] / f"{name[2:32]}-{white:g}.jpg"
+
+
+def make(path: Path, picture: Picture) -> bytes:
+    data = thumbnail(picture)
+    partial = path.with_suffix(f".{uuid.uuid4().hex}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.write_bytes(data)
+        partial.replace(path)
+    except OSError:
+        # Only a cache: on a full disk the thumbnail is made again next time.
+        partial.unlink(missing_ok=True)
+    return data
