@@ -1,0 +1,127 @@
+"""Duplicate groups and similar groups. A group is named by the id of any of its members."""
+
+from typing import Annotated, Self
+
+import numpy as np
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field, model_validator
+
+from pixsift.api.schemas import Body, Cursor, ImageIds, Paged
+from pixsift.review import tiers, views
+from pixsift.review.filters import match_token
+from pixsift.review.tiers import Tier
+from pixsift.services import duplicates
+from pixsift.services.deciding import Receipt
+from pixsift.web.site import CurrentReview, CurrentSnapshot
+
+router = APIRouter(prefix="/datasets/{dataset_id}", tags=["Duplicates"])
+
+Members = Annotated[
+    int, Field(ge=1, le=50, description="How many to list. The image filter gives them all.")
+]
+
+
+class GroupQuery(Body):
+    limit: int = Field(20, ge=1, le=100)
+    cursor: Cursor = None
+    members: Members = 10
+
+
+class DuplicateQuery(GroupQuery):
+    tier: Tier | None = None
+    reviewed: bool | None = None
+
+
+class TierCounts(BaseModel):
+    tier: Tier
+    groups: int
+    undecided_groups: int
+    undecided_copies: int
+    match: str = Field(description="Names the undecided copies, for accepting the tier.")
+
+
+class Tiers(BaseModel):
+    items: list[TierCounts]
+
+
+class Acceptance(Body):
+    """Give either a whole `tier`, or a member of each group in `image_ids`."""
+
+    tier: Tier | None = None
+    image_ids: ImageIds | None = None
+    match: str | None = None
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if (self.image_ids is None) == (self.tier is None):
+            raise ValueError("give either image_ids or tier")
+        return self
+
+
+class Keepers(Body):
+    image_ids: ImageIds
+
+
+class Separation(Body):
+    image_ids: ImageIds
+    whole_group: bool = False
+
+
+@router.get("/duplicate-groups")
+def list_duplicate_groups(
+    snapshot: CurrentSnapshot, query: Annotated[DuplicateQuery, Query()]
+) -> Paged[views.DuplicateGroup]:
+    """The most doubtful first."""
+    chosen = tiers.chosen_groups(snapshot, query.tier, query.reviewed)
+    page = tiers.duplicate_page(snapshot, chosen, query.limit, query.cursor)
+    items = views.duplicate_groups(snapshot, page.rows, query.members)
+    return Paged(items=items, total=page.total, next_cursor=page.next_cursor)
+
+
+@router.get("/duplicate-groups/{image_id}")
+def get_duplicate_group(
+    snapshot: CurrentSnapshot, image_id: int, members: Members = 10
+) -> views.DuplicateGroup:
+    row = snapshot.results.row_of(image_id)
+    return views.duplicate_groups(snapshot, np.array([row]), members)[0]
+
+
+@router.get("/duplicate-tiers")
+def list_duplicate_tiers(snapshot: CurrentSnapshot) -> Tiers:
+    return Tiers(
+        items=[
+            TierCounts(
+                **vars(counts),
+                match=match_token(snapshot, duplicates.to_accept(snapshot, counts.tier)),
+            )
+            for counts in tiers.summarise_tiers(snapshot)
+        ]
+    )
+
+
+@router.post("/duplicate-acceptances")
+def accept_keepers(review: CurrentReview, body: Acceptance) -> Receipt:
+    """Tag as Duplicate each copy in these groups that nobody has decided about."""
+    return duplicates.accept_keepers(review, body.tier or body.image_ids or [], body.match)
+
+
+@router.post("/duplicate-keepers")
+def choose_keepers(review: CurrentReview, body: Keepers) -> Receipt:
+    """Keep these members of one group, and tag the others Duplicate."""
+    return duplicates.choose_keepers(review, body.image_ids)
+
+
+@router.post("/duplicate-separations")
+def separate_images(review: CurrentReview, body: Separation) -> Receipt:
+    """Say that these members of one group, or all, are not copies. It holds through rescans."""
+    return duplicates.separate(review, body.image_ids, body.whole_group)
+
+
+@router.get("/similar-groups")
+def list_similar_groups(
+    snapshot: CurrentSnapshot, query: Annotated[GroupQuery, Query()]
+) -> Paged[views.Group]:
+    """Different pictures of one scene, the largest group first."""
+    page = tiers.similar_page(snapshot, query.limit, query.cursor)
+    items = views.similar_groups(snapshot, page.rows, query.members)
+    return Paged(items=items, total=page.total, next_cursor=page.next_cursor)

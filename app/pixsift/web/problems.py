@@ -1,0 +1,57 @@
+"""Every error in one shape: a problem (RFC 9457) for programs, and a page for people."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from pixsift import errors
+from pixsift.web.rendering import render
+
+MEDIA_TYPE = "application/problem+json"
+STATUS_OF: dict[type[Exception], int] = {
+    errors.ForbiddenError: 403,
+    errors.NotFoundError: 404,
+    errors.ConflictError: 409,
+    errors.LimitError: 413,
+    errors.InvalidInputError: 422,
+    errors.UnavailableError: 424,
+}
+
+
+class Problem(BaseModel):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+
+
+def problem_response(
+    request: Request, status: int, detail: str, headers: Mapping[str, str] | None = None
+) -> Response:
+    text = detail.encode(errors="backslashreplace").decode()
+    problem = Problem(title=HTTPStatus(status).phrase, status=status, detail=text)
+    if "text/html" in request.headers.get("accept", "") and "hx-request" not in request.headers:
+        return render("error.html", {"problem": problem}, status, headers)
+    return JSONResponse(problem.model_dump(), status, headers, MEDIA_TYPE)
+
+
+def answer_errors_as_problems(app: FastAPI) -> None:
+    for kind in (errors.PixsiftError, RequestValidationError, HTTPException, Exception):
+        app.add_exception_handler(kind, _answer)
+
+
+def _answer(request: Request, error: Exception) -> Response:
+    match error:
+        case errors.PixsiftError():
+            return problem_response(request, STATUS_OF.get(type(error), 400), str(error))
+        case RequestValidationError():
+            causes = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
+            return problem_response(request, 422, "; ".join(causes))
+        case HTTPException():
+            return problem_response(request, error.status_code, error.detail, error.headers)
+    return problem_response(request, 500, "pixsift met an error of its own. Its log has more.")
