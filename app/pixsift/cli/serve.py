@@ -1,0 +1,60 @@
+"""Open the review pages and the REST API, and scan FOLDER if one is named."""
+
+import argparse
+from pathlib import Path
+
+from pixsift.cli import arguments
+from pixsift.settings import Settings
+
+DEFAULT_PORT = 8420
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=arguments.path, nargs="?", metavar="FOLDER")
+    add_server_arguments(parser)
+
+
+def add_server_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--host", default="127.0.0.1", metavar="H", help="the address to bind (default: loopback)")
+    add("--port", type=int, metavar="P", help=f"default: {DEFAULT_PORT}, or a free one if busy")
+    add("--no-browser", action="store_true", help="only print the link")
+    arguments.add_workers(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    return serve(Settings.from_environment(), options.folder, options)
+
+
+def serve(settings: Settings, folder: Path | None, options: argparse.Namespace) -> int:
+    import uvicorn
+
+    from pixsift.cli.address import announce, host_names, listen
+    from pixsift.server import create_app
+    from pixsift.services.datasets import register
+    from pixsift.services.roots import DataRoots
+    from pixsift.services.scans import start_scan
+    from pixsift.services.tokens import owner_token
+    from pixsift.services.workspace import open_workspace
+    from pixsift.web.site import Site
+    from pixsift_workers.local import local_workers
+
+    roots = DataRoots.of(settings, [folder] if folder else [])
+    with (
+        open_workspace(settings) as workspace,
+        listen(options.host, options.port, DEFAULT_PORT) as listener,
+        local_workers(workspace, options.workers),
+    ):
+        page = "/"
+        if folder:
+            dataset = register(workspace, folder, "command")
+            start_scan(workspace, dataset.id, allowed=roots.for_dataset(dataset))
+            page = f"/datasets/{dataset.id}"
+        site = Site(workspace, roots, owner_token(settings), host_names(options.host, listener))
+        # An access log would hold the token of every link that was followed.
+        config = uvicorn.Config(
+            create_app(site), log_level="warning", access_log=False, timeout_graceful_shutdown=3
+        )
+        announce(listener, f"{page}?token={site.token}", settings.home, not options.no_browser)
+        uvicorn.Server(config).run([listener])
+    return 0
