@@ -1,0 +1,43 @@
+"""Small folders of real photographs, with what is wrong in them known by name."""
+
+import shutil
+from functools import cache
+
+from PIL import Image, ImageEnhance, ImageFilter
+from skimage import data
+
+SIDE = 128
+
+
+@cache
+def photos():
+    """Thirty sharp, well-lit pictures that do not overlap."""
+    sources = [Image.fromarray(source) for source in data.stereo_motorcycle()[:1]]
+    sources += [Image.fromarray(data.immunohistochemistry())]
+    crops = [
+        source.crop((x, y, x + SIDE, y + SIDE))
+        for source in sources
+        for y in range(0, source.height - SIDE + 1, SIDE)
+        for x in range(0, source.width - SIDE + 1, SIDE)
+    ]
+    return crops[:30]
+
+
+def save(image, path, quality=92):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    image.save(path, quality=quality)
+
+
+def write_sample(folder):
+    """good/00.jpg to good/23.jpg, bad/dark.jpg, bad/blurry.jpg and bad/empty.jpg.
+
+    later/same.jpg is good/00.jpg byte for byte, and later/smaller.jpg is good/07.jpg resized.
+    """
+    for number, photo in enumerate(photos()[:24]):
+        save(photo, folder / "good" / f"{number:02}.jpg")
+    save(ImageEnhance.Brightness(photos()[24]).enhance(0.1), folder / "bad" / "dark.jpg")
+    save(photos()[25].filter(ImageFilter.GaussianBlur(3)), folder / "bad" / "blurry.jpg")
+    (folder / "bad" / "empty.jpg").touch()
+    save(photos()[7].resize((96, 96), Image.Resampling.LANCZOS), folder / "later" / "smaller.jpg")
+    shutil.copyfile(folder / "good" / "00.jpg", folder / "later" / "same.jpg")
+    return folder

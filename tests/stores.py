@@ -1,0 +1,97 @@
+"""Fixtures for real stores, and scans of them that run inside the test's process."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import uuid
+from pathlib import Path
+
+import pytest
+from sqlalchemy import create_engine
+
+from pixsift.db.tables import OWNER_ID
+from pixsift.services.datasets import register
+from pixsift.services.deciding import Review
+from pixsift.services.scan_options import ScanOptions
+from pixsift.services.scanning.runner import run_next_job
+from pixsift.services.scans import start_scan
+from pixsift.services.workspace import open_workspace
+from pixsift.settings import Settings
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+class Postgres:
+    """A server of the tests' own, on a free loopback port."""
+
+    def __init__(self, folder):
+        debian = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True)
+        self.pg_ctl = shutil.which("pg_ctl", path=os.pathsep.join([*debian, os.environ["PATH"]]))
+        if not self.pg_ctl:
+            pytest.skip("needs Postgres: apt install postgresql, or brew install postgresql")
+        # Postgres refuses to run as root.
+        self.user = "nobody" if os.geteuid() == 0 else None
+        if self.user:
+            shutil.chown(folder, self.user)
+        self.folder, self.port = folder, free_port()
+        self.control("initdb", "-o", "--auth=trust --username=pixsift --encoding=UTF8 --no-sync")
+
+    def control(self, *words):
+        command = [self.pg_ctl, "--silent", "-D", f"{self.folder}/data", *words]
+        subprocess.run(command, check=True, user=self.user, cwd=self.folder)
+
+    def start(self):
+        options = f"-p {self.port} -h 127.0.0.1 -k {self.folder}"
+        self.control("start", "-l", f"{self.folder}/log", "-o", options)
+
+    def stop(self):
+        self.control("stop", "-m", "immediate")
+
+    def new_database(self):
+        server, name = f"postgresql+psycopg://pixsift@127.0.0.1:{self.port}", f"t{uuid.uuid4().hex}"
+        engine = create_engine(f"{server}/postgres", isolation_level="AUTOCOMMIT")
+        with engine.connect() as connection:
+            connection.exec_driver_sql(f"CREATE DATABASE {name}")
+        engine.dispose()
+        return f"{server}/{name}"
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with tempfile.TemporaryDirectory() as folder:
+        server = Postgres(folder)
+        server.start()
+        yield server
+        server.stop()
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def settings(request, tmp_path):
+    """A test that uses this runs once on each database."""
+    on_postgres = request.param == "postgres"
+    url = request.getfixturevalue("postgres").new_database() if on_postgres else None
+    return Settings(tmp_path / "home", url)
+
+
+@pytest.fixture
+def workspace(settings):
+    with open_workspace(settings) as opened:
+        yield opened
+
+
+def run_jobs(workspace):
+    while run_next_job(workspace):
+        pass
+
+
+def scan(workspace, folder, **options):
+    """Scan the folder, or scan it again, and return the owner's review of it."""
+    dataset = register(workspace, folder, "command")
+    start_scan(workspace, dataset.id, ScanOptions(**options))
+    run_jobs(workspace)
+    return Review(workspace, dataset.id, OWNER_ID)
