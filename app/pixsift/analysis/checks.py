@@ -13,8 +13,10 @@ class Limits:
 
     # The threshold for everyday photographs: under their healthy tail, over a plain defect.
     fixed: float
-    # A score under this is a defect whatever the rest of the set is like. None: always `fixed`.
-    floor: float | None = None
+    # A score under this is a defect whatever the rest of the set is like...
+    floor: float
+    # ...and a score over this never is.
+    ceiling: float
     # The highest share of the set's typical score that can be a defect.
     fraction: float = 0.5
 
@@ -35,6 +37,10 @@ class Check:
     from_columns: FromColumns | None = None
 
 
+def _always(threshold: float) -> Limits:
+    return Limits(fixed=threshold, floor=threshold, ceiling=threshold)
+
+
 CHECKS = {
     check.name: check
     for check in (
@@ -43,7 +49,7 @@ CHECKS = {
             "Dark",
             "Underexposed: even the brightest parts are dim.",
             "exclude",
-            Limits(fixed=0.38, floor=0.06),
+            Limits(fixed=0.38, floor=0.06, ceiling=0.45, fraction=0.45),
             exposure.dark,
         ),
         Check(
@@ -51,7 +57,7 @@ CHECKS = {
             "Overexposed",
             "Much of the image is burnt out. A plain white ground does not count.",
             "exclude",
-            Limits(fixed=0.55, floor=0.1, fraction=0.7),
+            Limits(fixed=0.6, floor=0.1, ceiling=0.78, fraction=0.7),
             exposure.clipping,
             exposure.light,
         ),
@@ -60,7 +66,7 @@ CHECKS = {
             "Low contrast",
             "Washed out: the darkest and the brightest parts are nearly alike.",
             "exclude",
-            Limits(fixed=0.26, floor=0.01),
+            Limits(fixed=0.26, floor=0.01, ceiling=0.32),
             exposure.low_contrast,
         ),
         Check(
@@ -68,7 +74,7 @@ CHECKS = {
             "Blurry",
             "Out of focus or shaken: even the strongest edges are soft.",
             "exclude",
-            Limits(fixed=0.52, floor=0.15, fraction=0.8),
+            Limits(fixed=0.56, floor=0.15, ceiling=0.67, fraction=0.8),
             focus.blurry,
         ),
         Check(
@@ -76,7 +82,7 @@ CHECKS = {
             "Low information",
             "Blank, or only a speck on a blank ground.",
             "exclude",
-            Limits(fixed=0.38, floor=0.02),
+            Limits(fixed=0.38, floor=0.02, ceiling=0.45),
             content.extent,
             content.low_information,
         ),
@@ -85,7 +91,7 @@ CHECKS = {
             "Low resolution",
             "Stretched from a far smaller image, whose pixels show as a grid.",
             "exclude",
-            Limits(fixed=0.46, floor=0.0, fraction=0.7),
+            Limits(fixed=0.46, floor=0.0, ceiling=0.62, fraction=0.7),
             enlargement.low_resolution,
         ),
         Check(
@@ -93,7 +99,7 @@ CHECKS = {
             "Grayscale",
             "No colour anywhere, even if the file is stored in colour.",
             "review",
-            Limits(fixed=0.04),
+            _always(0.04),
             content.grayscale,
         ),
         Check(
@@ -101,7 +107,7 @@ CHECKS = {
             "Odd size",
             "Far smaller or far larger than the usual image of this set.",
             "review",
-            Limits(fixed=0.25),
+            _always(0.25),
             from_columns=shape.odd_size,
         ),
         Check(
@@ -109,7 +115,7 @@ CHECKS = {
             "Odd aspect ratio",
             "A thin strip: one side is many times the other.",
             "review",
-            Limits(fixed=0.25, floor=0.01),
+            Limits(fixed=0.25, floor=0.01, ceiling=0.3),
             from_columns=shape.odd_aspect_ratio,
         ),
         Check(
@@ -117,7 +123,7 @@ CHECKS = {
             "Outlier",
             "Shows something unlike the rest of the set.",
             "review",
-            Limits(fixed=0.5),
+            _always(0.5),
         ),
     )
 }

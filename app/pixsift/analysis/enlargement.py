@@ -1,5 +1,7 @@
 """The low_resolution score: the grid that stretching a small image leaves in the large one."""
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
@@ -7,7 +9,7 @@ from pixsift.analysis.stack import Floats, Stack, to_gray
 from pixsift.picture import Pixels
 
 # The middle of the decoded picture is searched, up to this side, so that the cost is bounded.
-WINDOW = 512
+WINDOW = 256
 # With fewer pixels than this on a side there is no room for a grid.
 SHORTEST = 12
 # A step counts for at most this many tones, so that a few hard outlines do not pass for a grid.
@@ -72,12 +74,14 @@ def _grid_depth(profiles: Floats, reduction: int) -> Floats:
     usual = np.asarray(cv2.blur(rows, (NEIGHBOURHOOD, 1)))
     padded = 2 << (length - 1).bit_length()  # so that no pitch falls far between two bins
     spectrum = np.abs(np.fft.rfft((rows - usual) / (usual + FLAT), padded))
-    depth = (spectrum * _weights(np.fft.rfftfreq(padded), length, reduction)).max(axis=1) / length
+    depth = (spectrum * _weights(padded, length, reduction)).max(axis=1) / length
     return np.asarray(depth.reshape(profiles.shape[:-1]) - length**-0.5)
 
 
-def _weights(frequencies: Floats, length: int, reduction: int) -> Floats:
-    """What each frequency, in cycles per decoded pixel, counts for."""
+@lru_cache
+def _weights(padded: int, length: int, reduction: int) -> Floats:
+    """What each bin of the spectrum counts for."""
+    frequencies = np.fft.rfftfreq(padded)
     wanted = (frequencies >= 1 / NEIGHBOURHOOD) & (frequencies <= reduction / SMALLEST_CELL)
     block = reduction / JPEG_BLOCK
     from_jpeg = np.abs(frequencies - block * np.round(frequencies / block)) < 1 / length

@@ -25,6 +25,8 @@ CORNER = 4
 # A picture with this share of ink or less is bare white: burnt out, with no subject to excuse it.
 BARE = 1e-4
 
+# Up to this share, clipped pixels are highlights and not worth a closer look.
+HIGHLIGHTS = 0.1
 # A picture with this share clipped is either burnt or on white.
 BRIGHT = 0.4
 
@@ -43,8 +45,11 @@ def low_contrast(stack: Stack) -> Floats:
 
 def clipping(stack: Stack) -> Floats:
     """A row per picture: its clipped share, and the signs that burning caused it."""
-    clipped = (stack.strongest >= CLIPPED) & (stack.gray >= VIVID_LUMA)
-    return np.column_stack([totals(clipped) / stack.pixel_count, _signs_of_burning(stack)])
+    clipped = totals((stack.strongest >= CLIPPED) & (stack.gray >= VIVID_LUMA)) / stack.pixel_count
+    signs = np.ones(len(clipped))
+    if (ground_sized := clipped > HIGHLIGHTS).any():
+        signs[ground_sized] = _signs_of_burning(stack)[ground_sized]
+    return np.column_stack([clipped, signs])
 
 
 def light(columns: Columns) -> Floats:

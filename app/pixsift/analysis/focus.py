@@ -17,6 +17,13 @@ COARSE_SLOPE = (4,)
 # Tones added to each measure, so that a flat direction counts as sharp and not as zero over zero.
 FLAT = 0.15
 
+# The softest direction's weight. The rest goes to the mean of all, which steadies the score of a
+# subject whose edges all run one way.
+SOFTEST_WEIGHT = 0.8
+
+# A small picture has few edges to judge by, so its ratio is raised by this much over its side.
+DOUBT = 4
+
 
 def sharpness(stack: Stack) -> Floats:
     """The variance of the four-neighbour Laplacian, with tones from 0 to 1."""
@@ -25,26 +32,35 @@ def sharpness(stack: Stack) -> Floats:
 
 
 def blurry(stack: Stack) -> Floats:
-    """Fine detail over coarse detail, in the direction where that is least.
+    """Fine detail over coarse detail, mainly in the direction where that is least.
 
     As a ratio it does not depend on contrast or on how much of the frame has detail. Fourth powers
     let the strongest edges decide, so a sharp subject outweighs a soft background.
     """
     gray = stack.gray.astype(np.float32)
-    ratios = []
-    for direction in DIRECTIONS:
-        fine = _fourth_power_mean(_squared_difference(gray, direction, FINE_BEND))
-        bend = _fourth_power_mean(_squared_difference(gray, direction, COARSE_BEND))
-        slope = np.sqrt(_squared_difference(gray, direction, COARSE_SLOPE).mean(axis=1))
-        ratios.append((fine + FLAT) / np.cbrt(np.square(bend + FLAT) * (slope + FLAT)))
-    return np.asarray(np.minimum(1, np.min(ratios, axis=0)))
+    means = [
+        (
+            _fourth_power_mean(_difference(gray, direction, FINE_BEND)),
+            _fourth_power_mean(_difference(gray, direction, COARSE_BEND)),
+            _root_mean_square(_difference(gray, direction, COARSE_SLOPE)),
+        )
+        for direction in DIRECTIONS
+    ]
+    fine, bend, slope = np.array(means, np.float64).swapaxes(0, 1) + FLAT
+    ratios = fine / np.cbrt(bend * bend * slope)
+    ratio = SOFTEST_WEIGHT * ratios.min(axis=0) + (1 - SOFTEST_WEIGHT) * ratios.mean(axis=0)
+    return np.asarray(np.minimum(1, ratio * (1 + DOUBT / np.sqrt(stack.pixel_count))))
 
 
-def _fourth_power_mean(squares: NDArray[np.float32]) -> Floats:
-    return np.asarray(np.sqrt(np.sqrt(np.einsum("ij,ij->i", squares, squares) / squares.shape[1])))
+def _root_mean_square(rows: NDArray[np.float32]) -> Floats:
+    return np.asarray(np.sqrt(np.vecdot(rows, rows) / rows.shape[1]))
 
 
-def _squared_difference(
+def _fourth_power_mean(rows: NDArray[np.float32]) -> Floats:
+    return np.sqrt(_root_mean_square(np.square(rows, out=rows)))
+
+
+def _difference(
     gray: NDArray[np.float32], direction: tuple[int, int], distances: tuple[int, ...]
 ) -> NDArray[np.float32]:
     """A row per picture, with 0 wherever the difference would reach outside the picture.
@@ -52,14 +68,16 @@ def _squared_difference(
     The stack is treated as one long line, since NumPy is three times quicker on that.
     """
     count, height, width = gray.shape
-    down, across = (sum(distances) * step for step in direction)
-    squares = np.zeros(gray.shape, np.float32)
-    if down < height and abs(across) < width:
-        line = gray.ravel()
-        for distance in distances:
-            shift = distance * (direction[0] * width + direction[1])
-            line = line[shift:] - line[:-shift]
-        np.square(line, out=squares.ravel()[: len(line)])
-        squares[:, height - down :] = 0
-        squares[..., slice(width - across, None) if across >= 0 else slice(-across)] = 0
-    return squares.reshape(count, -1)
+    down, across = sum(distances) * direction[0], sum(distances) * direction[1]
+    if down >= height or abs(across) >= width:
+        return np.zeros((count, 1), np.float32)
+    line = gray.ravel()
+    for distance in distances:
+        shift = distance * (direction[0] * width + direction[1])
+        differences = np.empty_like(gray)
+        line = np.subtract(
+            line[shift:], line[:-shift], out=differences.ravel()[: len(line) - shift]
+        )
+    differences[:, height - down :] = 0
+    differences[..., slice(width - across, None) if across >= 0 else slice(-across)] = 0
+    return differences.reshape(count, -1)
