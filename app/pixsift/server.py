@@ -1,5 +1,7 @@
 """Builds the web application."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -8,12 +10,11 @@ from fastapi.staticfiles import StaticFiles
 from pixsift.api.routes import router as api
 from pixsift.pages.routes import router as pages
 from pixsift.resources import STATIC
+from pixsift.services.snapshots import kept_warm
+from pixsift.web.body_limit import BodyLimit
 from pixsift.web.guard import Guard
 from pixsift.web.problems import answer_errors_as_problems
 from pixsift.web.site import Site
-
-# A million image ids in JSON. Uploads have a limit of their own.
-MAX_BODY_BYTES = 16 * 2**20
 
 
 def create_app(site: Site) -> FastAPI:
@@ -25,10 +26,11 @@ def create_app(site: Site) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
-        max_body_size=MAX_BODY_BYTES,
+        lifespan=_running,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.site = site
+    app.add_middleware(BodyLimit)
     app.add_middleware(Guard, site=site)
     answer_errors_as_problems(app)
     app.add_api_route("/healthz", check_health, tags=["Server"])
@@ -36,6 +38,13 @@ def create_app(site: Site) -> FastAPI:
     app.include_router(pages)
     app.mount("/static", StaticFiles(directory=STATIC))
     return app
+
+
+@asynccontextmanager
+async def _running(app: FastAPI) -> AsyncIterator[None]:
+    workspace = app.state.site.workspace
+    with kept_warm(workspace.database, workspace.snapshots):
+        yield
 
 
 async def check_health() -> dict[str, str]:

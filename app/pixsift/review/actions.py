@@ -1,11 +1,15 @@
 """What a person can decide, as it is written in the log."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+
+from pixsift.review.steps import Step
 
 Ids = NDArray[np.int64]
 Mode = Literal["exclude", "review", "off"]
@@ -50,6 +54,27 @@ class Action(Change):
     user_id: int
     user_name: str
     created_at: float
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """What it does to images."""
+        ids, related = self.image_ids, self.related_ids
+        if not len(related):
+            related = np.broadcast_to(np.int64(0), len(ids))
+        parts = {(str(self.kind), self.detail.get("tag", "")): slice(None)}
+        if self.kind == "choose":
+            kept = self.detail["kept"]
+            parts = {("choose", KEEP): slice(kept), ("tag", DUPLICATE): slice(kept, None)}
+        return [
+            Step(deed, ids[part], related[part], self.revision, self.seen_scan)
+            for deed, part in parts.items()
+            if len(ids[part])
+        ]
+
+
+def place_in(log: Sequence[Action], action_id: int) -> int:
+    """How many actions come before the one of this id. Ids rise along the log."""
+    return bisect_left(log, action_id, key=lambda action: action.id)
 
 
 def undone_by(log: Sequence[Action]) -> dict[int, int]:

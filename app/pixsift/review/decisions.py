@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from pixsift.review.actions import (
     BUILT_IN_TAGS,
     DUPLICATE,
-    KEEP,
     Action,
     Effect,
     Ids,
@@ -18,6 +17,7 @@ from pixsift.review.actions import (
     undone_by,
 )
 from pixsift.review.results import Mask, Results, Rows
+from pixsift.review.steps import Step, merged
 
 # How a person said that an image is no duplicate: with its identical files, or all alone.
 TOGETHER, APART, ALONE = 0, 1, 2
@@ -30,9 +30,10 @@ class Decisions:
     outdated: Mask  # the file's content changed after the last decision about it
     decided_at: NDArray[np.int32]  # the revision of that decision, or 0
     original: Ids  # the keeper that it was tagged a Duplicate of, or 0
-    original_changed: Mask  # that keeper's content has changed since
+    copy_since: NDArray[np.int32]  # the scan whose results were shown when it was tagged so
+    chosen: Mask  # picked as the keeper of its group
     separation: NDArray[np.uint8]
-    marks: dict[str, Mask] = field(default_factory=dict)
+    marks: dict[str, Mask]  # for each of `tags`
     tags: dict[str, Effect] = field(default_factory=lambda: dict(BUILT_IN_TAGS))
     thresholds: dict[str, float] = field(default_factory=dict)
     modes: dict[str, Mode] = field(default_factory=dict)
@@ -54,82 +55,92 @@ def replay(results: Results, log: Sequence[Action]) -> Decisions:
         outdated=np.zeros(size, bool),
         decided_at=np.zeros(size, np.int32),
         original=np.zeros(size, np.int64),
-        original_changed=np.zeros(size, bool),
+        copy_since=np.zeros(size, np.int32),
+        chosen=np.zeros(size, bool),
         separation=np.zeros(size, np.uint8),
+        marks={tag: np.zeros(size, bool) for tag in BUILT_IN_TAGS},
     )
     undone = undone_by(log)
-    for action in log:
-        if action.id not in undone:
-            _apply(decisions, results, action)
+    _apply(decisions, results, [action for action in log if action.id not in undone])
     return decisions
 
 
 def extend(decisions: Decisions, results: Results, newer: Sequence[Action]) -> Decisions:
     """The decisions after some more actions, none of which is an undo."""
     extended = deepcopy(decisions)
-    for action in newer:
-        _apply(extended, results, action)
+    _apply(extended, results, newer)
     return extended
 
 
-def _apply(decisions: Decisions, results: Results, action: Action) -> None:
-    tag = action.detail.get("tag", "")
-    match action.kind:
-        case "tag":
-            _tag(decisions, results, action, tag, slice(None))
-        case "choose":
-            _tag(decisions, results, action, KEEP, slice(action.detail["kept"]))
-            _tag(decisions, results, action, DUPLICATE, slice(action.detail["kept"], None))
-        case "untag" if tag in decisions.marks:
-            rows, _ = _present(results, action, slice(None))
-            decisions.marks[tag][rows] = False
+def _apply(decisions: Decisions, results: Results, actions: Sequence[Action]) -> None:
+    """Steps wait to be taken together, until a tag's meaning changes."""
+    waiting: list[Step] = []
+    for action in actions:
+        waiting += action.steps
+        match action.kind:
+            case "tag" if action.detail["tag"] not in decisions.tags:
+                _define(decisions, action.detail["tag"], "label")
+            case "define_tag" | "delete_tag":
+                _take(decisions, results, waiting)
+                waiting = []
+                _define(decisions, action.detail["tag"], action.detail.get("effect"))
+            case "settings":
+                cuts = decisions.thresholds | action.detail["thresholds"]
+                decisions.thresholds = {name: at for name, at in cuts.items() if at is not None}
+                decisions.modes |= action.detail["modes"]
+    _take(decisions, results, waiting)
+
+
+def _define(decisions: Decisions, tag: str, effect: Effect | None) -> None:
+    """With no effect, the tag is deleted."""
+    if effect:
+        decisions.tags[tag], decisions.marks[tag] = effect, decisions.tagged(tag)
+    elif tag in decisions.tags:
+        del decisions.tags[tag], decisions.marks[tag]
+
+
+def _take(decisions: Decisions, results: Results, steps: Sequence[Step]) -> None:
+    for whole in merged(steps):
+        rows, step = _present(results, whole)
+        kind, tag = step.deed
+        if kind == "separate":
+            _separate(decisions, results, rows, step)
+        elif tag in decisions.tags:
+            decisions.marks[tag][rows] = kind != "untag"
             if decisions.tags[tag] != "label":
-                decisions.decided_at[rows] = action.revision
-        case "separate":
-            _separate(decisions, results, action)
-        case "define_tag":
-            decisions.tags[tag] = action.detail["effect"]
-        case "delete_tag":
-            decisions.tags.pop(tag, None)
-            decisions.marks.pop(tag, None)
-        case "settings":
-            chosen = decisions.thresholds | action.detail["thresholds"]
-            decisions.thresholds = {name: at for name, at in chosen.items() if at is not None}
-            decisions.modes |= action.detail["modes"]
+                decisions.decided_at[rows] = step.revision
+                if kind != "untag":
+                    _settle(decisions, results, rows, step)
 
 
-def _tag(decisions: Decisions, results: Results, action: Action, tag: str, part: slice) -> None:
-    rows, related = _present(results, action, part)
-    effect = decisions.tags.setdefault(tag, "label")
-    decisions.marks.setdefault(tag, decisions.tagged(tag))[rows] = True
-    if effect == "label":
-        return
-    opposite = "keep" if effect == "exclude" else "exclude"
+def _settle(decisions: Decisions, results: Results, rows: Rows, step: Step) -> None:
+    """All else that follows from a tag that keeps or excludes."""
+    kind, tag = step.deed
+    excludes = decisions.tags[tag] == "exclude"
     for other, marked in decisions.marks.items():
-        if decisions.tags[other] == opposite:
+        if decisions.tags[other] == ("keep" if excludes else "exclude"):
             marked[rows] = False
-    changed_in_scan = results.arrays["image.changed_in_scan"]
-    decisions.outdated[rows] = changed_in_scan[rows] > action.seen_scan
-    decisions.decided_at[rows] = action.revision
+    decisions.outdated[rows] = results.changed_in_scan[rows] > step.seen_scan
+    if excludes or kind == "choose":
+        decisions.chosen[rows] = not excludes
     if tag == DUPLICATE:
-        decisions.original[rows] = related
-        changed = changed_in_scan[results.rows_of(related)] > action.seen_scan
-        decisions.original_changed[rows] = changed
+        decisions.original[rows] = step.related_ids
+        decisions.copy_since[rows] = step.seen_scan
 
 
-def _separate(decisions: Decisions, results: Results, action: Action) -> None:
-    rows, related = _present(results, action, slice(None))
+def _separate(decisions: Decisions, results: Results, rows: Rows, step: Step) -> None:
     # What was said of a picture does not hold for another that has since replaced it.
-    same_picture = results.arrays["image.changed_in_scan"][rows] <= action.seen_scan
-    decisions.separation[rows[same_picture]] = np.where(related[same_picture], ALONE, APART)
-    decisions.decided_at[rows] = action.revision
-    if DUPLICATE in decisions.marks:
-        decisions.marks[DUPLICATE][rows] = False
+    same = results.changed_in_scan[rows] <= step.seen_scan
+    decisions.separation[rows[same]] = np.where(step.related_ids[same], ALONE, APART)
+    decisions.decided_at[rows] = step.revision
+    decisions.marks[DUPLICATE][rows] = False
 
 
-def _present(results: Results, action: Action, part: slice) -> tuple[Rows, Ids]:
-    """The rows and related ids of the action's images, less those whose files are missing."""
-    rows = results.rows_of(action.image_ids[part])
+def _present(results: Results, step: Step) -> tuple[Rows, Step]:
+    """The step and its rows, less the images whose files are missing."""
+    rows = results.rows_of(step.image_ids)
     present = rows >= 0
-    related = action.related_ids[part]
-    return rows[present], related[present] if len(related) else related
+    if present.all():
+        return rows, step
+    columns = (np.broadcast_to(column, len(rows))[present] for column in step[1:])
+    return rows[present], Step(step.deed, *columns)

@@ -1,9 +1,12 @@
 """The one filter over images, for the page's URL, the API, bulk tagging and export."""
 
 import os
+import re
+import unicodedata
 import zlib
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Annotated, Literal
 
 import numpy as np
@@ -17,6 +20,8 @@ from pixsift.review.snapshot import Snapshot
 
 # Far more than the checks, tags or metrics that anyone combines, and longer than any path.
 MAX_TERMS, MAX_TEXT = 50, 4096
+# Paging and tagging repeat a search. Each that is kept costs a byte for every image.
+RECENT_SEARCHES = 16
 
 Text = Annotated[str, Field(max_length=MAX_TEXT)]
 Terms = Annotated[
@@ -98,7 +103,7 @@ def _conditions(snapshot: Snapshot, wanted: ImageFilter) -> Iterator[Mask]:
     if wanted.folder:
         yield _in_folder(results, wanted.folder)
     if wanted.search:
-        yield _path_holds(results, wanted.search.casefold())
+        yield path_search(results)(wanted.search)
 
 
 def parse_range(term: str) -> tuple[str, np.float32, np.float32]:
@@ -133,7 +138,13 @@ def _group_of(groups: Groups, row: int) -> Mask:
 
 def folder_rows(results: Results, folder: str) -> range:
     """Rows are sorted by the bytes of their paths, so a folder's lie together."""
-    prefix = os.fsencode(folder.strip("/"))
+    typed = os.fsencode(folder.strip("/"))
+    # `shown` writes a byte that is not text as \xNN.
+    odd = re.sub(rb"\\x([89a-f][0-9a-f])", lambda found: bytes([int(found[1], 16)]), typed)
+    return _rows_below(results, typed) or _rows_below(results, odd)
+
+
+def _rows_below(results: Results, prefix: bytes) -> range:
     if not prefix:
         return range(results.size)
     # "0" is the byte that follows "/".
@@ -149,12 +160,22 @@ def _in_folder(results: Results, folder: str) -> Mask:
     return mask
 
 
-def _path_holds(results: Results, text: str) -> Mask:
-    def fold() -> list[str]:
-        return shown("\0".join(results.paths)).casefold().split("\0")
+def path_search(results: Results) -> Callable[[str], Mask]:
+    """Tells which paths hold a text."""
 
-    def search() -> Mask:
-        folded = results.remember("folded paths", fold)
-        return np.frombuffer(bytes([text in path for path in folded]), bool)
+    def prepare() -> Callable[[str], Mask]:
+        paths = _folded(shown("\0".join(results.paths))).split("\0")
 
-    return results.remember(("search", text), search)
+        @lru_cache(RECENT_SEARCHES)
+        def search(typed: str) -> Mask:
+            text = _folded(typed)
+            return np.frombuffer(bytes([text in path for path in paths]), bool)
+
+        return search
+
+    return results.remember("path search", prepare)
+
+
+def _folded(text: str) -> str:
+    """macOS stores an accent apart from its letter, and a keyboard types the two as one."""
+    return unicodedata.normalize("NFC", text.casefold())

@@ -43,7 +43,7 @@ class Groups:
     def any_member(self, mask: Mask) -> Mask:
         """For each group, whether a member is in the mask."""
         found = np.zeros(self.count, bool)
-        found[self.numbers[mask[self.rows]]] = True
+        found[self.numbers.compress(mask[self.rows])] = True
         return found
 
     def members_of(self, chosen: Mask) -> Mask:
@@ -58,6 +58,15 @@ class DuplicateGroups(Groups):
     strength: Values
     change: NDArray[np.uint8]
     differs: Mask
+    content: NDArray[np.int32]
+
+    @cached_property
+    def tiers(self) -> NDArray[np.intp]:
+        """0 with a local difference, 1 for other changed copies, and 2 for identical files."""
+        changed = np.zeros(self.count, bool)
+        first = self.content[self.first_rows][self.numbers]
+        changed[self.numbers.compress(self.content[self.rows] != first)] = True
+        return np.where(changed, 1 - self.any_member(self.differs), 2)
 
     @cached_property
     def weakest(self) -> Values:
@@ -81,6 +90,7 @@ def duplicate_groups(
         strength=results.spread(np.where(joined, matched.strength, 1).astype(np.float32), 1),
         change=results.spread(np.where(joined, matched.change, 0).astype(np.uint8), 0),
         differs=results.spread(joined & matched.differs, False),
+        content=results.content,
     )
 
 

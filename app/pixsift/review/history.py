@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pixsift.review.actions import Action, undone_by
+from pixsift.review.actions import Action, place_in, undone_by
 
 
 @dataclass(frozen=True)
@@ -22,27 +22,28 @@ class Entry:
 
 def entries(log: Sequence[Action], limit: int, before: int | None = None) -> list[Entry]:
     """Up to `limit` entries whose ids are below `before`."""
-    undone, by_id = undone_by(log), {action.id: action for action in log}
-    earlier = [action for action in log if before is None or action.id < before]
+    stop = len(log) if before is None else place_in(log, before)
+    start = max(0, stop - limit)
+    undone = undone_by(log[start:])
     return [
         Entry(
             id=action.id,
             revision=action.revision,
             kind=action.kind,
-            description=_describe(action, by_id),
+            description=_describe(action, log),
             image_count=len(action.image_ids),
             user=action.user_name,
             created_at=action.created_at,
             undone_by=undone.get(action.id),
         )
-        for action in reversed(earlier[-limit:])
+        for action in reversed(log[start:stop])
     ]
 
 
-def _describe(action: Action, by_id: dict[int, Action]) -> str:
+def _describe(action: Action, log: Sequence[Action]) -> str:
     undos = 0
     while action.kind == "undo":
-        action, undos = by_id[action.detail["action"]], undos + 1
+        action, undos = log[place_in(log, action.detail["action"])], undos + 1
     words = _what_it_did(action)
     return f"{'Undid' if undos % 2 else 'Redid'}: {words}" if undos else words
 

@@ -16,11 +16,11 @@ def best_of_each(results: Results, rows: Rows, groups: Array, drawbacks: Iterabl
     """
     if not len(rows):
         return rows
-    penalty = np.zeros(len(rows), np.int64)
+    penalty = np.zeros(results.size, np.uint16)
     for drawback in drawbacks:
-        penalty = 2 * penalty + drawback[rows]
+        penalty += penalty + drawback
     ranks = results.remember("keeper ranks", lambda: _ranks(results))
-    key = penalty * results.size + ranks[rows]
+    key = penalty[rows].astype(np.int64) * results.size + ranks[rows]
     lowest = np.full(int(groups.max()) + 1, np.iinfo(np.int64).max)
     np.minimum.at(lowest, groups, key)
     return rows.compress(key == lowest[groups])

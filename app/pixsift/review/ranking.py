@@ -26,10 +26,29 @@ def ranked(
     """Lowest first unless `descending`, so a check's worst lead. Unreadable images are last."""
     rows = np.flatnonzero(mask)
     if sort == BY_PATH:
-        order = rows.astype(np.uint32)
-        return page(snapshot.results, rows, ~order if descending else order, limit, cursor)
+        return _by_path(snapshot.results, rows, descending, limit, cursor)
     values = snapshot.values(sort)[rows]
     return page(snapshot.results, rows, order_of(-values if descending else values), limit, cursor)
+
+
+def worst_rows(snapshot: Snapshot, check: str, count: int) -> Rows:
+    """The readable images with the check's lowest scores, whatever was decided about them."""
+    return snapshot.results.remember(
+        ("worst", check, count),
+        lambda: ranked(snapshot, snapshot.results.readable, check, False, count, None).rows,
+    )
+
+
+def _by_path(
+    results: Results, rows: Rows, descending: bool, limit: int, cursor: str | None
+) -> Page:
+    """The cursor holds no row, since a rescan moves rows."""
+    rest = rows[::-1] if descending else rows
+    if cursor:
+        last = int(_key_at(results, cursor) & _LAST)
+        rest = rest[rest < last if descending else rest > last]
+    next_cursor = f"0.{results.ids[rest[limit - 1]]}" if len(rest) > limit else None
+    return Page(rest[:limit], len(rows), next_cursor)
 
 
 def order_of(values: Values) -> NDArray[np.uint32]:

@@ -1,7 +1,7 @@
 """What a finished scan found, as columns with one row per image, in order of path."""
 
 import os
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from threading import Lock
 from typing import Any, TypeVar
@@ -24,8 +24,8 @@ IMAGE_COLUMNS = tuple(
     f"image.{name}"
     for name in ("id", "path", "size", "is_link", "changed_in_scan", "error", "content")
 )
-# Enough for every column's sorted copy, histogram and cuts, with room for recent searches.
-REMEMBERED = 160
+# Enough for every column's sorted copy, histogram and cuts, and as much again.
+REMEMBERED = 256
 
 
 class Results:
@@ -38,6 +38,7 @@ class Results:
         self.notes = notes
         self.ids: Ids = arrays["image.id"]
         self.content: NDArray[np.int32] = arrays["image.content"]
+        self.changed_in_scan: Ids = arrays["image.changed_in_scan"]
         self.readable: Mask = self.content >= 0
         self.size = len(self.ids)
         self.content_count = len(arrays["content_hash"])
@@ -80,7 +81,7 @@ class Results:
     def rows_of(self, ids: Ids) -> Rows:
         """The row of each id, or -1 where these results do not hold it."""
         first, table = self._row_table
-        return table[np.clip(ids, first, first + len(table) - 1) - first]
+        return table.take(ids - first, mode="clip")
 
     def row_of(self, image_id: int) -> int:
         first, table = self._row_table
@@ -89,9 +90,12 @@ class Results:
             raise NotFoundError(f"This dataset has no image {image_id}. Its file may be missing.")
         return row
 
-    def mask_of(self, image_ids: Iterable[int]) -> Mask:
-        mask = np.zeros(self.size, bool)
-        mask[[self.row_of(image_id) for image_id in image_ids]] = True
+    def mask_of(self, image_ids: Sequence[int]) -> Mask:
+        mask, ids = np.zeros(self.size, bool), np.array(image_ids)
+        rows = self.rows_of(ids) if ids.dtype == np.int64 else None
+        known = rows is not None and rows.min(initial=0) >= 0
+        # One by one, an id that is unknown is named in the error.
+        mask[rows if known else [self.row_of(image_id) for image_id in image_ids]] = True
         return mask
 
     @cached_property

@@ -1,6 +1,9 @@
 """The columns of the manifest, of what is left out, and of the summary of all images."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -15,31 +18,43 @@ from pixsift.review.snapshot import Snapshot
 Table = dict[str, Array | Sequence[str]]
 
 
+@dataclass(frozen=True)
+class _Texts(Sequence[str]):
+    """A column that is written out only as it is read, so that a download starts at once."""
+
+    rows: Rows
+    write: Callable[[Rows], list[str]]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, at: Any) -> Any:
+        return (
+            self.write(self.rows[at]) if isinstance(at, slice) else self.write(self.rows[[at]])[0]
+        )
+
+
 def manifest_table(snapshot: Snapshot, among: Mask | None = None) -> Table:
     """The images that stay, of all or of those that a filter matched."""
     stays = snapshot.verdict.stays
     rows = np.flatnonzero(stays if among is None else stays & among)
     return {
-        "path": paths_of(snapshot, rows),
+        "path": _Texts(rows, partial(paths_of, snapshot)),
         "width": snapshot.results.column("width")[rows],
         "height": snapshot.results.column("height")[rows],
-        "flags": _names(snapshot.flags, rows),
-        "tags": _names(snapshot.decisions.marks, rows),
+        "flags": _Texts(rows, partial(_names, snapshot.flags)),
+        "tags": _Texts(rows, partial(_names, snapshot.decisions.marks)),
     }
 
 
 def excluded_table(snapshot: Snapshot, among: Mask | None = None) -> Table:
-    verdict, paths = snapshot.verdict, snapshot.results.paths
+    verdict = snapshot.verdict
     rows = np.flatnonzero(~verdict.stays if among is None else ~verdict.stays & among)
-    keepers = np.append(verdict.keepers, -1)[snapshot.groups.of_row[rows]]
     return {
-        "path": paths_of(snapshot, rows),
-        "reasons": _names(verdict.reasons, rows),
+        "path": _Texts(rows, partial(paths_of, snapshot)),
+        "reasons": _Texts(rows, partial(_names, verdict.reasons)),
         "decided_by_person": verdict.decided[rows] & snapshot.results.readable[rows],
-        "keeper_path": [
-            paths[keeper] if keeper not in (-1, row) else ""
-            for row, keeper in zip(rows.tolist(), keepers.tolist(), strict=True)
-        ],
+        "keeper_path": _Texts(rows, partial(_keeper_paths, snapshot)),
     }
 
 
@@ -50,10 +65,14 @@ def summary_table(snapshot: Snapshot) -> Table:
     def values(name: str) -> Array:
         return snapshot.values(name) if snapshot.ran(name) else empty
 
+    def status(rows: Rows) -> list[str]:
+        return ["unreadable" if bad else "ok" for bad in unreadable[rows].tolist()]
+
+    every = np.arange(results.size)
     table: Table = {
         "path": results.paths,
-        "status": np.where(unreadable, "unreadable", "ok"),
-        "error": [results.errors.get(row, "") for row in range(results.size)],
+        "status": _Texts(every, status),
+        "error": _Texts(every, lambda rows: [results.errors.get(row, "") for row in rows.tolist()]),
         "width": np.ma.array(results.column("width"), mask=unreadable),
         "height": np.ma.array(results.column("height"), mask=unreadable),
     }
@@ -74,6 +93,14 @@ def summary_table(snapshot: Snapshot) -> Table:
 def paths_of(snapshot: Snapshot, rows: Rows) -> list[str]:
     paths = snapshot.results.paths
     return [paths[row] for row in rows.tolist()]
+
+
+def _keeper_paths(snapshot: Snapshot, rows: Rows) -> list[str]:
+    copies, paths = snapshot.verdict.is_copy[rows], np.full(len(rows), "", object)
+    paths[copies] = paths_of(
+        snapshot, snapshot.verdict.keepers[snapshot.groups.of_row[rows[copies]]]
+    )
+    return list(paths)
 
 
 def _numbers(groups: Groups) -> Array:

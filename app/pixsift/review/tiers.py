@@ -25,10 +25,7 @@ class TierSummary:
 
 def tier_numbers(snapshot: Snapshot) -> Rows:
     """Each duplicate group's tier, as its place in TIERS."""
-    groups, content = snapshot.groups, snapshot.results.content
-    changed = np.zeros(snapshot.results.size, bool)
-    changed[groups.rows] = content[groups.rows] != content[groups.first_rows][groups.numbers]
-    return np.where(groups.any_member(snapshot.verdict.held), 0, 2 - groups.any_member(changed))
+    return snapshot.groups.tiers
 
 
 def undecided_copies(snapshot: Snapshot) -> Mask:

@@ -10,7 +10,7 @@ from functools import reduce
 import numpy as np
 
 from pixsift.review.actions import DUPLICATE, DUPLICATES, Mode
-from pixsift.review.decisions import Decisions
+from pixsift.review.decisions import TOGETHER, Decisions
 from pixsift.review.groups import DuplicateGroups
 from pixsift.review.keeper import best_of_each
 from pixsift.review.results import Mask, Results, Rows
@@ -44,18 +44,20 @@ def decide(
     kept = decisions.with_effect("keep")
     rejected = decisions.with_effect("exclude", but=DUPLICATE) & ~kept
     # A file with new content is no longer the copy that was tagged.
-    tagged_copy = decisions.tagged(DUPLICATE) & ~decisions.outdated & ~kept
+    same_file = results.changed_in_scan <= decisions.copy_since
+    tagged_copy = decisions.tagged(DUPLICATE) & same_file & ~kept
+    chosen = decisions.chosen & kept & ~decisions.outdated
     defects = {name: flag & ~kept for name, flag in flags.items() if modes[name] == "exclude"}
     defective = reduce(np.logical_or, defects.values(), nothing)
     flagged = reduce(np.logical_or, flags.values(), nothing)
 
-    drawbacks = (rejected, defective, tagged_copy, flagged, groups.differs)
+    drawbacks = (rejected, defective, tagged_copy, ~chosen, flagged, groups.differs)
     keepers = _by_group(best_of_each(results, groups.rows, groups.numbers, drawbacks), groups)
     is_copy = groups.of_row >= 0
     is_copy[keepers] = False
     held = _only(results, best_of_each(results, *_differing(results, groups, keepers), drawbacks))
 
-    orphans = _orphans(results, decisions, groups, tagged_copy, rejected)
+    orphans = _orphans(results, decisions, groups, tagged_copy, rejected | defective)
     tagged_copy[keepers] = False
     tagged_copy[best_of_each(results, *orphans, drawbacks)] = False
 
@@ -92,14 +94,18 @@ def _differing(results: Results, groups: DuplicateGroups, keepers: Rows) -> tupl
 
 
 def _orphans(
-    results: Results, decisions: Decisions, groups: DuplicateGroups, copies: Mask, rejected: Mask
+    results: Results, decisions: Decisions, groups: DuplicateGroups, copies: Mask, going: Mask
 ) -> tuple[Rows, Rows]:
-    """Tagged copies that are in no group now and whose original is lost, numbered by original."""
+    """Tagged copies that are in no group now and whose original is lost, numbered by original.
+
+    It is lost when it is gone, changed, left out, or was later said to be no duplicate.
+    """
     rows = np.flatnonzero(copies & (groups.of_row < 0) & results.readable)
     rows = rows[decisions.original[rows] > 0]
     originals = results.rows_of(decisions.original[rows])
-    usable = results.readable & ~copies & ~rejected
-    rows = rows[(originals < 0) | ~usable[originals] | decisions.original_changed[rows]]
+    usable = results.readable & ~copies & ~going & (decisions.separation == TOGETHER)
+    changed = results.changed_in_scan[originals] > decisions.copy_since[rows]
+    rows = rows[(originals < 0) | ~usable[originals] | changed]
     return rows, np.unique(decisions.original[rows], return_inverse=True)[1]
 
 

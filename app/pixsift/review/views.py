@@ -1,12 +1,17 @@
 """Images and groups as plain records, which the pages render and the API returns."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
 
 from pixsift.analysis.checks import CHECKS
+from pixsift.analysis.corpus import Array
 from pixsift.analysis.duplicates.groups import describe_change, orientation
 from pixsift.analysis.metrics import METRICS
 from pixsift.errors import NotFoundError
-from pixsift.review.results import Rows, shown
+from pixsift.review.results import Mask, Rows, shown
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.tiers import TIERS, Tier, members_to_show, tier_numbers, undecided_copies
 
@@ -74,11 +79,32 @@ class Neighbour:
     similarity: float
 
 
-def images(snapshot: Snapshot, rows: Rows) -> list[Image]:
-    return [image(snapshot, row) for row in rows.tolist()]
-
-
 def image(snapshot: Snapshot, row: int) -> Image:
+    return images(snapshot, np.array([row]))[0]
+
+
+def images(snapshot: Snapshot, rows: Rows) -> list[Image]:
+    """What has many columns is read for all the rows at once, which is several times quicker."""
+    wide = zip(
+        _holding(snapshot.verdict.reasons, rows),
+        _holding(snapshot.flags, rows),
+        _holding(snapshot.decisions.marks, rows),
+        _values(snapshot, METRICS, rows),
+        _values(snapshot, CHECKS, rows),
+        strict=True,
+    )
+    return [_image(snapshot, row, *more) for row, more in zip(rows.tolist(), wide, strict=True)]
+
+
+def _image(
+    snapshot: Snapshot,
+    row: int,
+    reasons: list[str],
+    flags: list[str],
+    tags: list[str],
+    metrics: dict[str, float],
+    scores: dict[str, float],
+) -> Image:
     results, verdict = snapshot.results, snapshot.verdict
     content, arrays = int(results.content[row]), results.arrays
     readable = content >= 0
@@ -94,14 +120,14 @@ def image(snapshot: Snapshot, row: int) -> Image:
         frames=int(arrays["frames"][content]) if readable else None,
         sha256=arrays["content_hash"][content].tobytes().hex() if readable else None,
         stays=bool(verdict.stays[row]),
-        reasons=[reason for reason, mask in verdict.reasons.items() if mask[row]],
-        flags=[name for name, mask in snapshot.flags.items() if mask[row]],
-        tags=[tag for tag, mask in snapshot.decisions.marks.items() if mask[row]],
+        reasons=reasons,
+        flags=flags,
+        tags=tags,
         reviewed=bool(verdict.reviewed[row]),
         outdated=bool(verdict.outdated[row]),
         duplicate_tag_lapsed=bool(verdict.lapsed[row]),
-        metrics=_values(snapshot, list(METRICS), row) if readable else {},
-        scores=_values(snapshot, list(CHECKS), row) if readable else {},
+        metrics=metrics if readable else {},
+        scores=scores if readable else {},
         duplicate=_membership(snapshot, row),
         similar_group=int(snapshot.similar.of_row[row]) + 1 or None,
     )
@@ -151,8 +177,20 @@ def nearest(snapshot: Snapshot, row: int) -> list[Neighbour] | None:
     ]
 
 
-def _values(snapshot: Snapshot, names: list[str], row: int) -> dict[str, float]:
-    return {name: float(snapshot.values(name)[row]) for name in names if snapshot.ran(name)}
+def _holding(masks: Mapping[str, Mask], rows: Rows) -> list[list[str]]:
+    """For each row, the names of the masks that hold it."""
+    return [list(compress(masks, line)) for line in _lines(masks.values(), rows)]
+
+
+def _values(snapshot: Snapshot, names: Iterable[str], rows: Rows) -> list[dict[str, float]]:
+    columns = {name: snapshot.values(name) for name in names if snapshot.ran(name)}
+    return [dict(zip(columns, line, strict=True)) for line in _lines(columns.values(), rows)]
+
+
+def _lines(columns: Iterable[Array], rows: Rows) -> list[list[float]]:
+    cells = [column[rows] for column in columns]
+    lines: list[list[float]] = np.reshape(cells, (len(cells), len(rows))).T.tolist()
+    return lines
 
 
 def _membership(snapshot: Snapshot, row: int) -> Membership | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pixsift.db import actions, datasets
 from pixsift.errors import ConflictError, NotFoundError
-from pixsift.review.actions import Change, undone_by
+from pixsift.review.actions import Change, place_in, undone_by
 from pixsift.review.snapshot import Snapshot
 from pixsift.services.workspace import Workspace
 
@@ -46,9 +46,10 @@ def undo(review: Review, action_id: int) -> Receipt:
     """As if the action had never been taken. Later ones, by anyone, still stand."""
 
     def decide(snapshot: Snapshot) -> Change:
-        if not any(action.id == action_id for action in reversed(snapshot.log)):
+        since = snapshot.log[place_in(snapshot.log, action_id) :]
+        if not since or since[0].id != action_id:
             raise NotFoundError(f"This dataset has no action {action_id}.")
-        if action_id in undone_by(snapshot.log):
+        if action_id in undone_by(since):
             raise ConflictError("That action is already undone.")
         return Change("undo", {"action": action_id})
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from pixsift.db import datasets
 from pixsift.db.datasets import Dataset
 from pixsift.errors import ForbiddenError, NotFoundError, UnreadableImageError
 from pixsift.formats.folders import is_inside
@@ -13,6 +14,7 @@ from pixsift.formats.previews import THUMBNAIL_SIDE, viewable
 from pixsift.review.results import Results, shown
 from pixsift.services import thumbnails
 from pixsift.services.originals import content_hash, read_original
+from pixsift.services.roots import DataRoots
 from pixsift.services.workspace import Workspace
 
 
@@ -66,3 +68,11 @@ class Pictures:
 
     def _white(self, row: int) -> float:
         return float(self.results.arrays["white"][self.results.content[row]])
+
+
+def pictures_of(workspace: Workspace, roots: DataRoots, dataset_id: int) -> Pictures:
+    """As a server may show them."""
+    with workspace.database.read() as connection:
+        dataset = datasets.get(connection, dataset_id)
+        results = workspace.snapshots.of(connection, dataset).results
+    return Pictures(workspace, dataset, results, roots.for_dataset(dataset))

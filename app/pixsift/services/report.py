@@ -2,16 +2,17 @@
 
 import base64
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 import numpy as np
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from pixsift.errors import PixsiftError
 from pixsift.resources import TEMPLATES
 from pixsift.review import tiers, views
 from pixsift.review.actions import DUPLICATES
 from pixsift.review.distributions import histogram
-from pixsift.review.ranking import ranked
+from pixsift.review.ranking import worst_rows
 from pixsift.review.results import Rows
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.summary import summarise
@@ -30,10 +31,7 @@ def report(snapshot: Snapshot, pictures: Pictures) -> bytes:
     leading = tiers.duplicate_page(snapshot, np.full(snapshot.groups.count, is_on), GROUPS, None)
     groups = views.duplicate_groups(snapshot, leading.rows, MEMBERS)
     pictured = [*worst.values(), *(group.members for group in groups)]
-    environment = Environment(
-        loader=FileSystemLoader(TEMPLATES), autoescape=True, undefined=StrictUndefined
-    )
-    page = environment.get_template("report.html").render(
+    page = _template().render(
         dataset=pictures.dataset,
         summary=summary,
         worst=worst,
@@ -45,9 +43,16 @@ def report(snapshot: Snapshot, pictures: Pictures) -> bytes:
     return page.encode(errors="backslashreplace")
 
 
+@cache
+def _template() -> Template:
+    loader = FileSystemLoader(TEMPLATES)
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+    return environment.get_template("report.html")
+
+
 def _worst(snapshot: Snapshot, check: str) -> Rows:
     count = WORST if snapshot.flags[check].any() else WORST_WITHOUT_FLAGS
-    return ranked(snapshot, snapshot.results.readable, check, False, count, None).rows
+    return worst_rows(snapshot, check, WORST)[:count]
 
 
 def _embedded(pictures: Pictures, image_ids: list[int]) -> dict[int, str]:

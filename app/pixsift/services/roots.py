@@ -1,6 +1,7 @@
 """The folders that a server may read."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,7 +37,7 @@ class DataRoots:
 
     def folder(self, typed: str) -> Path:
         """A path as a person typed or pasted it, if the server may read it."""
-        text = typed.strip().strip("\"'")
+        text = re.sub(r"""^(["'])(.*)\1$""", r"\2", typed.strip())
         try:
             if not 0 < len(os.fsencode(text)) <= MAX_PATH:
                 raise ValueError

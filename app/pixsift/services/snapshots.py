@@ -1,21 +1,32 @@
 """Each dataset's snapshot, kept in memory and brought up to date with only what is newer."""
 
 import json
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
-from threading import Lock
+from threading import Event, Lock, Thread
 
 from sqlalchemy import Connection
 
+from pixsift.analysis.checks import CHECKS
+from pixsift.analysis.metrics import METRICS
 from pixsift.db import actions, datasets
 from pixsift.db.blocks import Blocks
+from pixsift.db.database import Database
 from pixsift.db.datasets import Dataset
 from pixsift.errors import ConflictError
+from pixsift.review.distributions import histogram, method_cuts
+from pixsift.review.filters import path_search
 from pixsift.review.results import Results
 from pixsift.review.snapshot import Snapshot
+from pixsift.review.summary import summarise
 
 # A million images take about 600 MB while they are under review.
 DATASETS_IN_MEMORY = 8
+# How soon a server notices that a scan has finished, perhaps in another process.
+WATCH_SECONDS = 1.0
 
 
 @dataclass
@@ -30,8 +41,10 @@ class Snapshots:
         self._slot = lru_cache(DATASETS_IN_MEMORY)(lambda _dataset_id: _Slot())
 
     def current(self, connection: Connection, dataset_id: int) -> Snapshot:
-        dataset = datasets.get(connection, dataset_id)
-        slot = self._slot(dataset_id)
+        return self.of(connection, datasets.get(connection, dataset_id))
+
+    def of(self, connection: Connection, dataset: Dataset) -> Snapshot:
+        slot = self._slot(dataset.id)
         with slot.lock:
             if slot.snapshot is None or slot.revision < dataset.revision:
                 slot.snapshot = _updated(connection, dataset, slot.snapshot)
@@ -49,7 +62,55 @@ def _updated(connection: Connection, dataset: Dataset, known: Snapshot | None) -
     newer = actions.after(connection, dataset.id, log[-1].revision if log else 0)
     method = dataset.options.get("method", "auto")
     if known and known.results.scan_id == dataset.results_scan_id:
-        return known.after(newer, method)
+        return known.after(newer, method) if newer or method != known.method else known
     arrays = Blocks(connection, dataset.id, "result").of_part(dataset.results_scan_id)
     notes = json.loads(arrays.pop("notes").tobytes())
     return Snapshot(Results(dataset.results_scan_id, arrays, notes), [*log, *newer], method)
+
+
+@contextmanager
+def kept_warm(database: Database, snapshots: Snapshots) -> Iterator[None]:
+    """Load the dataset that was scanned last, now and after each scan, before anyone asks."""
+    stop = Event()
+
+    def watch() -> None:
+        latest = None
+        while not stop.is_set():
+            try:
+                latest = _warm_latest(database, snapshots, latest, stop)
+            except Exception:
+                logging.getLogger(__name__).exception("Datasets now load only when first opened.")
+                return
+            stop.wait(WATCH_SECONDS)
+
+    thread = Thread(target=watch, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+
+
+def _warm_latest(
+    database: Database, snapshots: Snapshots, warm_scan_id: int | None, stop: Event
+) -> int | None:
+    with database.read() as connection:
+        found = datasets.newest_first(connection)
+        latest = max(found, key=lambda dataset: dataset.results_scan_id or 0, default=None)
+        if latest is None or latest.results_scan_id in (None, warm_scan_id):
+            return warm_scan_id
+        snapshot = snapshots.of(connection, latest)
+    for _ in _first_answers(snapshot):
+        if stop.is_set():
+            break
+    return latest.results_scan_id
+
+
+def _first_answers(snapshot: Snapshot) -> Iterator[object]:
+    """What is worked out once for a scan, in the order that a person comes to it."""
+    yield summarise(snapshot)
+    yield snapshot.results.paths
+    yield from (histogram(snapshot, name) for name in (*CHECKS, *METRICS) if snapshot.ran(name))
+    yield path_search(snapshot.results)
+    yield from (method_cuts(snapshot, name) for name in CHECKS if snapshot.ran(name))

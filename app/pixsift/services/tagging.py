@@ -35,10 +35,14 @@ def selected(snapshot: Snapshot, selection: Selection) -> Mask:
         mask = matches(snapshot, selection.images)
     else:
         mask = snapshot.results.mask_of(selection.images)
-    require_match(snapshot, mask, selection.match)
+    whole = mask
     if selection.whole_groups:
-        mask |= snapshot.groups.members_of(snapshot.groups.any_member(mask))
-    return mask
+        whole = mask | snapshot.groups.members_of(snapshot.groups.any_member(mask))
+    # A person may have seen them counted with the rest of their groups, or without.
+    if selection.match and selection.match == match_token(snapshot, mask):
+        return whole
+    require_match(snapshot, whole, selection.match)
+    return whole
 
 
 def require_match(snapshot: Snapshot, mask: Mask, token: str | None) -> None:
@@ -98,7 +102,10 @@ def delete_tag(review: Review, tag: str) -> Receipt:
 def _keeper_ids(snapshot: Snapshot, mask: Mask) -> Ids:
     """What each image is a copy of, so that the tag can lapse if that file is lost."""
     keepers = snapshot.results.ids[snapshot.verdict.keepers]
-    return np.append(keepers, 0)[snapshot.groups.of_row[mask]]
+    found = np.append(keepers, 0)[snapshot.groups.of_row[mask]]
+    # Tagged again after its group came apart, it is still a copy of the same image.
+    known = (snapshot.decisions.tagged(DUPLICATE) & ~snapshot.verdict.lapsed)[mask]
+    return np.where((found == 0) & known, snapshot.decisions.original[mask], found)
 
 
 def _spelling(snapshot: Snapshot, tag: str) -> str:

@@ -1,6 +1,7 @@
 """The thumbnail cache. A thumbnail is named by its file's content, so it is never out of date."""
 
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 from pixsift.formats.previews import thumbnail
@@ -22,5 +23,6 @@ def make(path: Path, picture: Picture) -> bytes:
         partial.replace(path)
     except OSError:
         # Only a cache: on a full disk the thumbnail is made again next time.
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
     return data

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from pixsift import errors
+from pixsift.web.headers import SECURITY_HEADERS
 from pixsift.web.rendering import render
 
 MEDIA_TYPE = "application/problem+json"
@@ -35,7 +36,8 @@ def problem_response(
 ) -> Response:
     text = detail.encode(errors="backslashreplace").decode()
     problem = Problem(title=HTTPStatus(status).phrase, status=status, detail=text)
-    if "text/html" in request.headers.get("accept", "") and "hx-request" not in request.headers:
+    is_program = "hx-request" in request.headers or "authorization" in request.headers
+    if "text/html" in request.headers.get("accept", "") and not is_program:
         return render("error.html", {"problem": problem}, status, headers)
     return JSONResponse(problem.model_dump(), status, headers, MEDIA_TYPE)
 
@@ -48,10 +50,16 @@ def answer_errors_as_problems(app: FastAPI) -> None:
 def _answer(request: Request, error: Exception) -> Response:
     match error:
         case errors.PixsiftError():
-            return problem_response(request, STATUS_OF.get(type(error), 400), str(error))
+            statuses = (status for kind, status in STATUS_OF.items() if isinstance(error, kind))
+            return problem_response(request, next(statuses, 400), str(error))
+        case RequestValidationError() if isinstance(error.body, bytes):
+            detail = "Send the body as JSON, with the header `Content-Type: application/json`."
+            return problem_response(request, 422, detail)
         case RequestValidationError():
             causes = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
             return problem_response(request, 422, "; ".join(causes))
         case HTTPException():
             return problem_response(request, error.status_code, error.detail, error.headers)
-    return problem_response(request, 500, "pixsift met an error of its own. Its log has more.")
+    # This answer is sent from outside the guard.
+    detail = "pixsift met an error of its own. Its log has more."
+    return problem_response(request, 500, detail, SECURITY_HEADERS)

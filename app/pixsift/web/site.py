@@ -8,7 +8,7 @@ from fastapi import Depends, Request
 from pixsift.review.snapshot import Snapshot
 from pixsift.services.datasets import DatasetState, dataset_state
 from pixsift.services.deciding import Review
-from pixsift.services.pictures import Pictures
+from pixsift.services.pictures import Pictures, pictures_of
 from pixsift.services.roots import DataRoots
 from pixsift.services.workspace import Workspace
 
@@ -48,9 +48,8 @@ CurrentDataset = Annotated[DatasetState, Depends(_state)]
 CurrentSnapshot = Annotated[Snapshot, Depends(_snapshot)]
 
 
-def _pictures(site: CurrentSite, state: CurrentDataset, snapshot: CurrentSnapshot) -> Pictures:
-    allowed = site.roots.for_dataset(state.dataset)
-    return Pictures(site.workspace, state.dataset, snapshot.results, allowed)
+def _pictures(site: CurrentSite, dataset_id: int) -> Pictures:
+    return pictures_of(site.workspace, site.roots, dataset_id)
 
 
 CurrentPictures = Annotated[Pictures, Depends(_pictures)]

@@ -1,0 +1,129 @@
+"""What the benchmark of clicks asks of a server: every read, and each write with what follows."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import httpx
+from fastapi.routing import APIRoute, iter_route_contexts
+
+from pixsift.analysis.checks import CHECKS
+from pixsift.analysis.metrics import METRICS
+from pixsift.api.routes import router as api
+from pixsift.pages.routes import router as pages
+from pixsift.review.filters import ImageFilter
+from records import FILES
+
+# Makes one timed request, given a row of the table, a method, an address and httpx's options.
+Ask = Callable[..., httpx.Response]
+
+API = "/api/v1/datasets"
+# A download of the whole set takes seconds, so it is read to its end only once.
+DOWNLOADS = ("/manifest", "/excluded", "/issues-summary")
+
+
+def routes() -> list[tuple[str, Any]]:
+    """The method and route of all of the API, and of every page that only reads."""
+    return [
+        (method, route)
+        for router in (api, pages)
+        for route in iter_route_contexts(router.routes)
+        if isinstance(route.original_route, APIRoute)
+        for method in route.methods or ()
+        if router is api or method == "GET"
+    ]
+
+
+def reads(ask: Ask, dataset: int, files: list[int], turn: int) -> None:
+    """Every GET in the route table. A parameter with no sample here stops the benchmark."""
+    check = [*CHECKS, "duplicates"][turn % (len(CHECKS) + 1)]
+    samples = {"dataset_id": dataset, "check": check, "name": check, "value": 0.4 + turn / 100}
+    for method, route in routes():
+        if method == "GET":
+            is_pixels = route.path.endswith(("/thumbnail", "/picture"))
+            samples["image_id"] = files[turn % FILES if is_pixels else 1]
+            needed = [p.name for p in route.dependant.query_params if p.field_info.is_required()]
+            query = {name: samples[name] for name in needed if name in samples}
+            title = "GET " + route.path.replace("/datasets/{dataset_id}", "/…")
+            whole = turn == 0 or not route.path.endswith(DOWNLOADS)
+            ask(title, method, route.path.format_map(samples), whole, params=query)
+
+
+def lists(ask: Ask, dataset: int, files: list[int], turn: int) -> None:
+    base = f"{API}/{dataset}"
+    sorts = ["path", *METRICS, *CHECKS]
+    for sort in sorts[turn % 4 :: 4]:
+        query = {"sort": sort, "descending": turn % 8 > 3}
+        cursor = ask("each sort", "GET", f"{base}/images", params=query).json()["next_cursor"]
+    ask("next page", "GET", f"{base}/images", params=query | {"cursor": cursor})
+    for wanted in list(_filters(files, turn))[turn % 3 :: 3]:
+        title = "a new search" if "search" in wanted else "each filter"
+        ask(title, "GET", f"{base}/images", params=wanted | {"sort": "blurry"})
+    tier = {"tier": ("doubtful", "near", "identical")[turn % 3], "reviewed": False}
+    ask("each tier of groups", "GET", f"{base}/duplicate-groups", params=tier)
+    ask("the group of identical files", "GET", f"{base}/duplicate-groups/{files[0]}")
+    ask("count all that match", "POST", f"{base}/selections", json={"filter": {}})
+
+
+def _filters(files: list[int], turn: int) -> Iterator[dict[str, Any]]:
+    parts = {
+        "flagged": "any",
+        "tag": "checked",
+        "range": "singularity:0:0",
+        "outcome": "stays",
+        "reason": "blurry",
+        "reviewed": False,
+        "outdated": False,
+        "status": "ok",
+        "duplicate": "copy",
+        "group": files[0],
+        "similar": files[0],
+        "folder": "part3",
+        "search": f"img_00{turn}",
+    }
+    yield from ({name: parts[name]} for name in ImageFilter.model_fields)
+    yield {name: parts[name] for name in ("flagged", "tag", "outcome", "reviewed", "folder")}
+
+
+def decisions(ask: Ask, dataset: int, files: list[int], turn: int) -> None:
+    """A write is timed with the first read after it, since a person waits for both."""
+    base = f"{API}/{dataset}"
+
+    def write(title: str, method: str, address: str, **options: Any) -> Any:
+        answer = ask(title, method, base + address, then=f"{base}/summary", **options)
+        return answer.json()["action_id"]
+
+    def undo(action: int, title: str = "undo the last action") -> Any:
+        return write(title, "POST", f"/actions/{action}/undo")
+
+    pair, tag = {"image_ids": [files[1]]}, {"name": f"own {turn}", "effect": "exclude"}
+    write("tag one image", "POST", "/taggings", json={"tag": "Reject", "image_ids": [files[5]]})
+    undo(write("accept a keeper", "POST", "/duplicate-acceptances", json=pair))
+    undo(write("choose a keeper", "POST", "/duplicate-keepers", json=pair))
+    undo(write("not duplicates", "POST", "/duplicate-separations", json=pair))
+    write("define or delete a tag", "POST", "/tags", json=tag)
+    write("define or delete a tag", "DELETE", "/tags", params={"name": tag["name"]})
+    write("move a threshold", "PUT", "/thresholds/blurry", json={"value": 0.3 + turn / 100})
+    strength = {"value": 0.51 + turn / 1000}
+    write("move the duplicates' threshold", "PUT", "/thresholds/duplicates", json=strength)
+    write("set a mode", "PUT", "/modes/dark", json={"mode": ("review", "exclude")[turn % 2]})
+    write("apply a thresholds file", "PUT", "/thresholds", json={"light": {"threshold": turn / 99}})
+    old = ask("", "GET", f"{base}/actions", params={"cursor": 100 + 10 * turn, "limit": 1})
+    undo(old.json()["items"][0]["id"], "undo an old action")
+    if turn % 5 == 0:
+        tier = {"tier": "near"}
+        undo(write("accept a whole tier", "POST", "/duplicate-acceptances", json=tier))
+
+
+def other_dataset(ask: Ask, folder: Path, turn: int) -> None:
+    """The life of a small dataset beside the large one."""
+    photo = next(folder.rglob("*.jpg"))
+    made = ask("begin an upload", "POST", "/api/v1/uploads", json={"name": f"upload {turn}"})
+    base = f"{API}/{made.json()['id']}"
+    ask("upload a file", "POST", f"{base}/files", files={"files": (photo.name, photo.read_bytes())})
+    ask("rename", "PATCH", base, json={"name": "renamed"})
+    ask("start or cancel a scan", "POST", f"{base}/scan")
+    ask("start or cancel a scan", "DELETE", f"{base}/scan")
+    ask("remove a dataset", "DELETE", base)
+    made = ask("register a folder", "POST", API, json={"path": str(photo.parent)})
+    ask("remove a dataset", "DELETE", f"{API}/{made.json()['id']}")

@@ -1,0 +1,132 @@
+"""A made-up dataset of any size, written straight into a store as if it had been scanned."""
+
+import hashlib
+import io
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from numpy.random import Generator
+from PIL import Image
+from skimage import data
+
+from pixsift.analysis.checks import CHECKS
+from pixsift.analysis.corpus import Array, Columns
+from pixsift.analysis.metrics import METRICS
+from pixsift.db import actions, datasets, scans
+from pixsift.db.blocks import Blocks
+from pixsift.db.tables import OWNER_ID
+from pixsift.review.actions import DUPLICATE, KEEP, REJECT, Change
+from pixsift.review.results import join_texts
+from pixsift.services.workspace import Workspace
+
+FLAGGED, GROUPED, SIMILAR, UNREADABLE = 0.15, 0.20, 0.10, 0.001
+# One picture in this many changed copies, and one file this many times. Each takes at most a
+# twentieth of the set, so there are 50,000 identical files in a million.
+CHANGED_COPIES, IDENTICAL_FILES = 5_000, 50_000
+SMALL_ACTIONS = 20_000
+# Only the first rows have files. Every image has the hash of one of them, and so its thumbnail.
+FILES = 40
+NEIGHBOURS = 10
+
+
+def write_dataset(workspace: Workspace, root: Path, size: int) -> int:
+    """The id of the new dataset. Its images have the ids 1 to `size`, in no order."""
+    rng = np.random.default_rng(0)
+    paths = sorted(f"part{n % 7}/class{n % 997:03}/IMG_{n:07}.jpg" for n in range(size))
+    arrays = _images(rng, paths)
+    count = int(arrays["image.content"].max()) + 1
+    arrays |= _measurements(rng, count) | _relations(rng, count, size)
+    hashes = np.array([_write_photo(root / path, at) for at, path in enumerate(paths[:FILES])])
+    arrays["content_hash"] = hashes[np.arange(count) % FILES]
+    arrays["notes"] = np.frombuffer(json.dumps({"not_run": None}).encode(), np.uint8)
+    with workspace.database.write() as connection:
+        dataset_id = datasets.add(connection, f"{size:,} records", root, "command").id
+        scan = scans.add(connection, dataset_id, {}, "Listing files")
+        Blocks(connection, dataset_id, "result").save(scan.id, arrays)
+        scans.end(connection, scan.id, "done")
+        datasets.revise(connection, dataset_id, results_scan_id=scan.id, image_count=size)
+        dataset = datasets.get(connection, dataset_id)
+        for change in _log(rng, arrays["image.id"]):
+            actions.append(connection, dataset, OWNER_ID, change)
+    return dataset_id
+
+
+def _images(rng: Generator, paths: list[str]) -> Columns:
+    size = len(paths)
+    repeats, unreadable = min(IDENTICAL_FILES, size // 20), int(UNREADABLE * size)
+    count = size - repeats - unreadable
+    content = np.concatenate([np.arange(count), np.zeros(repeats), np.full(unreadable, -1)])
+    rng.shuffle(content[FILES:])
+    return {
+        "image.id": rng.permutation(size) + 1,
+        "image.path": join_texts(path.encode() for path in paths),
+        "image.size": rng.integers(20_000, 900_000, size),
+        "image.is_link": np.zeros(size, bool),
+        "image.changed_in_scan": np.zeros(size, np.int64),
+        "image.error": join_texts([b"the file ends too soon"] * unreadable),
+        "image.content": content.astype(np.int32),
+    }
+
+
+def _measurements(rng: Generator, count: int) -> Columns:
+    columns = {name: rng.beta(4, 4, count) for name in (*METRICS, "uniqueness")}
+    del columns["singularity"]
+    for name in CHECKS:
+        bad = rng.random(count) < 1 - (1 - FLAGGED) ** (1 / len(CHECKS))
+        healthy = 0.75 + 0.25 * rng.beta(3, 3, count)
+        columns[name] = np.where(bad, CHECKS[name].limits.fixed * rng.random(count) / 2, healthy)
+    width, height = rng.integers(200, 4000, (2, count), np.int32)
+    columns |= {"area": width * height, "aspect_ratio": width / height, "white": np.zeros(count)}
+    return {name: column.astype(np.float32) for name, column in columns.items()} | {
+        "width": width,
+        "height": height,
+        "format": np.full(count, b"JPEG", "S8"),
+        "frames": np.ones(count, np.int32),
+    }
+
+
+def _relations(rng: Generator, count: int, size: int) -> Columns:
+    """One huge group, and then groups of two to four. The first rows are a pair."""
+    huge = min(CHANGED_COPIES, size // 20)
+    others = int(GROUPED * size) - huge - (size - count)
+    members = np.concatenate([[1, 2], FILES + rng.permutation(count - FILES)])
+    sizes = np.concatenate([[2, huge], rng.integers(2, 5, others // 3)])
+    anchors = members[np.repeat(np.cumsum(sizes) - sizes, sizes)]
+    is_copy = anchors != members[: len(anchors)]
+    pairs = int(is_copy.sum())
+    strength = rng.uniform(0.45, 1, pairs).astype(np.float32)
+    strength[:huge] = rng.uniform(0.8, 1, huge)
+    scenes = np.where(rng.random(count) < SIMILAR, rng.integers(0, count // 40, count), -1)
+    return {
+        "pair_first": anchors[is_copy].astype(np.int32),
+        "pair_second": members[: len(anchors)][is_copy].astype(np.int32),
+        "pair_strength": strength,
+        "pair_change": rng.integers(0, 256, pairs, np.uint8),
+        "pair_differs": rng.random(pairs) < 0.05,
+        "similar_group": scenes.astype(np.int32),
+        "nearest": rng.integers(0, count, (count, NEIGHBOURS), np.int32),
+        "nearest_similarity": np.tile(np.linspace(0.9, 0.6, NEIGHBOURS, dtype="f2"), (count, 1)),
+    }
+
+
+def _log(rng: Generator, ids: Array) -> Iterator[Change]:
+    """Mostly one image at a time, with five actions on a tenth of the set to all of it."""
+    huge = [("checked", 1), (REJECT, 10), ("batch 2", 2), (KEEP, 10), ("batch 3", 3)]
+    for number in range(SMALL_ACTIONS):
+        if number % (SMALL_ACTIONS // len(huge)) == 0:
+            tag, every = huge[number * len(huge) // SMALL_ACTIONS]
+            yield Change("tag", {"tag": tag}, ids[FILES + number % 7 :: every])
+        some = np.unique(rng.choice(ids[FILES:], rng.choice([1, 1, 1, 1, 2, 3, 12])))
+        kind, tag = ("untag" if number % 20 == 0 else "tag"), (KEEP, REJECT, DUPLICATE)[number % 3]
+        yield Change(kind, {"tag": tag}, some)
+
+
+def _write_photo(path: Path, number: int) -> Array:
+    """Its hash."""
+    file = io.BytesIO()
+    Image.fromarray(data.coffee()).rotate(9 * number).resize((640, 480)).save(file, "JPEG")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(file.getvalue())
+    return np.frombuffer(hashlib.sha256(file.getvalue()).digest(), np.uint8)
