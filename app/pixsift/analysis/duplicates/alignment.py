@@ -4,6 +4,7 @@ A warp is a 3 x 3 affine matrix from a point of the first picture to the same po
 Each picture spans -1 to 1 both ways, so that one warp serves every resolution.
 """
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -27,6 +28,8 @@ _STEPS = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 1e-3)
 _NEARLY_STILL = 0.12
 # A mismatch below this leaves a fit nothing to gain.
 _SETTLED = 0.01
+# Interpolation alone lowers a mismatch, so a move of less than a pixel must halve it.
+_SLIGHT_MOVE, _WORTH_A_SLIGHT_MOVE = 1.0, 0.5
 # Fewer shared pixels than this are no evidence.
 _LEAST_OVERLAP = 0.4
 # The share of the detail that must agree. The rest may lie under a watermark or a caption.
@@ -49,7 +52,8 @@ class Fit:
 
 def fit_sketches(first: Array, second: Array) -> Fit:
     """Try every flip, turn and crop of each sketch on the other, and refine the best."""
-    windows = views.outlines(views.spectra(np.stack([first, second])))
+    first, second = both = views.tamed(np.stack([first, second]))
+    windows = views.outlines(views.spectra(both))
     distances = views.distances(windows, windows[::-1, :1])
     distances.reshape(2, len(ORIENTATIONS), -1)[:, 1:, 1:] *= _UNLIKELY
     side, view = divmod(int(distances.argmin()), distances.shape[2])
@@ -71,7 +75,10 @@ def refined(first: Array, second: Array, start: Array) -> Fit:
     if np.abs(start - still).max() < _NEARLY_STILL:
         best = _measured(first, second, still)
     if best.mismatch > _SETTLED and (warp := _ecc(first, second, start)) is not None:
-        best = min(best, _measured(first, second, warp), key=lambda fit: fit.mismatch)
+        moved = _measured(first, second, warp)
+        slight = np.abs(warp - still).max() * max(first.shape) / 2 < _SLIGHT_MOVE
+        if moved.mismatch < best.mismatch * (_WORTH_A_SLIGHT_MOVE if slight else 1):
+            return moved
     return best
 
 
@@ -83,6 +90,21 @@ def nearest_orientation(warp: Array) -> int:
 def beyond_orientation(warp: Array) -> Array:
     """What is left of a warp once the second picture has been flipped and turned."""
     return np.asarray(_TURNINGS[nearest_orientation(warp)] @ warp)
+
+
+def is_still(warp: Array) -> bool:
+    """Whether a warp is no more than a flip or a turn."""
+    return bool(np.abs(beyond_orientation(warp) - _TURNINGS[0]).max() < 1e-9)
+
+
+def pan(warp: Array) -> float:
+    """The share of a side by which each picture reaches beyond the other.
+
+    It is taken at the middle of each side, so that it is 0 for a crop and for a tilt.
+    """
+    middles = [[-1, 1, 0, 0], [0, 0, -1, 1], [1, 1, 1, 1]]
+    reach = min(np.abs(each[:2] @ middles).max() for each in (warp, np.linalg.inv(warp)))
+    return max(0.0, float(reach - 1) / 2)
 
 
 def laid_over(first: Array, second: Array, warp: Array) -> tuple[Array, Array]:
@@ -125,14 +147,14 @@ def _ecc(first: Array, second: Array, start: Array) -> Array | None:
 
 def _measured(first: Array, second: Array, warp: Array) -> Fit:
     moved, reach = laid_over(first, second, warp)
-    inside = cv2.erode(reach, None, borderValue=0) if min(reach.shape) > 8 else reach
-    if cv2.countNonZero(inside) < _LEAST_OVERLAP * inside.size:
+    if cv2.countNonZero(reach) < _LEAST_OVERLAP * reach.size:
         return Fit(warp, 1.0)
-    return Fit(warp, _mismatch(first, moved, inside))
+    return Fit(warp, mismatch(first, moved, reach))
 
 
-def _mismatch(first: Array, second: Array, inside: Array) -> float:
+def mismatch(first: Array, second: Array, reach: Array) -> float:
     """Each patch with detail has about one vote, so that a strong shared outline cannot win."""
+    inside = cv2.erode(reach, None, borderValue=0) if min(reach.shape) > 8 else reach
     ours, theirs = (
         cv2.Laplacian(cv2.GaussianBlur(gray, (5, 5), 0.9), -1) * inside for gray in (first, second)
     )
@@ -144,10 +166,14 @@ def _mismatch(first: Array, second: Array, inside: Array) -> float:
     )
     if not len(own):
         return 1.0
-    gain = min(2.0, max(0.5, float(np.sqrt(own + _NOISE).sum() / np.sqrt(other + _NOISE).sum())))
+    trust = np.sqrt(shared.clip(0)) * (shared * shared > own * other / 2) + 1e-3
+    ratios = np.log((own + _NOISE) / (other + _NOISE))
+    gain = min(2.0, max(0.5, math.exp((ratios * trust).sum() / trust.sum() / 2)))
     energy = own + gain**2 * other
     unshared = np.maximum(energy - 2 * gain * shared, 0) / (energy + _NOISE)
     order = unshared.argsort(kind="stable")
-    votes = (energy / (energy + 0.1 * energy.mean() + 2 * _NOISE))[order]
+    votes = (energy / (energy + 0.2 * np.sqrt(np.abs(own * other)).mean() * gain + 2 * _NOISE))[
+        order
+    ]
     counted = votes * (votes.cumsum() <= _AGREEING * votes.sum())
     return float((counted * unshared[order]).sum() / (counted.sum() + 1e-3))

@@ -14,8 +14,8 @@ from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, group
 from pixsift.analysis.duplicates.stars import stars
 
 ROUNDS = 3
-# Gray levels by which noise and compression move a sketch's pixel.
-_NEARLY_EQUAL = 6
+# The range of gray levels over which noise and flicker spread the gaps between two sketches.
+_NEARLY_EQUAL = 12
 _BLOCK = 4096
 
 
@@ -72,8 +72,8 @@ def _nearly_equal(sketches: Array, ends: Array) -> Array:
     equal = np.empty(ends.shape[1], np.bool_)
     for start in range(0, len(equal), _BLOCK):
         ours, theirs = sketches[ends[:, start : start + _BLOCK]]
-        apart = np.maximum(ours, theirs) - np.minimum(ours, theirs)
-        equal[start : start + _BLOCK] = apart.max(axis=(1, 2)) <= _NEARLY_EQUAL
+        gaps = ours.astype(np.int16) - theirs
+        equal[start : start + _BLOCK] = np.ptp(gaps, axis=(1, 2)) <= _NEARLY_EQUAL
     return equal
 
 

@@ -24,7 +24,7 @@ _STANDS_OUT_A_LITTLE, _EMBEDDING_STANDS_OUT = 1.0, 0.75
 _FAR, _NEAR = 0.3, 0.06
 _LEADING = 2
 # Re-encodings of one picture lie within this.
-SAME_OUTLINE = 0.005
+SAME_OUTLINE = 0.012
 
 
 def rank_candidates(corpus: Corpus, rows: slice) -> Columns:
@@ -34,7 +34,7 @@ def rank_candidates(corpus: Corpus, rows: slice) -> Columns:
     distance = np.empty(found.shape, np.float32)
     for start in range(0, len(found), _BLOCK):
         block = slice(start, start + _BLOCK)
-        windows = views.outlines(views.spectra(sketches[block]))
+        windows = views.outlines(views.spectra(views.tamed(sketches[block])))
         distance[block] = views.distances(windows, outlines[found[block]]).min(axis=2)
     distance[found < 0] = _NOT_A_CANDIDATE
     best = distance.argsort(axis=1, kind="stable")[:, :KEPT]

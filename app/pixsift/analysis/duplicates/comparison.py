@@ -1,46 +1,102 @@
 """Two decoded pictures, compared closely."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from pixsift.analysis.corpus import Array
-from pixsift.analysis.duplicates import alignment, changes
-from pixsift.analysis.duplicates.differences import Differences, differences
+from pixsift.analysis.duplicates import alignment
+from pixsift.analysis.duplicates.colours import colour_change
+from pixsift.analysis.duplicates.marks import Marks, colour_marks, gray_marks
+from pixsift.analysis.duplicates.tones import levelled
+from pixsift.analysis.duplicates.views import SKETCH_SIDE
 from pixsift.picture import Pixels, shrunk
 
 # Fine enough to tell one texture from another, and coarse enough to survive hard compression.
 _TEXTURE_SIDE = 128
-# Changes of less than this go unnamed: shares of a side, radians and gray levels.
-_CROP, _TILT, _RESIZE, _TONE = 0.025, 0.008, 0.02, 3.0
+# A fit at this size is exact to a pixel of the largest pictures that are compared.
+_EXACT_SIDE = 480
+# Pixels along the edge of a warped picture that have mixed with what lies outside.
+_RIM = 3
+# Shading is the mean of each block of this grid; a watermark spoils no more than the top share.
+_BLOCKS, _SPOILT = 8, 0.3
+# JPEG keeps the mean of blocks this wide, and little else for certain.
+_JPEG_BLOCK = 8
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """`pan` is the share of a side by which each picture reaches beyond the other."""
+    """How a pair differs, at the `side` in pixels of the coarser picture.
+
+    `shift`, `contrast` and `shading` are in gray levels: the change of tone, the pictures' own
+    spread, and the broad differences that the change leaves. `detailed` is the share of the
+    picture over which their common detail is spread. `colour` is None if one lost it.
+    """
 
     warp: Array
+    side: int
     mismatch: float
-    pan: float
-    differences: Differences
+    shift: float
+    contrast: float
+    shading: float
+    detailed: float
+    colour: float | None
+    marks: Marks
 
 
-def compare(first: Pixels, second: Pixels, warp: Array) -> Comparison:
-    """Refine a warp from the sketches, and compare on the pixels of the coarser picture."""
-    swapped = abs(np.linalg.det(warp)) * second.size < first.size
-    if swapped:
-        first, second, warp = second, first, np.linalg.inv(warp)
+def compare(first: Pixels, second: Pixels, warp: Array, hopeless: float) -> Comparison:
+    """Refine a warp from the sketches, and compare on the pixels of the coarser picture.
+
+    Marks are not worth a second look where the mismatch is `hopeless`.
+    """
+    if abs(np.linalg.det(warp)) * second.size < first.size * (1 - 1e-6):
+        seen = compare(second, first, np.linalg.inv(warp), hopeless)
+        return replace(seen, warp=np.linalg.inv(seen.warp))
+    resized = first.size != second.size
     second = _at_scale_of(first, second, warp)
-    ours = shrunk(cv2.cvtColor(first, cv2.COLOR_RGB2GRAY), _TEXTURE_SIDE)
-    theirs = _at_scale_of(ours, cv2.cvtColor(second, cv2.COLOR_RGB2GRAY), warp)
-    fit = alignment.refined(ours, theirs, warp)
+    seen = _compared(first, second, _refined(first, second, warp, _TEXTURE_SIDE), resized)
+    misaligned = seen.marks.share > 0 and not alignment.is_still(seen.warp)
+    if misaligned and seen.side > _TEXTURE_SIDE and seen.mismatch < hopeless:
+        return _compared(first, second, _refined(first, second, seen.warp, _EXACT_SIDE), resized)
+    return seen
+
+
+def _refined(first: Pixels, second: Pixels, warp: Array, side: int) -> Array:
+    ours = shrunk(_gray(first), side)
+    return alignment.refined(ours, _at_scale_of(ours, _gray(second), warp), warp).warp
+
+
+def _compared(first: Pixels, second: Pixels, warp: Array, resized: bool) -> Comparison:
+    second, inside = alignment.laid_over(first, second, warp)
+    moved = not alignment.is_still(warp)
+    if moved:
+        inside = cv2.erode(inside, None, iterations=_RIM, borderValue=0)
+    colour = colour_change(first, second, inside)
+    if colour is None:
+        first, second = (cv2.cvtColor(_gray(each), cv2.COLOR_GRAY2RGB) for each in (first, second))
+    tones = levelled(first, second, inside)
+    ours, theirs = _gray(tones.ours), _gray(tones.theirs)
+    marks = gray_marks(ours, theirs, inside, resampled=resized or moved)
+    side = min(_TEXTURE_SIDE, max(SKETCH_SIDE, max(inside.shape) // 2))
+    small = [shrunk(gray, side).astype(np.float32) for gray in (ours, theirs)]
+    kept = (shrunk(inside * np.uint8(255), side) == 255).view(np.uint8)
+    detail = np.minimum(*(np.abs(cv2.Laplacian(gray, -1)) for gray in small)) * kept
     return Comparison(
-        np.linalg.inv(fit.warp) if swapped else fit.warp,
-        fit.mismatch,
-        min(_overhang(fit.warp), _overhang(np.linalg.inv(fit.warp))),
-        differences(first, *alignment.laid_over(first, second, fit.warp)),
+        warp=warp,
+        side=max(inside.shape),
+        mismatch=alignment.mismatch(small[0], small[1], kept),
+        shift=tones.shift,
+        contrast=tones.contrast,
+        shading=_shading((small[0] - small[1]) * kept, detail, max(inside.shape)),
+        detailed=float(detail.mean() ** 2 / (np.square(detail).mean() + 1e-6)),
+        colour=colour,
+        marks=marks if marks.share else colour_marks(tones.ours, tones.theirs, inside),
     )
+
+
+def _gray(pixels: Pixels) -> Array:
+    return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
 
 
 def _at_scale_of(first: Array, second: Array, warp: Array) -> Array:
@@ -52,21 +108,11 @@ def _at_scale_of(first: Array, second: Array, warp: Array) -> Array:
     return cv2.resize(second, (width, height), interpolation=cv2.INTER_AREA)
 
 
-def _overhang(warp: Array) -> float:
-    """Measured at the middle of each side, which a tilt leaves inside."""
-    middles = warp[:2] @ [[-1, 1, 0, 0], [0, 0, -1, 1], [1, 1, 1, 1]]
-    return max(0.0, float(np.abs(middles).max() - 1) / 2)
-
-
-def geometry_change(warp: Array, area_ratio: float) -> int:
-    """The change bits of a warp. `area_ratio` is the second file's pixels over the first's."""
-    rest = alignment.beyond_orientation(warp)
-    cropped = (np.abs(np.diag(rest)[:2] - 1) + np.abs(rest[:2, 2])).max() > 2 * _CROP
-    tilted = np.sqrt(abs(rest[0, 1] * rest[1, 0])) > _TILT
-    resized = abs(np.log(abs(np.linalg.det(warp)) * area_ratio)) > 2 * _RESIZE * (1 + cropped)
-    flags = changes.CROPPED * cropped | changes.TILTED * tilted | changes.RESIZED * resized
-    return alignment.nearest_orientation(warp) | int(flags)
-
-
-def tone_change(found: Differences) -> int:
-    return changes.TONED * (found.tone > _TONE) | changes.RECOLOURED * found.lost_colour
+def _shading(gaps: Array, detail: Array, side: int) -> float:
+    """Blocks count by the detail that both have in them: a shared blank ground says nothing."""
+    grid = (min(_BLOCKS, max(1, side // _JPEG_BLOCK)),) * 2
+    gaps, weights = (
+        cv2.resize(each, grid, interpolation=cv2.INTER_AREA) for each in (gaps, detail)
+    )
+    spoilt = np.quantile(np.abs(gaps), 1 - _SPOILT, weights=weights + 1e-3, method="inverted_cdf")
+    return float(spoilt)

@@ -10,7 +10,7 @@ from pixsift.analysis.duplicates import views
 from pixsift.analysis.duplicates.views import SKETCH_SIDE
 from pixsift.picture import Picture
 
-VERSION = "2"
+VERSION = "3"
 FINGERPRINTS = ("sketch", "outline", "phash")
 
 
@@ -21,15 +21,16 @@ def fingerprint(pictures: Sequence[Picture]) -> dict[str, Array]:
         sketches[row] = _sketch(picture)
     return {
         "sketch": sketches,
-        "outline": views.outlines(views.spectra(sketches, cropped=False)[:, 0]),
+        "outline": views.outlines(views.spectra(views.tamed(sketches), cropped=False)[:, 0]),
         "phash": _bits(views.spectra(sketches, cropped=False, taper=0)[:, 0]),
     }
 
 
 def hashes_of_views(sketches: Array, *, cropped: bool) -> Array:
-    """(n, views, 8): the pHash of each flip and turn, and then of each upright crop."""
+    """(n, views, 8): the pHash of each flip and turn, each upright crop, and without highlights."""
     spectra = views.spectra(sketches, cropped=cropped, taper=0)
-    return _bits(np.hstack([views.in_all_orientations(spectra[:, 0]), spectra[:, 1:]]))
+    tamed = views.spectra(views.tamed(sketches), cropped=False, taper=0)
+    return _bits(np.hstack([views.in_all_orientations(spectra[:, 0]), spectra[:, 1:], tamed]))
 
 
 def _sketch(picture: Picture) -> Array:

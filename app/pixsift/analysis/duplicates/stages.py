@@ -15,14 +15,14 @@ from pixsift.analysis.duplicates.columns import required
 from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, PAIR_COLUMNS, group
 from pixsift.analysis.duplicates.verification import Verdict, Verifier
 
-VERSION = "1"
+VERSION = "2"
 
 # The most rows in a part, for a second or so of work, and the fewest worth a job of their own.
 _SEARCH_ROWS, _MATCH_ROWS, _FEWEST_ROWS = 10_000, 2000, 250
 # A part compares about this many megapixels, with each pair counted as no less than the second.
 _PART_MEGAPIXELS, _PAIR_MEGAPIXELS = 40, 0.2
-# Pairs weaker than this are not worth offering at any threshold.
-_WEAKEST = 0.25
+# Pairs weaker than this, or more doubtful on their sketches, are not worth offering at any threshold.
+_WEAKEST, _MOST_DOUBT = 0.2, 1.5
 # Pictures whose detail agrees this well show one scene, whatever else sets them apart.
 _SAME_SCENE = 0.2
 
@@ -81,9 +81,10 @@ def _match(corpus: Corpus, part: int) -> Columns:
     weak: dict[tuple[int, int], Verdict] = {}
     for at in np.flatnonzero(~matched):
         first, second = pairs[at].tolist()
-        verdict, matched[at] = verifier.on_sketches(first, second)
-        if verdict.strength >= _WEAKEST and not matched[at]:
-            weak[first, second] = verdict
+        doubt = verifier.on_sketches(first, second)
+        matched[at] = doubt <= 1
+        if 1 < doubt < _MOST_DOUBT:
+            weak[first, second] = verifier.unseen(first, second, doubt)
     table = _table("weak", list(weak), list(weak.values()))
     return table | {"matched": pairs[matched], "matched_distance": distance[matched]}
 

@@ -1,7 +1,7 @@
 """A quick comparison of sketches under every flip, turn and a grid of crops.
 
 An outline is a sketch's lowest cosine frequencies, as in pHash before it is cut to bits. Sums run
-over whole numbers that floats hold exactly, so no result depends on the batch or on threads.
+over numbers that floats hold exactly, so no result depends on the batch or on threads.
 """
 
 from functools import cache
@@ -25,8 +25,19 @@ _RADIUS = np.hypot(*np.divmod(np.arange(TERMS), _WAVES))
 # Photographs are mostly low frequencies; without a lift, every sky would match every other.
 _LIFT = (_RADIUS**0.6).astype(np.float32)
 _LENGTH = 127
+# Highlights lie a margin above the 15th to 85th percentile of 256 samples, and keep this share.
+_BODY, _MARGIN, _HELD = [38, 217], 2, 1 / 8
 # Borders count for less: frames and the filled corners of a tilt lie there.
 _TAPER = 0.5
+
+
+def tamed(sketches: Array) -> Array:
+    """Sketches with their highlights held down, so that a white caption is not all there is."""
+    values = np.sort(sketches[:, ::2, ::2].reshape(len(sketches), -1), axis=1, kind="stable")
+    low, high = values[:, _BODY].astype(np.int16).T[..., None, None]
+    fence = (high + (high - low) // 4 + _MARGIN).astype(np.float32)
+    pixels = sketches.astype(np.float32)
+    return np.asarray(np.minimum(pixels, fence + (pixels - fence) * _HELD))
 
 
 def spectra(sketches: Array, *, cropped: bool = True, taper: float = _TAPER) -> Array:

@@ -1,0 +1,83 @@
+"""The rule that says whether two compared pictures are copies.
+
+Each test gives a doubt: what it measured over its limit, so 1 is where a pair stops being a copy.
+The limits lie between the copies and the look-alikes of the benchmark's sets.
+"""
+
+from collections.abc import Callable
+
+from pixsift.analysis.duplicates import alignment
+from pixsift.analysis.duplicates.comparison import Comparison
+from pixsift.analysis.duplicates.views import SKETCH_SIDE
+
+# Mismatch of detail for any copy, for a copy that only gained noise, and for one that was not
+# shot again. That last limit eases toward the first as pictures shrink to a sketch.
+MISMATCH, _NOISY_MISMATCH, _RESHOT_MISMATCH = 0.11, 0.35, 0.015
+# Re-encoding leaves shading within this share of the contrast, plus some gray levels.
+_SHADING, _ROUNDING = 0.02, 0.3
+# Hard compression moves it by more gray levels: this many over the side, within these bounds.
+_BLOCK_NOISE, _LEAST_NOISE, _MOST_NOISE = 200, 0.8, 2.0
+# Below this side a warp can fit one shape to another, and hides that the camera moved.
+_TELLING_SIDE = 128
+# Shares of a side: the camera may have moved, it shows something new, it is another picture.
+_HINT_OF_PAN, _NOTICEABLE_PAN, _PAN = 0.004, 0.025, 0.1
+# Two crops of one picture agree in shading this much better than a hand-held burst does.
+_STRICTER_IF_PANNED = 3
+_COLOUR, _MUTUAL, _MARKED = 0.35, 0.12, 0.25
+# Any speck can be moved onto any other, so a move needs detail over this share of the picture.
+_DETAILED = 0.006
+# Plain pictures must also agree in tone: gray levels, plus a multiple of their contrast.
+_PLAIN_SHIFT, _SHIFT_PER_CONTRAST = 6, 10
+
+
+def strength_of(doubt: float) -> float:
+    """1 for no doubt, and the default strength of one half for a pair that just passes."""
+    return 1 / (1 + doubt)
+
+
+def needs_review(seen: Comparison) -> bool:
+    """Whether leaving one of the two out could lose something."""
+    return seen.marks.share > 0 or seen.colour is None or alignment.pan(seen.warp) > _NOTICEABLE_PAN
+
+
+def greatest_doubt(seen: Comparison, against_rivals: Callable[[], float]) -> float:
+    """A copy passes every veto. Then its shading agrees as only a re-encoding's does, or else its
+    detail agrees too well for a second shot and far better than its neighbours'.
+
+    `against_rivals` gives the doubt from the neighbours. It is costly, so it is asked for last.
+    """
+    veto, shading = _veto(seen), _shading_doubt(seen)
+    if seen.side >= _TELLING_SIDE and alignment.pan(seen.warp) > _HINT_OF_PAN:
+        return max(veto, _STRICTER_IF_PANNED * shading)
+    reshot = max(_RESHOT_MISMATCH, MISMATCH * SKETCH_SIDE / seen.side)
+    detail = seen.mismatch / (_NOISY_MISMATCH if _only_noise(seen) else reshot)
+    if shading > max(veto, detail):
+        detail = max(detail, against_rivals())
+    return max(veto, min(shading, detail))
+
+
+def _veto(seen: Comparison) -> float:
+    return max(
+        seen.mismatch / (_NOISY_MISMATCH if _only_noise(seen) else MISMATCH),
+        0 if _in_place(seen) else _DETAILED / (seen.detailed + 1e-6),
+        alignment.pan(seen.warp) / _PAN,
+        (seen.colour or 0) / _COLOUR,
+        seen.marks.mutual / _MUTUAL,
+        seen.marks.share / _MARKED,
+        seen.shift / (_PLAIN_SHIFT + _SHIFT_PER_CONTRAST * seen.contrast),
+    )
+
+
+def _shading_doubt(seen: Comparison) -> float:
+    doubt = seen.shading / (_SHADING * seen.contrast + _ROUNDING)
+    return doubt if alignment.is_still(seen.warp) else doubt * max(1, _TELLING_SIDE / seen.side)
+
+
+def _in_place(seen: Comparison) -> bool:
+    return alignment.is_still(seen.warp) and not alignment.nearest_orientation(seen.warp)
+
+
+def _only_noise(seen: Comparison) -> bool:
+    noise = min(_MOST_NOISE, max(_LEAST_NOISE, _BLOCK_NOISE / seen.side))
+    faint = seen.shading < _SHADING * seen.contrast + noise
+    return faint and not seen.marks.share and _in_place(seen)

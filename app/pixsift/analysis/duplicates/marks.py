@@ -1,0 +1,97 @@
+"""Local differences between two aligned pictures that resampling and compression don't explain."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from pixsift.analysis.corpus import Array
+from pixsift.analysis.duplicates.colours import chroma
+from pixsift.picture import Pixels
+
+# A mark must exceed these gray levels, plus a share of the contrast around it, plus a multiple of
+# the pair's usual difference. JPEG at quality 25 stays within that.
+_FAINTEST, _FAINTEST_COLOUR, _EDGE_SHARE, _USUAL_TIMES = 7, 14, 0.2, 3.0
+_USUAL_QUANTILE = 0.7
+# Without resampling, the share of contrast is this multiple of the usual one, down to a floor.
+_EDGE_TIMES, _LEAST_EDGE_SHARE = 10, 0.06
+# Sums of gray levels past that allowance: too little for a mark, and for marks on both sides.
+_STRAY, _SLIGHT, _SLIGHT_PER_PIXEL = 8, 40, 5e-4
+# A mark is on the picture that departs this many times further from the ground around it.
+_OWNED = 2.5
+# JPEG keeps colour at a lower resolution.
+_COLOUR_STEP = 3
+
+
+@dataclass(frozen=True)
+class Marks:
+    """The `share` of the picture that differs. `mutual` nears 1 if each has what the other lacks."""
+
+    share: float = 0.0
+    mutual: float = 0.0
+
+
+def gray_marks(ours: Array, theirs: Array, inside: Array, *, resampled: bool) -> Marks:
+    """Pictures that were never `resampled` lie exactly over each other, and are held to that."""
+    ours, theirs = (cv2.GaussianBlur(gray, (3, 3), 0) for gray in (ours, theirs))
+    marks = _unexplained(ours, theirs, _FAINTEST, resampled) * inside
+    if cv2.sumElems(marks)[0] <= _STRAY:
+        return Marks()
+    return Marks(cv2.countNonZero(marks) / marks.size, _mutual(ours, theirs, marks))
+
+
+def colour_marks(ours: Pixels, theirs: Pixels, inside: Array) -> Marks:
+    """Marks as bright as their ground."""
+    height, width = (max(1, side // _COLOUR_STEP) for side in inside.shape)
+    whole = np.s_[: height * _COLOUR_STEP, : width * _COLOUR_STEP]
+    kept = cv2.erode(cv2.resize(inside, (width, height), interpolation=cv2.INTER_NEAREST), None)
+    first, second = (
+        chroma(pixels[whole], (width, height)).transpose(2, 0, 1).reshape(2 * height, width)
+        for pixels in (ours, theirs)
+    )
+    marks = _unexplained(first, second, _FAINTEST_COLOUR, True).reshape(2, height, width) * kept
+    return Marks(np.count_nonzero(marks) / marks.size) if marks.sum() > _STRAY else Marks()
+
+
+def _unexplained(ours: Array, theirs: Array, faintest: int, resampled: bool) -> Array:
+    """Each pixel's gap past the allowance. If `resampled`, the match may lie a pixel away."""
+    step = 1 + min(ours.shape) // 64
+    gaps = cv2.absdiff(ours, theirs)
+    sample = np.sort(gaps[::step, ::step], axis=None, kind="stable")
+    least = faintest + _USUAL_TIMES * int(sample[int(_USUAL_QUANTILE * len(sample))])
+    if gaps.max() <= least:
+        return np.zeros_like(ours)
+    highs = cv2.dilate(ours, None), cv2.dilate(theirs, None)
+    lows = cv2.erode(ours, None), cv2.erode(theirs, None)
+    if resampled:
+        gaps = cv2.max(
+            cv2.max(cv2.subtract(ours, highs[1]), cv2.subtract(lows[1], ours)),
+            cv2.max(cv2.subtract(theirs, highs[0]), cv2.subtract(lows[0], theirs)),
+        )
+    shared_contrast = cv2.min(cv2.subtract(highs[0], lows[0]), cv2.subtract(highs[1], lows[1]))
+    around = cv2.dilate(shared_contrast, None, iterations=2)
+    share = _EDGE_SHARE if resampled else _edge_share(gaps[::step, ::step], around[::step, ::step])
+    return cv2.subtract(gaps, cv2.convertScaleAbs(around, alpha=share, beta=least))
+
+
+def _edge_share(gaps: Array, contrast: Array) -> float:
+    """Where most edges agree closely, less is allowed at the others."""
+    weights = contrast + 1.0
+    usual = np.quantile(gaps / weights, _USUAL_QUANTILE, weights=weights, method="inverted_cdf")
+    return float(np.clip(_EDGE_TIMES * usual, _LEAST_EDGE_SHARE, _EDGE_SHARE))
+
+
+def _mutual(ours: Array, theirs: Array, marks: Array) -> float:
+    """A stamp or a scratch is on one picture, or only lightens or darkens. Two entries in one
+    form, or two icons on one ground, go both ways on both counts.
+    """
+    at = np.nonzero(marks)
+    weights = marks[at].astype(np.float64)
+    clear = (cv2.dilate(marks, None, iterations=2) == 0).astype(np.float32)
+    window = (max(7, min(marks.shape) // 6),) * 2
+    ground = cv2.blur(clear * ours, window)[at] / (cv2.blur(clear, window)[at] + 1e-3)
+    lighter = ours[at] > theirs[at]
+    own, other = np.abs(ours[at] - ground), np.abs(theirs[at] - ground)
+    sides = lighter, ~lighter, own > _OWNED * other, other > _OWNED * own
+    lesser = min(weights[side].sum() for side in sides)
+    return float(2 * lesser / (weights.sum() + _SLIGHT + marks.size * _SLIGHT_PER_PIXEL))

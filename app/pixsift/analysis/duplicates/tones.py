@@ -1,0 +1,73 @@
+"""Undoing a change of brightness, contrast or gamma between two aligned pictures."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from pixsift.analysis.corpus import Array
+from pixsift.picture import Pixels
+
+_LEVELS = np.arange(256)
+_TERMS = np.stack([(_LEVELS / 255) ** power for power in (0, 1, 0.5, 2)], axis=1)
+# Where the pictures say nothing, the curve stays straight.
+_RIDGE = np.diag([1e-4, 1e-3, 3e-2, 3e-2])
+# A curve flatter or steeper than this could explain a mark away.
+_SLOPES = (0.45, 3.0)
+# Values this close to black or white may have been clipped.
+_CLIPPED = 5
+_SAMPLES = 2500
+# Pictures whose mean and spread agree to this, in gray levels, are left as they are.
+_SAME = 0.4
+# The error, in gray levels, past which each round of the fit stops trusting a pixel.
+_TRUSTED = (40, 15, 6, 3)
+
+
+@dataclass(frozen=True)
+class Levelled:
+    """Two pictures in one's tones, in either order, and their former mean gap in gray levels."""
+
+    ours: Pixels
+    theirs: Pixels
+    shift: float
+    contrast: float
+
+
+def levelled(ours: Pixels, theirs: Pixels, inside: Array) -> Levelled:
+    """One curve serves all channels, so it cannot turn one colour into another.
+
+    Clipping cannot be undone, so the picture with less of it is the one that is changed.
+    """
+    step = max(1, round((inside.size / _SAMPLES) ** 0.5))
+    chosen = inside[::step, ::step].view(np.bool_)
+    target, source = (each[::step, ::step][chosen].ravel().astype(int) for each in (ours, theirs))
+    if _clipped(target).sum() < _clipped(source).sum():
+        ours, theirs, target, source = theirs, ours, source, target
+    same = max(abs(target.mean() - source.mean()), abs(target.std() - source.std())) < _SAME
+    changed = theirs if same else cv2.LUT(theirs, _curve(source, target))
+    shift = np.abs(target - source).mean()
+    contrast = max(each.reshape(-1, 3).std(axis=0).max() for each in (target, source))
+    return Levelled(ours, np.asarray(changed), float(shift), float(contrast))
+
+
+def _clipped(values: Array) -> Array:
+    return np.asarray((values < _CLIPPED) | (values > 255 - _CLIPPED))
+
+
+def _curve(source: Array, target: Array) -> Array:
+    """A lookup table by reweighted least squares, which learn to ignore marks."""
+    counts = np.bincount(source, minlength=256)
+    # A wide plain ground must not outvote the subject.
+    votes = (counts.clip(1) ** -0.5)[source]
+    beyond = _clipped(target) * np.sign(target - 127)
+    gaps, change = target - source, np.zeros(256)
+    for trusted in _TRUSTED:
+        error = gaps - change[source]
+        # A clipped target says only that the curve lies beyond it.
+        weights = votes * (error * beyond >= 0) / (1 + np.square(error / trusted))
+        mass, pull = (np.bincount(source, each, 256) for each in (weights, weights * gaps))
+        change = _TERMS @ np.linalg.solve((_TERMS.T * mass) @ _TERMS + _RIDGE, _TERMS.T @ pull)
+    curve = _LEVELS + change
+    bounded = np.diff(curve, prepend=0).clip(*_SLOPES).cumsum()
+    middle = counts.cumsum().searchsorted(len(source) / 2)
+    return np.asarray(np.rint(bounded - bounded[middle] + curve[middle]).clip(0, 255), np.uint8)
