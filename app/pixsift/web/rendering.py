@@ -7,6 +7,21 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from pixsift.resources import TEMPLATES
+from pixsift.review.results import shown
+
+
+def _count(number: int, noun: str = "", plural: str = "") -> str:
+    """Such as "48,213", "1 image" or "2 copies"."""
+    word = noun if number == 1 else plural or (noun and f"{noun}s")
+    return f"{number:,} {word}".strip()
+
+
+def _measure(value: float) -> str:
+    """A metric or a score, with as many digits as tell two images apart."""
+    if abs(value) >= 1000:
+        return f"{value:,.0f}"
+    return f"{value:.2g}" if 0 < abs(value) < 0.01 else f"{value:.3f}"
+
 
 environment = Environment(
     loader=FileSystemLoader(TEMPLATES),
@@ -15,6 +30,7 @@ environment = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+environment.filters |= {"n": _count, "measure": _measure, "shown": lambda path: shown(str(path))}
 
 
 def render(

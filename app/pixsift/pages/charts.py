@@ -1,0 +1,40 @@
+"""The geometry of charts. A chart is 1000 wide and 100 high, and the page stretches it."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+WIDTH, HEIGHT = 1000, 100
+# One image among a million still gets a bar that can be seen.
+LOWEST_BAR = 5
+BAR_SHARE = 0.8
+# The share of a chart's width that a method's label takes on a tablet.
+LABEL_WIDTH = 0.09
+
+
+@dataclass(frozen=True)
+class Mark:
+    method: str
+    value: float
+    line: int
+
+
+def bars(counts: Sequence[int]) -> str:
+    """An SVG path. Heights are logarithmic, so a rare tail shows beside a tall peak."""
+    step, peak = WIDTH / len(counts), math.log(max(*counts, 2))
+    width = round(step * BAR_SHARE, 1)
+
+    def bar(place: int, count: int) -> str:
+        height = LOWEST_BAR + (HEIGHT - LOWEST_BAR) * math.log(count) / peak
+        return f"M{place * step + (step - width) / 2:g} {HEIGHT}v-{height:.0f}h{width}V{HEIGHT}z"
+
+    return "".join(bar(place, count) for place, count in enumerate(counts) if count)
+
+
+def marks(cuts: Mapping[str, float]) -> list[Mark]:
+    """Each method's label, on the first line where it covers no other."""
+    placed: list[Mark] = []
+    for method, value in sorted(cuts.items(), key=lambda cut: cut[1]):
+        taken = {mark.line for mark in placed if value - mark.value < LABEL_WIDTH}
+        placed.append(Mark(method, value, min(set(range(len(cuts))) - taken)))
+    return placed

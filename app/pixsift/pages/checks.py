@@ -1,0 +1,50 @@
+"""A page for each check's threshold, and one for the strength of match that makes a duplicate."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from pixsift.errors import NotFoundError
+from pixsift.pages.frame import Ready
+from pixsift.pages.listing import View, sheet
+from pixsift.review import distributions, views
+from pixsift.review.actions import DUPLICATES
+from pixsift.review.snapshot import Snapshot
+from pixsift.review.summary import summarise_check
+
+router = APIRouter(prefix="/datasets/{dataset_id}/checks")
+
+IMAGES_A_SIDE, PAIRS_A_SIDE = 4, 2
+
+
+@router.get("/{name}")
+def show_check(frame: Ready, name: str) -> Response:
+    snapshot = frame.snapshot
+    checks = {each: summarise_check(snapshot, each) for each in snapshot.modes}
+    if name not in checks:
+        raise NotFoundError(f"There is no check {name!r}. There are: {', '.join(checks)}.")
+    check = checks[name]
+    if check.threshold is None:
+        return frame.render("check.html", check=check, checks=checks)
+    view = View(duplicate="copy") if name == DUPLICATES else View(flagged=[name], sort=name)
+    return frame.render(
+        "check.html",
+        check=check,
+        checks=checks,
+        histogram=distributions.histogram(snapshot, name),
+        counts_below=distributions.counts_below(snapshot, name),
+        cuts=distributions.method_cuts(snapshot, name),
+        sides=_sides(snapshot, name, check.threshold.value),
+        sheet=sheet(snapshot, view),
+    )
+
+
+@router.get("/{name}/boundary")
+def show_boundary(frame: Ready, name: str, value: Annotated[float, Query(ge=0, le=1)]) -> Response:
+    return frame.render("parts/boundary.html", name=name, sides=_sides(frame.snapshot, name, value))
+
+
+def _sides(snapshot: Snapshot, name: str, value: float) -> list[list[list[views.Image]]]:
+    count = PAIRS_A_SIDE if name == DUPLICATES else IMAGES_A_SIDE
+    sides = distributions.either_side(snapshot, name, value, count)
+    return [[views.images(snapshot, rows) for rows in side] for side in sides]

@@ -1,0 +1,20 @@
+"""The first page: every dataset, and the two ways to add one."""
+
+from fastapi import APIRouter, Response
+
+from pixsift.formats.folders import IMAGE_EXTENSIONS
+from pixsift.services.datasets import list_datasets
+from pixsift.web.rendering import render
+from pixsift.web.site import CurrentSite
+
+router = APIRouter()
+
+
+@router.get("/")
+def show_datasets(site: CurrentSite) -> Response:
+    context = {
+        "states": list_datasets(site.workspace),
+        "roots": site.roots.folders,
+        "extensions": sorted(IMAGE_EXTENSIONS),
+    }
+    return render("datasets.html", context)

@@ -1,0 +1,79 @@
+"""Duplicate groups, the most doubtful first, and similar groups."""
+
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from fastapi import APIRouter, Query, Response
+
+from pixsift.pages.frame import Ready
+from pixsift.pages.listing import Sheet, View
+from pixsift.review import tiers, views
+from pixsift.review.actions import DUPLICATES
+from pixsift.review.filters import match_token
+from pixsift.review.snapshot import Snapshot
+from pixsift.review.summary import summarise_check
+from pixsift.review.tiers import Tier
+from pixsift.services.duplicates import to_accept
+
+router = APIRouter(prefix="/datasets/{dataset_id}")
+
+# A card shows this many members. The gallery and the comparison reach all of them.
+GROUPS, MEMBERS, SIMILAR_MEMBERS = 10, 5, 12
+
+Show = Literal["undecided", "decided", "all"]
+Members = Annotated[list[int], Query(min_length=1, max_length=MEMBERS)]
+_REVIEWED: dict[Show, bool | None] = {"undecided": False, "decided": True, "all": None}
+
+
+@router.get("/duplicates")
+def show_duplicates(frame: Ready, tier: Tier | None = None, show: Show = "undecided") -> Response:
+    snapshot = frame.snapshot
+    return frame.render(
+        "duplicates.html",
+        check=summarise_check(snapshot, DUPLICATES),
+        tiers=tiers.summarise_tiers(snapshot),
+        matches={name: match_token(snapshot, to_accept(snapshot, name)) for name in tiers.TIERS},
+        **_duplicate_page(snapshot, tier, show, None),
+    )
+
+
+@router.get("/duplicates/more")
+def show_more_duplicates(
+    frame: Ready, cursor: str, tier: Tier | None = None, show: Show = "undecided"
+) -> Response:
+    return frame.render("parts/groups.html", **_duplicate_page(frame.snapshot, tier, show, cursor))
+
+
+@router.get("/duplicates/group")
+def show_duplicate_group(frame: Ready, id: Members) -> Response:
+    """A card that is on screen already: the group of the first of its images that is in one."""
+    snapshot = frame.snapshot
+    rows = np.array([snapshot.results.row_of(each) for each in id])
+    groups = views.duplicate_groups(snapshot, rows[snapshot.groups.of_row[rows] >= 0][:1], MEMBERS)
+    former = [] if groups else views.images(snapshot, rows)
+    return frame.render("parts/group.html", group=next(iter(groups), None), former=former, ids=id)
+
+
+@router.get("/similar")
+def show_similar(frame: Ready) -> Response:
+    return frame.render("similar.html", **_similar_page(frame.snapshot, None))
+
+
+@router.get("/similar/more")
+def show_more_similar(frame: Ready, cursor: str) -> Response:
+    return frame.render("parts/scenes.html", **_similar_page(frame.snapshot, cursor))
+
+
+def _duplicate_page(
+    snapshot: Snapshot, tier: Tier | None, show: Show, cursor: str | None
+) -> dict[str, Any]:
+    chosen = tiers.chosen_groups(snapshot, tier, _REVIEWED[show])
+    page = tiers.duplicate_page(snapshot, chosen, GROUPS, cursor)
+    groups = views.duplicate_groups(snapshot, page.rows, MEMBERS)
+    return {"page": page, "groups": groups, "tier": tier, "show": show}
+
+
+def _similar_page(snapshot: Snapshot, cursor: str | None) -> dict[str, Any]:
+    page = tiers.similar_page(snapshot, GROUPS, cursor)
+    groups = views.similar_groups(snapshot, page.rows, SIMILAR_MEMBERS)
+    return {"page": page, "scenes": [(group, Sheet(View(), group.members)) for group in groups]}

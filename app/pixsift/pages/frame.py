@@ -1,0 +1,71 @@
+"""What every page of a dataset is rendered with."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any
+
+import numpy as np
+from fastapi import Depends, HTTPException
+from fastapi.responses import HTMLResponse
+
+from pixsift.analysis.checks import CHECKS
+from pixsift.analysis.metrics import METRICS
+from pixsift.pages import charts, wording
+from pixsift.review.overlay import overlay
+from pixsift.review.snapshot import Snapshot
+from pixsift.services.datasets import DatasetState
+from pixsift.web.rendering import render
+from pixsift.web.site import CurrentDataset, CurrentSite
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A dataset that may have no results yet."""
+
+    state: DatasetState
+
+    @property
+    def url(self) -> str:
+        return f"/datasets/{self.state.dataset.id}"
+
+    def render(self, template: str, **context: Any) -> HTMLResponse:
+        shared = {
+            "frame": self,
+            "dataset": self.state.dataset,
+            "base": self.url,
+            "api": f"/api/v1{self.url}",
+            "CHECKS": CHECKS,
+            "METRICS": METRICS,
+            "charts": charts,
+            "wording": wording,
+            "overlay": overlay,
+        }
+        return render(template, shared | context)
+
+
+@dataclass(frozen=True)
+class ReadyFrame(Frame):
+    snapshot: Snapshot
+
+    @cached_property
+    def stays(self) -> int:
+        return int(np.count_nonzero(self.snapshot.verdict.stays))
+
+
+def _frame(site: CurrentSite, state: CurrentDataset) -> Frame:
+    if not state.has_results:
+        return Frame(state)
+    return ReadyFrame(state, site.workspace.snapshot(state.dataset.id))
+
+
+CurrentFrame = Annotated[Frame, Depends(_frame)]
+
+
+async def _ready(frame: CurrentFrame) -> ReadyFrame:
+    """Until a scan has finished, every page leads to the one that shows its progress."""
+    if not isinstance(frame, ReadyFrame):
+        raise HTTPException(303, "No scan has finished yet.", {"Location": frame.url})
+    return frame
+
+
+Ready = Annotated[ReadyFrame, Depends(_ready)]

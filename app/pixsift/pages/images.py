@@ -1,0 +1,40 @@
+"""What the large views show: one image's facts, and a copy beside its keeper."""
+
+import numpy as np
+from fastapi import APIRouter, Response
+
+from pixsift.errors import NotFoundError
+from pixsift.pages.frame import Ready
+from pixsift.review import tiers, views
+
+router = APIRouter(prefix="/datasets/{dataset_id}/images/{image_id}")
+
+
+@router.get("/facts")
+def show_facts(frame: Ready, image_id: int) -> Response:
+    snapshot = frame.snapshot
+    row = snapshot.results.row_of(image_id)
+    return frame.render(
+        "parts/facts.html", image=views.image(snapshot, row), nearest=views.nearest(snapshot, row)
+    )
+
+
+@router.get("/comparison")
+def show_comparison(frame: Ready, image_id: int) -> Response:
+    """This copy and its keeper. For the keeper itself, its first copy."""
+    snapshot, groups = frame.snapshot, frame.snapshot.groups
+    row = snapshot.results.row_of(image_id)
+    if (number := int(groups.of_row[row])) < 0:
+        raise NotFoundError("That image is not in a duplicate group, or no longer is.")
+    members = tiers.members_to_show(snapshot, groups, number, int(groups.sizes[number]))
+    copies = members[1:]
+    place = int(np.argmax(copies == row))
+    return frame.render(
+        "parts/comparison.html",
+        keeper=views.image(snapshot, int(members[0])),
+        copy=views.image(snapshot, int(copies[place])),
+        place=place + 1,
+        copies=len(copies),
+        previous=snapshot.results.ids[copies[place - 1]],
+        next=snapshot.results.ids[copies[(place + 1) % len(copies)]],
+    )

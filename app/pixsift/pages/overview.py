@@ -1,0 +1,56 @@
+"""A dataset on one screen, and the progress of its scan."""
+
+import numpy as np
+from fastapi import APIRouter, Response
+
+from pixsift.pages.frame import CurrentFrame, Frame, ReadyFrame
+from pixsift.review import tiers, views
+from pixsift.review.actions import DUPLICATES
+from pixsift.review.distributions import histogram
+from pixsift.review.next_steps import next_steps
+from pixsift.review.ranking import ranked
+from pixsift.review.results import Rows
+from pixsift.review.snapshot import Snapshot
+from pixsift.review.summary import summarise
+from pixsift.web.site import CurrentDataset
+
+router = APIRouter(prefix="/datasets/{dataset_id}")
+
+EXAMPLES, BINS, UNREADABLE = 4, 50, 4
+
+
+@router.get("")
+def show_overview(frame: CurrentFrame) -> Response:
+    if not isinstance(frame, ReadyFrame):
+        return frame.render("overview.html", summary=None)
+    snapshot = frame.snapshot
+    summary = summarise(snapshot)
+    ran = [check.name for check in summary.checks if not check.not_run]
+    return frame.render(
+        "overview.html",
+        summary=summary,
+        steps=next_steps(summary),
+        histograms={name: histogram(snapshot, name, BINS) for name in ran},
+        examples={name: views.images(snapshot, _examples(snapshot, name)) for name in ran},
+        unreadable=views.images(snapshot, np.flatnonzero(~snapshot.results.readable)[:UNREADABLE]),
+    )
+
+
+@router.get("/scan")
+def show_scan(state: CurrentDataset) -> Response:
+    response = Frame(state).render("parts/scan.html")
+    if state.status != "scanning":
+        response.headers["HX-Trigger"] = "scan-ended"
+    return response
+
+
+def _examples(snapshot: Snapshot, name: str) -> Rows:
+    """A check's worst images. For duplicates, the most doubtful pairs."""
+    results, groups = snapshot.results, snapshot.groups
+    if name != DUPLICATES:
+        return results.remember(
+            ("worst", name), lambda: ranked(snapshot, results.readable, name, False, EXAMPLES, None)
+        ).rows
+    first = tiers.duplicate_page(snapshot, np.ones(groups.count, bool), EXAMPLES // 2, None).rows
+    pairs = [tiers.members_to_show(snapshot, groups, number, 2) for number in groups.of_row[first]]
+    return np.concatenate([first[:0], *pairs])

@@ -1,0 +1,25 @@
+"""What a person should look at next."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pixsift.review.summary import CheckSummary, Summary
+
+
+@dataclass(frozen=True)
+class Step:
+    kind: Literal["outdated", "held", "check"]
+    image_count: int
+    check: CheckSummary | None = None
+
+
+def next_steps(summary: Summary) -> list[Step]:
+    """Decisions that may no longer hold, then doubts, then what goes on the machine's word."""
+    checks = [Step("check", (c.flagged or 0) - c.reviewed, c) for c in summary.checks]
+    checks.sort(key=lambda step: (_only_flags(step), -step.image_count))
+    steps = [Step("outdated", summary.outdated), Step("held", summary.held), *checks]
+    return [step for step in steps if step.image_count]
+
+
+def _only_flags(step: Step) -> bool:
+    return step.check is not None and step.check.mode != "exclude"

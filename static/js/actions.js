@@ -1,0 +1,44 @@
+// Buttons, forms and file inputs that call the API, as the templates declare them:
+//   data-send="METHOD path"   data-body (JSON)   data-done (the notice)
+//   data-ask (confirm first)  data-go (a page to open)   data-anew (start the listing again)
+import { ask } from "./dialogs.js";
+import { find, on } from "./dom.js";
+import { call } from "./requests.js";
+import { save } from "./saving.js";
+
+export async function act(element, body, failed) {
+  const { send, done, go, anew } = element.dataset;
+  const [method, path] = send.split(" ");
+  body ??= JSON.parse(element.dataset.body ?? "null") ?? undefined;
+  const options = { text: done, anew: anew !== undefined, leaving: Boolean(go), failed };
+  const answer = await save(() => call(method, path, body), options);
+  if (answer && go) location.assign(go.replace("{id}", answer.id));
+  return answer;
+}
+
+on("click", "button[data-send]", async (button) => {
+  const question = button.dataset.ask;
+  // The counts that the person saw are the ones to insist on, whatever is redrawn meanwhile.
+  const seen = button.cloneNode();
+  if (!question || (await ask("Are you sure?", question, ["Go ahead"]))) act(seen);
+});
+
+on("submit", "form[data-send]", async (form, event) => {
+  event.preventDefault();
+  const problem = find(".problem", form);
+  problem.hidden = true;
+  const failed = (error) => Object.assign(problem, { textContent: error.message, hidden: false });
+  if (!(await act(form, Object.fromEntries(new FormData(form)), failed))) return;
+  form.closest("dialog")?.close();
+  if ("reset" in form.dataset) form.reset();
+});
+
+on("click", "[data-pick]", (button) => document.getElementById(button.dataset.pick).click());
+on("change", "input[data-send]", (input) => {
+  if (input.files.length) act(input, input.files[0]);
+  input.value = "";
+});
+
+on("click", "[data-undo]", ({ dataset: { undo, done } }) =>
+  save(() => call("POST", `actions/${undo}/undo`), { text: done }),
+);

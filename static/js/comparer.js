@@ -1,0 +1,67 @@
+// A copy against its keeper: side by side, flickering, or as their difference.
+import { open } from "./dialogs.js";
+import { find, findAll, on } from "./dom.js";
+import { bind, inTurn } from "./keys.js";
+import { swap } from "./refresh.js";
+import { BASE, call, html } from "./requests.js";
+import { save } from "./saving.js";
+import { warnNotLoaded } from "./toasts.js";
+import { Zoom } from "./zoom.js";
+
+export const dialog = find("#comparer");
+const zoom = new Zoom(dialog);
+const shown = () => find(".stage", dialog).dataset;
+
+export async function compare(imageId) {
+  const text = await html(`${BASE}/images/${imageId}/comparison`);
+  // The old pictures must never stand over the new facts, so only the same pair is morphed.
+  const samePair = dialog.open && shown().copy === String(imageId);
+  await swap(find("#comparison"), text, samePair ? "innerMorph" : "innerHTML");
+  open(dialog);
+  find("h2", dialog).textContent = shown().title;
+  zoom.show(shown().width, shown().height);
+}
+
+function setMode(mode) {
+  dialog.dataset.mode = mode;
+  for (const button of findAll("button[data-mode]", dialog)) {
+    button.ariaPressed = String(button.dataset.mode === mode);
+  }
+  zoom.show(shown().width, shown().height);
+}
+
+/** The duplicates page puts its own `accept` here, which moves on to the next group. */
+export const steps = {
+  previous: () => compare(shown().previous),
+  next: () => compare(shown().following),
+  zoom: () => zoom.toggle(),
+  accept() {
+    const body = { image_ids: [Number(shown().keeper)] };
+    save(() => call("POST", "duplicate-acceptances", body), { text: "Tagged {images} Duplicate" });
+    dialog.close();
+  },
+};
+
+bind("comparer", {
+  ...zoom.keys,
+  ArrowLeft: steps.previous,
+  ArrowRight: steps.next,
+  a: () => steps.accept(),
+  s: () => setMode("side"),
+  f: () => setMode("flicker"),
+  d: () => setMode("difference"),
+});
+on("click", "#comparer [data-step]", (button) => inTurn(() => steps[button.dataset.step]()));
+on("click", "#comparer button[data-mode]", (button) => setMode(button.dataset.mode));
+on("click", "[data-compare]", (button) => inTurn(() => compare(button.dataset.compare)));
+
+document.addEventListener("refreshed", () =>
+  inTurn(async () => {
+    if (!dialog.open) return;
+    const { copy, keeper } = shown();
+    const stillGrouped = async (id) => (await call("GET", `images/${id}`)).duplicate && id;
+    const member = (await stillGrouped(copy)) ?? (await stillGrouped(keeper));
+    if (!member) dialog.close();
+    else if (dialog.open) await compare(member).catch(warnNotLoaded);
+  }),
+);

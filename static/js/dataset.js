@@ -1,0 +1,38 @@
+// Starts what a dataset's page needs, by what is on it.
+import "./actions.js";
+import "./comparer.js";
+import { open } from "./dialogs.js";
+import { find, findAll } from "./dom.js";
+import * as filters from "./filters.js";
+import * as grid from "./grid.js";
+import * as groups from "./groups.js";
+import { bind, inTurn } from "./keys.js";
+import { whenDrawn } from "./refresh.js";
+import { redo, undo } from "./saving.js";
+import * as threshold from "./threshold.js";
+import { viewLinked } from "./viewer.js";
+
+const features = { ".grid": grid, ".groups": groups, "#filters": filters, "#threshold": threshold };
+for (const [selector, feature] of Object.entries(features)) if (find(selector)) feature.start();
+
+// Not awaited: the keys that follow need not wait for the server.
+const undoLatest = () => void undo();
+const redoLatest = () => void redo();
+bind("anywhere", {
+  "?": () => open(find("#keys")),
+  z: undoLatest,
+  "Ctrl+z": undoLatest,
+  "Shift+z": redoLatest,
+  "Ctrl+Shift+z": redoLatest,
+});
+
+const moment = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+whenDrawn(() => {
+  for (const time of findAll("time")) time.textContent = moment.format(time.dataset.seconds * 1000);
+});
+
+// A file may have changed or gone since the scan. Its place then says so.
+const showBroken = (image) => image.parentElement?.setAttribute("data-ui-broken", "");
+document.addEventListener("error", ({ target }) => target.matches("img") && showBroken(target), true);
+
+inTurn(viewLinked);

@@ -1,0 +1,145 @@
+// The grid of tiles: their size, the one in focus, selecting, and deciding.
+import { clamp, find, on } from "./dom.js";
+import { bind, inTurn } from "./keys.js";
+import { whenDrawn } from "./refresh.js";
+import { call } from "./requests.js";
+import { save } from "./saving.js";
+import * as selection from "./selection.js";
+import { itemAfter, itemsAround, targetOf } from "./sequence.js";
+import { chooseTag, tag } from "./tagging.js";
+import { view } from "./viewer.js";
+
+// Each divides a sheet of 120, so sheets join without a gap and can be laid out on their own.
+const COLUMNS = [2, 3, 4, 5, 6, 8, 10, 12, 15, 20];
+const USUAL_TILE_PX = 180;
+const main = find("main");
+let listing, current, anchor, columns;
+
+function layOut() {
+  const wanted = main.clientWidth / (localStorage.getItem("tile") ?? USUAL_TILE_PX);
+  columns = COLUMNS.reduce((a, b) => (Math.abs(b - wanted) < Math.abs(a - wanted) ? b : a));
+  main.style.setProperty("--columns", columns);
+  main.style.setProperty("--tile", `${main.clientWidth / columns}px`);
+  main.toggleAttribute("data-ui-dense", main.clientWidth / columns < 110);
+}
+
+function resize(steps) {
+  const next = COLUMNS[clamp(COLUMNS.indexOf(columns) + steps, 0, COLUMNS.length - 1)];
+  localStorage.setItem("tile", main.clientWidth / next);
+  layOut();
+  if (document.activeElement === current) current.scrollIntoView({ block: "nearest" });
+}
+
+function makeCurrent(tile) {
+  if (current) current.tabIndex = -1;
+  current = tile;
+  if (tile) tile.tabIndex = 0;
+}
+
+function focus(tile) {
+  makeCurrent(tile);
+  tile.focus({ preventScroll: true });
+  tile.scrollIntoView({ block: "nearest" });
+}
+
+const isEntered = () => document.activeElement === current;
+
+async function tileInRow(direction) {
+  if (!listing.matches(".scenes")) return itemAfter(current, direction * columns);
+  const scene = await itemAfter(current.closest(".scene"), direction, ".scene");
+  return scene && find(".tile", scene);
+}
+
+async function move(next, selecting) {
+  const from = current;
+  focus((isEntered() && (await next())) || current);
+  if (selecting) selection.set(between(from, current), true);
+}
+
+function between(first, last) {
+  const tiles = itemsAround(last);
+  const ends = [tiles.indexOf(first), tiles.indexOf(last)].sort((a, b) => a - b);
+  return tiles.slice(Math.max(ends[0], 0), ends[1] + 1);
+}
+
+function toggle(tile) {
+  anchor = tile;
+  selection.set([tile], !selection.has(tile));
+}
+
+/** On the selection, or else on the tile in focus, and then on to the next. */
+async function decide(name) {
+  if (selection.count()) {
+    tag(name, selection.target());
+    selection.clear();
+  } else {
+    if (isEntered()) tag(name, targetOf(current));
+    await move(() => itemAfter(current, 1));
+  }
+}
+
+function chooseOther() {
+  chooseTag(selection.count() ? selection.target() : targetOf(current), selection.clear);
+}
+
+const enlarge = (tile) => view(tile, (last) => last.isConnected && focus(last));
+
+const commands = {
+  "select-all": selection.selectAll,
+  "select-none": selection.clear,
+  smaller: () => resize(1),
+  larger: () => resize(-1),
+  tag: chooseOther,
+};
+const moves = {
+  ArrowLeft: () => itemAfter(current, -1),
+  ArrowRight: () => itemAfter(current, 1),
+  ArrowUp: () => tileInRow(-1),
+  ArrowDown: () => tileInRow(1),
+};
+const keys = {
+  Space: () => (isEntered() ? toggle(current) : focus(current)),
+  Enter: () => enlarge(current),
+  Escape: selection.clear,
+  "Ctrl+a": selection.selectAll,
+  k: () => decide("Keep"),
+  x: () => decide("Reject"),
+  d: () => decide("Duplicate"),
+  t: chooseOther,
+  "-": commands.smaller,
+  "+": commands.larger,
+  "=": commands.larger,
+};
+for (const [key, next] of Object.entries(moves)) {
+  keys[key] = () => move(next, false);
+  keys[`Shift+${key}`] = () => move(next, true);
+}
+
+export function start() {
+  bind("page", keys, () => current);
+  on("click", "[data-command]", ({ dataset }) => inTurn(commands[dataset.command]));
+  on("click", "#selection [data-tag]", ({ dataset }) => inTurn(() => decide(dataset.tag)));
+  on("click", "[data-in-group]", ({ dataset: { inGroup } }) => {
+    const { images, label } = selection.target();
+    const text = inGroup === "keepers" ? `Kept only ${label}` : "Marked {images} as not duplicates";
+    save(() => call("POST", `duplicate-${inGroup}`, images), { text });
+    selection.clear();
+  });
+  on("click", ".tile", (tile, event) => {
+    makeCurrent(tile);
+    if (event.target.matches(".enlarge")) enlarge(tile);
+    else if (event.shiftKey && anchor) selection.set(between(anchor, tile), true);
+    else toggle(tile);
+  });
+  on("dblclick", ".tile", enlarge);
+  new ResizeObserver(() => requestAnimationFrame(layOut)).observe(main);
+  layOut();
+  whenDrawn(() => {
+    if (listing !== find("#listing")) {
+      listing = find("#listing");
+      anchor = null;
+      makeCurrent(find(".tile"));
+      selection.clear();
+    } else if (selection.count()) selection.paint();
+  });
+}

@@ -1,0 +1,40 @@
+// The keyboard. Commands run strictly in the order pressed, even when one has to wait for a page.
+import { topDialog } from "./dialogs.js";
+import { warnNotLoaded } from "./toasts.js";
+import { Queue } from "./turns.js";
+
+const TYPING = "input:not([type=range]), select, textarea";
+const OWN_KEYS = { Enter: "a, button, summary", Space: "button, summary" };
+const commands = new Queue();
+const scopes = [];
+
+export const inTurn = (command) => commands.add(command).catch(warnNotLoaded);
+
+/** `where` is a dialog's id, "page" or "anywhere". Names are such as "k" or "Shift+ArrowLeft". */
+export function bind(where, keys, applies = () => true) {
+  scopes.push({ where, keys, applies });
+}
+
+function nameOf({ key, shiftKey, ctrlKey, metaKey }) {
+  const name = key === " " ? "Space" : key.length === 1 ? key.toLowerCase() : key;
+  // A symbol or a digit that needs Shift on some keyboard is still just that symbol.
+  const shifted = shiftKey && /^[a-z]/i.test(name);
+  return `${ctrlKey || metaKey ? "Ctrl+" : ""}${shifted ? "Shift+" : ""}${name}`;
+}
+
+function belongsToControl({ target, key }, name) {
+  if (target.matches(TYPING)) return true;
+  if (target.matches("[type=range]")) return key.startsWith("Arrow");
+  return name in OWN_KEYS && target.matches(OWN_KEYS[name]);
+}
+
+document.addEventListener("keydown", (event) => {
+  if (!event.key || event.altKey || event.defaultPrevented) return;
+  const name = nameOf(event);
+  if (belongsToControl(event, name)) return;
+  const places = [topDialog()?.id ?? "page", "anywhere"];
+  const scope = scopes.find((s) => places.includes(s.where) && s.keys[name] && s.applies());
+  if (!scope) return;
+  event.preventDefault();
+  inTurn(scope.keys[name]);
+});

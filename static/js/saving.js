@@ -1,0 +1,80 @@
+// Changes, sent one at a time in the order they were made, each with its notice and its undo.
+import { images, on } from "./dom.js";
+import { refresh } from "./refresh.js";
+import { call } from "./requests.js";
+import { tell, warn } from "./toasts.js";
+import { Queue } from "./turns.js";
+
+export const saves = new Queue();
+// What this page has done and undone, as { id, text, anew }. The history has all the rest.
+const done = [];
+const undone = [];
+
+async function attempt(send, options) {
+  try {
+    return await send();
+  } catch (error) {
+    const retry = { label: "Try again", act: () => run(send, options) };
+    const about = options.about ? `: ${options.about}` : "";
+    const worthRetrying = !error.status || error.status >= 500;
+    if (options.failed) options.failed(error);
+    else warn(`Not saved${about}. ${error.message}`, worthRetrying && retry);
+    return null;
+  }
+}
+
+async function run(send, options) {
+  document.body.classList.add("saving");
+  const answer = await saves.add(() => attempt(send, options));
+  if (!saves.waiting) document.body.classList.remove("saving");
+  if (!options.leaving) refresh(options);
+  return answer;
+}
+
+/**
+ * `send` makes the request, and may return null to call it off. Resolves to its answer, or to
+ * null on failure. In `text`, "{images}" becomes the count. `anew` starts the listing again.
+ */
+export function save(send, { text, ...options } = {}) {
+  return run(async () => {
+    const answer = await send();
+    if (answer && text) announce(answer, text, options.anew);
+    return answer;
+  }, options);
+}
+
+function announce({ action_id: id, image_count: count = 0 }, text, anew) {
+  if (id === null) return tell("Nothing had to change.");
+  if (id === undefined) return tell(text);
+  const entry = { id, text: text.replace("{images}", images(count)), anew };
+  done.push(entry);
+  undone.length = 0;
+  tell(entry.text, { label: "Undo", act: () => undo(entry) });
+}
+
+function reverse(from, to, chosen, words) {
+  const options = { about: words.verb };
+  return run(async () => {
+    // Picked only now, so that it is the latest even when saves were still under way.
+    const entry = chosen ?? from.at(-1);
+    if (!from.includes(entry)) return tell(`Nothing to ${words.verb} here. History has every action.`);
+    const { action_id: id } = await call("POST", `actions/${entry.id}/undo`);
+    from.splice(from.indexOf(entry), 1);
+    to.push(Object.assign(entry, { id }));
+    options.anew = entry.anew;
+    tell(`${words.past}: ${entry.text}`, { label: words.back, act: () => words.goBack(entry) });
+  }, options);
+}
+
+export const undo = (entry) =>
+  reverse(done, undone, entry, { verb: "undo", past: "Undone", back: "Redo", goBack: redo });
+export const redo = (entry) =>
+  reverse(undone, done, entry, { verb: "redo", past: "Redone", back: "Undo", goBack: undo });
+
+// A download or another page must hold every decision made before the click.
+on("click", "a[href]:not([data-view])", (link, event) => {
+  if (!saves.waiting || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  saves.add(() => setTimeout(() => link.click()));
+});
+addEventListener("beforeunload", (event) => saves.waiting && event.preventDefault());

@@ -1,0 +1,51 @@
+// Which tiles are selected: some by id, or all that the filter matches, however many that is.
+import { find, findAll, images, number } from "./dom.js";
+import { call } from "./requests.js";
+import { saves } from "./saving.js";
+
+const chosen = new Set();
+// Once everything is selected: the server's count, and its token for exactly those images.
+let everything = null;
+
+export const filter = () => JSON.parse(find("#listing").dataset.filter ?? "null");
+const idOf = (tile) => Number(tile.dataset.image);
+const matching = () => findAll(".tile:not(.lapsed)");
+
+export const count = () => everything?.image_count ?? chosen.size;
+export const has = (tile) => (everything ? !tile.matches(".lapsed") : chosen.has(idOf(tile)));
+
+export function paint() {
+  for (const tile of findAll(".tile")) {
+    const selected = String(has(tile));
+    if (tile.ariaSelected !== selected) tile.ariaSelected = selected;
+  }
+  find("#selection").hidden = !count();
+  const words = everything ? `All ${number(count())} that match` : `${number(count())} selected`;
+  find("#selected").textContent = words;
+  for (const button of findAll("[data-in-group]")) button.hidden = !filter()?.group || everything;
+}
+
+export function set(tiles, selected) {
+  if (everything) for (const tile of matching()) chosen.add(idOf(tile));
+  everything = null;
+  for (const tile of tiles) chosen[selected ? "add" : "delete"](idOf(tile));
+  paint();
+}
+
+export function clear() {
+  chosen.clear();
+  everything = null;
+  paint();
+}
+
+export async function selectAll() {
+  if (!filter()) return set(matching(), true);
+  everything = await saves.add(() => call("POST", "selections", { filter: filter() }));
+  chosen.clear();
+  paint();
+}
+
+export function target() {
+  const which = everything ? { filter: filter(), match: everything.match } : { image_ids: [...chosen] };
+  return { images: which, label: images(count()) };
+}

@@ -1,0 +1,66 @@
+// Putting tags on images. A target is { images, label }: a selection as the API takes it, and words.
+import { ask, open } from "./dialogs.js";
+import { find, findAll, number, on } from "./dom.js";
+import { call } from "./requests.js";
+import { save } from "./saving.js";
+
+const dialog = find("#tagger");
+const VERBS = { Keep: "Kept", Reject: "Rejected" };
+const WHOLE = "Their copies too";
+let pending;
+
+const listed = (name) =>
+  findAll("li", dialog).find((item) => item.dataset.name.toLowerCase() === name.toLowerCase());
+
+/** Whether the copies of rejected keepers go too, or null if the person calls it off. */
+async function takesGroups({ images, label }) {
+  const { other_copies: copies } = await call("POST", "selections", images);
+  if (!copies) return false;
+  const others = copies === 1 ? "1 other copy" : `${number(copies)} other copies`;
+  const text = `Leaving out ${label} leaves ${others} of the same picture, and the best takes its place.`;
+  const choice = await ask("Should the whole group go?", text, [WHOLE, "Only what I chose"]);
+  return choice ? choice === WHOLE : null;
+}
+
+export function tag(name, target, effect = listed(name)?.dataset.effect) {
+  const rejects = effect === "exclude" && name !== "Duplicate";
+  const send = async () => {
+    const whole_groups = rejects && (await takesGroups(target));
+    if (whole_groups === null) return null;
+    return call("POST", "taggings", { ...target.images, tag: name, whole_groups });
+  };
+  const text = Object.hasOwn(VERBS, name) ? `${VERBS[name]} {images}` : `Tagged {images} ${name}`;
+  return save(send, { text, about: `${name} for ${target.label}`, anew: "filter" in target.images });
+}
+
+function untag(name, { images }) {
+  const send = () => call("POST", "taggings", { ...images, tag: name, remove: true });
+  return save(send, { text: `Took ${name} off {images}`, anew: "filter" in images });
+}
+
+/** `chosen` runs once the person has picked something. */
+export function chooseTag(target, chosen = () => {}) {
+  pending = { target, chosen };
+  find("h2", dialog).textContent = `Tag ${target.label}`;
+  find("form", dialog).reset();
+  open(dialog);
+}
+
+function finish() {
+  dialog.close();
+  pending.chosen();
+  return pending.target;
+}
+
+on("click", "#tagger li button", (button) => {
+  (button.value === "add" ? tag : untag)(button.closest("li").dataset.name, finish());
+});
+
+on("submit", "#tagger form", async (form, event) => {
+  event.preventDefault();
+  const { name, effect } = Object.fromEntries(new FormData(form));
+  const known = listed(name.trim());
+  const target = finish();
+  if (known) tag(known.dataset.name, target);
+  else if (await save(() => call("POST", "tags", { name, effect }))) tag(name.trim(), target, effect);
+});

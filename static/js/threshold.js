@@ -1,0 +1,81 @@
+// The threshold line. The count follows from a table in the page; the value is saved on release.
+import { clamp, find, number, on } from "./dom.js";
+import { mark } from "./histogram.js";
+import { refresh, swap } from "./refresh.js";
+import { BASE, call, html } from "./requests.js";
+import { save } from "./saving.js";
+import { warnNotLoaded } from "./toasts.js";
+import { coalesced } from "./turns.js";
+
+const LARGE_STEP = 0.01;
+const panel = () => find("#threshold");
+// The value in hand, from the first move until the page shows what was saved.
+let draft = null;
+let keyIsDown = false;
+
+const drawBoundary = coalesced(async () => {
+  if (draft === null) return;
+  const url = `${BASE}/checks/${panel().dataset.check}/boundary?value=${draft}`;
+  const text = await html(url).catch(warnNotLoaded);
+  if (text && draft !== null) await swap(find("#boundary"), text, "innerHTML");
+});
+
+function paint() {
+  const { counts, total, above } = panel().dataset;
+  const table = counts.split(",");
+  const below = Number(table[Math.round(draft * (table.length - 1))]);
+  find("#count").textContent = number(above === undefined ? below : total - below);
+  find("#effect").textContent = "Not saved yet";
+  if (above === undefined) mark(panel(), 0, draft);
+  else mark(panel(), draft, 1);
+  find("#line").value = draft;
+  if (document.activeElement !== find("#typed")) find("#typed").value = draft.toFixed(3);
+  drawBoundary();
+}
+
+function moveTo(value) {
+  draft = clamp(Number(value.toFixed(3)), 0, 1);
+  paint();
+}
+
+/** Null returns to automatic. After a failure the line goes back to what the server holds. */
+async function commit(value) {
+  const { check, title } = panel().dataset;
+  const before = draft;
+  const text = `${title} threshold set to ${value?.toFixed(3) ?? "automatic"}`;
+  const send = () => call("PUT", `thresholds/${check}`, { value });
+  const saved = await save(send, { text, about: `the ${title} threshold`, leaving: true });
+  if (draft !== before) return;
+  if (!saved) moveTo(Number(panel().dataset.value));
+  if (!saved) find("#effect").textContent = "The change was not saved";
+  draft = null;
+  refresh();
+}
+
+function showSaved() {
+  const value = Number(panel().dataset.value);
+  find("#line").value = value;
+  find("#typed").value = value.toFixed(3);
+}
+
+export function start() {
+  on("input", "#line, #typed", (input) => input.validity.valid && moveTo(input.valueAsNumber));
+  on("change", "#line, #typed", (input) => {
+    if (input.reportValidity() && !keyIsDown) commit(input.valueAsNumber);
+  });
+  // A held arrow key is one move, saved when it is let go.
+  on("keydown", "#line, #typed", (input, event) => {
+    keyIsDown = event.key.startsWith("Arrow");
+    if (!keyIsDown || !event.shiftKey || input.id !== "line") return;
+    event.preventDefault();
+    moveTo(input.valueAsNumber + (/Right|Up/.test(event.key) ? LARGE_STEP : -LARGE_STEP));
+  });
+  for (const release of ["keyup", "focusout"]) {
+    on(release, "#line, #typed", () => {
+      if (keyIsDown && draft !== null) commit(draft);
+      keyIsDown = false;
+    });
+  }
+  on("click", "[data-cut]", ({ dataset: { cut } }) => commit(cut ? Number(cut) : null));
+  document.addEventListener("refreshed", () => (draft === null ? showSaved() : paint()));
+}
