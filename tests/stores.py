@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import time
 import uuid
 from pathlib import Path
 
@@ -12,6 +13,8 @@ import pytest
 from sqlalchemy import create_engine
 
 from pixsift.db.tables import OWNER_ID
+from pixsift.formats.tables import csv_chunks
+from pixsift.review.tables import summary_table
 from pixsift.services.datasets import register
 from pixsift.services.deciding import Review
 from pixsift.services.scan_options import ScanOptions
@@ -24,6 +27,50 @@ from pixsift.settings import Settings
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
+
+
+def wait_for(condition, seconds=120):
+    """The condition's first true value. The limit only keeps a broken test from hanging."""
+    give_up_at = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < give_up_at, "the condition never came true"
+        time.sleep(0.02)
+    return value
+
+
+class Redis:
+    """A server of the tests' own, on a free loopback port. It keeps nothing when it stops."""
+
+    PASSWORD = "the-brokers-password"
+
+    def __init__(self):
+        if not shutil.which("redis-server"):
+            pytest.skip("needs Redis: apt install redis-server, or brew install redis")
+        self.port = free_port()
+        self.url = f"redis://:{self.PASSWORD}@127.0.0.1:{self.port}/0"
+
+    def start(self):
+        options = ["--port", str(self.port), "--bind", "127.0.0.1", "--save", ""]
+        command = ["redis-server", *options, "--requirepass", self.PASSWORD]
+        self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        wait_for(lambda: is_listening(self.port))
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@pytest.fixture
+def redis():
+    server = Redis()
+    server.start()
+    yield server
+    server.stop()
 
 
 class Postgres:
@@ -95,3 +142,8 @@ def scan(workspace, folder, **options):
     start_scan(workspace, dataset.id, ScanOptions(**options))
     run_jobs(workspace)
     return Review(workspace, dataset.id, OWNER_ID)
+
+
+def summary_csv(workspace, dataset_id):
+    """The bytes of issues_summary.csv."""
+    return b"".join(csv_chunks(summary_table(workspace.snapshot(dataset_id))))

@@ -2,51 +2,70 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pixsift.errors import InvalidInputError
 
 # A 200 MP PNG decodes in about ten seconds on one core.
 DEFAULT_DECODE_SECONDS = 60
+LOG_LEVELS = ("info", "warning", "error")
+# Far above any real use, and within what the system's timers and limits take.
+LARGEST_NUMBER = 10**7
 
 
 @dataclass(frozen=True)
 class Settings:
+    """Each field is read from the variable of its name. Those that may hold a secret never show."""
+
     home: Path
-    database_url: str | None = None
+    database_url: str | None = field(default=None, repr=False)
     data_roots: tuple[Path, ...] | None = None
-    token: str | None = None
+    token: str | None = field(default=None, repr=False)
     decode_seconds: int = DEFAULT_DECODE_SECONDS
+    decode_megabytes: int | None = None
+    broker_url: str | None = field(default=None, repr=False)
+    log_level: str | None = None
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "Settings":
-        def setting(name: str) -> str | None:
-            return environment.get(f"PIXSIFT_{name}", "").strip() or None
+        def setting(name: str) -> str:
+            return environment.get(f"PIXSIFT_{name}", "").strip()
 
-        roots = [_path(root) for root in (setting("DATA_ROOTS") or "").split(os.pathsep) if root]
-        seconds = setting("DECODE_SECONDS") or str(DEFAULT_DECODE_SECONDS)
-        if not seconds.isdecimal() or int(seconds) < 1:
-            raise InvalidInputError("PIXSIFT_DECODE_SECONDS must be a whole number above 0.")
+        def number(name: str) -> int | None:
+            if not (text := setting(name)):
+                return None
+            if not (text.isdecimal() and len(text) < 20 and 0 < int(text) <= LARGEST_NUMBER):
+                raise InvalidInputError(
+                    f"PIXSIFT_{name} must be a whole number from 1 to {LARGEST_NUMBER:,}."
+                )
+            return int(text)
+
+        if setting("LOG_LEVEL").lower() not in ("", *LOG_LEVELS):
+            raise InvalidInputError(f"PIXSIFT_LOG_LEVEL must be one of {', '.join(LOG_LEVELS)}.")
+        roots = [_path(root) for root in setting("DATA_ROOTS").split(os.pathsep) if root]
         return cls(
             home=_path(setting("HOME") or "~/.pixsift"),
-            database_url=setting("DATABASE_URL"),
+            database_url=setting("DATABASE_URL") or None,
             data_roots=tuple(roots) or None,
-            token=setting("TOKEN"),
-            decode_seconds=int(seconds),
+            token=setting("TOKEN") or None,
+            decode_seconds=number("DECODE_SECONDS") or DEFAULT_DECODE_SECONDS,
+            decode_megabytes=number("DECODE_MEGABYTES"),
+            broker_url=setting("BROKER_URL") or None,
+            log_level=setting("LOG_LEVEL").lower() or None,
         )
 
     def as_environment(self) -> dict[str, str]:
         """What a worker process needs to share this store."""
-        return {
-            "PIXSIFT_HOME": str(self.home),
-            "PIXSIFT_DATABASE_URL": self.database_url or "",
-            "PIXSIFT_DECODE_SECONDS": str(self.decode_seconds),
-        }
+        shared = ("home", "database_url", "decode_seconds", "decode_megabytes", "log_level")
+        return {f"PIXSIFT_{name.upper()}": str(getattr(self, name) or "") for name in shared}
 
 
 def _path(text: str) -> Path:
-    return Path(text).expanduser().resolve()
+    try:
+        return Path(text).expanduser().resolve()
+    except RuntimeError as error:
+        raise InvalidInputError(f"Cannot use the path {text} in a setting: {error}") from None
 
 
 def usable_cores() -> int:

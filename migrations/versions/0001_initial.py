@@ -56,17 +56,35 @@ def upgrade() -> None:
         *_required(step_started_at=sa.Double, started_at=sa.Double),
         *_optional(finished_at=sa.Double),
         sa.Index("ix_scans_dataset_id", "dataset_id"),
+        sa.Index("ix_scans_status", "status"),
     )
     _create(
         "jobs",
         _belongs_to("dataset"),
         _belongs_to("scan"),
         *_required(kind=sa.Text, payload=sa.JSON, weight=sa.Integer, turn=sa.Integer),
-        *_required(state=sa.Text, attempt=sa.Integer),
-        *_optional(worker=sa.Text, lease_until=sa.Double),
+        *_required(state=sa.Text, attempt=sa.Integer, deaths=sa.Integer),
+        *_optional(worker=sa.Text, process=sa.Text, lease_until=sa.Double),
         sa.Index("ix_jobs_state_turn", "state", "turn", "id"),
         sa.Index("ix_jobs_scan_id_state", "scan_id", "state"),
+        sa.Index("ix_jobs_dataset_id", "dataset_id"),
     )
+    _create(
+        "workers",
+        *_required(name=sa.Text, kind=sa.Text, processes=sa.Integer),
+        *_optional(dataset_id=sa.BigInteger),
+        *_required(seen_at=sa.Double),
+        sa.UniqueConstraint("name"),
+    )
+    _create(
+        "refusals",
+        _belongs_to("scan"),
+        *_required(worker=sa.Text, reason=sa.Text, refused_at=sa.Double),
+        sa.UniqueConstraint("scan_id", "worker"),
+    )
+    if op.get_bind().dialect.name == "postgresql":
+        # Blocks hardly compress, and trying takes longer than storing them.
+        op.execute("ALTER TABLE blocks ALTER COLUMN data SET STORAGE EXTERNAL")
 
 
 def _create(name: str, *parts: sa.schema.SchemaItem) -> sa.Table:

@@ -5,88 +5,110 @@ spawn would run a user's script again.
 """
 
 import os
+import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from sqlalchemy.exc import OperationalError
-
 from pixsift.db import jobs
+from pixsift.db.database import DiskFullError, OutageError
+from pixsift.db.workers import Worker
 from pixsift.errors import NotFoundError
+from pixsift.services.heartbeat import registered
+from pixsift.services.scanning.processes import worker_name
 from pixsift.services.scans import fail_scan
 from pixsift.services.workspace import Workspace
+from pixsift_workers.loop import ONE_THREAD
 
 BUSY_SECONDS, IDLE_SECONDS = 0.1, 1.0
-# Workers that end on an error of their own, rather than a signal, will go on doing so.
-MAX_FAILED_WORKERS = 6
-# The workers are the parallelism. Threads inside each would only compete with them.
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# Processes that end on an error of their own, with no job done in between, will go on doing so.
+MAX_FAILED_ROUNDS = 4
 
 
 @contextmanager
 def local_workers(
     workspace: Workspace, count: int, dataset_id: int | None = None
-) -> Iterator[None]:
-    """Run the jobs of one dataset, or of all, on up to `count` processes."""
-    pool = _Pool(workspace, count, dataset_id)
+) -> Iterator[Callable[[], None]]:
+    """Run the jobs of one dataset, or of all, on up to `count` processes.
+
+    Gives a function that raises DiskFullError once that has stopped them.
+    """
+    pool = _Pool(workspace, Worker(worker_name(), "local", count, dataset_id))
     supervisor = threading.Thread(target=pool.supervise, daemon=True)
     workspace.wake = pool.woken.set
-    supervisor.start()
-    try:
-        yield
-    finally:
-        pool.stopping = True
-        pool.woken.set()
-        supervisor.join()
+    with registered(workspace, pool.worker):
+        supervisor.start()
+        try:
+            yield pool.check
+        finally:
+            pool.stopping = True
+            pool.woken.set()
+            supervisor.join()
 
 
 class _Pool:
-    def __init__(self, workspace: Workspace, count: int, dataset_id: int | None) -> None:
+    def __init__(self, workspace: Workspace, worker: Worker) -> None:
         self.woken = threading.Event()
         self.stopping = False
-        self._workspace, self._count, self._dataset_id = workspace, count, dataset_id
+        self.worker = worker
+        self._workspace = workspace
         self._processes: list[subprocess.Popen[bytes]] = []
+        self._pending: dict[int, int] = {}
         self._failed = 0
+        self._disk_full: str | None = None
+
+    def check(self) -> None:
+        if self._disk_full:
+            raise DiskFullError(self._disk_full)
 
     def supervise(self) -> None:
         try:
             while not self.stopping:
-                with suppress(OperationalError, NotFoundError):
+                # OSError: no new process can be started just now.
+                with suppress(OutageError, NotFoundError, OSError):
+                    self._bury()
                     self._tend()
                 self.woken.wait(BUSY_SECONDS if self._processes else IDLE_SECONDS)
                 self.woken.clear()
         finally:
             # A worker commits whole jobs or nothing, so there is nothing to wait for.
             for process in self._processes:
-                process.kill()
+                with suppress(OSError):
+                    os.killpg(process.pid, signal.SIGKILL)
                 process.communicate()
 
-    def _tend(self) -> None:
+    def _bury(self) -> None:
         for process in [process for process in self._processes if process.poll() is not None]:
             self._processes.remove(process)
-            process.communicate()
-            self._failed += process.returncode > 0
+            printed, _ = process.communicate()
+            if process.returncode == os.EX_IOERR:
+                self._disk_full = os.fsdecode(printed)
+            else:
+                self._failed += process.returncode > 0
+
+    def _tend(self) -> None:
         with self._workspace.database.read() as connection:
-            pending = jobs.count_by_dataset(connection, self._dataset_id)
-        if not pending:
-            self._failed = 0
-        elif self._failed >= MAX_FAILED_WORKERS:
+            pending = jobs.count_by_dataset(connection, self.worker.dataset_id)
+        if pending != self._pending:
+            self._pending, self._failed = pending, 0
+        if self._failed >= MAX_FAILED_ROUNDS * self.worker.processes:
             for dataset_id in pending:
                 fail_scan(self._workspace, dataset_id, "The workers keep failing. See their log.")
-        else:
+        elif pending:
             # One spare, so that it has loaded its libraries when the first job makes more.
-            for _ in range(min(self._count, sum(pending.values()) + 1) - len(self._processes)):
+            wanted = min(self.worker.processes, sum(pending.values()) + 1)
+            for _ in range(wanted - len(self._processes)):
                 self._processes.append(self._start())
 
     def _start(self) -> subprocess.Popen[bytes]:
-        scope = [] if self._dataset_id is None else [str(self._dataset_id)]
+        scope = [] if self.worker.dataset_id is None else [str(self.worker.dataset_id)]
         return subprocess.Popen(
             # -P: a user's working folder may hold modules of any name.
-            [sys.executable, "-P", "-m", "pixsift_workers.process", *scope],
+            [sys.executable, "-P", "-m", "pixsift_workers.process", self.worker.name, *scope],
             stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
             env=os.environ | ONE_THREAD | self._workspace.settings.as_environment(),
             # Ctrl+C is for the parent, which knows what to do with the scan.
             process_group=0,

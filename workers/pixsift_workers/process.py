@@ -1,51 +1,71 @@
-"""One local worker: `python -m pixsift_workers.process [DATASET_ID]`."""
+"""One local worker process: `python -m pixsift_workers.process WORKER_NAME [DATASET_ID]`.
+
+If a full disk ends it, it prints why.
+"""
 
 import os
+import signal
 import sys
 import threading
 import time
 
-import cv2
-
 from pixsift.db import jobs
-from pixsift.services.scanning.runner import run_next_job
+from pixsift.db.database import DiskFullError, OutageError
+from pixsift.services.logs import configure_logging
 from pixsift.services.workspace import Workspace, open_workspace
 from pixsift.settings import Settings
+from pixsift_workers.loop import JobLoop
 
 # While another worker finishes a step, whose next jobs can appear at any moment.
-POLL_SECONDS = 0.01
+POLL_SECONDS, SLOWEST_POLL_SECONDS = 0.01, 0.25
 # An idle worker gives its memory back, and is started again when there is work.
 IDLE_SECONDS = 10.0
 
 
 def main() -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    cv2.setNumThreads(1)
-    dataset_id = int(sys.argv[1]) if sys.argv[1:] else None
-    with open_workspace(Settings.from_environment(), durable=False) as workspace:
-        _work(workspace, dataset_id)
+    name, dataset_id = sys.argv[1], int(sys.argv[2]) if sys.argv[2:] else None
+    settings = Settings.from_environment()
+    configure_logging(settings)
+    try:
+        with open_workspace(settings, durable=False) as workspace:
+            # Somebody waits for the scan of one dataset, and would rather hear of a full disk.
+            loop = JobLoop(workspace, name, dataset_id, patient=dataset_id is None)
+            _work(workspace, loop, dataset_id)
+    except DiskFullError as error:
+        sys.stdout.buffer.write(os.fsencode(str(error)))
+        sys.exit(os.EX_IOERR)
+    except OutageError:
+        # The parent starts another process once the database is back.
+        return
 
 
-def _work(workspace: Workspace, dataset_id: int | None) -> None:
+def _work(workspace: Workspace, loop: JobLoop, dataset_id: int | None) -> None:
     busy_at = time.monotonic()
     while True:
-        if run_next_job(workspace, dataset_id):
+        if loop.run_one():
             busy_at = time.monotonic()
             continue
         idle = time.monotonic() - busy_at
         if idle > IDLE_SECONDS and not _has_jobs(workspace, dataset_id):
             return
-        time.sleep(min(POLL_SECONDS + idle / 20, 0.25))
+        time.sleep(min(POLL_SECONDS + idle / 20, SLOWEST_POLL_SECONDS))
 
 
 def _has_jobs(workspace: Workspace, dataset_id: int | None) -> bool:
-    with workspace.database.read() as connection:
-        return bool(jobs.count_by_dataset(connection, dataset_id))
+    try:
+        with workspace.database.read() as connection:
+            return bool(jobs.count_by_dataset(connection, dataset_id))
+    except OutageError:
+        return True
 
 
 def _exit_with_parent() -> None:
     """The parent holds the other end of standard input, which closes however the parent ends."""
     os.read(0, 1)
+    if os.getpgrp() == os.getpid():
+        # A separate decoder goes too.
+        os.killpg(os.getpid(), signal.SIGKILL)
     os._exit(0)
 
 

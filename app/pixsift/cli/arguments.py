@@ -1,6 +1,7 @@
 """Arguments that several commands take."""
 
 import argparse
+import os
 from pathlib import Path
 
 from pixsift.settings import usable_cores
@@ -25,4 +26,12 @@ def positive(text: str) -> int:
 def path(text: str) -> Path:
     if not text:
         raise argparse.ArgumentTypeError("the path is empty")
-    return Path(text).expanduser().absolute()
+    try:
+        return Path(text).expanduser().absolute()
+    except (RuntimeError, OSError) as error:
+        raise argparse.ArgumentTypeError(f"cannot find {text}: {error}") from None
+
+
+def folder(text: str) -> Path:
+    """A dataset is known by its folder's real path."""
+    return Path(os.path.realpath(path(text)))

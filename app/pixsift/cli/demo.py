@@ -10,9 +10,11 @@ add_arguments = serve.add_server_arguments
 
 def run(options: argparse.Namespace) -> int:
     from pixsift.formats.demo import write_demo
-    from pixsift.services.home import prepare_home
+    from pixsift.services.home import prepare_home, require_local_disk
 
     settings = Settings.from_environment()
+    if not settings.database_url:
+        require_local_disk(settings.home)
     prepare_home(settings.home)
     write_demo(settings.home / "demo")
     return serve.serve(settings, settings.home / "demo", options)

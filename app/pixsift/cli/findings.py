@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from pixsift.cli.terminal import printable
 from pixsift.db.scans import Scan
 from pixsift.review.results import shown
 from pixsift.review.snapshot import Snapshot
@@ -22,9 +23,9 @@ def print_findings(snapshot: Snapshot, scan: Scan, output_dir: Path | None) -> N
         print(ROW.format("unreadable", "", "", f"{count:,}", share, f"{count:,}"))
     print(f"\n{summary.stays:,} stay and {summary.goes:,} are left out.")
     for remark in _remarks(summary, scan):
-        print(_printable(remark))
+        print(printable(remark))
     if output_dir:
-        print(_printable(f"The manifest and the report are in {output_dir}"))
+        print(printable(shown(f"The manifest and the report are in {output_dir}")))
     else:
         print("Add --output-dir OUT to write the manifest and the report.")
     print("Review the findings with: pixsift serve")
@@ -56,8 +57,3 @@ def _remarks(summary: Summary, scan: Scan) -> Iterator[str]:
         yield f"Skipped: {', '.join(f'{why} ({n:,})' for why, n in list(skipped.items())[:10])}."
     if unlisted := scan.notes["unlisted"]:
         yield f"Folders that could not be opened: {', '.join(unlisted[:10])}."
-
-
-def _printable(text: str) -> str:
-    """A file's name must not steer the terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in shown(text))

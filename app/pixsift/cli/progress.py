@@ -1,30 +1,35 @@
 """Following a scan in the terminal."""
 
-import sys
 import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
 
+from pixsift.cli.terminal import StatusLine
+from pixsift.db.database import DiskFullError, OutageError
 from pixsift.db.scans import Scan
 from pixsift.errors import ConflictError, UnavailableError
+from pixsift.services.operations import NO_WORKER, connected_workers
 from pixsift.services.scans import cancel_scan, latest_scan
 from pixsift.services.workspace import Workspace
 
-POLL_SECONDS = 0.03
-# A terminal's one line is redrawn often. A log gets a new line now and then.
-REDRAW_SECONDS, LOG_SECONDS = 0.2, 10.0
-CLEAR_LINE = "\r\x1b[K"
+# The end of a short scan is noticed at once, and a long one is not slowed by the asking.
+QUICKEST_POLL_SECONDS, SLOWEST_POLL_SECONDS, POLL_SHARE = 0.02, 0.25, 0.01
+# Longer than a database takes to restart or to fail over.
+OUTAGE_SECONDS, RETRY_SECONDS = 300, 0.5
+
+T = TypeVar("T")
 
 
-def follow_scan(workspace: Workspace, dataset_id: int) -> Scan:
-    """Wait for the dataset's scan, or for one that takes its place. Ctrl+C cancels it."""
-    line = _StatusLine()
+def follow_scan(workspace: Workspace, started: Scan, check_workers: Callable[[], None]) -> Scan:
+    """Wait for the scan, or for an equal one that takes its place. Ctrl+C cancels it."""
+    line = StatusLine()
     try:
-        while (scan := latest_scan(workspace, dataset_id)) and scan.status == "running":
-            line.show(scan.progress)
-            time.sleep(POLL_SECONDS)
+        scan = patiently(lambda: _wait(workspace, started.dataset_id, check_workers, line), line)
     except KeyboardInterrupt:
-        cancel_scan(workspace, dataset_id)
-        line.clear()
-        print("Cancelled. Run the same command again to carry on.", file=sys.stderr)
+        with suppress(OutageError):
+            cancel_scan(workspace, started.dataset_id)
+        line.say_once("Cancelled. Run the same command again to carry on.")
         raise
     finally:
         line.clear()
@@ -32,22 +37,37 @@ def follow_scan(workspace: Workspace, dataset_id: int) -> Scan:
         raise ConflictError("The scan was cancelled. Run the same command again to carry on.")
     if scan.error:
         raise UnavailableError(scan.error)
+    if scan.options | {"allowed": None} != started.options:
+        raise ConflictError(
+            "A scan of this folder with other options took this one's place. Run the command again."
+        )
     return scan
 
 
-class _StatusLine:
-    def __init__(self) -> None:
-        self._is_terminal = sys.stderr.isatty()
-        self._shown_at = time.monotonic()
+def patiently(call: Callable[[], T], line: StatusLine | None = None) -> T:
+    """Call it again until the database is back."""
+    line, down_since, failed_at = line or StatusLine(), 0.0, -float("inf")
+    while True:
+        try:
+            return call()
+        except OutageError as error:
+            if time.monotonic() - failed_at > OUTAGE_SECONDS / 10:
+                down_since = time.monotonic()
+            failed_at = time.monotonic()
+            if isinstance(error, DiskFullError) or failed_at - down_since > OUTAGE_SECONDS:
+                raise
+            line.say_once("Waiting for the database to come back.")
+            time.sleep(RETRY_SECONDS)
 
-    def show(self, text: str) -> None:
-        interval = REDRAW_SECONDS if self._is_terminal else LOG_SECONDS
-        if time.monotonic() - self._shown_at >= interval:
-            self._shown_at = time.monotonic()
-            sys.stderr.write(CLEAR_LINE + text if self._is_terminal else text + "\n")
-            sys.stderr.flush()
 
-    def clear(self) -> None:
-        if self._is_terminal:
-            sys.stderr.write(CLEAR_LINE)
-            sys.stderr.flush()
+def _wait(
+    workspace: Workspace, dataset_id: int, check_workers: Callable[[], None], line: StatusLine
+) -> Scan | None:
+    while (scan := latest_scan(workspace, dataset_id)) and scan.status == "running":
+        check_workers()
+        if workspace.settings.broker_url and not connected_workers(workspace, dataset_id):
+            line.say_once(NO_WORKER)
+        line.show(scan.progress)
+        pause = (scan.read_at - scan.started_at) * POLL_SHARE
+        time.sleep(min(max(pause, QUICKEST_POLL_SECONDS), SLOWEST_POLL_SECONDS))
+    return scan

@@ -8,13 +8,14 @@ from pixsift.errors import InvalidInputError
 from pixsift.settings import Settings
 
 if TYPE_CHECKING:
+    from pixsift.services.exports import Output
     from pixsift.services.scan_options import ScanOptions
     from pixsift.services.thresholds import CheckSettings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("folder", type=arguments.path, metavar="FOLDER", help="only ever read")
+    add("folder", type=arguments.folder, metavar="FOLDER", help="only ever read")
     add("--include", action="append", default=[], metavar="GLOB", help="scan only what matches")
     add("--exclude", action="append", default=[], metavar="GLOB", help="pass over what matches")
     arguments.add_workers(parser)
@@ -40,34 +41,63 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from pixsift.cli.findings import print_findings
-    from pixsift.cli.progress import follow_scan
+    from pixsift.cli.progress import follow_scan, patiently
     from pixsift.db.tables import OWNER_ID
-    from pixsift.services.datasets import check_folder, register
+    from pixsift.services.datasets import register
     from pixsift.services.deciding import Review
-    from pixsift.services.exports import Output, write_output
+    from pixsift.services.exports import write_output
+    from pixsift.services.logs import configure_logging
     from pixsift.services.scans import start_scan
     from pixsift.services.thresholds import apply_settings
     from pixsift.services.workspace import open_workspace
-    from pixsift_workers.local import local_workers
+    from pixsift_workers.choice import workers_for
 
     settings, check_settings = Settings.from_environment(), _check_settings(options)
-    check_folder(options.folder.resolve(), settings.home)
-    output = options.output_dir and Output(options.output_dir, options.auto_cleaned, options.copy)
-    if output:
-        output.check(options.folder)
-    elif options.auto_cleaned or options.copy:
-        raise InvalidInputError("--auto-cleaned and --copy need --output-dir.")
+    configure_logging(settings)
+    _check_input(settings, options)
+    output = _output(options)
     with open_workspace(settings) as workspace:
         dataset = register(workspace, options.folder, "command")
-        start_scan(workspace, dataset.id, _scan_options(options))
-        with local_workers(workspace, options.workers, dataset.id):
-            scan = follow_scan(workspace, dataset.id)
+        with workers_for(workspace, options.workers, dataset.id) as check_workers:
+            started = start_scan(workspace, dataset.id, _scan_options(options))
+            scan = follow_scan(workspace, started, check_workers)
         if check_settings.thresholds or check_settings.modes:
-            apply_settings(Review(workspace, dataset.id, OWNER_ID), check_settings)
+            review = Review(workspace, dataset.id, OWNER_ID)
+            patiently(lambda: apply_settings(review, check_settings))
         if output:
-            write_output(workspace, dataset, output)
-        print_findings(workspace.snapshot(dataset.id), scan, options.output_dir)
+            patiently(lambda: write_output(workspace, dataset, output))
+        print_findings(patiently(lambda: workspace.snapshot(dataset.id)), scan, options.output_dir)
     return 0
+
+
+def _check_input(settings: Settings, options: argparse.Namespace) -> None:
+    """Before anything is stored, so that a slip leaves no dataset and no options behind."""
+    from pixsift.services.datasets import check_folder
+    from pixsift.services.originals import require_images
+    from pixsift_workers.broker import check_broker
+
+    check_folder(options.folder, settings.home)
+    require_images(options.folder, options.include, options.exclude)
+    if settings.broker_url:
+        check_broker(settings.broker_url)
+    if options.model and options.no_embeddings:
+        raise InvalidInputError("Give either --model or --no-embeddings.")
+    if options.model:
+        from pixsift.analysis.embeddings.model import locate_model
+
+        locate_model(str(options.model))
+
+
+def _output(options: argparse.Namespace) -> "Output | None":
+    from pixsift.services.exports import Output
+
+    if not options.output_dir:
+        if options.auto_cleaned or options.copy:
+            raise InvalidInputError("--auto-cleaned and --copy need --output-dir.")
+        return None
+    output = Output(options.output_dir, options.auto_cleaned, options.copy)
+    output.check(options.folder)
+    return output
 
 
 def _scan_options(options: argparse.Namespace) -> "ScanOptions":

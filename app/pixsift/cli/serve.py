@@ -10,7 +10,7 @@ DEFAULT_PORT = 8420
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", type=arguments.path, nargs="?", metavar="FOLDER")
+    parser.add_argument("folder", type=arguments.folder, nargs="?", metavar="FOLDER")
     add_server_arguments(parser)
 
 
@@ -19,6 +19,7 @@ def add_server_arguments(parser: argparse.ArgumentParser) -> None:
     add("--host", default="127.0.0.1", metavar="H", help="the address to bind (default: loopback)")
     add("--port", type=int, metavar="P", help=f"default: {DEFAULT_PORT}, or a free one if busy")
     add("--no-browser", action="store_true", help="only print the link")
+    add("--quiet", action="store_true", help="print no link, since it holds the token")
     arguments.add_workers(parser)
 
 
@@ -31,19 +32,27 @@ def serve(settings: Settings, folder: Path | None, options: argparse.Namespace) 
 
     from pixsift.cli.address import announce, host_names, listen
     from pixsift.server import create_app
-    from pixsift.services.datasets import register
+    from pixsift.services.datasets import check_folder, register
+    from pixsift.services.logs import configure_logging
+    from pixsift.services.originals import require_images
     from pixsift.services.roots import DataRoots
     from pixsift.services.scans import start_scan
     from pixsift.services.tokens import owner_token
     from pixsift.services.workspace import open_workspace
     from pixsift.web.site import Site
-    from pixsift_workers.local import local_workers
+    from pixsift_workers.choice import workers_for
 
+    configure_logging(settings)
     roots = DataRoots.of(settings, [folder] if folder else [])
+    if folder:
+        check_folder(folder, settings.home)
+        if not folder.is_relative_to(settings.home):
+            roots.require(folder)
+        require_images(folder)
     with (
         open_workspace(settings) as workspace,
         listen(options.host, options.port, DEFAULT_PORT) as listener,
-        local_workers(workspace, options.workers),
+        workers_for(workspace, options.workers),
     ):
         page = "/"
         if folder:
@@ -53,8 +62,9 @@ def serve(settings: Settings, folder: Path | None, options: argparse.Namespace) 
         site = Site(workspace, roots, owner_token(settings), host_names(options.host, listener))
         # An access log would hold the token of every link that was followed.
         config = uvicorn.Config(
-            create_app(site), log_level="warning", access_log=False, timeout_graceful_shutdown=3
+            create_app(site), log_config=None, access_log=False, timeout_graceful_shutdown=3
         )
-        announce(listener, f"{page}?token={site.token}", settings.home, not options.no_browser)
+        if not options.quiet:
+            announce(listener, f"{page}?token={site.token}", settings.home, not options.no_browser)
         uvicorn.Server(config).run([listener])
     return 0

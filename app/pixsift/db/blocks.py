@@ -42,12 +42,14 @@ class Blocks:
         """Each part's block of that name, in order, without holding them all."""
         query = select(blocks.c.part, blocks.c.data).where(self._mine, blocks.c.name == name)
         streamed = query.order_by(blocks.c.part).execution_options(yield_per=64)
-        for part, data in self.connection.execute(streamed):
-            yield part, _unpack(data)
+        with self.connection.execute(streamed) as rows:
+            for part, data in rows:
+                yield part, _unpack(data)
 
     def of_part(self, part: int) -> dict[str, Array]:
         query = select(blocks.c.name, blocks.c.data).where(self._mine, blocks.c.part == part)
-        return {name: _unpack(data) for name, data in self.connection.execute(query)}
+        with self.connection.execute(query.execution_options(yield_per=4)) as rows:
+            return {name: _unpack(data) for name, data in rows}
 
     def parts_with(self, versions: Mapping[str, str]) -> set[int]:
         """The parts that have every one of these blocks at its version."""
@@ -60,12 +62,14 @@ class Blocks:
     def delete(self, keep: Collection[int] = ()) -> None:
         self.connection.execute(delete(blocks).where(self._mine, blocks.c.part.not_in(keep)))
 
-    def delete_unused(self) -> None:
-        """Drop the batches whose images have all been measured again since."""
-        used = select(images.c.batch).where(
-            images.c.dataset_id == self.dataset_id, images.c.batch.is_not(None)
-        )
-        self.connection.execute(delete(blocks).where(self._mine, blocks.c.part.not_in(used)))
+    def unused_batches(self) -> list[int]:
+        """Those whose images have all been measured again since."""
+        used = select(images.c.batch).where(images.c.dataset_id == self.dataset_id).distinct()
+        stored = select(blocks.c.part).where(self._mine).distinct()
+        return sorted({*self.connection.scalars(stored)} - {*self.connection.scalars(used)})
+
+    def delete_parts(self, parts: Collection[int]) -> None:
+        self.connection.execute(delete(blocks).where(self._mine, blocks.c.part.in_(parts)))
 
     @property
     def _mine(self) -> ColumnElement[bool]:

@@ -1,39 +1,59 @@
 """Connections and transactions, the same for SQLite and Postgres."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy import URL, Connection, Engine, create_engine, event
+from sqlalchemy.exc import DBAPIError, OperationalError
+
+from pixsift.errors import InvalidInputError, UnavailableError
 
 # A writer waits this long for SQLite's one write lock, which is only ever held briefly.
 SQLITE_BUSY_SECONDS = 30
+# SQLite's own waiting backs off to 100 ms, and so misses the gaps between a scan's writes.
+SQLITE_RETRY_SECONDS = 0.002
+# What the write-ahead log shrinks back to after a large write.
+SQLITE_LOG_BYTES = 64 * 2**20
 # Starlette runs up to 40 requests at once, and each may hold a connection.
 POOL = {"pool_size": 8, "max_overflow": 40}
+# Notice within a minute a server that has gone without a word. The URL can override these.
+POSTGRES_TIMEOUTS = {"connect_timeout": "10", "keepalives_idle": "20", "keepalives_interval": "4"}
+# A worker that freezes in a transaction gives up its locks after this long.
+POSTGRES_FROZEN_SECONDS = 60
+POSTGRES_DISK_FULL = "53100"
+
+
+class OutageError(UnavailableError):
+    """The database cannot be used for now. No job and no file is to blame."""
+
+
+class DiskFullError(OutageError):
+    """The outage will last until somebody makes room."""
 
 
 class Database:
-    """`durable` waits for the disk at each commit: for decisions, not for work a scan can redo."""
+    """`durable` is for decisions. Without it, a power cut may lose work that a scan can redo."""
 
     def __init__(self, url: URL, durable: bool = True) -> None:
         self.is_sqlite = url.get_backend_name() == "sqlite"
-        self._durable = durable
-        if self.is_sqlite:
-            arguments = {"timeout": SQLITE_BUSY_SECONDS, "isolation_level": None}
-            self._engine = create_engine(url, connect_args=arguments, **POOL)
-            event.listen(self._engine, "connect", self._configure_sqlite)
-        else:
-            self._engine = create_engine(url, pool_pre_ping=True, **POOL)
+        self._url, self._durable = url, durable
+        self._engine = self._sqlite_engine() if self.is_sqlite else self._postgres_engine()
 
-    def _configure_sqlite(self, connection: sqlite3.Connection, _record: Any) -> None:
-        connection.execute("PRAGMA foreign_keys = ON")
-        connection.execute(f"PRAGMA synchronous = {'FULL' if self._durable else 'NORMAL'}")
+    @property
+    def place(self) -> str:
+        """For messages, so without the password, which can also stand in a URL's query."""
+        url = self._url
+        if self.is_sqlite:
+            return str(url.database)
+        return f"{url.host or ''}{f':{url.port}' if url.port else ''}/{url.database or ''}"
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """A transaction that sees one moment and blocks nobody."""
-        with self._engine.connect() as connection:
+        with self._explained(), self._engine.connect() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN")
             else:
@@ -43,16 +63,88 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that commits at the end. Keep it short: in SQLite it is the only writer."""
-        with self._engine.begin() as connection:
+        with self._explained(), self._engine.begin() as connection:
             if self.is_sqlite:
                 # A deferred transaction that reads and then writes fails without waiting.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                _once_unlocked(connection, "BEGIN IMMEDIATE")
+            elif not self._durable:
+                limit = f"idle_in_transaction_session_timeout = '{POSTGRES_FROZEN_SECONDS}s'"
+                connection.exec_driver_sql(f"SET LOCAL {limit}")
             yield connection
 
     def use_write_ahead_log(self) -> None:
         """Let SQLite's readers go on beside its writer. The file remembers this."""
-        with self._engine.connect() as connection:
-            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+        with self._explained(), self._engine.connect() as connection:
+            _once_unlocked(connection, "PRAGMA journal_mode = WAL")
 
     def close(self) -> None:
         self._engine.dispose()
+
+    def _sqlite_engine(self) -> Engine:
+        arguments = {"timeout": SQLITE_BUSY_SECONDS, "isolation_level": None}
+        engine = create_engine(self._url, connect_args=arguments, hide_parameters=True, **POOL)
+        event.listen(engine, "connect", self._configure_sqlite)
+        return engine
+
+    def _configure_sqlite(self, connection: sqlite3.Connection, _record: Any) -> None:
+        connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute(f"PRAGMA synchronous = {'FULL' if self._durable else 'NORMAL'}")
+        connection.execute(f"PRAGMA journal_size_limit = {SQLITE_LOG_BYTES}")
+        # Debian's build would overwrite every deleted block with zeros, under the write lock.
+        connection.execute("PRAGMA secure_delete = OFF")
+
+    def _postgres_engine(self) -> Engine:
+        url = self._url.update_query_dict({**POSTGRES_TIMEOUTS, **self._url.query})
+        try:
+            return create_engine(url, pool_pre_ping=True, hide_parameters=True, **POOL)
+        except ImportError:
+            raise UnavailableError(
+                "Postgres needs pixsift's team extra: pip install 'pixsift[team]'."
+            ) from None
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except DBAPIError as error:
+            if problem := self._problem(error):
+                raise problem from error
+            raise
+
+    def _problem(self, error: DBAPIError) -> Exception | None:
+        """None for a mistake in a query, which is pixsift's own."""
+        cause = str(error.orig).strip().partition("\n")[0].rstrip(".")
+        code = getattr(error.orig, "sqlite_errorname", "") or getattr(error.orig, "sqlstate", "")
+        if code == POSTGRES_DISK_FULL or str(code).startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+            return DiskFullError(
+                f"Cannot write to the database {self.place} ({cause}). Its disk is full or "
+                "failing. Make room: a scan then carries on from what it has measured."
+            )
+        if code in ("SQLITE_NOTADB", "SQLITE_CORRUPT"):
+            return InvalidInputError(
+                f"The database {self.place} is damaged ({cause}). Restore it from a backup, "
+                "or move it away to start afresh."
+            )
+        is_outage = isinstance(error, OperationalError) and code != "SQLITE_ERROR"
+        if not (is_outage or error.connection_invalidated or error.statement is None):
+            return None
+        advice = "Try again." if self.is_sqlite else "Check it, and PIXSIFT_DATABASE_URL."
+        return OutageError(f"Cannot use the database {self.place} ({cause}). {advice}")
+
+
+def _once_unlocked(connection: Connection, statement: str) -> None:
+    driver: Any = connection.connection.driver_connection
+    give_up_at = time.monotonic() + SQLITE_BUSY_SECONDS
+    driver.execute("PRAGMA busy_timeout = 0")
+    try:
+        while True:
+            try:
+                driver.execute(statement)
+                return
+            except sqlite3.Error as error:
+                is_busy = error.sqlite_errorname.startswith("SQLITE_BUSY")
+                if not is_busy or time.monotonic() > give_up_at:
+                    raise OperationalError(statement, None, error) from error
+            time.sleep(SQLITE_RETRY_SECONDS)
+    finally:
+        driver.execute(f"PRAGMA busy_timeout = {SQLITE_BUSY_SECONDS * 1000}")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select, update
 
 from pixsift.db.tables import datasets
 from pixsift.errors import NotFoundError
@@ -14,6 +14,8 @@ from pixsift.errors import NotFoundError
 # How the folder came to pixsift: named on the command line, registered on the server, or uploaded.
 Origin = Literal["command", "server", "upload"]
 LARGEST_ID = 2**63 - 1
+# Any fixed number will do: it names a lock in Postgres.
+REGISTRATION_LOCK = 0x70697872
 
 _BY_ID = select(datasets).where(datasets.c.id == bindparam("id"))
 
@@ -45,6 +47,12 @@ def get(connection: Connection, dataset_id: int) -> Dataset:
     if row is None:
         raise NotFoundError(f"There is no dataset {dataset_id}. It may have been removed.")
     return _dataset(row)
+
+
+def lock_roots(connection: Connection) -> None:
+    """Make others wait who would register a folder. In SQLite they already do."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.pg_advisory_xact_lock(REGISTRATION_LOCK)))
 
 
 def at_root(connection: Connection, root: Path) -> Dataset | None:

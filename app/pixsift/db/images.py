@@ -1,6 +1,6 @@
 """Queries on images. A row is never deleted, so an id always means the same image."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, insert, select, update
@@ -24,9 +24,12 @@ class ImageRow(NamedTuple):
 _ROWS = select(*(images.c[name] for name in ImageRow._fields))
 
 
-def by_path(connection: Connection, dataset_id: int) -> list[ImageRow]:
+def by_path(connection: Connection, dataset_id: int) -> Iterator[list[ImageRow]]:
+    """In pieces, since a million rows at once would take 400 MB."""
     query = _ROWS.where(images.c.dataset_id == dataset_id).order_by(images.c.path, images.c.frame)
-    return list(map(ImageRow._make, connection.execute(query.execution_options(yield_per=10_000))))
+    with connection.execute(query.execution_options(yield_per=10_000)) as rows:
+        for piece in rows.partitions():
+            yield list(map(ImageRow._make, piece))
 
 
 def with_ids(connection: Connection, ids: Sequence[int]) -> list[ImageRow]:
@@ -46,8 +49,15 @@ def change(connection: Connection, changes: Sequence[Mapping[str, Any]]) -> None
         connection.execute(update(images).where(images.c.id == bindparam("image_id")), changes)
 
 
-def present(connection: Connection, dataset_id: int) -> Sequence[tuple[int, int, int | None]]:
-    """The id, size and batch of each image whose file is there."""
+def unmeasured(
+    connection: Connection, dataset_id: int, current: Container[int]
+) -> tuple[list[int], list[int]]:
+    """The ids and sizes of the images that are there, and in none of the `current` batches."""
     query = select(images.c.id, images.c.size, images.c.batch).order_by(images.c.path)
     wanted = query.where(images.c.dataset_id == dataset_id, ~images.c.missing)
-    return [(image_id, size, batch) for image_id, size, batch in connection.execute(wanted)]
+    ids, sizes = [], []
+    for image_id, size, batch in connection.execute(wanted.execution_options(yield_per=10_000)):
+        if batch not in current:
+            ids.append(image_id)
+            sizes.append(size)
+    return ids, sizes

@@ -1,24 +1,16 @@
 """The job queue. A job is waiting, then queued, then running, and is deleted when it commits."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    delete,
-    func,
-    insert,
-    select,
-    true,
-    update,
-)
+from sqlalchemy import ColumnElement, Connection, Select, delete, func, insert, select, true, update
 
+from pixsift.db import workers
+from pixsift.db.clock import Now
 from pixsift.db.tables import jobs
 
-# Renewed several times within this span, so it only runs out when its worker is gone.
+# Renewed several times within this span, so it only runs out when its process is gone.
 LEASE_SECONDS = 20.0
 
 
@@ -33,19 +25,32 @@ class NewJob:
 
 
 @dataclass(frozen=True)
-class Job:
+class Claim:
+    """One process's attempt at a job. Only the current one can commit."""
+
     id: int
+    attempt: int
+    process: str
+
+
+@dataclass(frozen=True)
+class Job(Claim):
+    """`deaths` counts the earlier attempts whose process was lost."""
+
     dataset_id: int
     scan_id: int
     kind: str
     payload: dict[str, Any]
     weight: int
-    attempt: int
+    deaths: int
     worker: str
-    lease_until: float
 
 
 _COLUMNS = [jobs.c[column.name] for column in fields(Job)]
+_RUNNING = select(jobs.c.id, jobs.c.attempt, jobs.c.process, jobs.c.lease_until < Now()).where(
+    jobs.c.state == "running"
+)
+_LEASE = {"lease_until": Now() + LEASE_SECONDS}
 
 
 def add(connection: Connection, dataset_id: int, scan_id: int, new: Sequence[NewJob]) -> None:
@@ -61,7 +66,7 @@ def add(connection: Connection, dataset_id: int, scan_id: int, new: Sequence[New
         for turn, job in enumerate(new)
     ]
     if rows:
-        query = insert(jobs).values(dataset_id=dataset_id, scan_id=scan_id, attempt=0)
+        query = insert(jobs).values(dataset_id=dataset_id, scan_id=scan_id, attempt=0, deaths=0)
         connection.execute(query, rows)
 
 
@@ -71,50 +76,60 @@ def count_by_dataset(connection: Connection, dataset_id: int | None) -> dict[int
     return dict(connection.execute(query.group_by(jobs.c.dataset_id)).all())
 
 
-def any_queued(connection: Connection, dataset_id: int | None) -> bool:
-    query = select(jobs.c.id).where(jobs.c.state == "queued", _of(dataset_id))
-    return connection.scalar(query.limit(1)) is not None
+def count_by_worker(connection: Connection, scan_id: int) -> dict[str | None, int]:
+    """How many of the scan's jobs each worker is running. The rest stand under None."""
+    query = select(jobs.c.worker, func.count()).where(jobs.c.scan_id == scan_id)
+    return dict(connection.execute(query.group_by(jobs.c.worker)).all())
 
 
-def claim(connection: Connection, worker: str, dataset_id: int | None) -> Job | None:
-    queued = select(jobs.c.id).where(jobs.c.state == "queued", _of(dataset_id))
-    first = queued.order_by(jobs.c.turn, jobs.c.id).limit(1).with_for_update(skip_locked=True)
-    query = update(jobs).where(jobs.c.id == first.scalar_subquery())
-    query = query.values(state="running", attempt=jobs.c.attempt + 1, worker=worker, **_lease())
-    row = connection.execute(query.returning(*_COLUMNS)).first()
-    return Job(*row) if row else None
+def any_queued(connection: Connection, worker: str, dataset_id: int | None) -> bool:
+    return connection.scalar(_first_queued(worker, dataset_id)) is not None
 
 
-def running(connection: Connection) -> list[Job]:
-    rows = connection.execute(select(*_COLUMNS).where(jobs.c.state == "running"))
-    return [Job(*row) for row in rows]
+def claim(connection: Connection, worker: str, process: str, dataset_id: int | None) -> Job | None:
+    first = _first_queued(worker, dataset_id).with_for_update(skip_locked=True)
+    query = update(jobs).where(jobs.c.id == first.scalar_subquery()).values(_LEASE)
+    query = query.values(state="running", attempt=jobs.c.attempt + 1)
+    row = connection.execute(query.values(worker=worker, process=process).returning(*_COLUMNS))
+    found = row.first()
+    return Job(*found) if found else None
 
 
-def renew(connection: Connection, job: Job) -> bool:
+def running(connection: Connection) -> dict[Claim, bool]:
+    """Each claim, and whether its lease has run out."""
+    return {Claim(*claim): bool(lapsed) for *claim, lapsed in connection.execute(_RUNNING)}
+
+
+def renew(connection: Connection, claim: Claim) -> bool:
     """Extend the lease. False when this attempt is no longer the current one."""
-    return connection.execute(update(jobs).where(_held(job)).values(_lease())).rowcount == 1
+    return connection.execute(update(jobs).where(_held(claim)).values(_LEASE)).rowcount == 1
 
 
-def requeue(connection: Connection, job: Job) -> None:
-    connection.execute(update(jobs).where(_held(job)).values(state="queued"))
+def requeue(connection: Connection, claim: Claim, died: bool = False) -> None:
+    values = {"state": "queued", "worker": None, "deaths": jobs.c.deaths + int(died)}
+    connection.execute(update(jobs).where(_held(claim)).values(values))
 
 
-def finish(connection: Connection, job: Job) -> None:
-    """Delete the job, and if it was its scan's last, release those that waited for that."""
+def finish(connection: Connection, job: Job) -> bool:
+    """Delete the job. True if it was its scan's last, and released those that waited for that."""
     connection.execute(delete(jobs).where(_held(job)))
     same_scan = jobs.c.scan_id == job.scan_id
     active = select(jobs.c.id).where(same_scan, jobs.c.state.in_(["queued", "running"])).limit(1)
-    if connection.scalar(active) is None:
-        connection.execute(update(jobs).where(same_scan).values(state="queued"))
+    if connection.scalar(active) is not None:
+        return False
+    return connection.execute(update(jobs).where(same_scan).values(state="queued")).rowcount > 0
+
+
+def _first_queued(worker: str, dataset_id: int | None) -> Select[int]:
+    refused = jobs.c.scan_id.in_(workers.lately_refused_by(worker))
+    queued = select(jobs.c.id).where(jobs.c.state == "queued", _of(dataset_id), ~refused)
+    return queued.order_by(jobs.c.turn, jobs.c.id).limit(1)
 
 
 def _of(dataset_id: int | None) -> ColumnElement[bool]:
     return true() if dataset_id is None else jobs.c.dataset_id == dataset_id
 
 
-def _held(job: Job) -> ColumnElement[bool]:
-    return (jobs.c.id == job.id) & (jobs.c.attempt == job.attempt) & (jobs.c.state == "running")
-
-
-def _lease() -> dict[str, float]:
-    return {"lease_until": time.time() + LEASE_SECONDS}
+def _held(claim: Claim) -> ColumnElement[bool]:
+    same_attempt = (jobs.c.id == claim.id) & (jobs.c.attempt == claim.attempt)
+    return same_attempt & (jobs.c.state == "running")

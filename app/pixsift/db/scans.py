@@ -1,18 +1,23 @@
 """Queries on scans: their status and progress."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from pixsift.db.tables import jobs, scans
+from pixsift.db.clock import Now
+from pixsift.db.tables import jobs, refusals, scans
 
 Status = Literal["running", "done", "failed", "cancelled"]
+
+_SCANS = select(scans, Now())
 
 
 @dataclass(frozen=True)
 class Scan:
+    """`error` is why it failed, or what hinders it while it runs. Times are the database's."""
+
     id: int
     dataset_id: int
     status: Status
@@ -25,17 +30,20 @@ class Scan:
     step_started_at: float
     started_at: float
     finished_at: float | None
+    read_at: float = field(default_factory=time.time, compare=False)
 
     @property
     def seconds_left(self) -> float | None:
         """For the present step, at its pace so far."""
         if self.status != "running" or not 0 < self.done < self.total:
             return None
-        return (time.time() - self.step_started_at) * (self.total - self.done) / self.done
+        return (self.read_at - self.step_started_at) * (self.total - self.done) / self.done
 
     @property
     def progress(self) -> str:
         """Such as "Measuring images: 1,500 of 5,000, 12 s left"."""
+        if self.status == "running" and self.error:
+            return f"{self.step}: waiting. {self.error}"
         if self.total < 2:
             return self.step
         counts = f"{self.step}: {self.done:,} of {self.total:,}"
@@ -46,19 +54,25 @@ class Scan:
 
 def add(connection: Connection, dataset_id: int, options: dict[str, Any], step: str) -> Scan:
     values = {"dataset_id": dataset_id, "status": "running", "options": options, "notes": {}}
-    query = insert(scans).values(values | _step(step, 0) | {"started_at": time.time()})
-    return Scan(**connection.execute(query.returning(scans)).one()._asdict())
+    query = insert(scans).values(values | _step(step, 0) | {"started_at": Now()})
+    return Scan(*connection.execute(query.returning(scans, Now())).one())
 
 
 def get(connection: Connection, scan_id: int) -> Scan | None:
-    row = connection.execute(select(scans).where(scans.c.id == scan_id)).first()
+    row = connection.execute(_SCANS.where(scans.c.id == scan_id)).first()
     return Scan(*row) if row else None
 
 
 def latest(connection: Connection, dataset_id: int) -> Scan | None:
-    query = select(scans).where(scans.c.dataset_id == dataset_id).order_by(scans.c.id.desc())
+    query = _SCANS.where(scans.c.dataset_id == dataset_id).order_by(scans.c.id.desc())
     row = connection.execute(query.limit(1)).first()
     return Scan(*row) if row else None
+
+
+def with_status(connection: Connection, status: Status, most: int | None = None) -> list[Scan]:
+    """Newest first."""
+    query = _SCANS.where(scans.c.status == status).order_by(scans.c.id.desc()).limit(most)
+    return [Scan(*row) for row in connection.execute(query)]
 
 
 def begin_step(connection: Connection, scan_id: int, step: str, total: int) -> None:
@@ -66,21 +80,27 @@ def begin_step(connection: Connection, scan_id: int, step: str, total: int) -> N
 
 
 def advance(connection: Connection, scan_id: int, amount: int) -> None:
-    _change(connection, scan_id, {"done": scans.c.done + amount})
+    _change(connection, scan_id, {"done": scans.c.done + amount, "error": None})
 
 
 def set_notes(connection: Connection, scan_id: int, notes: dict[str, Any]) -> None:
     _change(connection, scan_id, {"notes": notes})
 
 
+def set_hindrance(connection: Connection, scan_id: int, error: str) -> None:
+    """It stands until the scan moves on."""
+    _change(connection, scan_id, {"error": error})
+
+
 def end(connection: Connection, scan_id: int, status: Status, error: str | None = None) -> None:
     """Its jobs go with it, so work that is still under way can no longer commit."""
-    _change(connection, scan_id, {"status": status, "error": error, "finished_at": time.time()})
+    _change(connection, scan_id, {"status": status, "error": error, "finished_at": Now()})
     connection.execute(delete(jobs).where(jobs.c.scan_id == scan_id))
+    connection.execute(delete(refusals).where(refusals.c.scan_id == scan_id))
 
 
 def _step(step: str, total: int) -> dict[str, Any]:
-    return {"step": step, "done": 0, "total": total, "step_started_at": time.time()}
+    return {"step": step, "done": 0, "total": total, "step_started_at": Now(), "error": None}
 
 
 def _change(connection: Connection, scan_id: int, values: dict[str, Any]) -> None:

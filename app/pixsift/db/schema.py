@@ -1,6 +1,7 @@
 """Bringing a database up to this release's schema."""
 
 from sqlalchemy import Connection, func, inspect, select, text
+from sqlalchemy.exc import DBAPIError
 
 from pixsift.db.database import Database
 from pixsift.db.tables import SCHEMA_REVISION
@@ -31,7 +32,14 @@ def migrate(database: Database) -> None:
             )
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-        command.upgrade(config, SCHEMA_REVISION)
+        try:
+            command.upgrade(config, SCHEMA_REVISION)
+        except DBAPIError as error:
+            cause = str(error.orig).partition("\n")[0]
+            raise UnavailableError(
+                f"Cannot make pixsift's tables in {database.place} ({cause}). "
+                "It needs a database of its own, room in it, and the right to create tables."
+            ) from error
 
 
 def _stored_revision(connection: Connection) -> str | None:

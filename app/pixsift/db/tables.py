@@ -110,6 +110,7 @@ scans = _table(
     Column("started_at", Double, nullable=False),
     Column("finished_at", Double),
     Index("ix_scans_dataset_id", "dataset_id"),
+    Index("ix_scans_status", "status"),
 )
 
 jobs = _table(
@@ -122,8 +123,30 @@ jobs = _table(
     Column("turn", Integer, nullable=False),
     Column("state", Text, nullable=False),
     Column("attempt", Integer, nullable=False),
+    Column("deaths", Integer, nullable=False),
     Column("worker", Text),
+    Column("process", Text),
     Column("lease_until", Double),
     Index("ix_jobs_state_turn", "state", "turn", "id"),
     Index("ix_jobs_scan_id_state", "scan_id", "state"),
+    Index("ix_jobs_dataset_id", "dataset_id"),
+)
+
+workers = _table(
+    "workers",
+    Column("name", Text, nullable=False, unique=True),
+    Column("kind", Text, nullable=False),
+    Column("processes", Integer, nullable=False),
+    Column("dataset_id", BigInteger),
+    Column("seen_at", Double, nullable=False),
+)
+
+# Why a worker cannot do a running scan's jobs.
+refusals = _table(
+    "refusals",
+    _belongs_to("scan"),
+    Column("worker", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("refused_at", Double, nullable=False),
+    UniqueConstraint("scan_id", "worker"),
 )

@@ -41,6 +41,7 @@ def register(workspace: Workspace, root: Path, origin: Origin, name: str | None 
     check_folder(root, workspace.settings.home)
     title = checked_name(name or shown(root.name)[:MAX_NAME].translate(_CONTROLS).strip() or "/")
     with workspace.database.write() as connection:
+        datasets.lock_roots(connection)
         known = datasets.at_root(connection, root)
         if known is None:
             return datasets.add(connection, title, root, origin)

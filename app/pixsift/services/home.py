@@ -7,6 +7,7 @@ import psutil
 from pixsift.errors import UnavailableError
 from pixsift.formats.marker import MARKER
 
+DATABASE_NAME = "pixsift.db"
 # SQLite's write-ahead log relies on memory that two machines cannot share.
 NETWORK_FILE_SYSTEMS = frozenset(
     {"nfs", "nfs4", "cifs", "smb3", "smbfs", "afs", "afpfs", "lustre", "gpfs", "beegfs", "ceph"}
@@ -18,7 +19,7 @@ def prepare_home(home: Path) -> None:
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         if home.stat().st_mode & 0o077:
-            home.chmod(0o700)
+            _make_private(home)
         if not (home / MARKER).exists():
             (home / MARKER).touch()
     except OSError as error:
@@ -26,6 +27,17 @@ def prepare_home(home: Path) -> None:
             f"Cannot keep pixsift's data in {home}: {error.strerror}. "
             "Set PIXSIFT_HOME to a folder of your own."
         ) from error
+
+
+def _make_private(home: Path) -> None:
+    """Closing a folder such as /tmp to other users would break whatever else uses it."""
+    names = {entry.name for entry in home.iterdir()} - {"lost+found"}
+    if names and not names & {MARKER, DATABASE_NAME}:
+        raise UnavailableError(
+            f"{home} holds other files and is open to other users. "
+            f"Set PIXSIFT_HOME to a folder for pixsift alone, such as {home / 'pixsift'}."
+        )
+    home.chmod(0o700)
 
 
 def require_local_disk(home: Path) -> None:

@@ -1,16 +1,18 @@
 """Everything that a service works with, opened once for each process."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from sqlalchemy import URL, make_url
+from sqlalchemy.exc import ArgumentError
 
 from pixsift.db import schema
 from pixsift.db.database import Database
+from pixsift.errors import InvalidInputError
 from pixsift.review.snapshot import Snapshot
-from pixsift.services.home import prepare_home, require_local_disk
+from pixsift.services.home import DATABASE_NAME, prepare_home, require_local_disk
 from pixsift.services.snapshots import Snapshots
 from pixsift.settings import Settings
 
@@ -40,16 +42,30 @@ class Workspace:
 @contextmanager
 def open_workspace(settings: Settings, durable: bool = True) -> Iterator[Workspace]:
     """Make or upgrade the store, and open it."""
-    if not settings.database_url:
-        require_local_disk(settings.home)
-    prepare_home(settings.home)
-    with closing(Database(_database_url(settings), durable)) as database:
+    with closing(open_database(settings, durable)) as database:
+        prepare_home(settings.home)
         if not schema.is_current(database):
             schema.migrate(database)
         yield Workspace(settings, database)
 
 
-def _database_url(settings: Settings) -> URL:
+def open_database(settings: Settings, durable: bool = True) -> Database:
+    """This makes no connection yet, so it also works during an outage."""
     if settings.database_url:
-        return make_url(settings.database_url)
-    return URL.create("sqlite", database=str(settings.home / "pixsift.db"))
+        return Database(_postgres_url(settings.database_url), durable)
+    require_local_disk(settings.home)
+    return Database(URL.create("sqlite", database=str(settings.home / DATABASE_NAME)), durable)
+
+
+def _postgres_url(text: str) -> URL:
+    """Its message never repeats the URL, which may hold a password."""
+    with suppress(ArgumentError, ValueError):
+        url = make_url(text)
+        # A bare @ in the password would put the rest of it into the host or the database's name.
+        is_whole = "@" not in f"{url.host}{url.database}"
+        if url.get_backend_name() in ("postgresql", "postgres") and is_whole:
+            return url.set(drivername="postgresql+psycopg")
+    raise InvalidInputError(
+        "PIXSIFT_DATABASE_URL should look like postgresql://USER:PASSWORD@HOST:5432/DATABASE, "
+        "with any special characters in the password percent-encoded. Unset it to use SQLite."
+    )

@@ -1,9 +1,15 @@
 """The jobs that run the whole-set stages: one plans a stage, and one runs each of its parts."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
 from pixsift.analysis.duplicates import stages as duplicates
 from pixsift.analysis.embeddings import stages as embeddings
 from pixsift.db.jobs import NewJob
-from pixsift.services.scanning.corpus import corpus_of
+from pixsift.services.scanning.corpus import StoredCorpus, columns_of
+from pixsift.services.scanning.decoding import open_decoder
 from pixsift.services.scanning.work import Work
 
 # Each stage, with the step that a person sees while it runs.
@@ -17,18 +23,27 @@ STAGE_VERSIONS = (embeddings.VERSION, duplicates.VERSION)
 
 def plan(work: Work) -> None:
     """Queue the parts of the next stage that has any, or else the publishing."""
-    corpus = corpus_of(work)
-    for index in range(work.job.payload["stage"], len(STAGES) if corpus.size else 0):
-        stage, step = STAGES[index]
-        if count := stage.parts(corpus):
-            parts = [NewJob("analyse", {"stage": index, "part": part}, 1) for part in range(count)]
-            work.hand_over([*parts, NewJob("plan", {"stage": index + 1}, waits=True)], step)
-            return
+    with _corpus(work) as corpus:
+        for index in range(work.job.payload["stage"], len(STAGES) if corpus.size else 0):
+            stage, step = STAGES[index]
+            if count := stage.parts(corpus):
+                parts = [NewJob("analyse", {"stage": index, "part": n}, 1) for n in range(count)]
+                work.hand_over([*parts, NewJob("plan", {"stage": index + 1}, waits=True)], step)
+                return
     work.hand_over([NewJob("publish")], "Saving results")
 
 
 def analyse(work: Work) -> None:
-    stage, _ = STAGES[work.job.payload["stage"]]
-    outputs = stage.run(corpus_of(work), work.job.payload["part"])
+    (stage, _), part = STAGES[work.job.payload["stage"]], work.job.payload["part"]
+    with _corpus(work) as corpus:
+        outputs = dict(stage.run(corpus, part))
+    if corpus.missed:
+        outputs["missed"] = np.ones(1, bool)
     with work.finish() as connection:
-        work.blocks(connection, "stage").save(work.job.payload["part"], outputs)
+        work.blocks(connection, "stage").save(part, outputs)
+
+
+@contextmanager
+def _corpus(work: Work) -> Iterator[StoredCorpus]:
+    with open_decoder(work.workspace.settings, separate=work.job.deaths > 0) as decoder:
+        yield StoredCorpus(work, columns_of(work), decoder)

@@ -1,42 +1,46 @@
 """A running scan's corpus, read from its blocks."""
 
-from functools import cached_property
+import os
+from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 
 from pixsift.analysis.corpus import Array, CorpusOptions
+from pixsift.db import scans
 from pixsift.errors import UnreadableImageError
-from pixsift.formats.images import read_picture
 from pixsift.picture import WORKING_SIDE, Picture
-from pixsift.review.results import split_texts
 from pixsift.services.originals import content_hash, read_original
-from pixsift.services.scanning.deadline import deadline
+from pixsift.services.scanning import scratch
+from pixsift.services.scanning.decoding import Decoder
 from pixsift.services.scanning.recipe import block_versions
+from pixsift.services.scanning.scratch import SHARED_FROM_BYTES, Allocate
 from pixsift.services.scanning.work import Work
+from pixsift.services.workspace import Workspace
 
-_latest: dict[tuple[int, float], "StoredCorpus"] = {}
+# A worker takes turns between scans, and keeps the columns of this many.
+SCANS_KEPT = 2
 
 
-class StoredCorpus:
-    """Each row's measurements are those of the first image that has its content: its source."""
+class StoredColumns:
+    """Each row's measurements are those of the first image that has its content: its source.
+
+    With `known`, they are a first look that is shared with no other job.
+    """
 
     def __init__(self, work: Work, known: dict[str, Array] | None = None) -> None:
-        self._work = work
+        self._work, self._is_shared = work, known is None
         self._measured = block_versions(work.scan.notes["model"])
         self._columns = dict(known or {})
+        self._stage: int | None = None
 
     @property
     def size(self) -> int:
         return len(self.required("source.id"))
 
-    @property
-    def options(self) -> CorpusOptions:
-        return self._work.options.for_corpus
-
     def column(self, name: str) -> Array | None:
         if name not in self._columns:
-            loaded = self._measurement(name) if name in self._measured else self._output(name)
-            if loaded is None:
+            if (loaded := self._load(name)) is None:
                 return None
             self._columns[name] = loaded
         return self._columns[name]
@@ -47,32 +51,48 @@ class StoredCorpus:
             raise LookupError(f"The scan has no column {name}.")
         return found
 
-    def picture(self, row: int, longest: int | None = WORKING_SIDE) -> Picture | None:
-        try:
-            with deadline(self._work.workspace.settings.decode_seconds):
-                data = read_original(self._work.dataset.root, self._paths[row])
-                if content_hash(data) != self.required("content_hash")[row].tobytes():
-                    return None
-                return read_picture(data, longest, float(self.required("white")[row]) or None)
-        except (OSError, UnreadableImageError):
-            return None
+    def path(self, row: int) -> str:
+        start, end = self._path_ends[row : row + 2]
+        return os.fsdecode(self.required("source.path")[start + 1 : end].tobytes())
+
+    def begin_stage(self, stage: int | None) -> None:
+        """Let go of the large columns that the last stage used. Mapping one again is free."""
+        if stage != self._stage:
+            small = {k: v for k, v in self._columns.items() if v.nbytes < SHARED_FROM_BYTES}
+            self._stage, self._columns = stage, small
 
     @cached_property
-    def _paths(self) -> list[str]:
-        return split_texts(self.required("source.path"))
+    def _path_ends(self) -> Array:
+        return np.append(-1, np.flatnonzero(self.required("source.path") == 0))
 
-    def _output(self, name: str) -> Array | None:
+    def _load(self, name: str) -> Array | None:
+        if name in self._measured:
+            load = partial(self._measurement, name, self.size, self._places)
+        else:
+            load = partial(self._output, name)
+        if not self._is_shared:
+            return load(np.empty)
+        folder = scratch.folder_of(self._work.workspace.settings.home, self._work.scan)
+        return scratch.shared(folder, name, load)
+
+    def _output(self, name: str, allocate: Allocate) -> Array | None:
         with self._work.workspace.database.read() as connection:
             parts = [part for _, part in self._work.blocks(connection, "stage").named(name)]
-        return np.concatenate(parts) if parts else None
+        if not parts:
+            return None
+        shape = (sum(map(len, parts)), *parts[0].shape[1:])
+        dtype = np.result_type(*{part.dtype for part in parts})
+        return np.concatenate(parts, out=allocate(shape, dtype))
 
-    def _measurement(self, name: str) -> Array | None:
-        places, column = self._places, None
+    def _measurement(
+        self, name: str, size: int, places: dict[int, tuple[Array, Array]], allocate: Allocate
+    ) -> Array | None:
+        column = None
         with self._work.workspace.database.read() as connection:
             for batch, block in self._work.blocks(connection, "batch").named(name):
                 if batch in places:
                     if column is None:
-                        column = np.empty((self.size, *block.shape[1:]), block.dtype)
+                        column = allocate((size, *block.shape[1:]), block.dtype)
                     rows, offsets = places[batch]
                     column[rows] = block[offsets]
         return column
@@ -92,10 +112,60 @@ class StoredCorpus:
             }
 
 
-def corpus_of(work: Work) -> StoredCorpus:
-    """A worker holds on to the last scan's columns, which its next job most likely needs too."""
-    key = (work.scan.id, work.scan.started_at)
-    if key not in _latest:
-        _latest.clear()
-        _latest[key] = StoredCorpus(work)
-    return _latest[key]
+@dataclass
+class StoredCorpus:
+    """As one job sees it. `missed` says that a file was not there as it had been measured."""
+
+    work: Work
+    columns: StoredColumns
+    decoder: Decoder
+    missed: bool = False
+
+    @property
+    def size(self) -> int:
+        return self.columns.size
+
+    @property
+    def options(self) -> CorpusOptions:
+        return self.work.options.for_corpus
+
+    def column(self, name: str) -> Array | None:
+        return self.columns.column(name)
+
+    def picture(self, row: int, longest: int | None = WORKING_SIDE) -> Picture | None:
+        path, white = self.columns.path(row), float(self.columns.required("white")[row])
+        try:
+            data = read_original(self.work.dataset.root, path)
+            if content_hash(data) == self.columns.required("content_hash")[row].tobytes():
+                return self.decoder.decode(path, data, longest, white or None).picture
+        except OSError as error:
+            self.work.leave_to_others(path, error)
+        except UnreadableImageError:
+            return None
+        self.missed = True
+        return None
+
+
+_kept: dict[tuple[int, int, float], StoredColumns] = {}
+
+
+def columns_of(work: Work) -> StoredColumns:
+    """A worker holds on to a scan's columns, which its next job most likely needs too."""
+    key = (id(work.workspace), work.scan.id, work.scan.started_at)
+    _kept[key] = columns = _kept.pop(key, None) or StoredColumns(work)
+    if len(_kept) > SCANS_KEPT:
+        del _kept[next(iter(_kept))]
+    columns.begin_stage(work.job.payload.get("stage"))
+    return columns
+
+
+def forget_ended_scans(workspace: Workspace) -> None:
+    """Give back their memory and their scratch files."""
+    home = workspace.settings.home
+    if not ((found := scratch.folders(home)) or _kept):
+        return
+    with workspace.database.read() as connection:
+        running = scans.with_status(connection, "running")
+    scratch.clear(set(found) - {scratch.folder_of(home, scan) for scan in running})
+    for key in _kept.keys() - {(id(workspace), scan.id, scan.started_at) for scan in running}:
+        del _kept[key]

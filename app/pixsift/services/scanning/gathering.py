@@ -14,9 +14,10 @@ from pixsift.db.jobs import NewJob
 from pixsift.errors import InvalidInputError
 from pixsift.formats.images import common_white
 from pixsift.review.results import join_texts
+from pixsift.services.originals import require_present
 from pixsift.services.scanning.analysing import STAGE_VERSIONS
-from pixsift.services.scanning.corpus import StoredCorpus
-from pixsift.services.scanning.listing import SMALLEST_BATCH
+from pixsift.services.scanning.batches import measuring_jobs
+from pixsift.services.scanning.corpus import StoredColumns
 from pixsift.services.scanning.recipe import block_versions
 from pixsift.services.scanning.work import Work
 from pixsift.services.scans import stop
@@ -25,31 +26,27 @@ HASH_BYTES = 32
 
 
 def run(work: Work) -> None:
+    require_present(work.dataset.root)
     with work.workspace.database.read() as connection:
-        rows = [row for row in images.by_path(connection, work.dataset.id) if not row.missing]
-    if not rows:
+        pieces = [_columns_of(rows) for rows in images.by_path(connection, work.dataset.id)]
+    columns = _lined_up({name: np.concatenate([p[name] for p in pieces]) for name in pieces[0]})
+    if not len(columns["image.id"]):
         raise InvalidInputError(f"The images in {work.dataset.root} have gone. Scan it again.")
-    columns = _lined_up(rows)
-    if again := _at_wrong_level(StoredCorpus(work, columns)):
-        work.hand_over([*again, NewJob("gather", waits=True)], "Measuring deep images")
-        return
     signature = _signature(work, columns)
     if signature == work.dataset.results_signature:
         with work.finish() as connection:
             stop(connection, work.dataset, "done")
-        return
-    work.save_whole("stage", 0, columns | {"signature": np.array([signature])})
-    work.hand_over([NewJob("plan", {"stage": 0})])
+    elif again := _at_wrong_level(StoredColumns(work, columns)):
+        work.hand_over([*again, NewJob("gather", waits=True)], "Measuring deep images")
+    else:
+        work.save_whole("stage", 0, columns | {"signature": np.array([signature])})
+        work.hand_over([NewJob("plan", {"stage": 0})])
 
 
-def _lined_up(rows: list[ImageRow]) -> Columns:
-    """Columns for each image, and for the first image of each distinct content."""
+def _columns_of(known: list[ImageRow]) -> Columns:
+    rows = [row for row in known if not row.missing]
     readable = [row for row in rows if row.error is None]
-    hashes = np.frombuffer(b"".join(row.content_hash or b"" for row in readable), f"S{HASH_BYTES}")
-    distinct, first, content_of_readable = np.unique(hashes, return_index=True, return_inverse=True)
-    content = np.full(len(rows), -1, np.int32)
-    content[[row.error is None for row in rows]] = content_of_readable
-    sources = [readable[index] for index in first.tolist()]
+    hashes = b"".join(row.content_hash or b"" for row in readable)
     return {
         "image.id": np.array([row.id for row in rows], np.int64),
         "image.path": join_texts(row.path for row in rows),
@@ -57,23 +54,37 @@ def _lined_up(rows: list[ImageRow]) -> Columns:
         "image.is_link": np.array([row.is_link for row in rows], bool),
         "image.changed_in_scan": np.array([row.changed_in_scan for row in rows], np.int64),
         "image.error": join_texts(os.fsencode(row.error) for row in rows if row.error is not None),
-        "image.content": content,
-        "content_hash": distinct.view(np.uint8).reshape(-1, HASH_BYTES),
-        "source.id": np.array([row.id for row in sources], np.int64),
-        "source.batch": np.array([row.batch for row in sources], np.int64),
-        "source.path": join_texts(row.path for row in sources),
+        "is_readable": np.array([row.error is None for row in rows], bool),
+        "hash": np.frombuffer(hashes, f"S{HASH_BYTES}"),
+        "batch": np.array([row.batch for row in readable], np.int64),
     }
 
 
-def _at_wrong_level(corpus: StoredCorpus) -> list[NewJob]:
+def _lined_up(found: Columns) -> Columns:
+    """Columns for each image, and for the first image of each distinct content."""
+    distinct, first, content_of = np.unique(found["hash"], return_index=True, return_inverse=True)
+    content = np.full(len(found["image.id"]), -1, np.int32)
+    content[found["is_readable"]] = content_of
+    sources = np.flatnonzero(found["is_readable"])[first]
+    paths = found["image.path"].tobytes().split(b"\0")
+    return {name: column for name, column in found.items() if name.startswith("image.")} | {
+        "image.content": content,
+        "content_hash": distinct.view(np.uint8).reshape(-1, HASH_BYTES),
+        "source.id": found["image.id"][sources],
+        "source.size": found["image.size"][sources],
+        "source.batch": found["batch"][first],
+        "source.path": join_texts(paths[row] for row in sources.tolist()),
+    }
+
+
+def _at_wrong_level(corpus: StoredColumns) -> list[NewJob]:
     """Deep images are shown on the range of the whole set, which is only known now."""
     if not corpus.size:
         return []
     wanted = common_white(corpus.required("own_white"))
     rows = np.flatnonzero(wanted != corpus.required("white"))
-    ids, whites = corpus.required("source.id")[rows].tolist(), wanted[rows].tolist()
-    pieces = [slice(at, at + SMALLEST_BATCH) for at in range(0, len(ids), SMALLEST_BATCH)]
-    return [NewJob("measure", {"ids": ids[p], "whites": whites[p]}, len(ids[p])) for p in pieces]
+    ids, sizes = (corpus.required(f"source.{name}")[rows].tolist() for name in ("id", "size"))
+    return list(measuring_jobs(sizes, ids=ids, whites=wanted[rows].tolist()))
 
 
 def _signature(work: Work, columns: Columns) -> str:

@@ -1,82 +1,72 @@
 """The first job: list the folder, note what changed, and cut what is unmeasured into batches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from pixsift.analysis.embeddings.model import locate_model
 from pixsift.db import images, scans
 from pixsift.db.jobs import NewJob
-from pixsift.errors import InvalidInputError, UnavailableError, UnreadableImageError
-from pixsift.formats.folders import ListedFile, Listing, list_folder
-from pixsift.services.originals import content_hash, read_original
+from pixsift.errors import UnavailableError, UnreadableImageError
+from pixsift.formats.folders import ListedFile
+from pixsift.review.results import shown
+from pixsift.services.originals import content_hash, list_images, read_original
+from pixsift.services.scanning.batches import measuring_jobs
 from pixsift.services.scanning.recipe import block_versions
 from pixsift.services.scanning.reconcile import Differences, Values, differences
 from pixsift.services.scanning.work import Work
 
-# A batch is under a second of work, so progress is smooth and a kill loses little.
-BATCH_IMAGES, BATCH_BYTES = 500, 32 * 2**20
-# A small set is still cut into about this many batches, for all workers to share.
-SMALL_SET_BATCHES, SMALLEST_BATCH = 8, 16
 # Rows written under one hold of the write lock: about 50 ms.
 ROWS_AT_ONCE = 5000
+UNLISTED_NOTED = 100
 
 
 def run(work: Work) -> None:
-    listing = _listing(work)
-    found = _record(work, listing)
-    notes = {"skipped": listing.skipped, "unlisted": listing.unlisted[:100], **_model_notes(work)}
+    notes = _record_files(work) | _model_notes(work)
     with work.workspace.database.read() as connection:
         current = work.blocks(connection, "batch").parts_with(block_versions(notes["model"]))
-        present = images.present(connection, work.dataset.id)
-    unmeasured = [(image_id, size) for image_id, size, batch in present if batch not in current]
-    notes |= {"read": len(unmeasured), "removed": found}
-    following = [*_batches(unmeasured), NewJob("gather", waits=True)]
+        ids, sizes = images.unmeasured(connection, work.dataset.id, current)
+    following = [*measuring_jobs(sizes, ids=ids), NewJob("gather", waits=True)]
     with work.finish(following, "Measuring images") as connection:
-        scans.set_notes(connection, work.scan.id, notes)
+        scans.set_notes(connection, work.scan.id, notes | {"read": len(ids)})
 
 
-def _listing(work: Work) -> Listing:
-    """An unmounted disk looks like an empty folder, so that fails before any image is marked."""
-    allowed = work.scan.options["allowed"]
-    roots = None if allowed is None else [Path(root) for root in allowed]
-    listing = list_folder(work.dataset.root, roots, work.options.include, work.options.exclude)
-    if not listing.files:
-        skipped = ", ".join(f"{n:,} x {why}" for why, n in list(listing.skipped.items())[:5])
-        raise InvalidInputError(
-            f"There are no images in {work.dataset.root}{skipped and f' (skipped: {skipped})'}. "
-            "Check the path, and that its disk is mounted."
-        )
-    return listing
-
-
-def _record(work: Work, listing: Listing) -> int:
-    """Bring the image rows in line with the listing. Returns how many files have gone."""
+def _record_files(work: Work) -> dict[str, Any]:
+    """Bring the image rows in line with the folder. Returns what a person should know of that."""
+    root, allowed = work.dataset.root, work.scan.options["allowed"]
+    roots = None if allowed is None else [Path(folder) for folder in allowed]
+    listing = list_images(root, roots, work.options.include, work.options.exclude)
 
     def hash_of(file: ListedFile) -> bytes | None:
         try:
-            return content_hash(read_original(work.dataset.root, file.path))
+            return content_hash(read_original(root, file.path))
         except (OSError, UnreadableImageError):
             return None
 
-    with work.workspace.database.read() as connection:
-        known = images.by_path(connection, work.dataset.id)
-    found = differences(known, listing, hash_of)
+    def known() -> Iterator[list[images.ImageRow]]:
+        with work.workspace.database.read() as connection:
+            yield from images.by_path(connection, work.dataset.id)
+
+    found = differences(chain.from_iterable(known()), listing, hash_of)
     _write(work, found)
-    return len(found.gone)
+    unlisted = [shown(folder) for folder in listing.unlisted[:UNLISTED_NOTED]]
+    return {"skipped": listing.skipped, "unlisted": unlisted, "removed": len(found.gone)}
 
 
 def _write(work: Work, found: Differences) -> None:
-    for changes in (*_pieces(found.updated), *_pieces(found.gone)):
-        with work.write() as connection:
+    for changes in chain(_pieces(found.updated), _pieces(found.gone)):
+        with work.write_one_of_many() as connection:
             images.change(connection, changes)
     for files in _pieces(found.added):
-        with work.write() as connection:
+        with work.write_one_of_many() as connection:
             images.add(connection, work.dataset.id, files)
 
 
-def _pieces(rows: list[Values]) -> Iterator[list[Values]]:
-    return (rows[start : start + ROWS_AT_ONCE] for start in range(0, len(rows), ROWS_AT_ONCE))
+def _pieces(rows: Iterable[Values]) -> Iterator[list[Values]]:
+    remaining = iter(rows)
+    while piece := list(islice(remaining, ROWS_AT_ONCE)):
+        yield piece
 
 
 def _model_notes(work: Work) -> dict[str, Any]:
@@ -87,15 +77,3 @@ def _model_notes(work: Work) -> dict[str, Any]:
         return {"model": locate_model(work.options.model).version, "not_run": None}
     except UnavailableError as error:
         return {"model": None, "not_run": str(error)}
-
-
-def _batches(unmeasured: Sequence[tuple[int, int]]) -> Iterator[NewJob]:
-    most = min(BATCH_IMAGES, max(SMALLEST_BATCH, len(unmeasured) // SMALL_SET_BATCHES))
-    ids: list[int] = []
-    size = 0
-    for position, (image_id, file_size) in enumerate(unmeasured, start=1):
-        ids.append(image_id)
-        size += file_size
-        if len(ids) == most or size >= BATCH_BYTES or position == len(unmeasured):
-            yield NewJob("measure", {"ids": ids}, len(ids))
-            ids, size = [], 0

@@ -10,12 +10,12 @@ import numpy as np
 from pixsift.analysis.corpus import Columns
 from pixsift.db import images
 from pixsift.db.images import ImageRow
-from pixsift.db.jobs import NewJob
 from pixsift.errors import UnreadableImageError
-from pixsift.formats.images import ImageFile, read_image
+from pixsift.formats.images import ImageFile
+from pixsift.picture import WORKING_SIDE
 from pixsift.services import thumbnails
 from pixsift.services.originals import content_hash, read_original
-from pixsift.services.scanning.deadline import deadline
+from pixsift.services.scanning.decoding import Decoder, OverLimitError, open_decoder
 from pixsift.services.scanning.recipe import block_versions, embedder_for, measure_files
 from pixsift.services.scanning.work import Work
 
@@ -23,10 +23,6 @@ from pixsift.services.scanning.work import Work
 CHUNK_BYTES = 4 * 2**20
 # A file of this size costs over ten times as much to decode again as its thumbnail does to save.
 THUMBNAIL_FROM_BYTES = 400_000
-# A batch whose worker died is cut into this many, until the file to blame is alone.
-SPLIT_INTO = 16
-# A worker can also be killed from outside, so a lone file is blamed only after this many deaths.
-DEATHS_TO_BLAME = 2
 
 
 @dataclass(frozen=True)
@@ -37,26 +33,12 @@ class _Read:
 
 
 def run(work: Work) -> None:
-    ids, deaths = work.job.payload["ids"], work.job.attempt - 1
-    if deaths and len(ids) > 1:
-        work.hand_over(list(_split(work.job.payload)))
-        return
     with work.workspace.database.read() as connection:
-        rows = images.with_ids(connection, ids)
+        rows = images.with_ids(connection, work.job.payload["ids"])
     changes = {row.id: _change(work, row) for row in rows}
-    chunks = []
-    if deaths >= DEATHS_TO_BLAME:
-        changes[ids[0]]["error"] = "the decoder crashed or hung on it"
-    else:
-        chunks = [_measured(work, chunk) for chunk in _chunks(work, rows, changes)]
+    with open_decoder(work.workspace.settings, separate=work.job.deaths > 0) as decoder:
+        chunks = [_measured(work, chunk) for chunk in _chunks(work, decoder, rows, changes)]
     _commit(work, chunks, list(changes.values()))
-
-
-def _split(payload: dict[str, Any]) -> Iterator[NewJob]:
-    step = -(-len(payload["ids"]) // SPLIT_INTO)
-    for start in range(0, len(payload["ids"]), step):
-        piece = {name: values[start : start + step] for name, values in payload.items()}
-        yield NewJob("measure", piece, len(piece["ids"]))
 
 
 def _change(work: Work, row: ImageRow) -> dict[str, Any]:
@@ -65,22 +47,21 @@ def _change(work: Work, row: ImageRow) -> dict[str, Any]:
         "batch": work.job.id,
         "error": None,
         "missing": False,
+        "size": row.size,
         "content_hash": row.content_hash,
         "changed_in_scan": row.changed_in_scan,
     }
 
 
 def _chunks(
-    work: Work, rows: list[ImageRow], changes: dict[int, dict[str, Any]]
+    work: Work, decoder: Decoder, rows: list[ImageRow], changes: dict[int, dict[str, Any]]
 ) -> Iterator[list[_Read]]:
     """The readable files, decoded. What is learnt of each file goes into its change."""
     whites = dict(zip(work.job.payload["ids"], work.job.payload.get("whites", ()), strict=False))
     chunk: list[_Read] = []
     held = 0
     for row in rows:
-        with deadline(work.workspace.settings.decode_seconds):
-            file = _read(work, row, whites.get(row.id), changes[row.id])
-        if file:
+        if file := _read(work, decoder, row, whites.get(row.id), changes[row.id]):
             chunk.append(_Read(row.id, file, whites.get(row.id)))
             held += file.picture.decoded.nbytes
         if held >= CHUNK_BYTES:
@@ -91,18 +72,23 @@ def _chunks(
 
 
 def _read(
-    work: Work, row: ImageRow, white: float | None, change: dict[str, Any]
+    work: Work, decoder: Decoder, row: ImageRow, white: float | None, change: dict[str, Any]
 ) -> ImageFile | None:
     path = os.fsdecode(row.path)
     try:
         data = read_original(work.dataset.root, path)
         change["content_hash"] = found = content_hash(data)
+        change["size"] = len(data)
         if row.content_hash not in (None, found):
             change["changed_in_scan"] = work.scan.id
-        file = read_image(data, white=white)
+        file = decoder.decode(path, data, WORKING_SIDE, white)
     except UnreadableImageError as error:
         change["error"] = str(error)
+        if isinstance(error, OverLimitError):
+            # The next scan may be allowed more.
+            change["batch"] = None
     except OSError as error:
+        work.leave_to_others(path, error)
         change |= _not_opened(f"{work.dataset.root}/{path}", error)
     else:
         if len(data) >= THUMBNAIL_FROM_BYTES:
@@ -117,7 +103,7 @@ def _not_opened(path: str, error: OSError) -> dict[str, Any]:
     if not isinstance(error, FileNotFoundError | NotADirectoryError):
         return {"error": (error.strerror or "cannot be opened").lower(), "batch": None}
     if os.path.lexists(path):
-        return {"error": "a link to a file that does not exist"}
+        return {"error": "a link to a file that does not exist", "batch": None}
     return {"missing": True, "batch": None}
 
 

@@ -11,22 +11,29 @@ from pixsift.analysis.duplicates.groups import PAIR_COLUMNS
 from pixsift.analysis.metrics import METRICS
 from pixsift.db import datasets
 from pixsift.review.results import IMAGE_COLUMNS
-from pixsift.services.scanning.corpus import StoredCorpus, corpus_of
+from pixsift.services.scanning import scratch
+from pixsift.services.scanning.corpus import StoredColumns, columns_of, forget_ended_scans
 from pixsift.services.scanning.recipe import FILE_FACTS
 from pixsift.services.scanning.work import Work
 from pixsift.services.scans import stop
 
+# Deleted under one hold of the write lock: about 15 MB.
+BATCHES_AT_ONCE = 20
 _RELATIONS = (*PAIR_COLUMNS, "similar_group", "nearest", "nearest_similarity", "uniqueness")
 
 
 def run(work: Work) -> None:
-    corpus = corpus_of(work)
+    corpus = columns_of(work)
     arrays = {name: corpus.required(name) for name in (*IMAGE_COLUMNS, "content_hash")}
     not_run = work.scan.notes["not_run"] if corpus.size else "No image could be read."
     arrays["notes"] = np.frombuffer(json.dumps({"not_run": not_run}).encode(), np.uint8)
     arrays |= _per_content(corpus) if corpus.size else dict.fromkeys(FILE_FACTS, np.zeros(0, int))
     work.save_whole("result", work.scan.id, arrays)
-    signature = str(corpus.required("signature")[0])
+    # Results that lack a comparison must not pass for final when the file is back.
+    signature = str(corpus.required("signature")[0]) if corpus.column("missed") is None else None
+    _drop_unused_batches(work)
+    # Before the scan ends, since its workers may then be stopped at any moment.
+    scratch.clear([scratch.folder_of(work.workspace.settings.home, work.scan)])
     with work.finish() as connection:
         datasets.revise(
             connection,
@@ -35,11 +42,19 @@ def run(work: Work) -> None:
             results_signature=signature,
             image_count=len(arrays["image.id"]),
         )
-        work.blocks(connection, "batch").delete_unused()
         stop(connection, datasets.get(connection, work.dataset.id), "done")
+    forget_ended_scans(work.workspace)
 
 
-def _per_content(corpus: StoredCorpus) -> Columns:
+def _drop_unused_batches(work: Work) -> None:
+    with work.workspace.database.read() as connection:
+        unused = work.blocks(connection, "batch").unused_batches()
+    for start in range(0, len(unused), BATCHES_AT_ONCE):
+        with work.write_one_of_many() as connection:
+            work.blocks(connection, "batch").delete_parts(unused[start : start + BATCHES_AT_ONCE])
+
+
+def _per_content(corpus: StoredColumns) -> Columns:
     facts = {name: corpus.required(name) for name in FILE_FACTS}
     measured = {name: corpus.required(name) for name in measure.MEASUREMENTS}
     columns = facts | measure.score(facts | measured)

@@ -9,7 +9,7 @@ from pixsift.analysis import measure
 from pixsift.analysis.corpus import Columns
 from pixsift.analysis.duplicates import fingerprints
 from pixsift.analysis.embeddings.model import Embedder, load_model, locate_model
-from pixsift.errors import UnavailableError
+from pixsift.errors import InvalidInputError, UnavailableError
 from pixsift.formats import images
 from pixsift.formats.images import ImageFile
 
@@ -50,7 +50,10 @@ def measure_files(
 @cache
 def embedder_for(choice: str | None, version: str) -> Embedder:
     """Each worker finds its own copy of the scan's model."""
-    model = locate_model(choice)
+    try:
+        model = locate_model(choice)
+    except InvalidInputError as error:
+        raise UnavailableError(str(error)) from error
     if model.version != version:
         raise UnavailableError(f"The model {model.path} changed during the scan. Scan again.")
     return load_model(model)

@@ -14,30 +14,30 @@ Values = dict[str, Any]
 
 @dataclass(frozen=True)
 class Differences:
-    added: list[Values]
+    added: Iterable[Values]
     updated: list[Values]  # changed, moved or back again
     gone: list[Values]
 
 
 def differences(
-    known: list[ImageRow], listing: Listing, hash_of: Callable[[ListedFile], bytes | None]
+    known: Iterable[ImageRow], listing: Listing, hash_of: Callable[[ListedFile], bytes | None]
 ) -> Differences:
-    unseen = {row.path: row for row in known}
-    new, updated = [], []
-    for file in listing.files:
-        row = unseen.pop(os.fsencode(file.path), None)
-        if row is None:
-            new.append(file)
-        elif (row.size, row.mtime_ns) != (file.size, file.mtime_ns):
+    """`known` is read once, and only the rows that differ are held."""
+    new = {os.fsencode(file.path): file for file in listing.files}
+    unlisted = tuple(os.fsencode(f"{folder}/") for folder in listing.unlisted)
+    absent, updated = [], []
+    for row in known:
+        if (file := new.pop(row.path, None)) is None:
+            if not row.path.startswith(unlisted):
+                absent.append(row)
+        elif (row.size, row.mtime_ns) != (file.size, _stored_time(file)):
             updated.append(_update(row, file) | {"batch": None})
         elif row.missing or row.is_link != file.is_link:
             updated.append(_update(row, file))
-    unlisted = tuple(os.fsencode(f"{folder}/") for folder in listing.unlisted)
-    absent = [row for row in unseen.values() if not row.path.startswith(unlisted)]
-    moves = _moves(absent, new, hash_of)
+    moves = _moves(absent, new.values(), hash_of)
     moved = set(moves.values())
     return Differences(
-        added=[_values(file) for file in new if file not in moved],
+        added=(_values(file) for file in new.values() if file not in moved),
         updated=updated + [_update(row, file) for row, file in moves.items()],
         gone=[
             {"image_id": row.id, "missing": True}
@@ -48,7 +48,7 @@ def differences(
 
 
 def _moves(
-    absent: list[ImageRow], new: list[ListedFile], hash_of: Callable[[ListedFile], bytes | None]
+    absent: list[ImageRow], new: Iterable[ListedFile], hash_of: Callable[[ListedFile], bytes | None]
 ) -> dict[ImageRow, ListedFile]:
     """A new path takes over an absent image when their contents match one to one.
 
@@ -81,7 +81,12 @@ def _name(path: bytes) -> bytes:
 
 
 def _values(file: ListedFile) -> Values:
-    return file._asdict() | {"path": os.fsencode(file.path)}
+    return file._asdict() | {"path": os.fsencode(file.path), "mtime_ns": _stored_time(file)}
+
+
+def _stored_time(file: ListedFile) -> int:
+    """A wrong clock can date a file after 2262, which 64 bits of nanoseconds do not hold."""
+    return file.mtime_ns % 2**63
 
 
 def _update(row: ImageRow, file: ListedFile) -> Values:

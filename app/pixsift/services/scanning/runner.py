@@ -1,20 +1,17 @@
 """Claiming and running jobs. Every kind of worker is a loop around `run_next_job`."""
 
 import logging
-import os
-import socket
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 
-import psutil
-from sqlalchemy.exc import OperationalError
-
-from pixsift.db import datasets, jobs, scans
-from pixsift.db.jobs import LEASE_SECONDS, Job
+from pixsift.db import datasets, jobs, scans, workers
+from pixsift.db.database import DiskFullError, OutageError
+from pixsift.db.jobs import LEASE_SECONDS, Claim
 from pixsift.errors import NotFoundError, PixsiftError, UnavailableError
+from pixsift.services.heartbeat import BEATS_PER_SPAN, beating
 from pixsift.services.scanning import analysing, gathering, listing, measuring, publishing
+from pixsift.services.scanning.processes import has_ended, this_process, worker_name
 from pixsift.services.scanning.work import SupersededError, Work
 from pixsift.services.scans import stop
 from pixsift.services.workspace import Workspace
@@ -27,82 +24,109 @@ HANDLERS: dict[str, Callable[[Work], None]] = {
     "analyse": analysing.analyse,
     "publish": publishing.run,
 }
-# A job that has outlived this many workers is what kills them.
-MAX_DEATHS = 5
+# Restarts and kills from outside hit many jobs. One that is hit this often is the cause itself.
+MAX_DEATHS = 12
 
 log = logging.getLogger(__name__)
 
+# What this process is working on. Any other claim in its name was cut short by an outage.
+_in_hand: set[tuple[int, int]] = set()
 
-def run_next_job(workspace: Workspace, dataset_id: int | None = None) -> bool:
-    """Run one job, of this dataset or of any. False when none was ready."""
-    work = _claim(workspace, dataset_id)
+
+def run_next_job(
+    workspace: Workspace, dataset_id: int | None = None, worker: str | None = None
+) -> bool:
+    """Run one job, of this dataset or of any, in the worker's name. False when none was ready.
+
+    After an OutageError just call it again: the job is then taken up afresh.
+    """
+    work = _claim(workspace, dataset_id, worker or worker_name())
     if work is None:
         return False
-    # NotFoundError: the dataset was removed meanwhile.
-    with suppress(SupersededError, NotFoundError), _lease_kept(work):
-        _run(work)
+    held = (work.job.id, work.job.attempt)
+    _in_hand.add(held)
+    # Pass the word on: there may be a job for the next worker too.
+    workspace.wake()
+    lease = beating(workspace, lambda to: jobs.renew(to, work.job), LEASE_SECONDS / BEATS_PER_SPAN)
+    try:
+        # NotFoundError: the dataset was removed meanwhile.
+        with suppress(SupersededError, NotFoundError), lease:
+            _run(work)
+    finally:
+        _in_hand.discard(held)
     return True
 
 
-def _claim(workspace: Workspace, dataset_id: int | None) -> Work | None:
+def _claim(workspace: Workspace, dataset_id: int | None, worker: str) -> Work | None:
     with workspace.database.read() as connection:
-        abandoned = [job for job in jobs.running(connection) if _is_abandoned(job)]
-        if not abandoned and not jobs.any_queued(connection, dataset_id):
-            return None
+        running, any_queued = (
+            jobs.running(connection),
+            jobs.any_queued(connection, worker, dataset_id),
+        )
+    lost = [claim for claim, lapsed in running.items() if lapsed or _is_abandoned(claim)]
+    for claim in lost:
+        with workspace.database.write() as connection:
+            jobs.requeue(connection, claim, died=claim.process != this_process())
+        log.info("A job was taken back", extra={"job": claim.id, "attempt": claim.attempt})
+    if not (lost or any_queued):
+        return None
     with workspace.database.write() as connection:
-        for job in abandoned:
-            jobs.requeue(connection, job)
-        claimed = jobs.claim(connection, f"{socket.gethostname()}:{os.getpid()}", dataset_id)
-        if claimed is None or (scan := scans.get(connection, claimed.scan_id)) is None:
+        job = jobs.claim(connection, worker, this_process(), dataset_id)
+        if job is None or (scan := scans.get(connection, job.scan_id)) is None:
             return None
-        return Work(workspace, datasets.get(connection, claimed.dataset_id), scan, claimed)
+        return Work(workspace, datasets.get(connection, job.dataset_id), scan, job)
+
+
+def _is_abandoned(claim: Claim) -> bool:
+    """On its own machine a dead process shows at once; elsewhere its lease has to run out."""
+    if claim.process == this_process():
+        return (claim.id, claim.attempt) not in _in_hand
+    return has_ended(claim.process)
 
 
 def _run(work: Work) -> None:
+    job, started_at = work.job, time.monotonic()
+    facts = {"dataset": job.dataset_id, "scan": job.scan_id, "job": job.id, "kind": job.kind}
     try:
-        if work.job.attempt > MAX_DEATHS:
-            raise UnavailableError(
+        if job.deaths >= MAX_DEATHS:
+            raise PixsiftError(
                 f"Workers keep dying at the step '{work.scan.step}', most likely for lack of "
                 "memory. Scan again with fewer workers."
             )
-        HANDLERS[work.job.kind](work)
-    except (SupersededError, OperationalError):
+        HANDLERS[job.kind](work)
+    except DiskFullError as error:
+        with suppress(OutageError), work.write() as connection:
+            scans.set_hindrance(connection, job.scan_id, _message(error))
         raise
+    except (SupersededError, OutageError):
+        raise
+    except UnavailableError as error:
+        _refuse(work, _message(error))
+        log.info("A job was left to other workers", extra=facts | {"reason": _message(error)})
     except Exception as error:
         # The write raises SupersededError where a cancelled scan is the real cause.
         with work.write() as connection:
             stop(connection, work.dataset, "failed", _message(error))
+        level = logging.INFO if isinstance(error, PixsiftError) else logging.ERROR
+        log.log(level, "A scan failed", extra=facts, exc_info=error)
+    else:
+        log.info(
+            "A job is done", extra=facts | {"seconds": round(time.monotonic() - started_at, 3)}
+        )
+
+
+def _refuse(work: Work, reason: str) -> None:
+    """What this worker lacks, such as the folder, another may have. If none has, the scan fails."""
+    with work.write() as connection:
+        if work.others_could_try(connection):
+            workers.refuse(connection, work.scan.id, work.job.worker, reason)
+            jobs.requeue(connection, work.job)
+        else:
+            stop(connection, work.dataset, "failed", reason)
+    work.workspace.wake()
 
 
 def _message(error: Exception) -> str:
     if isinstance(error, PixsiftError):
         return str(error).encode(errors="backslashreplace").decode()
-    log.error("A scan job failed", exc_info=error)
     return f"The scan met an error in pixsift itself: {error!r}. The worker's log has the details."
-
-
-def _is_abandoned(job: Job) -> bool:
-    """On its own machine a dead worker shows at once; elsewhere its lease has to run out."""
-    host, _, pid = job.worker.rpartition(":")
-    if job.lease_until < time.time():
-        return True
-    try:
-        return host == socket.gethostname() and psutil.Process(int(pid)).status() == "zombie"
-    except psutil.Error as error:
-        return isinstance(error, psutil.NoSuchProcess)
-
-
-@contextmanager
-def _lease_kept(work: Work) -> Iterator[None]:
-    finished = threading.Event()
-
-    def renew() -> None:
-        while not finished.wait(LEASE_SECONDS / 5):
-            with suppress(OperationalError), work.workspace.database.write() as connection:
-                jobs.renew(connection, work.job)
-
-    threading.Thread(target=renew, daemon=True).start()
-    try:
-        yield
-    finally:
-        finished.set()

@@ -1,5 +1,6 @@
 """A claimed job, and the only way for it to write."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,13 +9,18 @@ from functools import cached_property
 from sqlalchemy import Connection
 
 from pixsift.analysis.corpus import Array
-from pixsift.db import datasets, jobs, scans
+from pixsift.db import datasets, jobs, scans, workers
 from pixsift.db.blocks import Blocks, Scope
 from pixsift.db.datasets import Dataset
 from pixsift.db.jobs import Job, NewJob
 from pixsift.db.scans import Scan
+from pixsift.errors import UnavailableError
 from pixsift.services.scan_options import ScanOptions
 from pixsift.services.workspace import Workspace
+
+# Between two of a job's many writes, so that somebody's tag gets SQLite's write lock too.
+PAUSE_SECONDS = 0.004
+WRITTEN_ALONE_BYTES = 2**19
 
 
 class SupersededError(Exception):
@@ -50,13 +56,13 @@ class Work:
         with self.write() as connection:
             yield connection
             jobs.add(connection, self.dataset.id, self.scan.id, following)
-            jobs.finish(connection, self.job)
+            released = jobs.finish(connection, self.job)
             weight = sum(job.weight for job in following)
             if step:
                 scans.begin_step(connection, self.scan.id, step, weight)
             else:
                 scans.advance(connection, self.scan.id, self.job.weight - weight)
-        if following:
+        if following or released:
             self.workspace.wake()
 
     def hand_over(self, following: Sequence[NewJob], step: str = "") -> None:
@@ -65,6 +71,25 @@ class Work:
 
     def save_whole(self, scope: Scope, part: int, arrays: Mapping[str, Array]) -> None:
         """Whole-set arrays can be large, so others get to write between any two of them."""
-        for name, array in arrays.items():
-            with self.write() as connection:
-                self.blocks(connection, scope).save(part, {name: array})
+        large = {name for name, array in arrays.items() if array.nbytes > WRITTEN_ALONE_BYTES}
+        groups = [[name for name in arrays if name not in large], *([name] for name in large)]
+        for names in groups:
+            with self.write_one_of_many() as connection:
+                self.blocks(connection, scope).save(part, {name: arrays[name] for name in names})
+
+    @contextmanager
+    def write_one_of_many(self) -> Iterator[Connection]:
+        with self.write() as connection:
+            yield connection
+        time.sleep(PAUSE_SECONDS)
+
+    def others_could_try(self, connection: Connection) -> bool:
+        """Whether another worker is connected that has not refused this scan."""
+        names = {worker.name for worker in workers.connected(connection, self.dataset.id)}
+        return bool(names - {self.job.worker, *workers.refusals_of(connection, self.scan.id)})
+
+    def leave_to_others(self, path: str, error: OSError) -> None:
+        """A file that this worker cannot open is only given up when no other could do better."""
+        with self.workspace.database.read() as connection:
+            if self.others_could_try(connection):
+                raise UnavailableError(f"Cannot open {self.dataset.root / path}: {error.strerror}.")
