@@ -12,10 +12,10 @@ from pixsift.analysis.threshold_methods import Values
 # Fewer images than this do not show what is typical.
 FEWEST = 5
 
-# Everyday photographs spread no more than this on any check.
-USUAL_SPREAD = 0.1
 # One standard deviation over the median. That side has no defects in it.
 UPPER_QUANTILE = 0.84
+# The margin grows faster than the spread, since a varied set's low tail is its longer one.
+TAIL = 1.5
 
 # Healthy sets have under 2% below the cautious threshold, so this much is a damaged group.
 DAMAGED_SHARE, DAMAGED_COUNT = 0.03, 2
@@ -59,7 +59,7 @@ def _typical_and_margin(limits: Limits, scores: Values) -> tuple[float, float]:
     """The median, and the share of it where defects begin: smaller where scores vary widely."""
     typical, upper = (_quantile(scores, at) for at in (0.5, UPPER_QUANTILE))
     spread = float(np.log(upper / typical)) if typical > 0 else 0
-    return typical, limits.fraction ** max(1, spread / USUAL_SPREAD)
+    return typical, limits.fraction ** (max(1, spread / limits.spread) ** TAIL)
 
 
 def _above_gap(limits: Limits, scores: Values) -> Values:
@@ -82,9 +82,11 @@ def _end_of_group(scores: Values, lowest: float, highest: float) -> float:
 
     The group is taken to go on as densely as it does just below `lowest`, until a stretch is empty.
     """
+    if np.searchsorted(scores, highest) == np.searchsorted(scores, highest * np.exp(STRETCH)):
+        return highest  # the rest of the set begins well above
     group = scores[: np.searchsorted(scores, lowest)]
     lower, upper = (_quantile(group, at) for at in (0.25, 0.75))
-    fence = upper * (upper / lower) ** FENCE if lower > 0 else highest
+    fence = upper * (upper / lower) ** FENCE if lower > 0 and len(group) >= FEWEST else highest
     places = _steps(lowest, max(lowest, min(highest, fence)))
     counts = _in_stretch_below(scores, places)
     places = places[: max(1, np.count_nonzero(np.minimum.accumulate(counts)))]
@@ -101,4 +103,5 @@ def _steps(lowest: float, highest: float) -> Values:
 
 
 def _in_stretch_below(scores: Values, tops: Values) -> NDArray[np.intp]:
-    return np.searchsorted(scores, tops) - np.searchsorted(scores, tops * np.exp(-STRETCH))
+    bottoms: Values = tops * np.exp(-STRETCH)
+    return np.searchsorted(scores, tops) - np.searchsorted(scores, bottoms)

@@ -19,6 +19,8 @@ class Limits:
     ceiling: float
     # The highest share of the set's typical score that can be a defect.
     fraction: float = 0.5
+    # How far everyday photographs' scores reach over their median, as a logarithm.
+    spread: float = 0.1
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ CHECKS = {
             "Overexposed",
             "Much of the image is burnt out. A plain white ground does not count.",
             "exclude",
-            Limits(fixed=0.6, floor=0.1, ceiling=0.78, fraction=0.7),
+            Limits(fixed=0.6, floor=0.3, ceiling=0.78, fraction=0.7),
             exposure.clipping,
             exposure.light,
         ),
@@ -91,7 +93,7 @@ CHECKS = {
             "Low resolution",
             "Stretched from a far smaller image, whose pixels show as a grid.",
             "exclude",
-            Limits(fixed=0.46, floor=0.0, ceiling=0.62, fraction=0.7),
+            Limits(fixed=0.43, floor=0.0, ceiling=0.62, fraction=0.7),
             enlargement.low_resolution,
         ),
         Check(
@@ -115,7 +117,7 @@ CHECKS = {
             "Odd aspect ratio",
             "A thin strip: one side is many times the other.",
             "review",
-            Limits(fixed=0.25, floor=0.01, ceiling=0.3),
+            Limits(fixed=0.25, floor=0.01, ceiling=0.3, spread=0.45),
             from_columns=shape.odd_aspect_ratio,
         ),
         Check(

@@ -64,7 +64,7 @@ def _profiles(gray: Pixels) -> Floats:
     for profile, change in zip(profiles, (steps, steps[1:] - steps[:-1]), strict=True):
         _, sizes = cv2.threshold(cv2.convertScaleAbs(change), STRONGEST_STEP, 0, cv2.THRESH_TRUNC)
         profile[: len(sizes)] = cv2.reduce(sizes, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel()
-    return profiles.reshape(2, count, height)[..., :-2] / width
+    return np.asarray(profiles.reshape(2, count, height)[..., :-2] / width)
 
 
 def _grid_depth(profiles: Floats, reduction: int) -> Floats:

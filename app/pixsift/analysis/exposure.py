@@ -7,8 +7,9 @@ from pixsift.analysis.stack import WHITE, Columns, Floats, Stack, outlines, tota
 
 # A channel this high has hit the top of its range; JPEG's rounding takes off a few tones.
 CLIPPED = 252
-# Pure red or blue has a channel at the top too, but its luma stays under this.
-VIVID_LUMA = 100
+# So has a vivid colour. Pure red and blue stay under the first luma and do not count; a blue sky
+# stays under the second and counts half.
+LUMAS = (100, 200)
 # A pixel with a channel under this is part of the subject, not of a white ground.
 INK = 235
 # Channels further apart than this make a colour; closer, a neutral tone with JPEG's noise.
@@ -45,7 +46,9 @@ def low_contrast(stack: Stack) -> Floats:
 
 def clipping(stack: Stack) -> Floats:
     """A row per picture: its clipped share, and the signs that burning caused it."""
-    clipped = totals((stack.strongest >= CLIPPED) & (stack.gray >= VIVID_LUMA)) / stack.pixel_count
+    topped = stack.strongest >= CLIPPED
+    clipped = np.mean([totals(topped & (stack.gray >= luma)) for luma in LUMAS], axis=0)
+    clipped /= stack.pixel_count
     signs = np.ones(len(clipped))
     if (ground_sized := clipped > HIGHLIGHTS).any():
         signs[ground_sized] = _signs_of_burning(stack)[ground_sized]
@@ -87,7 +90,7 @@ def _corners(ink: NDArray[np.bool_]) -> Floats:
     """The share of the four corners that is inked."""
     rows = np.concatenate([ink[:, :CORNER], ink[:, -CORNER:]], axis=1)
     corners = np.concatenate([rows[..., :CORNER], rows[..., -CORNER:]], axis=2)
-    return totals(corners) / (corners.shape[1] * corners.shape[2])
+    return totals(corners) / (corners.size // len(corners))
 
 
 def _solid(ink: NDArray[np.bool_], inked: Floats) -> Floats:

@@ -24,6 +24,13 @@ SOFTEST_WEIGHT = 0.8
 # A small picture has few edges to judge by, so its ratio is raised by this much over its side.
 DOUBT = 4
 
+# Fine detail under this many tones may be only sensor noise, which hides even the heaviest blur.
+NOISE = 10
+# Such a picture gets a second look at a quarter of its size, if its sides are this long...
+SECOND_LOOK_SIDE = 96
+# ...and is judged this much more mildly there, as the shading on a plain wall is soft too.
+LENIENCE = 1.3
+
 
 def sharpness(stack: Stack) -> Floats:
     """The variance of the four-neighbour Laplacian, with tones from 0 to 1."""
@@ -38,6 +45,14 @@ def blurry(stack: Stack) -> Floats:
     let the strongest edges decide, so a sharp subject outweighs a soft background.
     """
     gray = stack.gray.astype(np.float32)
+    scores, fine = _ratio_and_fine_detail(gray)
+    if min(gray.shape[1:]) >= SECOND_LOOK_SIDE and (noisy := fine < NOISE).any():
+        small = np.array([_quarter(plane) for plane in gray[noisy]])
+        scores[noisy] = np.minimum(scores[noisy], LENIENCE * _ratio_and_fine_detail(small)[0])
+    return np.minimum(1, scores)
+
+
+def _ratio_and_fine_detail(gray: NDArray[np.float32]) -> tuple[Floats, Floats]:
     means = [
         (
             _fourth_power_mean(_difference(gray, direction, FINE_BEND)),
@@ -49,7 +64,12 @@ def blurry(stack: Stack) -> Floats:
     fine, bend, slope = np.array(means, np.float64).swapaxes(0, 1) + FLAT
     ratios = fine / np.cbrt(bend * bend * slope)
     ratio = SOFTEST_WEIGHT * ratios.min(axis=0) + (1 - SOFTEST_WEIGHT) * ratios.mean(axis=0)
-    return np.asarray(np.minimum(1, ratio * (1 + DOUBT / np.sqrt(stack.pixel_count))))
+    return ratio * (1 + DOUBT / np.sqrt(gray[0].size)), fine.mean(axis=0)
+
+
+def _quarter(plane: NDArray[np.float32]) -> NDArray[np.float32]:
+    whole = plane[: len(plane) // 4 * 4, : plane.shape[1] // 4 * 4]
+    return np.asarray(cv2.resize(whole, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA))
 
 
 def _root_mean_square(rows: NDArray[np.float32]) -> Floats:

@@ -24,7 +24,7 @@ STRAY_SHARE = 0.001
 def to_gray(rgb: Pixels) -> Pixels:
     """Luma (ITU-R BT.601) of a stack of pictures."""
     tall = cv2.cvtColor(rgb.reshape(-1, *rgb.shape[2:]), cv2.COLOR_RGB2GRAY)
-    return np.asarray(tall).reshape(rgb.shape[:3])
+    return np.asarray(tall, np.uint8).reshape(rgb.shape[:3])
 
 
 def tone_counts(planes: Pixels) -> NDArray[np.int32]:
@@ -57,13 +57,13 @@ class Stack:
 
     @property
     def pixel_count(self) -> int:
-        return self.gray.shape[1] * self.gray.shape[2]
+        return self.gray.size // len(self.gray)
 
     @cached_property
     def channels(self) -> list[Pixels]:
         """Red, green and blue, each laid out like `gray`."""
         planes = cv2.split(self.rgb.reshape(-1, *self.rgb.shape[2:]))
-        return [np.asarray(plane).reshape(self.gray.shape) for plane in planes]
+        return [np.asarray(plane, np.uint8).reshape(self.gray.shape) for plane in planes]
 
     @cached_property
     def strongest(self) -> Pixels:
@@ -92,7 +92,7 @@ class Stack:
 def totals(planes: NDArray[np.uint8 | np.bool_]) -> NDArray[np.int32]:
     """The exact sum of each plane. OpenCV adds bytes several times quicker than NumPy."""
     rows = planes.reshape(len(planes), -1).view(np.uint8)
-    return np.asarray(cv2.reduce(rows, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S)).ravel()
+    return np.asarray(cv2.reduce(rows, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S), np.int32).ravel()
 
 
 def outlines(masks: NDArray[np.bool_]) -> NDArray[np.int32]:
