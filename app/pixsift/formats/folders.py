@@ -6,7 +6,7 @@ import re
 import stat
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from heapq import heappop, heappush
 from pathlib import Path
@@ -20,6 +20,14 @@ IMAGE_EXTENSIONS = frozenset(
     | {".bmp", ".gif", ".avif", ".avifs", ".heic", ".heif", ".hif", ".jp2", ".j2k", ".ico"}
     | {".pbm", ".pgm", ".ppm", ".pnm"}
 )
+VIDEO_EXTENSIONS = frozenset(
+    {".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".mts", ".m2ts"}
+    | {".wmv", ".flv", ".ogv"}
+)
+TEXT_EXTENSIONS = frozenset(
+    {".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".txt", ".names", ".xml", ".csv", ".tsv"}
+)
+MEDIA_EXTENSIONS = IMAGE_EXTENSIONS | VIDEO_EXTENSIONS
 # What version control, Python, archivers, file servers and desktops keep beside the data.
 PASSED_OVER = frozenset(
     {".git", ".hg", ".svn", ".dvc", ".cache", ".ipynb_checkpoints", "__pycache__", ".venv"}
@@ -44,11 +52,16 @@ class ListedFile(NamedTuple):
 
 @dataclass(frozen=True)
 class Listing:
-    """`skipped` counts by extension or reason. `unlisted` are folders that could not be opened."""
+    """`skipped` counts by extension or reason. `unlisted` are folders that could not be opened.
+
+    `files` are the images. `texts` may hold annotations, and are also counted in `skipped`.
+    """
 
     files: list[ListedFile]
     skipped: dict[str, int]
     unlisted: list[str]
+    videos: list[ListedFile] = field(default_factory=list)
+    texts: list[ListedFile] = field(default_factory=list)
 
 
 def list_folder(
@@ -70,7 +83,8 @@ def list_folder(
             walk.read(folder)
         except OSError:
             unlisted.append(folder.prefix.removesuffix("/"))
-    return Listing(sorted(walk.files), dict(walk.skipped.most_common()), sorted(unlisted))
+    skipped, videos, texts = dict(walk.skipped.most_common()), walk.videos, walk.texts
+    return Listing(sorted(walk.files), skipped, sorted(unlisted), sorted(videos), sorted(texts))
 
 
 def require_folder(root: Path) -> None:
@@ -115,6 +129,8 @@ class _Walk:
         self, root: Path, allowed: Sequence[Path] | None, include: _Globs, exclude: _Globs
     ) -> None:
         self.files: list[ListedFile] = []
+        self.videos: list[ListedFile] = []
+        self.texts: list[ListedFile] = []
         self.skipped: Counter[str] = Counter()
         self.pending: list[_Folder] = []
         self._allowed = None if allowed is None else tuple(map(_real_folder, allowed))
@@ -162,11 +178,19 @@ class _Walk:
         """Returns the extension or the reason if the file is skipped."""
         name = entry.name
         extension = name[name.rfind(".") :].lower()
-        if extension not in IMAGE_EXTENSIONS:
+        if extension not in MEDIA_EXTENSIONS:
+            if extension in TEXT_EXTENSIONS and not self._exclude.match(path, name):
+                return self._list(self.texts, parent, entry, path) or extension
             return extension if PLAIN_EXTENSION.fullmatch(extension) else "no known extension"
         is_included = parent.is_included or self._include.match(path, name)
         if not is_included or self._exclude.match(path, name):
             return "excluded file"
+        files = self.files if extension in IMAGE_EXTENSIONS else self.videos
+        return self._list(files, parent, entry, path)
+
+    def _list(
+        self, files: list[ListedFile], parent: _Folder, entry: os.DirEntry[str], path: str
+    ) -> str | None:
         is_link = entry.is_symlink()
         if is_link and self._leads_outside(entry):
             return LINK_OUTSIDE
@@ -175,11 +199,11 @@ class _Walk:
             status = entry.stat()
         except OSError:
             # A broken link, for one. Reading it will give the cause.
-            self.files.append(ListedFile(path, 0, 0, is_link))
+            files.append(ListedFile(path, 0, 0, is_link))
             return None
         if not stat.S_ISREG(status.st_mode):
             return "not a regular file"
-        self.files.append(ListedFile(path, status.st_size, status.st_mtime_ns, is_link))
+        files.append(ListedFile(path, status.st_size, status.st_mtime_ns, is_link))
         return None
 
     def _leads_outside(self, link: os.DirEntry[str]) -> bool:

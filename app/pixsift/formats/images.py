@@ -10,15 +10,23 @@ import numpy as np
 from PIL import Image
 
 from pixsift.errors import UnreadableImageError
-from pixsift.formats.decoders import identify
+from pixsift.formats.decoders import identify, open_image, orientation
 from pixsift.formats.depth import common_white
 from pixsift.formats.frames import first_frame
-from pixsift.formats.jpeg import read_jpeg
+from pixsift.formats.jpeg import ordinary_header, read_jpeg
 from pixsift.formats.limits import TOO_MANY_PIXELS, check_bytes
-from pixsift.formats.raster import render
+from pixsift.formats.raster import TURNS, render
 from pixsift.picture import WORKING_SIDE, Picture
 
-__all__ = ["VERSION", "ImageFile", "common_white", "read_file", "read_image", "read_picture"]
+__all__ = [
+    "VERSION",
+    "ImageFile",
+    "common_white",
+    "read_file",
+    "read_image",
+    "read_picture",
+    "read_shape",
+]
 
 # Raise it when a file would give other pixels, so that stored measurements are made again.
 VERSION = "1"
@@ -73,6 +81,25 @@ def read_picture(
     data: bytes, longest: int | None = WORKING_SIDE, white: float | None = None
 ) -> Picture:
     return read_image(data, longest, white).picture
+
+
+def read_shape(data: bytes) -> tuple[int, int, int]:
+    """The stored width and height and the EXIF orientation (1 to 8), from the header alone."""
+    format = identify(data)
+    if format == "JPEG" and (header := ordinary_header(data)):
+        width, height, turn = header.width, header.height, header.orientation
+    else:
+        try:
+            image = open_image(data, format)
+        except UnreadableImageError:
+            raise
+        except Exception:  # Pillow does not open every file that `read_image` reads.
+            picture = read_picture(data)
+            return picture.width, picture.height, 1
+        (width, height), turn = image.size, orientation(image)
+        if format == "TIFF" and turn in TURNS and TURNS[turn][0]:
+            width, height = height, width  # Pillow gives a TIFF's upright size.
+    return width, height, turn if isinstance(turn, int) and turn in TURNS else 1
 
 
 def _cause(error: Exception, format: str) -> str:

@@ -10,6 +10,7 @@ import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from types import TracebackType
 from typing import Self
@@ -18,7 +19,7 @@ from pixsift.errors import ConflictError, InvalidInputError, UnavailableError
 from pixsift.formats.marker import MARKER, STAGE, write_marker
 from pixsift.formats.ownership import checked, in_the_way, remove, replaceable, stamps_of, top_of
 
-__all__ = ["MARKER", "OutputFolder", "check_output"]
+__all__ = ["MARKER", "FolderSink", "OutputFolder", "check_output"]
 
 REMEDIES: dict[int | None, str] = {
     errno.ENOSPC: "Free some space",
@@ -80,15 +81,21 @@ class OutputFolder:
         self._sources.append(source)
         place = _copy if copy else os.symlink
         with _writing_to(self.folder):
-            origin, target = source.resolve(), self._staged(name)
+            origin, target = source.resolve(), self._staged(name) if name else self._new
             target.mkdir(parents=True, exist_ok=True)
             made = {""}
             for path in paths:
                 parent = checked(path).rpartition("/")[0]
+                if not name and (not parent or parent not in made):
+                    self._names.append(top_of(path))
                 if parent not in made:
                     (target / parent).mkdir(parents=True, exist_ok=True)
                     made.add(parent)
                 place(f"{origin}/{path}", f"{target}/{path}")
+
+    def sink(self, name: str = "", copy: bool = False) -> "FolderSink":
+        """One tree of written files and of links or copies: the subfolder `name`, or the top."""
+        return FolderSink(self, name, copy)
 
     def _staged(self, name: str) -> Path:
         self._names.append(checked(name))
@@ -103,6 +110,19 @@ class OutputFolder:
         write_marker(self.folder, stamps, draft=self._new / MARKER)
         for top in sorted(tops, key=lambda top: (self._new / top).is_file()):
             _move(self._new / top, self.folder / top)
+
+
+@dataclass(frozen=True)
+class FolderSink:
+    output: OutputFolder
+    name: str
+    copy: bool
+
+    def write(self, name: str, chunks: Iterable[bytes]) -> None:
+        self.output.write(f"{self.name}/{name}" if self.name else name, chunks)
+
+    def place(self, source: Path, paths: Iterable[str]) -> None:
+        self.output.mirror(self.name, source, paths, self.copy)
 
 
 @contextmanager
@@ -164,6 +184,8 @@ def _move(new: Path, place: Path) -> None:
 
 
 def _copy(original: str, target: str) -> None:
+    if os.path.lexists(target):  # Copying onto a link would write to the file behind it.
+        raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST))
     try:
         shutil.copyfile(original, target)
     except OSError as error:

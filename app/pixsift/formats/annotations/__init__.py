@@ -1,0 +1,24 @@
+"""Labels, splits, boxes and masks: read from a dataset, and written again for what stays."""
+
+from pixsift.formats.annotations.boxes import labels_differ, upright_boxes
+from pixsift.formats.annotations.export import write_dataset
+from pixsift.formats.annotations.recognition import (
+    annotations_stamp,
+    read_annotations,
+    still_skipped,
+)
+from pixsift.formats.annotations.record import SPLITS, Annotations, Box, Choice, Format
+
+__all__ = [
+    "SPLITS",
+    "Annotations",
+    "Box",
+    "Choice",
+    "Format",
+    "annotations_stamp",
+    "labels_differ",
+    "read_annotations",
+    "still_skipped",
+    "upright_boxes",
+    "write_dataset",
+]

@@ -1,0 +1,77 @@
+"""Folders as classes, and folders that only organise."""
+
+import re
+
+from pixsift.formats.annotations.draft import Draft
+from pixsift.formats.annotations.lookup import Images
+from pixsift.formats.annotations.names import is_plain
+
+# Dates, batches, cameras, recordings and hashes.
+ORGANISING = re.compile(
+    r"(19|20)\d\d([-_. ]?\d\d){0,2}([-_. T].*)?|\d\d?[-_.]\d\d?[-_.](19|20)?\d\d"
+    r"|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-_. ]*\d{2,4}"
+    r"|(batch|part|shard|chunk|fold|cam|camera|seq|sequence|video|vid|clip|run|session|day|week"
+    r"|scene|take|roll|upload|export|disk|v)[-_. ]*\d+"
+    r"|(?-i:\d{3}[A-Z_]{5})|[0-9a-f-]{16,}",
+    re.IGNORECASE,
+)
+# 00000 and 3f are shards, unless the dataset is laid out in splits.
+SHARD = re.compile(r"0\d+|\d[a-f]|[a-f]\d")
+
+
+def read(draft: Draft, is_certain: bool) -> None:
+    """Label each image by its folder, if the user says so or the folders look like classes."""
+    images = draft.images
+    classes = _classes(images, is_certain)
+    if is_certain or _are_classes(images, classes):
+        for folder, name in classes.items():
+            for row in images.in_folder[folder]:
+                draft.add_label(row, name)
+
+
+def _classes(images: Images, is_certain: bool) -> dict[str, str]:
+    """The outermost name in which folders differ, as torchvision's ImageFolder takes it."""
+    names = {}
+    for folder in images.in_folder:
+        parts = folder.split("/") if folder else []
+        if folder in images.splits:
+            depth = images.splits[folder][1]
+            inner = parts[depth + 1 :]
+            is_repeated = inner == [parts[depth]] and not _has_sibling(images, folder)
+            inner = (
+                inner[1:] if is_repeated or (len(inner) > 1 and inner[0] == parts[depth]) else inner
+            )
+            parts = inner or parts[:depth]
+        if telling := [part for part in parts if not is_plain(part)] or (
+            parts if is_certain else []
+        ):
+            names[folder] = telling
+    while len({parts[0] for parts in names.values()}) == 1:
+        if not (deeper := {folder: parts[1:] for folder, parts in names.items() if parts[1:]}):
+            break
+        names = deeper
+    return {folder: parts[0] for folder, parts in names.items()}
+
+
+def _has_sibling(images: Images, folder: str) -> bool:
+    parent = folder.rpartition("/")[0] + "/"
+    return any(other != folder and other.startswith(parent) for other in images.in_folder)
+
+
+def _are_classes(images: Images, classes: dict[str, str]) -> bool:
+    names = set(classes.values())
+    labelled = sum(len(images.in_folder[folder]) for folder in classes)
+    # A test split often comes without labels.
+    loose = sum(
+        len(rows)
+        for folder, rows in images.in_folder.items()
+        if folder not in classes and folder not in images.splits
+    )
+    organising = sum(bool(ORGANISING.fullmatch(name)) for name in names)
+    is_sharded = not images.splits and any(map(SHARD.fullmatch, names))
+    return (
+        2 <= len(names) < labelled
+        and labelled >= loose
+        and 2 * organising < len(names)
+        and not (is_sharded and all(re.fullmatch(r"[0-9a-f]+", name) for name in names))
+    )

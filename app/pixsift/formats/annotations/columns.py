@@ -1,0 +1,72 @@
+"""From what the readers found to columns."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pixsift.formats.annotations.draft import Draft, Messages
+from pixsift.formats.annotations.lookup import Images
+from pixsift.formats.annotations.record import TEST, TRAIN, VAL
+
+
+def label_columns(draft: Draft) -> dict[str, Any]:
+    count, classes = len(draft.images.paths), sorted(draft.classes)
+    rank = np.argsort([draft.classes[name] for name in classes]).astype(np.int32)
+    boxes = np.array(draft.boxes, np.int32).reshape(-1, 2)
+    corners = np.array(draft.corners, np.float32).reshape(-1, 4)
+    pairs = np.concatenate([np.array(draft.labels, np.int64).reshape(-1, 2), boxes])
+    base = max(1, len(classes))
+    rows, labels = np.divmod(np.unique(pairs[:, 0] * base + rank[pairs[:, 1]]), base)
+    order = _distinct(boxes, corners)
+    return {
+        "classes": [name.encode(errors="backslashreplace").decode() for name in classes],
+        "annotated": np.array(draft.annotated, np.bool_),
+        "label_starts": _starts(rows, count),
+        "label_ids": labels.astype(np.int32),
+        "box_starts": _starts(boxes[order, 0], count),
+        "box_classes": rank[boxes[order, 1]],
+        "box_corners": corners[order],
+        "declared_size": np.array(draft.sizes, np.float32).reshape(-1, 2),
+    }
+
+
+def companion_columns(pairs: set[tuple[int, str]], count: int) -> dict[str, Any]:
+    ordered = sorted(pairs)
+    return {
+        "companion_starts": _starts(np.array([row for row, _ in ordered], np.int64), count),
+        "companion_paths": [path for _, path in ordered],
+    }
+
+
+def split_column(images: Images, drafts: Sequence[Draft], problems: Messages) -> NDArray[np.int8]:
+    """The first draft that lists an image decides, and the folder's name if none does."""
+    bits = np.zeros(len(images.paths), np.uint8)
+    for draft in drafts:
+        bits = np.where(bits, bits, np.frombuffer(draft.splits, np.uint8))
+    split = np.zeros(len(bits), np.int8)
+    for folder, (named, _) in images.splits.items():
+        split[images.in_folder[folder]] = named
+    in_train, in_several = bits & 1 << TRAIN > 0, bits & bits - 1 > 0
+    # Small sets name one folder for both train and val. It would then never be cleaned.
+    is_one_set = in_train.any() and in_several[in_train].all()
+    for named in (VAL, TEST, TRAIN) if is_one_set else (TRAIN, VAL, TEST):
+        split[bits & 1 << named > 0] = named
+    if in_several.any():
+        problems.add(
+            f"{images.paths[in_several.argmax()]}: listed in more than one split, as "
+            f"{in_several.sum():,} images are in all. Take each out of all lists but one."
+        )
+    return split
+
+
+def _distinct(boxes: NDArray[np.int32], corners: NDArray[np.float32]) -> NDArray[np.intp]:
+    """Ordered by row, without the boxes that a second file repeats, as COCO's keypoints do."""
+    whole = np.hstack([boxes, corners.view(np.int32)])
+    first = np.sort(np.unique(whole.view("V24").ravel(), return_index=True)[1])
+    return first[np.argsort(boxes[first, 0], kind="stable")]
+
+
+def _starts(rows: NDArray[Any], count: int) -> NDArray[np.int64]:
+    return np.searchsorted(rows, np.arange(count + 1)).astype(np.int64)

@@ -1,0 +1,88 @@
+"""What one format's reader has found so far."""
+
+import math
+import unicodedata
+from array import array
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from pixsift.errors import UnreadableImageError
+from pixsift.formats.annotations.lookup import Images
+from pixsift.formats.annotations.text import BrokenFileError
+from pixsift.formats.images import read_file, read_shape
+
+# More messages than anyone reads. The rest are counted.
+MAX_MESSAGES = 1000
+
+
+class Messages:
+    def __init__(self) -> None:
+        self.first: list[str] = []
+        self.count = 0
+
+    def add(self, message: str) -> None:
+        self.count += 1
+        if len(self.first) < MAX_MESSAGES:
+            self.first.append(message.encode(errors="backslashreplace").decode())
+
+
+class Draft:
+    """`is_chosen` is set when the user named this format."""
+
+    def __init__(self, root: Path, images: Images, is_chosen: bool = False) -> None:
+        self.root, self.images, self.is_chosen = root, images, is_chosen
+        count = len(images.paths)
+        self.classes: dict[str, int] = {}
+        self.annotated = bytearray(count)
+        # A bit for each split that lists the image.
+        self.splits = bytearray(count)
+        self.sizes = array("f", bytes(8 * count))
+        # Pairs of a row and a class.
+        self.labels, self.boxes = array("i"), array("i")
+        self.corners = array("f")
+        self.companions: list[tuple[int, str]] = []
+        self.documents: dict[str, str] = {}
+        self.orphans, self.problems = Messages(), Messages()
+
+    def class_id(self, name: str) -> int:
+        composed = name if name.isascii() else unicodedata.normalize("NFC", name)
+        return self.classes.setdefault(composed, len(self.classes))
+
+    def add_label(self, row: int, name: str) -> None:
+        self.annotated[row] = True
+        self.labels.extend((row, self.class_id(name)))
+
+    def add_split(self, row: int, split: int) -> None:
+        if split:
+            self.splits[row] |= 1 << split
+
+    def add_box(self, row: int, name: str, corners: Sequence[float]) -> None:
+        if not math.isfinite(sum(corners)):
+            raise ValueError("not a number")
+        self.annotated[row] = True
+        self.boxes.extend((row, self.class_id(name)))
+        self.corners.extend(corners)
+
+    def set_size(self, row: int, width: float, height: float) -> None:
+        if width > 0 and height > 0:
+            self.sizes[2 * row], self.sizes[2 * row + 1] = width, height
+
+    def add_pixel_box(self, row: int, name: str, corners: Sequence[float]) -> None:
+        """Where no size was declared, it comes from the image's header."""
+        if not self.sizes[2 * row]:
+            try:
+                self.set_size(row, *read_shape(read_file(self.root / self.images.paths[row]))[:2])
+            except (OSError, UnreadableImageError):
+                return self.add_label(row, name)
+        width, height = self.sizes[2 * row] or 1, self.sizes[2 * row + 1] or 1
+        left, top, right, bottom = corners
+        return self.add_box(row, name, (left / width, top / height, right / width, bottom / height))
+
+    @contextmanager
+    def reading(self, path: str) -> Iterator[None]:
+        """A file that cannot be read becomes a problem, and the scan goes on."""
+        try:
+            yield
+        except BrokenFileError as error:
+            self.problems.add(error.message(path))

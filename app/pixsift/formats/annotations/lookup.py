@@ -1,0 +1,164 @@
+"""Which listed image an annotation means. No name from an annotation is ever opened."""
+
+import posixpath
+import re
+import unicodedata
+from collections import defaultdict
+from functools import cached_property
+
+from pixsift.formats.annotations.names import (
+    extension_of,
+    folder_of,
+    folder_splits,
+    pairing_of,
+    split_of_file,
+    stem_of,
+)
+from pixsift.formats.folders import IMAGE_EXTENSIONS
+
+# An absolute path, a drive, a URL, or a way up.
+ELSEWHERE = re.compile(r"[/\\~]|[A-Za-z][\w+]*:[/\\]|\.\.[/\\]")
+
+
+def folded(name: str) -> str:
+    """Windows ignores letter case, and macOS stores accents apart from their letters."""
+    return name.lower() if name.isascii() else unicodedata.normalize("NFC", name).lower()
+
+
+def joined(folder: str, name: str) -> str:
+    return posixpath.normpath(posixpath.join(folder, name.replace("\\", "/")))
+
+
+def relative(path: str, document: str) -> str:
+    """The way from a document's folder to a path."""
+    return posixpath.relpath(f"/{path}", f"/{folder_of(document)}")
+
+
+class Images:
+    """The images' paths, with indexes that are made when first needed."""
+
+    def __init__(self, paths: list[str]) -> None:
+        self.paths = paths
+
+    @cached_property
+    def rows(self) -> dict[str, int]:
+        return {path: row for row, path in enumerate(self.paths)}
+
+    @cached_property
+    def in_folder(self) -> dict[str, list[int]]:
+        rows = defaultdict(list)
+        for row, path in enumerate(self.paths):
+            rows[folder_of(path)].append(row)
+        return dict(rows)
+
+    @cached_property
+    def folders(self) -> set[str]:
+        """Every folder with an image somewhere below it."""
+        parts = [folder.split("/") for folder in self.in_folder if folder]
+        return {"/".join(names[: end + 1]) for names in parts for end in range(len(names))}
+
+    @cached_property
+    def splits(self) -> dict[str, tuple[int, int]]:
+        return folder_splits(self.in_folder)
+
+    @cached_property
+    def split_kinds(self) -> set[int]:
+        return {split for split, _ in self.splits.values()}
+
+    @cached_property
+    def by_stem(self) -> dict[str, list[int]]:
+        return _grouped([folded(stem_of(path)) for path in self.paths])
+
+    @cached_property
+    def by_parent_and_stem(self) -> dict[str, list[int]]:
+        return _grouped(["/".join(_parts(path)[-2:]) for path in self.paths])
+
+    @cached_property
+    def _by_pairing(self) -> dict[str, list[int]]:
+        return _grouped([_pairing(folder_of(path), stem_of(path)) for path in self.paths])
+
+    def paired(self, path: str) -> list[int]:
+        """The images of labels/a.txt, a.txt or a.jpg.txt, such as images/a.jpg or a.jpg."""
+        folder, stem = folder_of(path), stem_of(path)
+        if (row := self.rows.get(path.rpartition(".")[0])) is not None:
+            return [row]
+        rows = self._by_pairing.get(_pairing(folder, stem), [])
+        if len(rows) > 1:
+            return [row for row in rows if folder_of(self.paths[row]) == folder] or rows
+        return rows
+
+
+class Finder:
+    """Finds the images that one document names, however its author's disk was laid out."""
+
+    def __init__(self, images: Images, document: str) -> None:
+        self._images, self._document = images, document
+        folder = folder_of(document)
+        parts = folder.split("/") if folder else []
+        self._bases = ["".join(f"{p}/" for p in parts[:end]) for end in range(len(parts), -1, -1)]
+        self._home = self._bases[0] if folder in images.folders else ""
+        self._split = split_of_file(document)
+
+    def find(self, name: str) -> int | None:
+        """None if no image fits, or if several fit equally well."""
+        rows = self._images.rows
+        for base in self._bases:
+            if (row := rows.get(base + name)) is not None and (
+                base or "/" in name or not self._home
+            ):
+                return row
+        name = name.strip()
+        if (row := rows.get(joined(self._bases[0], name))) is not None:
+            return row
+        return self._nearest(name) if name else None
+
+    def _nearest(self, name: str) -> int | None:
+        images, parts = self._images, _parts(joined("", name))
+        found = images.by_parent_and_stem.get("/".join(parts[-2:]), []) if len(parts) > 1 else []
+        if not found and len(found := images.by_stem.get(parts[-1], [])) > 1 and len(parts) > 1:
+            return None
+        fits = sorted((fit, row) for row in found if (fit := self._fit(name, parts, row)))
+        if not fits or (len(fits) > 1 and fits[-1][0] == fits[-2][0]):
+            return None
+        return fits[-1][1]
+
+    def _fit(self, name: str, parts: list[str], row: int) -> tuple[int, ...] | None:
+        path = self._images.paths[row]
+        own, folder = _parts(path), folder_of(path)
+        pairs = zip(reversed(own), reversed(parts), strict=False)
+        shortest = min(len(own), len(parts))
+        shared = next((count for count, (a, b) in enumerate(pairs) if a != b), shortest)
+        split = self._images.splits.get(folder, (0, 0))[0]
+        if shared < shortest:
+            # Only a path from another disk may differ, and not in a folder that exists here.
+            differing = "/".join([*path.split("/")[: -shared - 1], parts[-shared - 1]])
+            if not ELSEWHERE.match(name) or differing in self._images.folders:
+                return None
+        if len(parts) == 1 and not path.startswith(self._home):
+            return None
+        if (
+            len(parts) == 1
+            and split not in (0, self._split)
+            and self._split in self._images.split_kinds
+        ):
+            return None
+        nearness = sum(map(path.startswith, self._bases))
+        is_named = own[-2] in self._document.lower() if len(own) > 1 else False
+        is_same_type = extension_of(name) == extension_of(path)
+        return shared, nearness, split == self._split, is_named, is_same_type
+
+
+def _parts(path: str) -> list[str]:
+    bare = path.rpartition(".")[0] if extension_of(path) in IMAGE_EXTENSIONS else path
+    return folded(bare).split("/")
+
+
+def _pairing(folder: str, stem: str) -> str:
+    return f"{pairing_of(folder)[0]}/{folded(stem)}"
+
+
+def _grouped(keys: list[str]) -> dict[str, list[int]]:
+    rows: dict[str, list[int]] = {}
+    for row, key in enumerate(keys):
+        rows.setdefault(key, []).append(row)
+    return rows

@@ -1,0 +1,113 @@
+"""What the names of files and folders say."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import lru_cache
+
+from pixsift.formats.annotations.record import NO_SPLIT, TEST, TRAIN, VAL
+
+SPLIT_WORDS = (
+    dict.fromkeys(("train", "training", "trainset", "trainval", "trn"), TRAIN)
+    | dict.fromkeys(("val", "valid", "validation", "validate", "valset", "minival"), VAL)
+    | dict.fromkeys(("dev", "eval", "evaluation"), VAL)
+    | dict.fromkeys(("test", "testing", "testset", "holdout"), TEST)
+)
+IMAGE_WORDS = frozenset(
+    {"image", "images", "img", "imgs", "jpegimages", "pngimages", "leftimg8bit", "rgb", "dir"}
+    | {"photo", "photos", "pictures", "pics", "frames", "input", "inputs", "jpg", "jpeg", "png"}
+)
+LABEL_WORDS = frozenset(
+    {"label", "labels", "annotation", "annotations", "ann", "anno", "annots", "xml", "xmls"}
+    | {"mask", "masks", "gt", "gtfine", "gtcoarse", "groundtruth", "ground", "truth", "seg"}
+    | {"segmentation", "segmentations", "segmentationclass", "segmentationobject", "panoptic"}
+    | {"segmentationclassaug", "trimap", "trimaps", "matte", "mattes", "pedmasks", "semantic"}
+)
+# Folders that only hold things.
+PLAIN_WORDS = IMAGE_WORDS | frozenset(
+    {"data", "dataset", "set", "split", "files", "all", "raw", "original", "originals", "extra"}
+    | {"unlabeled", "unlabelled", "unsorted", "pred", "predict", "samples", "resized", "processed"}
+    | {"thumbnails", "thumbs", "backup", "copy", "copies", "new", "folder", "downloads", "dcim"}
+)
+LETTERS = re.compile(r"[^\W\d_]+")
+CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+SEPARATORS = re.compile(r"[\s/_.-]+")
+
+
+def folder_of(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def stem_of(path: str) -> str:
+    name = path.rpartition("/")[2]
+    return name.rpartition(".")[0] or name
+
+
+def extension_of(path: str) -> str:
+    return path[path.rfind(".") :].lower()
+
+
+def words_of(name: str) -> list[str]:
+    return LETTERS.findall(CAMEL_HUMP.sub(" ", name).lower())
+
+
+def is_plain(name: str) -> bool:
+    words = words_of(name)
+    return bool(words) and PLAIN_WORDS.issuperset(words)
+
+
+@lru_cache(maxsize=4096)
+def split_named(name: str) -> int:
+    """The split in a name such as "Valid" or "instances_train2017". "test-dev" is a test."""
+    found = {SPLIT_WORDS[word] for word in words_of(name) if word in SPLIT_WORDS}
+    return NO_SPLIT if TRAIN in found and len(found) > 1 else max(found, default=NO_SPLIT)
+
+
+def split_of_file(path: str) -> int:
+    """By the file's name, or else by the nearest folder that is named for a split alone."""
+    folders = [name for name in path.split("/")[-2::-1] if not _besides_split(name)]
+    return next(filter(None, map(split_named, [stem_of(path), *folders])), NO_SPLIT)
+
+
+@lru_cache(maxsize=4096)
+def pairing_of(folder: str) -> tuple[str, bool]:
+    """A key that images/train and labels/train share, and whether the folder is for labels."""
+    parts = [part for part in SEPARATORS.split(folder.lower()) if part]
+    key = "/".join(part for part in parts if part not in IMAGE_WORDS and part not in LABEL_WORDS)
+    return key, not LABEL_WORDS.isdisjoint(parts)
+
+
+def folder_splits(folders: Iterable[str]) -> dict[str, tuple[int, int]]:
+    """For each folder of images in a split: the split, and the depth of the folder naming it."""
+    children: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    parts_of = {folder: tuple(folder.split("/")) for folder in folders if folder}
+    for parts in parts_of.values():
+        for depth, name in enumerate(parts):
+            children[parts[:depth]].add(name)
+    splits = {parent: _splits_among(names) for parent, names in children.items()}
+    found = {}
+    for folder, parts in parts_of.items():
+        for depth, name in enumerate(parts):
+            if split := splits[parts[:depth]].get(name):
+                found[folder] = (split, depth)
+                break
+    return found
+
+
+def _splits_among(siblings: set[str]) -> dict[str, int]:
+    """Beside "val", "train" is a split. Beside "bus" it is a class, as "test_tube" always is."""
+    named = {name: split for name in siblings if (split := split_named(name))}
+    kinds = defaultdict(set)
+    for name, split in named.items():
+        kinds[_besides_split(name)].add(split)
+    is_alone = all(name in named or is_plain(name) or pairing_of(name)[1] for name in siblings)
+    return {
+        name: split
+        for name, split in named.items()
+        if len(kinds[rest := _besides_split(name)]) > 1
+        or (not rest and (is_alone or name.lower() not in SPLIT_WORDS))
+    }
+
+
+def _besides_split(name: str) -> tuple[str, ...]:
+    return tuple(w for w in words_of(name) if w not in SPLIT_WORDS and w not in PLAIN_WORDS)

@@ -1,0 +1,135 @@
+"""Which annotations a dataset has, all read into one record."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pixsift.formats.annotations import class_folders, coco, lists, split_lists, voc, yolo
+from pixsift.formats.annotations.columns import companion_columns, label_columns, split_column
+from pixsift.formats.annotations.draft import MAX_MESSAGES, Draft, Messages
+from pixsift.formats.annotations.lookup import Images
+from pixsift.formats.annotations.masks import find_masks
+from pixsift.formats.annotations.names import extension_of
+from pixsift.formats.annotations.record import SPLITS, Annotations, Choice, Format
+from pixsift.formats.folders import Listing
+
+# Raise it when the same files would give another record.
+VERSION = "1"
+READERS = {"coco": coco.read, "yolo": yolo.read, "voc": voc.read, "list": lists.read}
+FORMAT_NAMES: dict[Format, str] = {
+    "coco": "COCO JSON",
+    "yolo": "YOLO",
+    "voc": "Pascal VOC",
+    "list": "A list of images",
+}
+AUTOMATIC = Choice()
+FILES_AT_ONCE = 10_000
+
+
+def annotations_stamp(listing: Listing, choice: Choice = AUTOMATIC) -> str:
+    """While this is unchanged, so is the result of `read_annotations`. No file is opened."""
+    digest = hashlib.sha256(f"{VERSION} {choice}".encode())
+    for files in (listing.files, listing.texts):
+        for start in range(0, len(files), FILES_AT_ONCE):
+            lines = [f"{p}\0{s}\0{m}\0" for p, s, m, _ in files[start : start + FILES_AT_ONCE]]
+            digest.update("".join(lines).encode(errors="surrogateescape"))
+    return digest.hexdigest()
+
+
+def read_annotations(root: Path, listing: Listing, choice: Choice = AUTOMATIC) -> Annotations:
+    """Only listed files are opened, and one that is broken becomes one of the `problems`.
+
+    Every format is read, so that an export can rewrite them all. Labels come from the chosen
+    one, or else from the one that annotates the most images.
+    """
+    masks = find_masks(root, listing.files)
+    images = Images([file.path for file in listing.files if file.path not in masks])
+    texts = [file.path for file in listing.texts]
+    drafts = {name: Draft(root, images, name == choice.format) for name in FORMAT_NAMES}
+    for name, draft in drafts.items():
+        READERS[name](draft, texts)
+    plain_lists = Draft(root, images)
+    split_lists.read(plain_lists, [path for path in texts if path not in drafts["yolo"].documents])
+    format = choice.format or _likeliest(drafts)
+    main = drafts.get(format) or Draft(root, images)
+    every = list(dict.fromkeys([main, *drafts.values(), plain_lists]))
+    used = [] if choice.format == "none" else every
+    by_folder = _add_class_folders(main, choice)
+
+    problems = _merged(draft.problems for draft in used)
+    orphans = _merged(draft.orphans for draft in used)
+    companions = {pair for draft in every for pair in draft.companions}
+    companions |= {(row, path) for path in texts for row in images.paired(path)}
+    companions |= {(images.rows[path], mask) for mask, paths in masks.items() for path in paths}
+    columns = label_columns(main)
+    columns["split"] = split_column(images, used, problems)
+    return Annotations(
+        format=format,
+        folders_are_classes=by_folder,
+        summary=_summary(format, by_folder, columns, len(masks)),
+        paths=images.paths,
+        boxes_are_upright=format in ("yolo", "list"),
+        masks=sorted(masks),
+        documents={path: kind for draft in every for path, kind in draft.documents.items()},
+        orphans=orphans.first,
+        orphan_count=orphans.count,
+        problems=problems.first,
+        problem_count=problems.count,
+        **columns,
+        **companion_columns(companions, len(images.paths)),
+    )
+
+
+def still_skipped(listing: Listing, annotations: Annotations) -> dict[str, int]:
+    """The listing's counts of skipped files, less the files that proved to be annotations."""
+    used = Counter(map(extension_of, {*annotations.documents, *annotations.companion_paths}))
+    return dict((Counter(listing.skipped) - used).most_common())
+
+
+def _likeliest(drafts: dict[Format, Draft]) -> Format:
+    def weight(name: Format) -> tuple[int, bool, bool]:
+        draft = drafts[name]
+        return draft.annotated.count(1), bool(draft.boxes), any(draft.splits)
+
+    best = max(drafts, key=weight)
+    return best if any(drafts[best].annotated) or any(drafts[best].splits) else "none"
+
+
+def _add_class_folders(main: Draft, choice: Choice) -> bool:
+    """Unless the user says so, folders are classes only where nothing else gives labels."""
+    wanted = choice.folders_are_classes
+    if wanted is False or (wanted is None and any(main.annotated)):
+        return False
+    before = len(main.labels)
+    class_folders.read(main, is_certain=bool(wanted))
+    return len(main.labels) > before
+
+
+def _merged(all_messages: Iterable[Messages]) -> Messages:
+    merged = Messages()
+    for messages in all_messages:
+        merged.first = (merged.first + messages.first)[:MAX_MESSAGES]
+        merged.count += messages.count
+    return merged
+
+
+def _summary(format: Format, by_folder: bool, columns: dict[str, Any], masks: int) -> str:
+    sources = [FORMAT_NAMES.get(format), "class folders" if by_folder else None]
+    text = " and ".join(filter(None, sources)) or "No labels"
+    if format != "none" or by_folder:
+        annotated = columns["annotated"]
+        text += f": {annotated.sum():,} of {len(annotated):,} images annotated"
+        text += _counted(len(columns["classes"]), "class", "classes")
+        text += _counted(len(columns["box_classes"]), "box", "boxes")
+    text += _counted(masks, "mask", "masks")
+    sizes = np.bincount(columns["split"], minlength=len(SPLITS))
+    splits = [f"{name} {n:,}" for name, n in zip(SPLITS, sizes, strict=True) if name and n]
+    return f"{text[0].upper()}{text[1:]}{'; ' if splits else ''}{', '.join(splits)}."
+
+
+def _counted(count: int, one: str, many: str) -> str:
+    return f", {count:,} {one if count == 1 else many}" if count else ""

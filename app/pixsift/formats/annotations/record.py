@@ -1,0 +1,112 @@
+"""What is known about a dataset's labels, splits and boxes, as columns with a row per image."""
+
+import io
+import json
+from bisect import bisect_left
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Format = Literal["coco", "yolo", "voc", "list", "none"]
+SPLITS = ("", "train", "val", "test")
+NO_SPLIT, TRAIN, VAL, TEST = range(4)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A user's correction. None leaves the question to recognition."""
+
+    format: Format | None = None
+    folders_are_classes: bool | None = None
+
+
+class Box(NamedTuple):
+    """Corners as shares of the image's width and height."""
+
+    label: str
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+@dataclass(frozen=True, eq=False)
+class Annotations:
+    """A row per entry of `paths`: the listing's images, sorted, without the masks.
+
+    Row r has the labels `label_ids[label_starts[r]:label_starts[r + 1]]`, which index `classes`
+    and include the classes of its boxes. Boxes and companions are cut in the same way.
+    """
+
+    format: Format
+    folders_are_classes: bool
+    summary: str
+    paths: list[str]
+    classes: list[str]
+    # Indexes SPLITS.
+    split: NDArray[np.int8]
+    # True also for a background: an empty label file, or a COCO image with no annotation.
+    annotated: NDArray[np.bool_]
+    label_starts: NDArray[np.int64]
+    label_ids: NDArray[np.int32]
+    box_starts: NDArray[np.int64]
+    box_classes: NDArray[np.int32]
+    box_corners: NDArray[np.float32]
+    # Whether the format's tools read boxes on the upright picture or on the stored pixels.
+    boxes_are_upright: bool
+    # The width and height that the annotations give for an image, or zeros.
+    declared_size: NDArray[np.float32]
+    companion_starts: NDArray[np.int64]
+    companion_paths: list[str]
+    # Listed as images, but companions of another image.
+    masks: list[str]
+    # Files about many images, each with the kind that says how an export rewrites it.
+    documents: dict[str, str]
+    # Annotations without an image, and what could not be read: the first thousand of each.
+    orphans: list[str]
+    orphan_count: int
+    problems: list[str]
+    problem_count: int
+
+    def row(self, path: str) -> int | None:
+        row = bisect_left(self.paths, path)
+        return row if self.paths[row : row + 1] == [path] else None
+
+    def labels(self, row: int) -> list[str]:
+        ids = self.label_ids[self.label_starts[row] : self.label_starts[row + 1]]
+        return [self.classes[label] for label in ids.tolist()]
+
+    def boxes(self, row: int) -> list[Box]:
+        """As the annotation gives them. To draw them, use `upright_boxes`."""
+        span = slice(self.box_starts[row], self.box_starts[row + 1])
+        pairs = zip(self.box_classes[span].tolist(), self.box_corners[span].tolist(), strict=True)
+        return [Box(self.classes[label], *corners) for label, corners in pairs]
+
+    def companions(self, row: int) -> list[str]:
+        """The image's own label files, masks and captions. Two images can share one."""
+        return self.companion_paths[self.companion_starts[row] : self.companion_starts[row + 1]]
+
+    def companions_of(self, paths: Iterable[str]) -> set[str]:
+        rows = map(self.row, paths) if self.companion_paths else ()
+        return {path for row in rows if row is not None for path in self.companions(row)}
+
+    def unannotated(self) -> list[str]:
+        """The images without annotations, in a dataset in which some have them."""
+        rows = np.flatnonzero(~self.annotated).tolist() if self.annotated.any() else []
+        return [self.paths[row] for row in rows]
+
+    def to_bytes(self) -> bytes:
+        arrays: dict[str, Any] = {k: v for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        rest = json.dumps({k: v for k, v in vars(self).items() if k not in arrays}).encode()
+        file = io.BytesIO()
+        np.savez(file, rest=np.frombuffer(rest, np.uint8), **arrays)
+        return file.getvalue()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        with np.load(io.BytesIO(data)) as file:
+            arrays = dict(file)
+        return cls(**json.loads(arrays.pop("rest").tobytes()), **arrays)

@@ -1,0 +1,96 @@
+"""Pascal VOC: an XML file for each image. Its ImageSets are split lists."""
+
+from collections.abc import Sequence
+from xml.etree.ElementTree import Element, ParseError
+from xml.parsers.expat import ErrorString
+
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import fromstring
+
+from pixsift.formats.annotations.draft import Draft
+from pixsift.formats.annotations.lookup import Finder
+from pixsift.formats.annotations.names import extension_of, folder_of, pairing_of, stem_of
+from pixsift.formats.annotations.text import MAX_SMALL_BYTES, BrokenFileError, read_bytes, shown
+
+CORNERS = ("xmin", "ymin", "xmax", "ymax")
+
+
+def read(draft: Draft, texts: Sequence[str]) -> None:
+    for path in texts:
+        if extension_of(path) == ".xml":
+            rows = draft.images.paired(path)
+            is_expected = bool(rows) or pairing_of(folder_of(path))[1] or draft.is_chosen
+            with draft.reading(path):
+                if (top := _load(draft, path, is_expected)) is not None:
+                    _add(draft, path, top, rows or _named_rows(draft, path, top))
+
+
+def _load(draft: Draft, path: str, is_expected: bool) -> Element | None:
+    try:
+        top = _parse(read_bytes(draft.root, path, MAX_SMALL_BYTES))
+    except BrokenFileError:
+        if is_expected:
+            raise
+        return None
+    for element in top.iter():
+        element.tag = element.tag.rpartition("}")[2].lower()
+    if top.tag != "annotation" and is_expected and not draft.images.paired(path):
+        raise BrokenFileError(f"not Pascal VOC: it starts with <{top.tag}>. It is not used.")
+    return top if top.tag == "annotation" else None
+
+
+def _parse(data: bytes) -> Element:
+    try:
+        return fromstring(data.lstrip(b" \t\r\n"))
+    except ParseError as error:
+        cause = f"not valid XML: {ErrorString(error.code)}. Repair it."
+        raise BrokenFileError(cause, error.position[0]) from error
+    except DefusedXmlException as error:
+        raise BrokenFileError("XML entities are not read. Take out its DOCTYPE.") from error
+    except (LookupError, ValueError) as error:
+        raise BrokenFileError("its encoding is not supported. Save it as UTF-8.", 1) from error
+
+
+def _named_rows(draft: Draft, path: str, top: Element) -> list[int]:
+    """Files are often renamed together, so <filename> counts only after the file's own name."""
+    finder = Finder(draft.images, path)
+    for name in (stem_of(path), _text(top, "filename")):
+        row = finder.find(name)
+        if row is not None and not draft.annotated[row]:
+            return [row]
+    return []
+
+
+def _add(draft: Draft, path: str, top: Element, rows: list[int]) -> None:
+    if not rows:
+        draft.orphans.add(path)
+    for row in rows:
+        draft.companions.append((row, path))
+        draft.annotated[row] = True
+        try:
+            draft.set_size(row, _number(top, "size/width"), _number(top, "size/height"))
+        except ValueError:
+            draft.set_size(row, 0, 0)
+        for position, element in enumerate(top.iterfind("object"), start=1):
+            with draft.reading(path):
+                _add_object(draft, row, element, position)
+
+
+def _add_object(draft: Draft, row: int, element: Element, position: int) -> None:
+    if not (name := _text(element, "name")):
+        raise BrokenFileError(f"object {position} has no <name>. Give it one.")
+    if (box := element.find("bndbox")) is None:
+        return draft.add_label(row, name)
+    try:
+        return draft.add_pixel_box(row, name, [_number(box, corner) for corner in CORNERS])
+    except ValueError:
+        values = shown(" ".join(_text(box, corner) for corner in CORNERS))
+        raise BrokenFileError(f"the box of object {position} is not 4 numbers: {values}.") from None
+
+
+def _text(element: Element, name: str) -> str:
+    return (element.findtext(name) or "").strip()
+
+
+def _number(element: Element, name: str) -> float:
+    return float(_text(element, name))

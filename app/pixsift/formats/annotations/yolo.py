@@ -1,0 +1,170 @@
+"""YOLO: a text file for each image, with a box or a polygon on each line."""
+
+from collections.abc import Sequence
+
+from pixsift.formats.annotations import split_lists, yolo_config
+from pixsift.formats.annotations.draft import Draft
+from pixsift.formats.annotations.names import SPLIT_WORDS, extension_of, folder_of, pairing_of
+from pixsift.formats.annotations.text import MAX_SMALL_BYTES, BrokenFileError, read_lines, shown
+
+NAME_FILES = ("classes.txt", "labels.txt")
+# Without a data.yaml, this many text files tell labels from captions.
+SAMPLED_FILES = 50
+# Tools let a box hang over the edge. Far past it, the numbers are pixels.
+MAX_COORDINATE = 1.5
+
+# The classes' names, and whether lines end in keypoints.
+Names = tuple[dict[int, str], bool]
+
+
+def read(draft: Draft, texts: Sequence[str]) -> None:
+    configs = _configs(draft, texts)
+    name_files = [path for path in texts if _is_name_file(path) and not draft.images.paired(path)]
+    others = set(name_files).union(draft.documents)
+    files = {
+        path: draft.images.paired(path)
+        for path in texts
+        if extension_of(path) == ".txt" and path not in others
+    }
+    paired = [path for path, rows in files.items() if rows]
+    if not (configs or draft.is_chosen or _look_like_labels(draft, paired)):
+        _report_other_format(draft, paired)
+        return
+    draft.documents |= dict.fromkeys(name_files, "plain")
+    homes = _names_by_folder(draft, name_files) | configs
+    label_folders = set(map(folder_of, paired))
+    for path, rows in files.items():
+        if rows:
+            with draft.reading(path):
+                _add_file(draft, path, rows, *_nearest(homes, path))
+        elif folder_of(path) in label_folders or "/labels/" in f"/{path}".lower():
+            with draft.reading(path):
+                if _first_line_fits(draft, path) is not False:
+                    draft.orphans.add(path)
+
+
+def _configs(draft: Draft, texts: Sequence[str]) -> dict[str, Names]:
+    """By the folder of each data.yaml."""
+    found: dict[str, Names] = {}
+    for path in texts:
+        if extension_of(path) in (".yaml", ".yml"):
+            with draft.reading(path):
+                if config := yolo_config.load(draft.root, path):
+                    found.setdefault(
+                        folder_of(path), (config.names(), "kpt_shape" in config.fields)
+                    )
+                    draft.documents[path] = "yolo config"
+                    _add_splits(draft, config, texts)
+    return found
+
+
+def _add_splits(draft: Draft, config: yolo_config.Config, texts: Sequence[str]) -> None:
+    lists = [
+        path for path in texts if extension_of(path) == ".txt" and not draft.images.paired(path)
+    ]
+    for key, entries in config.sources(draft.images.folders.union(lists)).items():
+        for name, place in entries.items():
+            if place is None:
+                draft.orphans.add(f"{config.path}: {key}: {name}")
+            elif place in draft.images.folders:
+                for folder, rows in draft.images.in_folder.items():
+                    for row in rows if f"{folder}/".startswith(f"{place}/") else ():
+                        draft.add_split(row, SPLIT_WORDS[key])
+            else:
+                with draft.reading(place):
+                    split_lists.read_list(draft, place, SPLIT_WORDS[key], "yolo list")
+
+
+def _is_name_file(path: str) -> bool:
+    return path.rpartition("/")[2].lower() in NAME_FILES or extension_of(path) == ".names"
+
+
+def _names_by_folder(draft: Draft, name_files: list[str]) -> dict[str, Names]:
+    found = {}
+    for path in name_files:
+        with draft.reading(path):
+            names = filter(None, map(str.strip, read_lines(draft.root, path, MAX_SMALL_BYTES)))
+            found[folder_of(path)] = (dict(enumerate(names)), False)
+    return found
+
+
+def _nearest(homes: dict[str, Names], path: str) -> Names:
+    while path:
+        if (path := folder_of(path)) in homes:
+            return homes[path]
+    return next(iter(homes.values()), ({}, False))
+
+
+def _look_like_labels(draft: Draft, paired: list[str]) -> bool:
+    sample = paired[:: max(1, len(paired) // SAMPLED_FILES)]
+    fits = [fit for path in sample if (fit := _first_line_fits(draft, path)) is not None]
+    if not fits:
+        return any(pairing_of(folder_of(path))[1] for path in sample)
+    return 2 * sum(fits) >= len(fits)
+
+
+def _report_other_format(draft: Draft, paired: list[str]) -> None:
+    """One message stands for a whole folder of labels in a format such as KITTI's."""
+    for path in paired:
+        if pairing_of(folder_of(path))[1] and _first_line_fits(draft, path) is False:
+            with draft.reading(path):
+                lines = enumerate(read_lines(draft.root, path, MAX_SMALL_BYTES), start=1)
+                number, line = next(pair for pair in lines if pair[1].strip())
+                cause = f"{shown(line)} is not a YOLO label, so such files give no labels."
+                raise BrokenFileError(cause, number)
+            return
+
+
+def _first_line_fits(draft: Draft, path: str) -> bool | None:
+    """None for an empty file."""
+    try:
+        lines = read_lines(draft.root, path, MAX_SMALL_BYTES)
+    except BrokenFileError:
+        return False
+    return next((_is_label(line) for line in lines if line.partition("#")[0].strip()), None)
+
+
+def _is_label(line: str) -> bool:
+    words = line.partition("#")[0].replace(",", " ").replace(";", " ").split()
+    try:
+        return len([float(word) for word in words]) >= 5
+    except ValueError:
+        return False
+
+
+def _add_file(
+    draft: Draft, path: str, rows: list[int], names: dict[int, str], has_keypoints: bool
+) -> None:
+    draft.companions.extend((row, path) for row in rows)
+    lines = read_lines(draft.root, path, MAX_SMALL_BYTES)
+    for row in rows:
+        draft.annotated[row] = True
+    for number, line in enumerate(lines, start=1):
+        if not (words := line.partition("#")[0].split()):
+            continue
+        try:
+            label, corners = _parsed(words, has_keypoints)
+            for row in rows:
+                draft.add_box(row, names.get(label) or str(label), corners)
+            if names and label not in names:
+                raise BrokenFileError(f"class {label} has no name. Add it to the names.")
+        except ValueError:
+            cause = f"{shown(line)} is not a class number and a box or polygon. Repair the line."
+            draft.problems.add(f"{path}, line {number}: {cause}")
+        except BrokenFileError as error:
+            draft.problems.add(f"{path}, line {number}: {error.cause}")
+
+
+def _parsed(words: list[str], has_keypoints: bool) -> tuple[int, tuple[float, ...]]:
+    """A fifth number after the class is a confidence."""
+    label, *values = map(float, words)
+    if not label.is_integer() or label < 0 or len(values) < 4:
+        raise ValueError("no class and box")
+    if has_keypoints or len(values) < 6 or len(values) % 2:
+        x, y, width, height = values = values[:4]
+        corners = (x - width / 2, y - height / 2, x + width / 2, y + height / 2)
+    else:
+        corners = (min(values[::2]), min(values[1::2]), max(values[::2]), max(values[1::2]))
+    if max(values) > MAX_COORDINATE:
+        raise BrokenFileError("the numbers are not shares of the image's size. Divide them by it.")
+    return int(label), corners

@@ -1,0 +1,119 @@
+"""YOLO's data.yaml: class names, and where each split is."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from pixsift.formats.annotations.lookup import ELSEWHERE, folded, joined, relative
+from pixsift.formats.annotations.names import SPLIT_WORDS, folder_of, split_named
+from pixsift.formats.annotations.text import MB, BrokenFileError, decoded, glimpse, read_bytes
+
+# The names of 21,000 classes take half of this.
+MAX_YAML_BYTES = 2 * MB
+IS_CONFIG = re.compile(r"""(^|[\r\n{,]) ?\s{0,4}["']?(names|nc)["']?\s*:""", re.IGNORECASE)
+USUAL_NAME = re.compile(r"(^|/)data(set)?\.ya?ml$", re.IGNORECASE)
+# Both would lead a trainer back to the dataset as it was.
+DROPPED = ("path", "download")
+TEXT, LIST = "tag:yaml.org,2002:str", "tag:yaml.org,2002:seq"
+
+
+@dataclass(frozen=True)
+class Config:
+    """The YAML is only ever parsed to nodes, so no tag runs and no alias is expanded."""
+
+    path: str
+    top: yaml.MappingNode
+
+    @property
+    def fields(self) -> dict[str, yaml.Node]:
+        return {_text(key).lower(): value for key, value in self.top.value}
+
+    def names(self) -> dict[int, str]:
+        node = self.fields.get("names")
+        if not isinstance(node, yaml.MappingNode):
+            return dict(enumerate(_texts(node))) if isinstance(node, yaml.SequenceNode) else {}
+        for key, _ in node.value:
+            if not re.fullmatch(r"\d{1,9}", _text(key)):
+                cause = "the keys under names must be class numbers. Number them from 0."
+                raise BrokenFileError(cause, key.start_mark.line + 1)
+        return {int(_text(key)): _text(value) for key, value in node.value}
+
+    def sources(self, places: Collection[str]) -> dict[str, dict[str, str | None]]:
+        """For each split's key, its entries and the folder or list among `places` that each is."""
+        by_name = {folded(place): place for place in places} | {place: place for place in places}
+        fields = self.fields
+        return {
+            key: {name: self._place(name, by_name) for name in _texts(node) if name}
+            for key, node in fields.items()
+            if key in SPLIT_WORDS
+        }
+
+    def _place(self, name: str, places: dict[str, str]) -> str | None:
+        """Drops leading folders until it fits, since the path is often from another disk."""
+        parts = joined(_text(self.fields.get("path")).replace("\\", "/"), name).split("/")
+        # test/images is never taken for images.
+        named = [at for at, part in enumerate(parts) if at >= len(parts) - 2 and split_named(part)]
+        for start in range(max(named, default=len(parts) - 1) + 1):
+            for base in (folder_of(self.path), ""):
+                place = joined(base, "/".join(parts[start:]))
+                if found := places.get(place) or places.get(folded(place)):
+                    return found
+        return None
+
+
+def load(root: Path, path: str) -> Config | None:
+    """None for a YAML file about something else."""
+    is_usual = USUAL_NAME.search(path)
+    if not is_usual and not IS_CONFIG.search(glimpse(root, path)):
+        return None
+    data = read_bytes(root, path, MAX_YAML_BYTES)
+    try:
+        top = yaml.compose(decoded(data), yaml.SafeLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        mark, cause = getattr(error, "problem_mark", None), getattr(error, "problem", "unreadable")
+        raise BrokenFileError(
+            f"not valid YAML: {cause}. Repair it.", mark and mark.line + 1
+        ) from error
+    if isinstance(top, yaml.MappingNode):
+        config = Config(path, top)
+        if {"names", "nc"} & set(config.fields) and "backbone" not in config.fields:
+            return config
+    if is_usual:
+        raise BrokenFileError('not a YOLO data.yaml: it has no "names". It is not used.')
+    return None
+
+
+def rewrite(root: Path, path: str, places: Collection[str]) -> Iterator[bytes]:
+    """Without `path`, trainers look for the splits beside the file, wherever it is moved."""
+    if (config := load(root, path)) is None:
+        raise BrokenFileError("it has changed since the scan.")
+    sources, fields = config.sources(places), []
+    for key, value in config.top.value:
+        if (name := _text(key).lower()) in DROPPED:
+            continue
+        if entries := sources.get(name):
+            kept = [
+                yaml.ScalarNode(TEXT, relative(place, path) if place else entry)
+                for entry, place in entries.items()
+                if place or not ELSEWHERE.match(entry)
+            ]
+            if not kept:
+                continue
+            value = (
+                yaml.SequenceNode(LIST, kept) if isinstance(value, yaml.SequenceNode) else kept[0]
+            )
+        fields.append((key, value))
+    top = yaml.MappingNode(config.top.tag, fields)
+    yield yaml.serialize(top, Dumper=yaml.SafeDumper, allow_unicode=True).encode()
+
+
+def _text(node: yaml.Node | None) -> str:
+    is_text = isinstance(node, yaml.ScalarNode) and not node.tag.endswith(":null")
+    return str(node.value).strip() if node and is_text else ""
+
+
+def _texts(node: yaml.Node | None) -> list[str]:
+    return list(map(_text, node.value)) if isinstance(node, yaml.SequenceNode) else [_text(node)]

@@ -1,0 +1,104 @@
+"""Where an export goes: a folder (`OutputFolder.sink`) or a zip that is streamed."""
+
+import io
+import time
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+from pixsift.errors import ForbiddenError, InvalidInputError, UnavailableError
+from pixsift.formats.folders import is_inside
+from pixsift.formats.ownership import checked
+
+CHUNK_BYTES = 2**20
+
+
+class Sink(Protocol):
+    def write(self, name: str, chunks: Iterable[bytes]) -> None:
+        """A new file. The chunks may be taken later."""
+
+    def place(self, source: Path, paths: Iterable[str]) -> None:
+        """Originals under `source`, each at its own relative path."""
+
+
+class ZipSink:
+    """Takes note of what is written and placed. Iterating reads it all and gives the zip's bytes.
+
+    With `allowed`, no link is followed outside those folders. A stream that stops early has no
+    central directory, so no reader takes it for a whole zip.
+    """
+
+    def __init__(self, allowed: Sequence[Path] | None = None) -> None:
+        self._allowed = allowed
+        self._entries: list[tuple[str, Path | Iterable[bytes]]] = []
+
+    def write(self, name: str, chunks: Iterable[bytes]) -> None:
+        self._entries.append((_zip_name(name), chunks))
+
+    def place(self, source: Path, paths: Iterable[str]) -> None:
+        self._entries.extend((_zip_name(path), source) for path in paths)
+
+    def __iter__(self) -> Iterator[bytes]:
+        pipe = Pipe()
+        with zipfile.ZipFile(pipe, "w") as archive:
+            for name, content in self._entries:
+                info, chunks = self._entry(name, content)
+                with archive.open(info, "w", force_zip64=not isinstance(content, Path)) as entry:
+                    for chunk in chunks:
+                        entry.write(chunk)
+                        if len(pipe.held) >= CHUNK_BYTES:
+                            yield pipe.take()
+        yield pipe.take()
+
+    def _entry(
+        self, name: str, content: Path | Iterable[bytes]
+    ) -> tuple[zipfile.ZipInfo, Iterable[bytes]]:
+        if not isinstance(content, Path):
+            info = zipfile.ZipInfo(name, time.localtime()[:6])
+            info.compress_type, info.external_attr = zipfile.ZIP_DEFLATED, 0o100644 << 16
+            return info, content
+        path = content / name
+        if self._allowed is not None and not is_inside(path, self._allowed):
+            raise ForbiddenError(f"{path} leads outside the allowed folders. Scan again.")
+        if not path.is_file():
+            raise UnavailableError(f"Cannot copy {path}: it is gone. Scan the folder again.")
+        return zipfile.ZipInfo.from_file(path, name, strict_timestamps=False), _chunks(path)
+
+
+class Pipe(io.RawIOBase):
+    """Holds what a library writes until it is taken. It cannot seek, so nothing is rewritten."""
+
+    def __init__(self) -> None:
+        self.held = bytearray()
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        self.held += data
+        return len(data)
+
+    def take(self) -> bytes:
+        taken, self.held = bytes(self.held), bytearray()
+        return taken
+
+
+def _chunks(path: Path) -> Iterator[bytes]:
+    try:
+        with path.open("rb") as file:
+            while chunk := file.read(CHUNK_BYTES):
+                yield chunk
+    except OSError as error:
+        raise UnavailableError(f"Cannot copy {path}: {error.strerror}. Check it.") from error
+
+
+def _zip_name(name: str) -> str:
+    try:
+        name.encode()
+    except UnicodeEncodeError:
+        raise InvalidInputError(
+            f"A zip cannot hold the name {name!r}, which is not UTF-8. "
+            "Rename the file, or export to a folder."
+        ) from None
+    return checked(name)
