@@ -34,8 +34,15 @@ def viewable(data: bytes, white: float | None = None) -> tuple[bytes, str]:
     picture = read_picture(data, None, white)
     size = (picture.width, picture.height)
     if picture.width * picture.height > LOSSLESS_PIXELS and max(size) <= JPEG_MAX_SIDE:
-        return _jpeg(picture.decoded, FINE_QUALITY), "image/jpeg"
-    return _encoded(picture.decoded, "PNG", compress_level=1), "image/png"
+        return encoded_picture(picture, "JPEG"), "image/jpeg"
+    return encoded_picture(picture, "PNG"), "image/png"
+
+
+def encoded_picture(picture: Picture, format: str) -> bytes:
+    """A JPEG of fine quality, or a PNG."""
+    if format == "JPEG":
+        return _jpeg(picture.decoded, FINE_QUALITY)
+    return _encoded(picture.decoded, "PNG", compress_level=1)
 
 
 def _browser_format(data: bytes) -> str | None:

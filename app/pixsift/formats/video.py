@@ -1,0 +1,206 @@
+"""Frames of a video file as pictures, sampled at a rate and found again by their timestamps.
+
+Time is cut into slots of 1/rate seconds, and the first frame of each slot is taken. So what is
+taken does not depend on where a pass starts.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import chain
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from pixsift.errors import InvalidInputError, UnreadableImageError
+from pixsift.formats.limits import MAX_PIXELS, check_pixels
+from pixsift.formats.previews import encoded_picture
+from pixsift.formats.raster import reduction, upright
+from pixsift.picture import WORKING_SIDE, Picture
+
+# Raise it when a file would give other frames or pixels.
+VERSION = "1"
+# Containers that hold their own data. Playlists, which name other files and hosts, are not here.
+OPEN_OPTIONS = {
+    "format_whitelist": "mov,matroska,avi,mpeg,mpegts,mpegvideo,asf,flv,ogg",
+    "protocol_whitelist": "none",
+}
+# Counter-clockwise quarter turns, as EXIF orientations.
+ORIENTATIONS = (1, 8, 3, 6)
+# Further ahead than this, a seek is quicker than decoding the frames between.
+SEEK_AHEAD_MS = 5000
+# Some containers seek to after the time asked for. The next try goes back this far, doubling.
+SEEK_BACK_MS = 500
+DAMAGED = "a damaged video, or a kind that is not supported"
+
+
+@dataclass(frozen=True)
+class VideoFile:
+    """Width and height are those of the upright picture."""
+
+    duration_ms: int
+    width: int
+    height: int
+
+
+def probe_video(path: Path) -> VideoFile:
+    """Like all here, it raises UnreadableImageError with the cause, or OSError."""
+    with _opened(path) as video:
+        _, frame = next(video.frames_from(0))
+        picture = video.picture(frame, 1)
+        return VideoFile(video.duration_ms(), picture.width, picture.height)
+
+
+def sample_frames(
+    path: Path,
+    rate: float,
+    start_ms: int = 0,
+    end_ms: int | None = None,
+    longest: int | None = WORKING_SIDE,
+) -> Iterator[tuple[int, Picture]]:
+    """Timestamps and pictures of the slots that begin from `start_ms` to before `end_ms`.
+
+    Ranges that meet give the frames of one pass, each once. Leave the last range open.
+    """
+    if not 0 < rate <= 1000:
+        raise InvalidInputError(f"{rate} frames a second cannot be taken. Give over 0, up to 1000.")
+    period = 1000 / Fraction(str(rate))
+    slot = math.ceil(start_ms / period)
+    last = math.inf if end_ms is None else math.ceil(end_ms / period)
+    with _opened(path) as video:
+        while slot < last and (found := video.first_from(math.ceil(slot * period))):
+            time, frame = found
+            if time // period >= last:
+                break
+            yield time, video.picture(frame, longest)
+            slot = time // period + 1
+
+
+def read_frames(
+    path: Path, timestamps: Iterable[int], longest: int | None = WORKING_SIDE
+) -> Iterator[Picture]:
+    """The frames that `sample_frames` gave these timestamps. Rising order is quickest."""
+    with _opened(path) as video:
+        for timestamp in timestamps:
+            found = video.first_from(timestamp)
+            if found is None or found[0] != timestamp:
+                raise UnreadableImageError(f"the video has no frame at {timestamp} ms")
+            yield video.picture(found[1], longest)
+
+
+def read_frame(path: Path, timestamp: int, longest: int | None = WORKING_SIDE) -> Picture:
+    """With `longest` None, at full size."""
+    (picture,) = read_frames(path, [timestamp], longest)
+    return picture
+
+
+def frame_files(
+    path: Path, timestamps: Iterable[int], format: Literal["JPEG", "PNG"] = "JPEG"
+) -> Iterator[bytes]:
+    """Each frame at full size, as the bytes of an image file."""
+    return (encoded_picture(picture, format) for picture in read_frames(path, timestamps, None))
+
+
+class _Video:
+    """Times are whole milliseconds from the start of the stream."""
+
+    def __init__(self, container: Any) -> None:
+        self._container, self._stream = container, container.streams.best("video")
+        if self._stream is None or self._stream.codec_context is None:
+            raise UnreadableImageError(DAMAGED)
+        self._stream.codec_context.thread_count = 1
+        self._stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+        self._origin = self._stream.start_time or 0
+        self._tick_ms = self._stream.time_base * 1000
+        self._frames: Iterator[tuple[int, Any]] | None = None
+        self._time = 0
+
+    def duration_ms(self) -> int:
+        if self._stream.duration and not self._container.format.name.startswith("mpeg"):
+            return int(self._stream.duration * self._tick_ms)
+        # WebM states none for the stream, and for MPEG it is an estimate.
+        packets = self._container.demux(self._stream)
+        ends = (packet.pts + (packet.duration or 0) for packet in packets if packet.pts is not None)
+        return max(1, self._ms(max(ends, default=self._origin)))
+
+    def first_from(self, time: int) -> tuple[int, Any] | None:
+        """The first frame at or after the time."""
+        if self._frames is None or not self._time < time <= self._time + SEEK_AHEAD_MS:
+            self._frames = self.frames_from(time)
+        for found, frame in self._frames:
+            self._time = found
+            if found >= time:
+                return found, frame
+        return None
+
+    def frames_from(self, time: int) -> Iterator[tuple[int, Any]]:
+        """Every frame from some point at or before the time."""
+        back = 0
+        while True:
+            target = time - back
+            if target > 0 or self._frames is not None or back:
+                self._seek(target)
+            frames = self._decoded()
+            first = next(frames, None)
+            if first and (first[0] <= time or target < 0 or not (time or self._frames)):
+                return chain([first], frames)
+            if target < 0:
+                raise UnreadableImageError(DAMAGED)
+            back = max(SEEK_BACK_MS, 2 * back)
+
+    def picture(self, frame: Any, longest: int | None) -> Picture:
+        aspect = self._stream.sample_aspect_ratio or 1
+        width, height = max(1, round(frame.width * aspect)), frame.height
+        check_pixels(width, height)
+        factor = reduction(width, height, longest)
+        rgb = frame.reformat(
+            -(-width // factor), -(-height // factor), "rgb24", interpolation="AREA"
+        )
+        orientation = ORIENTATIONS[round(frame.rotation / 90) % 4]
+        return upright(np.ascontiguousarray(rgb.to_ndarray()), width, height, orientation)
+
+    def _seek(self, time: int) -> None:
+        from av.error import FFmpegError
+
+        try:
+            self._container.seek(
+                self._origin + math.floor(time / self._tick_ms), stream=self._stream
+            )
+        except FFmpegError:  # Some containers refuse a time before their first frame.
+            self._container.seek(max(0, self._origin), stream=self._stream, backward=False)
+
+    def _decoded(self) -> Iterator[tuple[int, Any]]:
+        """AVI has only decoding times, which run ahead by the frames that the decoder holds."""
+        is_avi, stamp = self._container.format.name == "avi", None
+        for frame in self._container.decode(self._stream):
+            step = frame.duration or 1
+            if not is_avi and frame.pts is not None:
+                stamp = frame.pts
+            elif frame.dts is not None:
+                stamp = frame.dts - step * self._stream.codec_context.reorder_depth
+            elif stamp is not None:
+                stamp += step
+            if stamp is not None:
+                yield self._ms(stamp), frame
+
+    def _ms(self, stamp: int) -> int:
+        return int((stamp - self._origin) * self._tick_ms // 1)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[_Video]:
+    import av
+
+    if path.exists() and not path.is_file():
+        raise UnreadableImageError("not a regular file")
+    with path.open("rb") as file:
+        if not file.peek(1):
+            raise UnreadableImageError("the file is empty")
+        try:
+            with av.open(file, "r", options=OPEN_OPTIONS, metadata_errors="replace") as container:
+                yield _Video(container)
+        except av.FFmpegError as error:
+            raise UnreadableImageError(DAMAGED) from error

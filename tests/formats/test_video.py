@@ -1,0 +1,132 @@
+import io
+from itertools import pairwise
+
+import av
+import numpy as np
+import pytest
+from PIL import Image
+
+from pixsift.errors import InvalidInputError, UnreadableImageError
+from pixsift.formats.folders import list_folder
+from pixsift.formats.video import frame_files, probe_video, read_frame, read_frames, sample_frames
+
+KINDS = [
+    ("a.mp4", "libx264"),
+    ("a.mkv", "libx264"),
+    ("a.mts", "libx264"),
+    ("a.avi", "libx264"),
+    ("a.avi", "mpeg4"),
+    ("a.avi", "mjpeg"),
+    ("a.webm", "libvpx"),
+    ("a.mpg", "mpeg2video"),
+    ("a.flv", "flv"),
+    ("a.wmv", "wmv2"),
+]
+
+
+def film(path, codec="libx264", count=200, rotation=0, **options):
+    """25 frames a second. Each shows its own number in binary, as stripes in the top half."""
+    with av.open(path, "w", options=options) as container:
+        stream = container.add_stream(codec, 25, width=128, height=64)
+        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream.gop_size, stream.codec_context.thread_count = 30, 1
+        if rotation:
+            stream.set_display_rotation(rotation)
+        for number in range(count):
+            pixels = np.full((64, 128, 3), 128, np.uint8)
+            pixels[:32] = np.repeat([255 * (number >> bit & 1) for bit in range(8)], 16)[:, None]
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels)))
+        container.mux(stream.encode())
+    return path
+
+
+def number_on(pixels):
+    return sum(int(pixels[16, 16 * bit + 8, 0] > 128) << bit for bit in range(8))
+
+
+@pytest.mark.parametrize(("name", "codec"), KINDS)
+def test_batches_and_single_frames_are_those_of_one_pass(tmp_path, name, codec):
+    path = film(tmp_path / name, codec)
+    whole = dict(sample_frames(path, 2.5))
+    assert [(time, number_on(p.decoded)) for time, p in whole.items()] == [
+        (40 * number, number) for number in range(0, 200, 10)
+    ]
+    cuts = pairwise([0, 1, 1200, 1201, 3333, 7590, 7900, None])
+    parts = [frame for start, end in cuts for frame in sample_frames(path, 2.5, start, end)]
+    assert [time for time, _ in parts] == list(whole)
+    again = [read_frame(path, time) for time in whole]
+    backwards = list(read_frames(path, list(whole)[::-1]))[::-1]
+    for pictures in ([picture for _, picture in parts], again, backwards):
+        for one, other in zip(pictures, whole.values(), strict=True):
+            assert np.array_equal(one.decoded, other.decoded)
+    assert probe_video(path).duration_ms == pytest.approx(8000, abs=80)
+
+
+@pytest.mark.parametrize(("name", "codec"), KINDS)
+def test_a_rate_above_the_videos_own_gives_each_frame_once(tmp_path, name, codec):
+    frames = sample_frames(film(tmp_path / name, codec, count=40), 100)
+    assert [number_on(picture.decoded) for _, picture in frames] == list(range(40))
+
+
+def test_a_low_rate_seeks_to_the_right_frames(tmp_path):
+    frames = sample_frames(film(tmp_path / "a.mp4"), 0.16)
+    assert [(time, number_on(p.decoded)) for time, p in frames] == [(0, 0), (6280, 157)]
+
+
+def test_a_phone_video_is_turned_upright(tmp_path):
+    path = film(tmp_path / "a.mp4", count=2, rotation=90)
+    assert (probe_video(path).width, probe_video(path).height) == (64, 128)
+    assert number_on(np.rot90(read_frame(path, 40).decoded, -1)) == 1
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG"])
+def test_frames_are_extracted_at_full_size(tmp_path, format):
+    files = frame_files(film(tmp_path / "a.mp4", count=30), [40, 1000], format)
+    images = [Image.open(io.BytesIO(data)) for data in files]
+    assert [(i.format, i.size, number_on(np.asarray(i))) for i in images] == [
+        (format, (128, 64), 1),
+        (format, (128, 64), 25),
+    ]
+
+
+def test_a_time_between_frames_and_a_rate_of_zero_are_refused(tmp_path):
+    path = film(tmp_path / "a.mp4", count=5)
+    with pytest.raises(UnreadableImageError, match="no frame at 41 ms"):
+        read_frame(path, 41)
+    with pytest.raises(InvalidInputError, match="frames a second"):
+        list(sample_frames(path, 0))
+
+
+@pytest.mark.parametrize("options", [{}, {"movflags": "faststart"}])
+def test_a_video_that_was_cut_short_gives_its_cause(tmp_path, options):
+    path = film(tmp_path / "a.mp4", **options)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    with pytest.raises(UnreadableImageError, match=r"damaged|truncated"):
+        list(sample_frames(path, 5))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ffconcat version 1.0\nfile real.mts\n",
+        "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nreal.mts\n#EXT-X-ENDLIST\n",
+        "",
+    ],
+)
+def test_a_playlist_under_a_videos_name_opens_nothing(tmp_path, monkeypatch, text):
+    monkeypatch.chdir(tmp_path)
+    film(tmp_path / "real.mts", count=5)
+    (tmp_path / "a.mp4").write_text(text)
+    with pytest.raises(UnreadableImageError):
+        probe_video(tmp_path / "a.mp4")
+
+
+def test_a_real_video_is_listed_apart_and_sampled_reduced(real_images):
+    listing = list_folder(folder := real_images("video"))
+    assert (listing.files, listing.skipped, len(listing.videos)) == ([], {}, 1)
+    path = folder / listing.videos[0].path
+    frames = dict(sample_frames(path, 1, 10_000, 13_000))
+    assert [time // 1000 for time in frames] == [10, 11, 12]
+    for time, picture in frames.items():
+        assert (picture.width, picture.decoded.shape) == (640, (180, 320, 3))
+        assert np.array_equal(read_frame(path, time).decoded, picture.decoded)
