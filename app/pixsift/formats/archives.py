@@ -1,0 +1,171 @@
+"""Unpacking a zip or a tar into a folder, and nowhere else."""
+
+import errno
+import filecmp
+import gzip
+import lzma
+import os
+import re
+import shutil
+import tarfile
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from pixsift.errors import InvalidInputError, LimitError, UnavailableError
+from pixsift.formats.archive_entries import Entry, entries_of, is_zip
+from pixsift.formats.marker import MARKER, STAGE
+
+ARCHIVE_EXTENSIONS = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
+GB = 10**9
+CHUNK_BYTES = 2**20
+# Real datasets nest under ten folders. Python recurses once for each that it makes.
+MAX_DEPTH = 100
+DAMAGE = (
+    *(zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, zlib.error, lzma.LZMAError),
+    *(EOFError, NotImplementedError, UnicodeError),
+)
+ABSOLUTE = re.compile(r"/|[A-Za-z]:")
+IN_THE_WAY = "another file has its name"
+
+
+@dataclass(frozen=True)
+class ArchiveLimits:
+    # A million images, each with a label file, a mask and a `._` file.
+    entries: int = 5_000_000
+    # Images barely compress, and bitmaps and XML about twentyfold.
+    expansion: int = 200
+    # Any archive may unpack to this much.
+    always_allowed_bytes: int = GB
+    # Room for the database and the thumbnails.
+    free_bytes: int = GB // 2
+
+
+@dataclass(frozen=True)
+class Unpacked:
+    """`files` includes those that an earlier run left. `skipped` counts entries by reason."""
+
+    files: int
+    skipped: dict[str, int]
+
+
+LIMITS = ArchiveLimits()
+
+
+def is_archive(name: str) -> bool:
+    return name.lower().endswith(ARCHIVE_EXTENSIONS)
+
+
+def unpack(
+    archive: Path,
+    folder: Path,
+    progress: Callable[[float], None] = lambda share: None,
+    limits: ArchiveLimits = LIMITS,
+    name: str | None = None,
+) -> Unpacked:
+    """Add the archive's files to the folder. Nothing is overwritten, and no file is left half.
+
+    `progress` gets the share done after every megabyte or file, and may raise to stop. `name` is
+    what messages call the archive. Only one call at a time may unpack into a folder.
+    """
+    name = name or archive.name
+    try:
+        with archive.open("rb") as file:
+            (folder / STAGE).mkdir(parents=True, exist_ok=True)
+            return _Unpacking(file, folder, progress, limits).run()
+    except (InvalidInputError, LimitError) as error:
+        raise type(error)(f"Cannot unpack {name}: {error}") from error
+    except (*DAMAGE, OSError) as error:
+        if isinstance(error, OSError) and error.errno:
+            cause = f"{error.strerror}. Check the file and the disk."
+            raise UnavailableError(f"Cannot unpack {name}: {cause}") from error
+        raise InvalidInputError(
+            f"Cannot unpack {name}: it is damaged, cut short, or not a zip or tar. Pack it again."
+        ) from error
+    finally:
+        shutil.rmtree(folder / STAGE, ignore_errors=True)
+
+
+class _Unpacking:
+    def __init__(
+        self,
+        file: IO[bytes],
+        folder: Path,
+        progress: Callable[[float], None],
+        limits: ArchiveLimits,
+    ) -> None:
+        self._file, self._folder = file, folder.resolve()
+        self._progress, self._limits = progress, limits
+        self._size = os.fstat(file.fileno()).st_size
+        self._safe_folders = {self._folder}
+
+    def run(self) -> Unpacked:
+        if is_zip(self._file):  # A zip lists its sizes, so it is refused before any is written.
+            sizes = [entry.size for entry in entries_of(self._file)]
+            self._check_limits(len(sizes), sum(sizes))
+        outcomes: Counter[str] = Counter()
+        total = 0
+        for count, entry in enumerate(entries_of(self._file), start=1):
+            total += entry.size
+            self._check_limits(count, total)
+            outcomes[self._outcome(entry)] += 1
+        self._progress(1.0)
+        return Unpacked(outcomes.pop("", 0), dict(outcomes))
+
+    def _check_limits(self, count: int, total: int) -> None:
+        limits = self._limits
+        if count > limits.entries:
+            raise LimitError(f"it has over {limits.entries:,} entries. Split it.")
+        if total > max(limits.always_allowed_bytes, limits.expansion * self._size):
+            raise LimitError(
+                f"it expands more than {limits.expansion} times. Pack it without compression."
+            )
+
+    def _outcome(self, entry: Entry) -> str:
+        """The reason if the entry is skipped."""
+        name = entry.name.replace("\\", "/")
+        parts = [part for part in name.split("/") if part not in ("", ".")]
+        if entry.open is None:
+            return "link or device"
+        if not parts or ".." in parts or ABSOLUTE.match(name) or (os.name == "nt" and ":" in name):
+            return "path outside the folder"
+        if len(parts) > MAX_DEPTH:
+            return "name that the disk cannot hold"
+        if MARKER in parts or STAGE in parts:
+            return "pixsift's own file"
+        try:
+            return self._place(entry.open, entry.size, self._folder.joinpath(*parts))
+        except (FileExistsError, NotADirectoryError):
+            return IN_THE_WAY
+        except OSError as error:
+            if error.errno in (errno.ENAMETOOLONG, errno.EILSEQ):
+                return "name that the disk cannot hold"
+            raise
+
+    def _place(self, open_entry: Callable[[], IO[bytes]], size: int, target: Path) -> str:
+        if target.parent not in self._safe_folders:
+            if not target.parent.resolve().is_relative_to(self._folder):
+                return "path outside the folder"
+            target.parent.mkdir(parents=True, exist_ok=True)
+            self._safe_folders.add(target.parent)
+        draft = self._drafted(open_entry, size)
+        if not os.path.lexists(target):
+            draft.rename(target)
+            return ""
+        filecmp.clear_cache()  # It knows files by size and time, and the draft is used again.
+        return "" if target.is_file() and filecmp.cmp(draft, target, shallow=False) else IN_THE_WAY
+
+    def _drafted(self, open_entry: Callable[[], IO[bytes]], size: int) -> Path:
+        if shutil.disk_usage(self._folder).free - size < self._limits.free_bytes:
+            free = self._limits.free_bytes / GB
+            raise LimitError(f"the disk would have under {free:g} GB left. Free some space.")
+        draft = self._folder / STAGE / "entry"
+        with open_entry() as source, draft.open("wb") as copy:
+            while chunk := source.read(CHUNK_BYTES):
+                copy.write(chunk)
+                self._progress(min(1.0, self._file.tell() / self._size))
+        return draft
