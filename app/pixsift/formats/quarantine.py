@@ -1,0 +1,42 @@
+"""A script that moves excluded files away and back. pixsift writes it and never runs it."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+# The plan takes the place of this line in the template.
+PLACEHOLDER = "    # PLAN\n"
+
+
+@dataclass(frozen=True)
+class Removal:
+    """An excluded file. Hashes are SHA-256, and empty for a file that could not be read.
+
+    `keeper` is given for a file that goes because it is a duplicate. `companions` are the label
+    files and masks that no image that stays has too.
+    """
+
+    path: str
+    content_hash: bytes
+    keeper: str = ""
+    keeper_hash: bytes = b""
+    companions: tuple[str, ...] = ()
+
+
+def quarantine_script(root: Path, scanned_ns: int, removals: Iterable[Removal]) -> Iterator[bytes]:
+    """The script's text. A file without a hash counts as changed if newer than `scanned_ns`."""
+    template = files(__package__).joinpath("quarantine_script.py").read_text("utf-8")
+    before, after = template.split(PLACEHOLDER)
+    yield before.encode()
+    yield _line([str(root.absolute()), scanned_ns])
+    for one in removals:
+        hashes = one.content_hash.hex(), one.keeper_hash.hex()
+        yield _line([one.path, hashes[0], one.keeper, hashes[1], one.companions])
+    yield after.encode()
+
+
+def _line(values: list[object]) -> bytes:
+    """JSON inside a string literal: whatever a name holds, it is never code."""
+    return f"    {json.dumps(values)!a},\n".encode()
