@@ -1,5 +1,7 @@
 """Fixtures for the web application: called in process, or run as the real command."""
 
+import csv
+import io
 import os
 import re
 import signal
@@ -14,18 +16,64 @@ from fastapi.testclient import TestClient
 from pixsift.server import create_app
 from pixsift.services.roots import DataRoots
 from pixsift.web.site import Site
+from sample_sets import write_sample
+from stores import scan
 
 TOKEN = "the-owners-token"
 PIXSIFT = [sys.executable, "-m", "pixsift"]
 
 
+def signed_in(workspace, roots, **options):
+    app = create_app(Site(workspace, roots, TOKEN))
+    headers = {"Authorization": f"Bearer {TOKEN}"}
+    return TestClient(app, "http://localhost", headers=headers, **options)
+
+
 @pytest.fixture
 def client(workspace, tmp_path):
     """Signed in as the owner. It has no workers: call `stores.run_jobs` to finish a scan."""
-    site = Site(workspace, DataRoots.of(workspace.settings, [tmp_path]), TOKEN)
-    headers = {"Authorization": f"Bearer {TOKEN}"}
-    with TestClient(create_app(site), "http://localhost", headers=headers) as signed_in:
-        yield signed_in
+    with signed_in(workspace, DataRoots((tmp_path,), workspace.settings.home, True)) as opened:
+        yield opened
+
+
+class Scanned:
+    """A folder that was scanned without embeddings, and its part of the API."""
+
+    def __init__(self, client, folder):
+        self.client, self.folder = client, folder
+        self.rescan()
+
+    def rescan(self):
+        self.review = scan(self.client.app.state.site.workspace, self.folder, embeddings=False)
+        self.url = f"/api/v1/datasets/{self.review.dataset_id}"
+
+    def call(self, method, address, status=200, **options):
+        answer = self.client.request(method, self.url + address, **options)
+        assert answer.status_code == status, answer.text
+        return answer
+
+    def get(self, address, **query):
+        return self.call("GET", address, params=query).json()
+
+    def post(self, address, **body):
+        return self.call("POST", address, json=body).json()
+
+    def images(self, **query):
+        return {image["path"]: image for image in self.get("/images", **query)["items"]}
+
+    def ids(self, *paths):
+        images = self.images()
+        return [images[path]["id"] for path in paths]
+
+    def table(self, name, **query):
+        text = self.call("GET", f"/{name}", params=query).content.decode(errors="surrogateescape")
+        return {row["path"]: row for row in csv.DictReader(io.StringIO(text))}
+
+
+@pytest.fixture
+def scanned(client, tmp_path):
+    """The folder of `sample_sets.write_sample`."""
+    return Scanned(client, write_sample(tmp_path / "sample"))
 
 
 def environment(home, **settings):

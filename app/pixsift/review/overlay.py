@@ -22,6 +22,6 @@ def overlay(copy: Membership, keeper: Membership) -> Overlay:
     # Onto the anchor, and back along the keeper's way. Seen in a mirror, a turn runs backwards.
     turns = (copy.quarter_turns - keeper.quarter_turns) * (-1 if keeper.mirror else 1) % 4
     mirror = copy.mirror != keeper.mirror
-    others = [word for word in copy.change + keeper.change if word not in (MIRRORED, TURNED)]
-    words = [MIRRORED] * mirror + [TURNED] * bool(turns) + others
-    return Overlay(mirror, turns, list(dict.fromkeys(words)))
+    # A change that both have may be the anchor's own, so it says nothing about these two.
+    others = (set(copy.change) ^ set(keeper.change)) - {MIRRORED, TURNED}
+    return Overlay(mirror, turns, [MIRRORED] * mirror + [TURNED] * bool(turns) + sorted(others))

@@ -69,7 +69,7 @@ class Results:
 
     def spread(self, per_content: Array, unreadable: float) -> Array:
         # An unreadable image's content is -1, which picks the value added at the end.
-        return np.append(per_content, np.array(unreadable, per_content.dtype))[self.content]
+        return np.append(per_content, np.array(unreadable, per_content.dtype)).take(self.content)
 
     def cut(self, check: str, method: str) -> thresholds.Cut:
         """Identical files count once, so that 50,000 copies of one cannot move a threshold."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +33,10 @@ def merged(steps: Sequence[Step]) -> Iterator[Step]:
 
 def _in_rounds(steps: Sequence[Step]) -> Iterator[Step]:
     """First the first deed of every image, then the second of those that have one, and so on."""
-    deeds, ids, related, revisions, scans = zip(*steps, strict=True)
+    # zip(*steps) would make an iterator for each step, and so set off the garbage collector.
+    deeds, ids, related, revisions, scans = (
+        list(map(attrgetter(name), steps)) for name in Step._fields
+    )
     lengths = np.fromiter(map(len, ids), np.intp)
     numbers = {deed: number for number, deed in enumerate(dict.fromkeys(deeds))}
     step_of = np.repeat(np.arange(len(steps)), lengths)

@@ -1,10 +1,10 @@
 """The limit on a request's body, with its refusal in the shape of every other error."""
 
 from fastapi import Request
-from starlette.middleware.body_limit import MAX_BODY_SIZE_SCOPE_KEY, RequestBodyLimitMiddleware
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from pixsift.web.problems import problem_response
+from pixsift.web.problems import too_large_response
 
 # A million image ids in JSON. Uploads have a limit of their own.
 MAX_BODY_BYTES = 16 * 2**20
@@ -20,9 +20,8 @@ class BodyLimit:
         async def send_as_problem(message: Message) -> None:
             nonlocal refused
             if message.get("status") == 413 and _is_plain_text(message):
-                refused, limit = True, scope.get(MAX_BODY_SIZE_SCOPE_KEY, MAX_BODY_BYTES)
-                detail = f"This request can hold {limit // 2**20:,} MiB. Send less at a time."
-                await problem_response(Request(scope), 413, detail)(scope, receive, send)
+                refused = True
+                await too_large_response(Request(scope))(scope, receive, send)
             elif not refused:
                 await send(message)
 

@@ -8,6 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
+from starlette.middleware.body_limit import MAX_BODY_SIZE_SCOPE_KEY
 
 from pixsift import errors
 from pixsift.web.headers import SECURITY_HEADERS
@@ -42,6 +43,13 @@ def problem_response(
     return JSONResponse(problem.model_dump(), status, headers, MEDIA_TYPE)
 
 
+def too_large_response(request: Request) -> Response:
+    limit = request.scope[MAX_BODY_SIZE_SCOPE_KEY] // 2**20
+    return problem_response(
+        request, 413, f"This request can hold {limit:,} MiB. Send less at once."
+    )
+
+
 def answer_errors_as_problems(app: FastAPI) -> None:
     for kind in (errors.PixsiftError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _answer)
@@ -58,6 +66,8 @@ def _answer(request: Request, error: Exception) -> Response:
         case RequestValidationError():
             causes = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
             return problem_response(request, 422, "; ".join(causes))
+        case HTTPException(status_code=413) if MAX_BODY_SIZE_SCOPE_KEY in request.scope:
+            return too_large_response(request)
         case HTTPException():
             return problem_response(request, error.status_code, error.detail, error.headers)
     # This answer is sent from outside the guard.

@@ -1,0 +1,135 @@
+"""Results and logs written by hand, for testing the review rules without any pixels."""
+
+import os
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pixsift.review.actions import Action
+from pixsift.review.results import Results, join_texts
+from pixsift.review.snapshot import Snapshot
+from pixsift.services.deciding import Receipt
+
+BAD, GOOD = 0.01, 0.99
+
+
+@dataclass(frozen=True)
+class Content:
+    """Contents of one `picture` are verified copies of each other."""
+
+    name: str
+    picture: str = ""
+    side: int = 100
+    sharpness: float = 0.5
+    dark: float = GOOD
+    grayscale: float = GOOD
+    strength: float = 0.9
+    differs: bool = False
+
+
+@dataclass
+class File:
+    id: int
+    content: Content | None  # None is unreadable
+    changed_in_scan: int = 0
+
+
+def results_of(files, scan_id=1):
+    """`files` holds a File for each path."""
+    paths = sorted(files, key=os.fsencode)
+    rows = [files[path] for path in paths]
+    contents = list(dict.fromkeys(file.content for file in rows if file.content))
+    pairs = [
+        (i, j, min(a.strength, b.strength), 0, a.differs or b.differs)
+        for i, a in enumerate(contents)
+        for j, b in enumerate(contents)
+        if i < j and a.picture and a.picture == b.picture
+    ]
+
+    def column(name, kind=np.float32):
+        return np.array([getattr(content, name) for content in contents], kind)
+
+    arrays = {
+        "image.id": np.array([file.id for file in rows], np.int64),
+        "image.path": join_texts(map(os.fsencode, paths)),
+        "image.size": np.full(len(rows), 1000),
+        "image.is_link": np.zeros(len(rows), bool),
+        "image.changed_in_scan": np.array([file.changed_in_scan for file in rows]),
+        "image.error": join_texts(b"empty" for file in rows if not file.content),
+        "image.content": np.array(
+            [contents.index(file.content) if file.content else -1 for file in rows], np.int32
+        ),
+        "content_hash": np.zeros((len(contents), 32), np.uint8),
+        "format": np.full(len(contents), b"JPEG"),
+        "frames": np.ones(len(contents), np.int32),
+        "width": column("side", np.int32),
+        "height": column("side", np.int32),
+        "area": column("side") ** 2,
+        "uniqueness": np.ones(len(contents), np.float32),
+        **{name: column(name) for name in ("sharpness", "dark", "grayscale")},
+    }
+    kinds = {"first": "i4", "second": "i4", "strength": "f4", "change": "u1", "differs": bool}
+    for at, (name, kind) in enumerate(kinds.items()):
+        arrays[f"pair_{name}"] = np.array([pair[at] for pair in pairs], kind)
+    return Results(scan_id, arrays, {})
+
+
+@dataclass
+class Desk:
+    """A folder and its review, in memory. The deciding services take it as their `Review`."""
+
+    files: dict
+    log: list = field(default_factory=list)
+    scans: int = 0
+
+    def __post_init__(self):
+        self.rescan()
+
+    @classmethod
+    def of(cls, contents):
+        """The images have the ids 1, 2 and so on."""
+        return cls(
+            {path: File(n + 1, content) for n, (path, content) in enumerate(contents.items())}
+        )
+
+    def rescan(self):
+        self.scans += 1
+        self.now = Snapshot(results_of(self.files, self.scans), list(self.log), "fixed")
+
+    def remove(self, path):
+        file = self.files.pop(path)
+        self.rescan()
+        return file
+
+    def put(self, path, file):
+        self.files[path] = file
+        self.rescan()
+
+    def rewrite(self, path, content):
+        self.put(path, File(self.files[path].id, content, self.scans + 1))
+
+    def record(self, decide):
+        change = decide(self.now)
+        if change is None:
+            return Receipt(None, 0)
+        number = len(self.log) + 1
+        who = {"user_id": 1, "user_name": "owner", "created_at": 0.0}
+        self.log.append(
+            Action(**vars(change), **who, id=number, revision=number, seen_scan=self.scans)
+        )
+        self.now = self.now.after(self.log[-1:], "fixed")
+        return Receipt(number, len(change.image_ids))
+
+    def ids(self, *paths):
+        return [self.files[path].id for path in paths]
+
+    def paths(self, mask):
+        return {path for path, held in zip(self.now.results.paths, mask, strict=True) if held}
+
+    @property
+    def staying(self):
+        return self.paths(self.now.verdict.stays)
+
+    @property
+    def keepers(self):
+        return {self.now.results.paths[row] for row in self.now.verdict.keepers}
