@@ -14,6 +14,8 @@ from pixsift.analysis.corpus import Array
 from pixsift.analysis.duplicates import views
 from pixsift.analysis.duplicates.changes import ORIENTATIONS, orientation
 
+# A pixel and its eight neighbours.
+AROUND = np.ones((3, 3), np.uint8)
 _MIRROR = np.diag([-1.0, 1.0, 1.0])
 _QUARTER_TURN = np.array([[0.0, -1.0, 0.0], [1.0, 0.0, 0.0], [0.0, 0.0, 1.0]])
 # For each orientation, where it sends a point.
@@ -55,9 +57,9 @@ def fit_sketches(first: Array, second: Array) -> Fit:
     first, second = both = views.tamed(np.stack([first, second]))
     windows = views.outlines(views.spectra(both))
     distances = views.distances(windows, windows[::-1, :1])
-    distances.reshape(2, len(ORIENTATIONS), -1)[:, 1:, 1:] *= _UNLIKELY
+    distances.reshape(2, -1, len(ORIENTATIONS))[:, 1:, 1:] *= _UNLIKELY
     side, view = divmod(int(distances.argmin()), distances.shape[2])
-    code, window = divmod(view, len(views.WINDOWS))
+    window, code = divmod(view, len(ORIENTATIONS))
     (top, bottom), (left, right) = views.WINDOWS[window]
     crop = [[right - left, 0, left + right - 1], [0, bottom - top, top + bottom - 1], [0, 0, 1]]
     start = np.array(crop) @ _TURNINGS[code].T
@@ -134,7 +136,7 @@ def _ecc(first: Array, second: Array, start: Array) -> Array | None:
     """
     moved, reach = laid_over(first, second, start)
     rim = min(first.shape) // _RIM
-    inside = cv2.erode(reach, None, iterations=rim, borderValue=0)
+    inside = cv2.erode(reach, AROUND, iterations=rim, borderValue=0)
     template, moving = (gray - cv2.blur(gray, _SHADING) for gray in (first, moved))
     step = np.eye(3, dtype=np.float32)
     try:
@@ -154,7 +156,7 @@ def _measured(first: Array, second: Array, warp: Array) -> Fit:
 
 def mismatch(first: Array, second: Array, reach: Array) -> float:
     """Each patch with detail has about one vote, so that a strong shared outline cannot win."""
-    inside = cv2.erode(reach, None, borderValue=0) if min(reach.shape) > 8 else reach
+    inside = cv2.erode(reach, AROUND, borderValue=0) if min(reach.shape) > 8 else reach
     ours, theirs = (
         cv2.Laplacian(cv2.GaussianBlur(gray, (5, 5), 0.9), -1) * inside for gray in (first, second)
     )

@@ -5,6 +5,7 @@ left over try again in families of nearly equal sketches, and last with their ow
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -12,11 +13,13 @@ from pixsift.analysis.corpus import Array, Columns, Corpus
 from pixsift.analysis.duplicates.columns import required
 from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, group
 from pixsift.analysis.duplicates.stars import stars
+from pixsift.analysis.embeddings.vectors import closest_centres
 
 ROUNDS = 3
 # The range of gray levels over which noise and flicker spread the gaps between two sketches.
 _NEARLY_EQUAL = 12
-_BLOCK = 4096
+# Sketches are compared this many at a time, and a leftover is linked to this many of its block.
+_BLOCK, _CLOSEST = 2048, 4
 
 
 def proposals(corpus: Corpus, round_: int, checked: Columns) -> Array:
@@ -29,11 +32,14 @@ def proposals(corpus: Corpus, round_: int, checked: Columns) -> Array:
     ends = np.where(settled[ends], anchor[ends], ends)
     open_ = ~settled[ends].all(axis=0) & ~np.isin(link_keys(ends), tried)
     ends, closeness = ends[:, open_], -required(corpus, "matched_distance")[open_].astype(float)
-    if round_ == ROUNDS - 1:
-        pairs = _best_matches(ends, closeness, settled)
+    if round_ == 0:
+        pairs = _families(_larger_first(corpus, ends), settled)
+    elif round_ == 1:
+        sketches, left = required(corpus, "sketch"), ~settled[checked["pair_second"]]
+        ends = np.hstack([ends, _closest_among(sketches, checked["pair_second"][left])])
+        pairs = _families(_larger_first(corpus, ends), settled, partial(_nearly_equal, sketches))
     else:
-        keep = (lambda ends: _nearly_equal(required(corpus, "sketch"), ends)) if round_ else None
-        pairs = _families(_larger_first(corpus, ends), settled, keep)
+        pairs = _best_matches(ends, closeness, settled)
     pairs = pairs[:, ~settled[pairs[1]] & ~np.isin(link_keys(pairs), tried)]
     return np.asarray(pairs[:, np.lexsort(pairs[::-1])].T, np.int32)
 
@@ -53,7 +59,7 @@ def _larger_first(corpus: Corpus, ends: Array) -> Array:
     return np.where(area[0] >= area[1], ends, ends[::-1])
 
 
-def _families(ends: Array, settled: Array, keep: Callable[[Array], Array] | None) -> Array:
+def _families(ends: Array, settled: Array, keep: Callable[[Array], Array] | None = None) -> Array:
     """Merge stars until no link that `keep` accepts is left between their centres."""
     rows = np.arange(len(settled))
     centre = rows.copy()
@@ -66,6 +72,18 @@ def _families(ends: Array, settled: Array, keep: Callable[[Array], Array] | None
         merged[members] = centres
         centre, ends = merged[centre], merged[ends]
     return np.stack([centre, rows])[:, centre != rows]
+
+
+def _closest_among(sketches: Array, rows: Array) -> Array:
+    """Fresh links among leftovers, whose candidates may all have gone to the anchor."""
+    links = [np.empty((2, 0), np.int32)]
+    for start in range(0, len(rows), _BLOCK):
+        block = rows[start : start + _BLOCK]
+        # Small whole numbers, so that the distances are exact.
+        pixels = sketches[block, ::2, ::2].reshape(len(block), -1) - np.float32(128)
+        _, found = closest_centres(pixels, pixels, min(_CLOSEST + 1, len(block)))
+        links.append(np.stack([block.repeat(found.shape[1]), block[found.ravel()]]))
+    return np.hstack(links)
 
 
 def _nearly_equal(sketches: Array, ends: Array) -> Array:

@@ -13,15 +13,15 @@ _ORDINARY_RANK = 4
 # Hits for the upright view, which include the picture itself. Other views give one each.
 _UPRIGHT_HITS = 5
 # Rows whose arrays fit the processor's cache.
-_BLOCK = 64
+_BLOCK = 32
 _NOT_A_CANDIDATE = 2.0
 
 # A pair is worth aligning when its outlines are this close against the other neighbours' ...
-_STANDS_OUT = 0.55
+_STANDS_OUT = 0.5
 # ... or this close, if each is also the other's nearest embedding by this margin.
-_STANDS_OUT_A_LITTLE, _EMBEDDING_STANDS_OUT = 1.0, 0.75
+_STANDS_OUT_A_LITTLE, _EMBEDDING_STANDS_OUT = 1.5, 0.85
 # Outline distances past which no copy lies, and within which neighbours may all be copies.
-_FAR, _NEAR = 0.3, 0.06
+_FAR, _NEAR = 0.35, 0.06
 _LEADING = 2
 # Re-encodings of one picture lie within this.
 SAME_OUTLINE = 0.012
@@ -54,12 +54,16 @@ def _gathered(corpus: Corpus, rows: slice) -> Array:
             for start in range(0, len(sketches), _BLOCK)
         ]
     )
-    _, hits = hash_index.nearest(hashes, built, queries.reshape(-1, 8), _UPRIGHT_HITS)
-    hits = hits.reshape(len(queries), -1, _UPRIGHT_HITS)
+    _, upright = hash_index.nearest(hashes, built, queries[:, 0], _UPRIGHT_HITS)
+    # Most copies are upright, so the many other views get a quicker search.
+    _, hits = hash_index.nearest(
+        hashes, built, queries[:, 1:].reshape(-1, 8), 2, hash_index.FEW_PROBES
+    )
+    best, next_best = hits.T.reshape(2, len(queries), -1)
     own = np.arange(corpus.size)[rows, None]
     # A symmetric picture is its own first hit in other views too.
-    others = np.where(hits[:, 1:, 0] == own, hits[:, 1:, 1], hits[:, 1:, 0])
-    found = np.hstack([hits[:, 0], others, *([] if nearest is None else [nearest[rows]])])
+    others = np.where(best == own, next_best, best)
+    found = np.hstack([upright, others, *([] if nearest is None else [nearest[rows]])])
     found.sort(axis=1)
     found[:, 1:][found[:, 1:] == found[:, :-1]] = -1
     return np.where(found == own, -1, found)
@@ -81,9 +85,13 @@ def _worth_aligning(corpus: Corpus, rows: Array) -> Array:
     distance = distances[rows].astype(np.float32)
     ordinary = (distance[:, _ORDINARY_RANK, None] + distances[found, _ORDINARY_RANK]) / 2
     leading = np.arange(KEPT) < _LEADING
+    # Nothing stands out among candidates that are all copies of one another.
+    crowd = (np.arange(KEPT) == 0) & (distances[found, _LEADING] < SAME_OUTLINE)
     partner = found == _embedding_partner(corpus, rows)[:, None]
     worth = (distance < _STANDS_OUT * ordinary) | (leading & (distance < _NEAR))
-    worth |= (distance < SAME_OUTLINE) | (partner & (distance < _STANDS_OUT_A_LITTLE * ordinary))
+    worth |= (
+        crowd | (distance < SAME_OUTLINE) | (partner & (distance < _STANDS_OUT_A_LITTLE * ordinary))
+    )
     return np.asarray(worth & (distance < _FAR))
 
 

@@ -12,7 +12,7 @@ _SIDE = 24
 _GRAY, _CAST = 1.5, 17.0
 
 
-def chroma(pixels: Pixels, size: tuple[int, int]) -> Array:
+def chroma(pixels: Array, size: tuple[int, int]) -> Array:
     small = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
     return np.ascontiguousarray(cv2.cvtColor(small, cv2.COLOR_RGB2YCrCb)[..., 1:])
 

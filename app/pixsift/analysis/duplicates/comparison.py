@@ -67,11 +67,11 @@ def _refined(first: Pixels, second: Pixels, warp: Array, side: int) -> Array:
     return alignment.refined(ours, _at_scale_of(ours, _gray(second), warp), warp).warp
 
 
-def _compared(first: Pixels, second: Pixels, warp: Array, resized: bool) -> Comparison:
+def _compared(first: Array, second: Array, warp: Array, resized: bool) -> Comparison:
     second, inside = alignment.laid_over(first, second, warp)
     moved = not alignment.is_still(warp)
     if moved:
-        inside = cv2.erode(inside, None, iterations=_RIM, borderValue=0)
+        inside = cv2.erode(inside, alignment.AROUND, iterations=_RIM, borderValue=0)
     colour = colour_change(first, second, inside)
     if colour is None:
         first, second = (cv2.cvtColor(_gray(each), cv2.COLOR_GRAY2RGB) for each in (first, second))

@@ -12,7 +12,7 @@ from pixsift.analysis.duplicates.views import SKETCH_SIDE
 
 # Mismatch of detail for any copy, for a copy that only gained noise, and for one that was not
 # shot again. That last limit eases toward the first as pictures shrink to a sketch.
-MISMATCH, _NOISY_MISMATCH, _RESHOT_MISMATCH = 0.11, 0.35, 0.015
+MISMATCH, _NOISY_MISMATCH, _RESHOT_MISMATCH = 0.11, 0.35, 0.012
 # Re-encoding leaves shading within this share of the contrast, plus some gray levels.
 _SHADING, _ROUNDING = 0.02, 0.3
 # Hard compression moves it by more gray levels: this many over the side, within these bounds.

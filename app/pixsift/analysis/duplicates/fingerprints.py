@@ -10,7 +10,7 @@ from pixsift.analysis.duplicates import views
 from pixsift.analysis.duplicates.views import SKETCH_SIDE
 from pixsift.picture import Picture
 
-VERSION = "3"
+VERSION = "4"
 FINGERPRINTS = ("sketch", "outline", "phash")
 
 

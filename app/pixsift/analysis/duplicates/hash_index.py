@@ -10,10 +10,10 @@ from pixsift.analysis.embeddings.vectors import spread_rows
 
 BITS = 64
 # Up to here, comparing every pair costs no more than training an index.
-EXACT_UP_TO = 5000
-# These two set the cost and the recall, which benchmarks/hash_index.py measures.
-_CELLS_PER_ROOT, _PROBES = 1.0, 3
-_TRAINING_ROWS_PER_CELL, _TRAINING_ROUNDS = 40, 5
+EXACT_UP_TO = 3000
+# These set the cost and the recall, which benchmarks/hash_index.py measures.
+_CELLS_PER_ROOT, PROBES, FEW_PROBES = 2, 16, 3
+_TRAINING_ROWS_PER_CELL, _TRAINING_ROUNDS = 30, 4
 # A search stops after this many times its usual work, so a crowd of equal hashes is not quadratic.
 _CROWDED = 3
 
@@ -37,7 +37,7 @@ def build(hashes: Array) -> Array:
 
 
 def nearest(
-    hashes: Array, built: Array | None, queries: Array, count: int, probes: int = _PROBES
+    hashes: Array, built: Array | None, queries: Array, count: int, probes: int = PROBES
 ) -> tuple[Array, Array]:
     """The distances and rows of each query's nearest hashes; -1 pads the rows.
 

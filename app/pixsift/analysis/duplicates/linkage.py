@@ -7,7 +7,7 @@ from pixsift.analysis.duplicates import hash_index
 
 # Linkage looks further than a search for copies, so it is exact for longer and then probes more.
 EXACT_UP_TO = 50_000
-_PROBES = 24
+_PROBES = 48
 # Each hash is linked to this many others at most, so that a crowd is not quadratic.
 _LINKS = 32
 # Complete linkage needs every distance, so it takes a component in pieces of this size.

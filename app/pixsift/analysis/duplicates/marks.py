@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from pixsift.analysis.corpus import Array
+from pixsift.analysis.duplicates.alignment import AROUND
 from pixsift.analysis.duplicates.colours import chroma
 from pixsift.picture import Pixels
 
@@ -25,7 +26,7 @@ _COLOUR_STEP = 3
 
 @dataclass(frozen=True)
 class Marks:
-    """The `share` of the picture that differs. `mutual` nears 1 if each has what the other lacks."""
+    """The `share` of the picture that differs. `mutual` nears 1 if each has marks of its own."""
 
     share: float = 0.0
     mutual: float = 0.0
@@ -44,7 +45,7 @@ def colour_marks(ours: Pixels, theirs: Pixels, inside: Array) -> Marks:
     """Marks as bright as their ground."""
     height, width = (max(1, side // _COLOUR_STEP) for side in inside.shape)
     whole = np.s_[: height * _COLOUR_STEP, : width * _COLOUR_STEP]
-    kept = cv2.erode(cv2.resize(inside, (width, height), interpolation=cv2.INTER_NEAREST), None)
+    kept = cv2.erode(cv2.resize(inside, (width, height), interpolation=cv2.INTER_NEAREST), AROUND)
     first, second = (
         chroma(pixels[whole], (width, height)).transpose(2, 0, 1).reshape(2 * height, width)
         for pixels in (ours, theirs)
@@ -61,15 +62,15 @@ def _unexplained(ours: Array, theirs: Array, faintest: int, resampled: bool) -> 
     least = faintest + _USUAL_TIMES * int(sample[int(_USUAL_QUANTILE * len(sample))])
     if gaps.max() <= least:
         return np.zeros_like(ours)
-    highs = cv2.dilate(ours, None), cv2.dilate(theirs, None)
-    lows = cv2.erode(ours, None), cv2.erode(theirs, None)
+    highs = cv2.dilate(ours, AROUND), cv2.dilate(theirs, AROUND)
+    lows = cv2.erode(ours, AROUND), cv2.erode(theirs, AROUND)
     if resampled:
         gaps = cv2.max(
             cv2.max(cv2.subtract(ours, highs[1]), cv2.subtract(lows[1], ours)),
             cv2.max(cv2.subtract(theirs, highs[0]), cv2.subtract(lows[0], theirs)),
         )
     shared_contrast = cv2.min(cv2.subtract(highs[0], lows[0]), cv2.subtract(highs[1], lows[1]))
-    around = cv2.dilate(shared_contrast, None, iterations=2)
+    around = cv2.dilate(shared_contrast, AROUND, iterations=2)
     share = _EDGE_SHARE if resampled else _edge_share(gaps[::step, ::step], around[::step, ::step])
     return cv2.subtract(gaps, cv2.convertScaleAbs(around, alpha=share, beta=least))
 
@@ -87,7 +88,7 @@ def _mutual(ours: Array, theirs: Array, marks: Array) -> float:
     """
     at = np.nonzero(marks)
     weights = marks[at].astype(np.float64)
-    clear = (cv2.dilate(marks, None, iterations=2) == 0).astype(np.float32)
+    clear = (cv2.dilate(marks, AROUND, iterations=2) == 0).astype(np.float32)
     window = (max(7, min(marks.shape) // 6),) * 2
     ground = cv2.blur(clear * ours, window)[at] / (cv2.blur(clear, window)[at] + 1e-3)
     lighter = ours[at] > theirs[at]

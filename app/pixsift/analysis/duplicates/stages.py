@@ -15,16 +15,16 @@ from pixsift.analysis.duplicates.columns import required
 from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, PAIR_COLUMNS, group
 from pixsift.analysis.duplicates.verification import Verdict, Verifier
 
-VERSION = "2"
+VERSION = "3"
 
 # The most rows in a part, for a second or so of work, and the fewest worth a job of their own.
 _SEARCH_ROWS, _MATCH_ROWS, _FEWEST_ROWS = 10_000, 2000, 250
 # A part compares about this many megapixels, with each pair counted as no less than the second.
 _PART_MEGAPIXELS, _PAIR_MEGAPIXELS = 40, 0.2
-# Pairs weaker than this, or more doubtful on their sketches, are not worth offering at any threshold.
+# Pairs weaker than this, or more doubtful on their sketches, are never worth offering.
 _WEAKEST, _MOST_DOUBT = 0.2, 1.5
 # Pictures whose detail agrees this well show one scene, whatever else sets them apart.
-_SAME_SCENE = 0.2
+_SAME_SCENE = 0.15
 
 _PAIR = np.dtype(
     [
@@ -98,8 +98,8 @@ def _plan_parts(round_: int, corpus: Corpus) -> int:
 
 def _plan(round_: int, corpus: Corpus, _part: int) -> Columns:
     pairs = anchors.proposals(corpus, round_, _checked(corpus, round_))
-    sides = (required(corpus, side)[pairs[:, 1]].astype(float) for side in ("width", "height"))
-    work = (math.prod(sides) / 1e6 + _PAIR_MEGAPIXELS).clip(max=_PART_MEGAPIXELS / 10)
+    width, height = (required(corpus, side)[pairs[:, 1]] for side in ("width", "height"))
+    work = (width / 1e6 * height + _PAIR_MEGAPIXELS).clip(max=_PART_MEGAPIXELS / 10)
     part = (work.cumsum() // _PART_MEGAPIXELS).astype(np.int32)
     return {f"round{round_}_plan": pairs, f"round{round_}_part": part}
 

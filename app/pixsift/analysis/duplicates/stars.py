@@ -21,7 +21,8 @@ def stars(ends: Array, strength: Array, standing: Array) -> tuple[Array, Array, 
     merit[ends[0]] += 1
     rank = merit[ends] + standing.astype(np.int64) * _STANDING
     forward = (rank[0] > rank[1]) | ((rank[0] == rank[1]) & (ends[0] < ends[1]))
-    centre = _centres(*np.where(forward, ends, ends[::-1]), size)[ends]
+    upper, lower = np.where(forward, ends, ends[::-1])
+    centre = _centres(upper, lower, size)[ends]
     links = np.flatnonzero(centre[0] != centre[1])
     centres, members = np.where(centre[0, links], ends[:, links], ends[::-1, links])
     # One whole number holds the strength and then the position, so that ties are settled.

@@ -25,7 +25,7 @@ _TRUSTED = (40, 15, 6, 3)
 
 @dataclass(frozen=True)
 class Levelled:
-    """Two pictures in one's tones, in either order, and their former mean gap in gray levels."""
+    """Two pictures in one's tones, in either order, and the mean change that it took."""
 
     ours: Pixels
     theirs: Pixels
@@ -44,8 +44,9 @@ def levelled(ours: Pixels, theirs: Pixels, inside: Array) -> Levelled:
     if _clipped(target).sum() < _clipped(source).sum():
         ours, theirs, target, source = theirs, ours, source, target
     same = max(abs(target.mean() - source.mean()), abs(target.std() - source.std())) < _SAME
-    changed = theirs if same else cv2.LUT(theirs, _curve(source, target))
-    shift = np.abs(target - source).mean()
+    curve = _LEVELS.astype(np.uint8) if same else _curve(source, target)
+    changed = theirs if same else cv2.LUT(theirs, curve)
+    shift = np.abs(curve[source] - source).mean()
     contrast = max(each.reshape(-1, 3).std(axis=0).max() for each in (target, source))
     return Levelled(ours, np.asarray(changed), float(shift), float(contrast))
 

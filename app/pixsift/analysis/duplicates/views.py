@@ -21,9 +21,10 @@ _SPANS = ((0.0, 1.0), (0.0, 0.84), (0.08, 0.92), (0.16, 1.0))
 # ((top, bottom), (left, right)), the whole picture first.
 WINDOWS = tuple(product(_SPANS, _SPANS))
 
-_RADIUS = np.hypot(*np.divmod(np.arange(TERMS), _WAVES))
+_DOWN, _ACROSS = np.divmod(np.arange(TERMS), _WAVES)
+_SWAPPED = _ACROSS * _WAVES + _DOWN
 # Photographs are mostly low frequencies; without a lift, every sky would match every other.
-_LIFT = (_RADIUS**0.6).astype(np.float32)
+_LIFT = (np.hypot(_DOWN, _ACROSS) ** 0.6).astype(np.float32)
 _LENGTH = 127
 # Highlights lie a margin above the 15th to 85th percentile of 256 samples, and keep this share.
 _BODY, _MARGIN, _HELD = [38, 217], 2, 1 / 8
@@ -37,7 +38,9 @@ def tamed(sketches: Array) -> Array:
     low, high = values[:, _BODY].astype(np.int16).T[..., None, None]
     fence = (high + (high - low) // 4 + _MARGIN).astype(np.float32)
     pixels = sketches.astype(np.float32)
-    return np.asarray(np.minimum(pixels, fence + (pixels - fence) * _HELD))
+    held = pixels * np.float32(_HELD)
+    held += fence * np.float32(1 - _HELD)
+    return np.asarray(np.minimum(pixels, held, out=held))
 
 
 def spectra(sketches: Array, *, cropped: bool = True, taper: float = _TAPER) -> Array:
@@ -68,20 +71,18 @@ def _cosines(taper: float) -> Array:
 
 def in_all_orientations(spectrum: Array) -> Array:
     """(..., 64) to (..., orientations, 64). A flip only changes signs, and a turn swaps axes."""
-    places, signs = _symmetries()
-    return np.asarray(spectrum.take(places, axis=-1) * signs)
+    # Orientations alternate between even and odd numbers of quarter turns.
+    pairs = np.concatenate([spectrum, spectrum[..., _SWAPPED]], axis=-1)[..., None, :]
+    turned = pairs * _signs().reshape(-1, 2 * TERMS)
+    return np.asarray(turned.reshape(*spectrum.shape[:-1], len(ORIENTATIONS), TERMS))
 
 
 @cache
-def _symmetries() -> tuple[Array, Array]:
-    whole = _cosines(0)[:_WAVES]
-    waves = np.einsum("ay,bx->abyx", whole, whole).reshape(TERMS, SKETCH_SIDE, SKETCH_SIDE)
-    flat = waves.reshape(TERMS, -1)
-    turned = [oriented(waves, code, (1, 2)).reshape(flat.shape) for code in ORIENTATIONS]
-    overlaps = np.stack([flat @ each.T for each in turned])
-    places = np.abs(overlaps).argmax(axis=2)
-    signs = np.sign(np.take_along_axis(overlaps, places[..., None], 2))[..., 0]
-    return places, signs.astype(np.int8)
+def _signs() -> Array:
+    """A wave of odd order changes sign along an axis that an orientation reverses."""
+    corners = np.array([oriented(np.arange(4).reshape(2, 2), code) for code in ORIENTATIONS])
+    down, across = (np.sign(corners[:, y, x] - corners[:, 0, 0]) for y, x in ((1, 0), (0, 1)))
+    return np.asarray(down[:, None] ** _DOWN * across[:, None] ** _ACROSS, np.float32)
 
 
 def outlines(spectrum: Array) -> Array:
@@ -94,13 +95,14 @@ def outlines(spectrum: Array) -> Array:
 def distances(windows: Array, others: Array) -> Array:
     """One minus the correlation of (n, windows, 64) outlines with (n, k, 64) others.
 
-    The result is (n, k, orientations * windows); the orientation is applied to the window.
+    The result is (n, k, windows * orientations); the orientation is applied to the window.
     """
-    turned = in_all_orientations(windows).swapaxes(1, 2).astype(np.float32, order="C")
-    turned = turned.reshape(len(windows), -1, TERMS)
-    theirs = others.astype(np.float32)
-    squares = theirs @ turned.swapaxes(1, 2)
-    squares *= -2
-    squares += np.square(theirs).sum(axis=2, keepdims=True)
-    squares += np.tile(np.square(windows, dtype=np.float32).sum(axis=2), len(ORIENTATIONS))[:, None]
-    return np.asarray(squares / np.float32(2 * _LENGTH**2))
+    ours, theirs = windows.astype(np.float32), others.astype(np.float32)
+    their_squares = np.square(theirs).sum(axis=2, keepdims=True)
+    # The unused first term carries our squares, so that one product gives all that varies.
+    ours[..., 0], theirs[..., 0] = np.square(ours).sum(axis=2), -0.5
+    turned = in_all_orientations(ours).reshape(len(ours), -1, TERMS)
+    squares = (-2 * theirs) @ turned.swapaxes(1, 2)
+    squares += their_squares
+    squares /= 2 * _LENGTH**2
+    return np.asarray(squares)

@@ -1,0 +1,134 @@
+import numpy as np
+import pytest
+from PIL import Image
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import pdist
+from skimage import data
+
+from duplicate_cases import (
+    ASTRONAUT,
+    CAT,
+    COFFEE,
+    EDITS,
+    PHOTOS,
+    corpus_of,
+    drawn,
+    grouped,
+    noisy,
+    saved,
+    sets_of,
+)
+from pixsift.analysis.duplicates import hash_index, stages
+from pixsift.analysis.duplicates.groups import PAIR_COLUMNS
+
+
+def patterns(count):
+    rng = np.random.default_rng(0)
+    coarse = rng.integers(256, size=(count, 8, 8, 3), dtype=np.uint8)
+    return [Image.fromarray(pixels).resize((32, 32)) for pixels in coarse]
+
+
+def pan(step):
+    return [COFFEE.crop((left, 40, left + 160, 200)) for left in range(0, 240, step)]
+
+
+def test_one_picture_has_no_pairs_and_no_groups():
+    corpus = corpus_of([CAT])
+    assert grouped(corpus).anchor.tolist() == [-1]
+    assert corpus.columns["similar_group"].tolist() == [-1]
+    assert len(corpus.columns["pair_first"]) == 0
+
+
+@pytest.mark.parametrize("side", [32, 300])
+def test_thirty_encodings_of_one_picture_are_one_group(side):
+    images = [saved(ASTRONAUT.resize((side, side)), quality) for quality in range(35, 95, 2)]
+    assert sets_of(grouped(corpus_of(images)).anchor) == {frozenset(range(30))}
+
+
+def test_a_picture_and_all_its_edits_are_one_group():
+    images = [CAT, *(saved(edit(CAT)) for edit, _ in EDITS.values())]
+    assert sets_of(grouped(corpus_of([*images, COFFEE])).anchor) == {frozenset(range(len(images)))}
+
+
+def test_a_fixed_cameras_frames_are_one_group_of_one_pair_each():
+    rng = np.random.default_rng(0)
+    corpus = corpus_of([noisy(COFFEE.resize((80, 60)), rng) for _ in range(300)])
+    grouping = grouped(corpus)
+    assert sets_of(grouping.anchor) == {frozenset(range(300))}
+    assert not grouping.differs.any()
+    assert len(corpus.columns["pair_first"]) == 299
+
+
+def test_each_still_run_of_a_fixed_camera_is_a_group_of_its_own():
+    rng = np.random.default_rng(0)
+    runs = [drawn(COFFEE, "circle", (left, 220), 9, fill="cyan") for left in (40, 120, 200, 280)]
+    grouping = grouped(corpus_of([noisy(run, rng) for run in runs for _ in range(15)]))
+    assert sets_of(grouping.anchor) == {frozenset(range(at, at + 15)) for at in range(0, 60, 15)}
+
+
+def test_a_slow_pan_does_not_chain():
+    corpus = corpus_of(pan(step=2))
+    copies, similar = sets_of(grouped(corpus).anchor), sets_of(corpus.columns["similar_group"])
+    assert max(2 * (max(rows) - min(rows)) for rows in copies) <= 0.2 * 160
+    assert max(2 * (max(rows) - min(rows)) for rows in similar) < 160
+
+
+def test_another_angle_forms_a_similar_group_that_includes_the_copies():
+    left, right = (Image.fromarray(view) for view in data.stereo_motorcycle()[:2])
+    corpus = corpus_of([left, right, saved(left), *PHOTOS])
+    vectors = np.eye(7)
+    vectors[1], vectors[2] = vectors[0] + 0.3 * vectors[1], vectors[0]
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    cosines = vectors @ vectors.T - 3 * np.eye(7)
+    nearest = np.argsort(-cosines, axis=1)[:, :6]
+    corpus.columns |= {
+        "embedding": vectors,
+        "nearest": nearest,
+        "nearest_similarity": np.take_along_axis(cosines, nearest, 1),
+    }
+    assert sets_of(grouped(corpus).anchor) == {frozenset({0, 2})}
+    assert sets_of(corpus.columns["similar_group"]) == {frozenset({0, 1, 2})}
+
+
+def test_copies_alone_are_no_similar_group():
+    corpus = corpus_of([CAT, saved(CAT), COFFEE], linkage="single")
+    assert sets_of(grouped(corpus).anchor) == {frozenset({0, 1})}
+    assert sets_of(corpus.columns["similar_group"]) == set()
+
+
+@pytest.mark.parametrize("method", ["single", "complete"])
+def test_linkage_gives_scipys_clusters_as_similar_groups_only(method):
+    corpus = corpus_of(patterns(12), linkage=method, hamming=10)
+    # Hashes on a line, at gaps that all differ, so that there is one right answer.
+    bits = np.arange(64) < np.array([0, 1, 4, 9, 16, 28, 30, 36, 47, 51, 59, 64])[:, None]
+    corpus.columns["phash"] = np.packbits(bits, axis=1)
+    expected = sets_of(fcluster(linkage(pdist(bits, "cityblock"), method), 10, "distance"))
+    assert sets_of(grouped(corpus).anchor) == set()
+    assert sets_of(corpus.columns["similar_group"]) == {rows for rows in expected if len(rows) > 1}
+
+
+def test_a_set_too_large_for_exact_search_still_has_its_copies_found():
+    originals = patterns(hash_index.EXACT_UP_TO)
+    edits = [EDITS[name][0] for name in ("brighten", "mirror", "turn", "enlarge")]
+    copies = [edit(originals[row]) for row, edit in enumerate(edits * 5)]
+    found = sets_of(grouped(corpus_of(originals + copies)).anchor)
+    assert found == {frozenset({row, len(originals) + row}) for row in range(20)}
+
+
+def test_results_do_not_depend_on_how_parts_are_cut(monkeypatch):
+    images = [*patterns(20), *pan(step=6), CAT, *(edit(CAT) for edit, _ in EDITS.values())]
+    whole, cut = corpus_of(images), corpus_of(images)
+    grouped(whole)
+    for name in ("_SEARCH_ROWS", "_MATCH_ROWS", "_FEWEST_ROWS", "_PART_MEGAPIXELS"):
+        monkeypatch.setattr(stages, name, 3)
+    grouped(cut)
+    assert len(whole.columns["pair_first"]) > 9
+    for name in (*PAIR_COLUMNS, "similar_group"):
+        assert np.array_equal(whole.columns[name], cut.columns[name])
+
+
+def test_real_solar_cells_that_all_look_alike_are_not_copies(real_images):
+    files = sorted(real_images("special/solar").rglob("*.png"))
+    cells = [Image.open(path).convert("RGB") for path in files]
+    grouping = grouped(corpus_of([*cells, saved(cells[0], 60)]))
+    assert sets_of(grouping.anchor) == {frozenset({0, len(cells)})}

@@ -1,0 +1,64 @@
+"""Photographs, ways to copy them, and a whole duplicate scan in memory."""
+
+import io
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageEnhance, ImageOps
+from skimage import data
+
+from memory_corpus import MemoryCorpus, picture_of, run_stages
+from pixsift.analysis.corpus import CorpusOptions
+from pixsift.analysis.duplicates.fingerprints import fingerprint
+from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, group
+from pixsift.analysis.duplicates.stages import DUPLICATE_STAGES
+
+ASTRONAUT, COFFEE, CAT, ROCKET = PHOTOS = [
+    ImageOps.contain(Image.fromarray(pixels), (400, 400))
+    for pixels in (data.astronaut(), data.coffee(), data.chelsea(), data.rocket())
+]
+
+
+def saved(image, quality=90):
+    buffer = io.BytesIO()
+    image.save(buffer, "JPEG", quality=quality)
+    return Image.open(buffer).convert("RGB")
+
+
+def drawn(image, shape, *args, **options):
+    copy = image.copy()
+    getattr(ImageDraw.Draw(copy), shape)(*args, **options)
+    return copy
+
+
+def noisy(image, rng):
+    pixels = np.asarray(image)
+    return (pixels + rng.normal(0, 3, pixels.shape)).clip(0, 255).astype(np.uint8)
+
+
+# name: (the edit, the words for it)
+EDITS = {
+    "recompress": (lambda image: saved(image, 30), []),
+    "halve": (lambda image: image.reduce(2), ["resized"]),
+    "enlarge": (lambda image: ImageOps.scale(image, 1.5), ["resized"]),
+    "brighten": (lambda image: ImageEnhance.Brightness(image).enhance(1.3), ["brighter or darker"]),
+    "gamma": (lambda image: image.point(lambda v: 255 * (v / 255) ** 1.4), ["brighter or darker"]),
+    "mirror": (ImageOps.mirror, ["mirrored"]),
+    "turn": (lambda image: image.rotate(90, expand=True), ["turned"]),
+    "crop": (lambda image: image.crop((40, 10, image.width - 20, image.height - 30)), ["cropped"]),
+    "tilt": (lambda image: image.rotate(4, Image.Resampling.BICUBIC), ["tilted"]),
+}
+
+
+def corpus_of(images, **options):
+    pictures = [picture_of(image) for image in images]
+    sides = {side: np.array([getattr(p, side) for p in pictures]) for side in ("width", "height")}
+    return MemoryCorpus(pictures, fingerprint(pictures) | sides, CorpusOptions(**options))
+
+
+def grouped(corpus, threshold=DEFAULT_STRENGTH):
+    return group(run_stages(corpus, DUPLICATE_STAGES), corpus.size, threshold)
+
+
+def sets_of(labels):
+    """The rows under each label, as a set of sets."""
+    return {frozenset(np.flatnonzero(labels == n).tolist()) for n in set(labels.tolist()) - {-1}}
