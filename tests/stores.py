@@ -76,7 +76,7 @@ def redis():
 class Postgres:
     """A server of the tests' own, on a free loopback port."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, password=None):
         debian = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True)
         self.pg_ctl = shutil.which("pg_ctl", path=os.pathsep.join([*debian, os.environ["PATH"]]))
         if not self.pg_ctl:
@@ -86,21 +86,24 @@ class Postgres:
         if self.user:
             shutil.chown(folder, self.user)
         self.folder, self.port = folder, free_port()
-        self.control("initdb", "-o", "--auth=trust --username=pixsift --encoding=UTF8 --no-sync")
+        Path(folder, "password").write_text(password or "")
+        sign_in = f"--auth=scram-sha-256 --pwfile={folder}/password" if password else "--auth=trust"
+        self.control("initdb", "-o", f"{sign_in} --username=pixsift --encoding=UTF8 --no-sync")
+        with Path(folder, "data", "postgresql.conf").open("a") as options:
+            options.write(f"listen_addresses = '127.0.0.1'\nunix_socket_directories = '{folder}'\n")
 
     def control(self, *words):
         command = [self.pg_ctl, "--silent", "-D", f"{self.folder}/data", *words]
         subprocess.run(command, check=True, user=self.user, cwd=self.folder)
 
     def start(self):
-        options = f"-p {self.port} -h 127.0.0.1 -k {self.folder}"
-        self.control("start", "-l", f"{self.folder}/log", "-o", options)
+        self.control("start", "-l", f"{self.folder}/log", "-o", f"-p {self.port}")
 
     def stop(self):
         self.control("stop", "-m", "immediate")
 
     def new_database(self):
-        server, name = f"postgresql+psycopg://pixsift@127.0.0.1:{self.port}", f"t{uuid.uuid4().hex}"
+        server, name = f"postgresql://pixsift@127.0.0.1:{self.port}", f"t{uuid.uuid4().hex}"
         engine = create_engine(f"{server}/postgres", isolation_level="AUTOCOMMIT")
         with engine.connect() as connection:
             connection.exec_driver_sql(f"CREATE DATABASE {name}")

@@ -1,6 +1,7 @@
 """Arrays stored whole, which load a hundred times faster than a row for each value."""
 
 import io
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
@@ -51,12 +52,14 @@ class Blocks:
         with self.connection.execute(query.execution_options(yield_per=4)) as rows:
             return {name: _unpack(data) for name, data in rows}
 
-    def parts_with(self, versions: Mapping[str, str]) -> set[int]:
-        """The parts that have every one of these blocks at its version."""
+    def parts_with(self, versions: Mapping[str, str], optional: Mapping[str, str]) -> set[int]:
+        """The parts that have every block at its version, and no optional one at another."""
         query = select(blocks.c.part, blocks.c.name, blocks.c.version).where(self._mine)
-        found: dict[int, int] = {}
+        found: Counter[int] = Counter()
         for part, name, version in self.connection.execute(query):
-            found[part] = found.get(part, 0) + (versions.get(name) == version)
+            found[part] += (versions.get(name) == version) - (
+                optional.get(name, version) != version
+            )
         return {part for part, count in found.items() if count == len(versions)}
 
     def delete(self, keep: Collection[int] = ()) -> None:

@@ -32,10 +32,6 @@ DEFAULT_MEGABYTES = 3 * MAX_BYTES // 10**6
 ORPHAN_LIMITS = 30
 
 
-class OverLimitError(UnreadableImageError):
-    """The file took more time or memory than the settings allow."""
-
-
 class Decoder:
     """In this process, which ends when the time is up: nothing else stops a hang in C."""
 
@@ -49,7 +45,9 @@ class Decoder:
             return read_image(data, longest, white)
         except UnreadableImageError as error:
             if isinstance(error.__cause__, MemoryError):
-                raise OverLimitError(f"decoding it takes over {self._megabytes:,} MB") from None
+                raise UnreadableImageError(
+                    f"decoding it takes over {self._megabytes:,} MB"
+                ) from None
             raise
         finally:
             signal.alarm(0)
@@ -101,7 +99,7 @@ class SeparateDecoder(Decoder):
     ) -> ImageFile:
         if _hangs(psutil.Process(process.pid), pipe, self._seconds):
             self._stop()
-            raise OverLimitError(f"the decoder hung on it for {self._seconds} s")
+            raise UnreadableImageError(f"the decoder hung on it for {self._seconds} s")
         answer: ImageFile | UnreadableImageError = pipe.recv()
         if isinstance(answer, UnreadableImageError):
             raise answer
@@ -153,7 +151,7 @@ def _cap_memory(megabytes: int) -> tuple[int, int]:
     return soft, hard
 
 
-def serve(descriptor: int, seconds: int, megabytes: int) -> None:
+def _serve(descriptor: int, seconds: int, megabytes: int) -> None:
     decoder = Decoder(seconds, megabytes)
     with Connection(descriptor) as pipe, suppress(EOFError, ConnectionError, KeyboardInterrupt):
         pipe.send("ready")
@@ -165,7 +163,4 @@ def serve(descriptor: int, seconds: int, megabytes: int) -> None:
 
 
 if __name__ == "__main__":
-    # By its own name, so that the errors that it sends are the ones that the worker knows.
-    from pixsift.services.scanning import decoding
-
-    decoding.serve(*map(int, sys.argv[1:]))
+    _serve(*map(int, sys.argv[1:]))

@@ -13,7 +13,7 @@ from pixsift.formats.folders import ListedFile
 from pixsift.review.results import shown
 from pixsift.services.originals import content_hash, list_images, read_original
 from pixsift.services.scanning.batches import measuring_jobs
-from pixsift.services.scanning.recipe import block_versions
+from pixsift.services.scanning.recipe import LIMITS, block_versions
 from pixsift.services.scanning.reconcile import Differences, Values, differences
 from pixsift.services.scanning.work import Work
 
@@ -23,9 +23,12 @@ UNLISTED_NOTED = 100
 
 
 def run(work: Work) -> None:
-    notes = _record_files(work) | _model_notes(work)
+    settings = work.workspace.settings
+    limits = f"{settings.decode_seconds}/{settings.decode_megabytes}"
+    notes = _record_files(work) | _model_notes(work) | {LIMITS: limits}
+    versions = block_versions(notes["model"])
     with work.workspace.database.read() as connection:
-        current = work.blocks(connection, "batch").parts_with(block_versions(notes["model"]))
+        current = work.blocks(connection, "batch").parts_with(versions, {LIMITS: limits})
         ids, sizes = images.unmeasured(connection, work.dataset.id, current)
     following = [*measuring_jobs(sizes, ids=ids), NewJob("gather", waits=True)]
     with work.finish(following, "Measuring images") as connection:

@@ -15,8 +15,8 @@ from pixsift.formats.images import ImageFile
 from pixsift.picture import WORKING_SIDE
 from pixsift.services import thumbnails
 from pixsift.services.originals import content_hash, read_original
-from pixsift.services.scanning.decoding import Decoder, OverLimitError, open_decoder
-from pixsift.services.scanning.recipe import block_versions, embedder_for, measure_files
+from pixsift.services.scanning.decoding import Decoder, open_decoder
+from pixsift.services.scanning.recipe import LIMITS, block_versions, embedder_for, measure_files
 from pixsift.services.scanning.work import Work
 
 # Decoded pixels held at once: enough to work on many small images together.
@@ -84,9 +84,6 @@ def _read(
         file = decoder.decode(path, data, WORKING_SIDE, white)
     except UnreadableImageError as error:
         change["error"] = str(error)
-        if isinstance(error, OverLimitError):
-            # The next scan may be allowed more.
-            change["batch"] = None
     except OSError as error:
         work.leave_to_others(path, error)
         change |= _not_opened(f"{work.dataset.root}/{path}", error)
@@ -121,6 +118,8 @@ def _commit(work: Work, chunks: list[Columns], changes: list[dict[str, Any]]) ->
         name: np.concatenate([chunk[name] for chunk in chunks] or [np.zeros(0)])
         for name in versions
     }
+    if any(change["error"] for change in changes):
+        columns[LIMITS], versions[LIMITS] = np.zeros(0), work.scan.notes[LIMITS]
     with work.finish() as connection:
         work.blocks(connection, "batch").save(work.job.id, columns, versions)
         images.change(connection, changes)

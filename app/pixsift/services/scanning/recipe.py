@@ -14,6 +14,9 @@ from pixsift.formats import images
 from pixsift.formats.images import ImageFile
 
 FILE_FACTS = ("width", "height", "format", "frames", "own_white", "white")
+# A batch with an unreadable file has this block, whose version is the decoder's limits. Under
+# other limits the file may be readable, so the batch is then measured again.
+LIMITS = "limits"
 
 
 def block_versions(model_version: str | None) -> dict[str, str]:

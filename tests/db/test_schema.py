@@ -1,0 +1,39 @@
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import text
+
+from pixsift.db.tables import SCHEMA_REVISION, metadata
+from pixsift.errors import UnavailableError
+from pixsift.resources import MIGRATIONS
+from pixsift.services.workspace import open_database, open_workspace
+
+
+def test_the_migrations_make_exactly_the_models(workspace):
+    with workspace.database.read() as connection:
+        context = MigrationContext.configure(connection, opts={"compare_type": True})
+        assert compare_metadata(context, metadata) == []
+
+
+def test_the_release_expects_the_last_migration():
+    assert ScriptDirectory(str(MIGRATIONS)).get_current_head() == SCHEMA_REVISION
+
+
+def test_a_newer_releases_database_is_refused(workspace):
+    with workspace.database.write() as connection:
+        connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(UnavailableError, match="newer pixsift"), open_workspace(workspace.settings):
+        pass
+
+
+def test_another_programs_database_is_refused_and_left_alone(settings):
+    settings.home.mkdir()
+    database = open_database(settings)
+    with database.write() as connection:
+        connection.execute(text("CREATE TABLE images (theirs INTEGER)"))
+    with pytest.raises(UnavailableError, match="database of its own"), open_workspace(settings):
+        pass
+    with database.read() as connection:
+        assert not connection.dialect.has_table(connection, "users")
+    database.close()
