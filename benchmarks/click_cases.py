@@ -38,6 +38,7 @@ def reads(ask: Ask, dataset: int, files: list[int], turn: int) -> None:
     """Every GET in the route table. A parameter with no sample here stops the benchmark."""
     check = [*CHECKS, "duplicates"][turn % (len(CHECKS) + 1)]
     samples = {"dataset_id": dataset, "check": check, "name": check, "value": 0.4 + turn / 100}
+    samples |= {"id": files[1], "cursor": f"0.{files[1]}"}
     for method, route in routes():
         if method == "GET":
             is_pixels = route.path.endswith(("/thumbnail", "/picture"))

@@ -57,12 +57,15 @@ def test_a_filter_matches_the_images_that_meet_all_its_parts(desk, parts, expect
     assert desk.paths(matches(desk.now, ImageFilter(**parts))) == expected
 
 
-@pytest.mark.parametrize("parts", [{"flagged": "blur"}, {"range": "area:1"}, {"range": "x:1:2"}])
+@pytest.mark.parametrize(
+    "parts", [{"flagged": "blur"}, {"range": "area:1"}, {"range": "x:1:2"}, {"reason": "blur"}]
+)
 def test_a_name_or_range_that_makes_no_sense_is_refused(desk, parts):
     with pytest.raises(InvalidInputError):
         matches(desk.now, ImageFilter(**parts))
 
 
-def test_a_check_that_did_not_run_does_not_look_like_one_without_flags(desk):
+@pytest.mark.parametrize("part", ["flagged", "reason"])
+def test_a_check_that_did_not_run_does_not_look_like_one_without_flags(desk, part):
     with pytest.raises(ConflictError, match="outlier did not run"):
-        matches(desk.now, ImageFilter(flagged="outlier"))
+        matches(desk.now, ImageFilter(**{part: "outlier"}))

@@ -135,6 +135,15 @@ def test_a_duplicate_tag_never_returns_to_a_file_that_now_holds_another_picture(
     assert accepted.staying == {"a", "c"}
 
 
+def test_each_picture_that_a_lost_keepers_file_held_keeps_a_copy(accepted):
+    accepted.rewrite("a", Content("large dog", "dog", 300))
+    accepted.put("d", File(9, Content("small dog", "dog")))
+    accept_keepers(accepted, accepted.ids("d"))
+    dissolve_groups(accepted)
+    accepted.remove("a")
+    assert accepted.staying == {"b", "d"}
+
+
 def test_a_chosen_keeper_stays_the_keeper_when_a_better_copy_arrives():
     desk = Desk.of({"b": MEDIUM, "c": SMALL})
     choose_keepers(desk, desk.ids("c"))

@@ -17,6 +17,7 @@ from pixsift.errors import InvalidInputError
 from pixsift.review.groups import Groups
 from pixsift.review.results import Mask, Results, shown
 from pixsift.review.snapshot import Snapshot
+from pixsift.review.verdict import COPY, TAG_REASON, UNREADABLE
 
 # Far more than the checks, tags or metrics that anyone combines, and longer than any path.
 MAX_TERMS, MAX_TEXT = 50, 4096
@@ -87,7 +88,7 @@ def _conditions(snapshot: Snapshot, wanted: ImageFilter) -> Iterator[Mask]:
     if wanted.outcome:
         yield verdict.stays == (wanted.outcome == "stays")
     if wanted.reason:
-        yield verdict.reasons.get(wanted.reason, np.zeros(results.size, bool))
+        yield _going_for(snapshot, wanted.reason)
     if wanted.reviewed is not None:
         yield verdict.reviewed == wanted.reviewed
     if wanted.outdated is not None:
@@ -124,6 +125,16 @@ def _flagged(snapshot: Snapshot, name: str) -> Mask:
         raise InvalidInputError(f"{name!r} is not a check. Use one of: {', '.join(CHECKS)}.")
     snapshot.values(name)  # A check that did not run says so, and never looks like no flags.
     return snapshot.flags.get(name, np.zeros(snapshot.results.size, bool))
+
+
+def _going_for(snapshot: Snapshot, reason: str) -> Mask:
+    if reason in CHECKS:
+        snapshot.values(reason)
+    elif reason not in (UNREADABLE, COPY) and not reason.startswith(TAG_REASON):
+        raise InvalidInputError(
+            f"{reason!r} is not a reason. Use {UNREADABLE}, {COPY}, a check, or {TAG_REASON}NAME."
+        )
+    return snapshot.verdict.reasons.get(reason, np.zeros(snapshot.results.size, bool))
 
 
 def _place_in_group(snapshot: Snapshot, place: str) -> Mask:

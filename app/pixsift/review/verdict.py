@@ -106,7 +106,10 @@ def _orphans(
     usable = results.readable & ~copies & ~going & (decisions.separation == TOGETHER)
     changed = results.changed_in_scan[originals] > decisions.copy_since[rows]
     rows = rows[(originals < 0) | ~usable[originals] | changed]
-    return rows, np.unique(decisions.original[rows], return_inverse=True)[1]
+    # In two scans, one original's file may have held two pictures.
+    since = decisions.copy_since[rows]
+    picture = decisions.original[rows] * (int(since.max(initial=0)) + 1) + since
+    return rows, np.unique(picture, return_inverse=True)[1]
 
 
 def _by_group(rows: Rows, groups: DuplicateGroups) -> Rows:

@@ -5,7 +5,6 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import lru_cache
 from threading import Event, Lock, Thread
 
 from sqlalchemy import Connection
@@ -23,7 +22,7 @@ from pixsift.review.results import Results
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.summary import summarise
 
-# A million images take about 600 MB while they are under review.
+# A million images take about 1 GB while they are under review.
 DATASETS_IN_MEMORY = 8
 # How soon a server notices that a scan has finished, perhaps in another process.
 WATCH_SECONDS = 1.0
@@ -38,12 +37,17 @@ class _Slot:
 
 class Snapshots:
     def __init__(self) -> None:
-        self._slot = lru_cache(DATASETS_IN_MEMORY)(lambda _dataset_id: _Slot())
+        self._slots: dict[int, _Slot] = {}  # the one that was used last is last
+        self._lock = Lock()
 
     def current(self, connection: Connection, dataset_id: int) -> Snapshot:
         return self.of(connection, datasets.get(connection, dataset_id))
 
     def of(self, connection: Connection, dataset: Dataset) -> Snapshot:
+        if dataset.results_scan_id is None:
+            raise ConflictError(
+                f"No scan of {dataset.name} has finished yet, so it has no results."
+            )
         slot = self._slot(dataset.id)
         with slot.lock:
             if slot.snapshot is None or slot.revision < dataset.revision:
@@ -52,12 +56,19 @@ class Snapshots:
             return slot.snapshot
 
     def forget(self, dataset_id: int) -> None:
-        self._slot(dataset_id).snapshot = None
+        with self._lock:
+            self._slots.pop(dataset_id, None)
+
+    def _slot(self, dataset_id: int) -> _Slot:
+        with self._lock:
+            slot = self._slots[dataset_id] = self._slots.pop(dataset_id, _Slot())
+            if len(self._slots) > DATASETS_IN_MEMORY:
+                del self._slots[next(iter(self._slots))]
+            return slot
 
 
 def _updated(connection: Connection, dataset: Dataset, known: Snapshot | None) -> Snapshot:
-    if dataset.results_scan_id is None:
-        raise ConflictError(f"No scan of {dataset.name} has finished yet, so it has no results.")
+    assert dataset.results_scan_id is not None
     log = known.log if known else []
     newer = actions.after(connection, dataset.id, log[-1].revision if log else 0)
     method = dataset.options.get("method", "auto")
