@@ -130,3 +130,10 @@ def test_a_real_video_is_listed_apart_and_sampled_reduced(real_images):
     for time, picture in frames.items():
         assert (picture.width, picture.decoded.shape) == (640, (180, 320, 3))
         assert np.array_equal(read_frame(path, time).decoded, picture.decoded)
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.mts", "libx264"), ("a.mpg", "mpeg2video")])
+def test_every_frame_is_found_again_where_seeking_is_inexact(tmp_path, name, codec):
+    path = film(tmp_path / name, codec, count=130)
+    numbers = range(0, 130, 3)
+    assert [number_on(read_frame(path, 40 * n).decoded) for n in numbers] == list(numbers)

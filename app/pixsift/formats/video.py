@@ -6,12 +6,12 @@ taken does not depend on where a pass starts.
 
 import math
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
-from typing import Any, Literal
+from typing import IO, Any, Literal
 
 import numpy as np
 
@@ -34,6 +34,8 @@ ORIENTATIONS = (1, 8, 3, 6)
 SEEK_AHEAD_MS = 5000
 # Some containers seek to after the time asked for. The next try goes back this far, doubling.
 SEEK_BACK_MS = 500
+# An MPEG program stream dates only some frames, so the first after a seek can be misdated.
+SETTLE_MS = 3000
 DAMAGED = "a damaged video, or a kind that is not supported"
 
 
@@ -107,12 +109,9 @@ def frame_files(
 class _Video:
     """Times are whole milliseconds from the start of the stream."""
 
-    def __init__(self, container: Any) -> None:
-        self._container, self._stream = container, container.streams.best("video")
-        if self._stream is None or self._stream.codec_context is None:
-            raise UnreadableImageError(DAMAGED)
-        self._stream.codec_context.thread_count = 1
-        self._stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._open()
         self._origin = self._stream.start_time or 0
         self._tick_ms = self._stream.time_base * 1000
         self._frames: Iterator[tuple[int, Any]] | None = None
@@ -138,18 +137,20 @@ class _Video:
 
     def frames_from(self, time: int) -> Iterator[tuple[int, Any]]:
         """Every frame from some point at or before the time."""
+        early = time - SETTLE_MS if self._container.format.name == "mpeg" else time
         back = 0
-        while True:
-            target = time - back
-            if target > 0 or self._frames is not None or back:
-                self._seek(target)
-            frames = self._decoded()
-            first = next(frames, None)
-            if first and (first[0] <= time or target < 0 or not (time or self._frames)):
+        while early - back > 0:
+            frames = self._decoded_after_seek(early - back)
+            if (first := next(frames, None)) and first[0] <= early:
                 return chain([first], frames)
-            if target < 0:
-                raise UnreadableImageError(DAMAGED)
             back = max(SEEK_BACK_MS, 2 * back)
+        if self._frames is not None or back:  # Not every container can seek to its first frame.
+            self.close()
+            self._open()
+        frames = self._decoded()
+        if (first := next(frames, None)) is None:
+            raise UnreadableImageError(DAMAGED)
+        return chain([first], frames)
 
     def picture(self, frame: Any, longest: int | None) -> Picture:
         aspect = self._stream.sample_aspect_ratio or 1
@@ -162,15 +163,31 @@ class _Video:
         orientation = ORIENTATIONS[round(frame.rotation / 90) % 4]
         return upright(np.ascontiguousarray(rgb.to_ndarray()), width, height, orientation)
 
-    def _seek(self, time: int) -> None:
+    def close(self) -> None:
+        self._container.close()
+
+    def _open(self) -> None:
+        import av
+
+        self._file.seek(0)
+        self._container: Any = av.open(
+            self._file, "r", options=OPEN_OPTIONS, metadata_errors="replace"
+        )
+        self._stream: Any = self._container.streams.best("video")
+        if self._stream is None or self._stream.codec_context is None:
+            self.close()
+            raise UnreadableImageError(DAMAGED)
+        self._stream.codec_context.thread_count = 1
+        self._stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+
+    def _decoded_after_seek(self, time: int) -> Iterator[tuple[int, Any]]:
         from av.error import FFmpegError
 
         try:
-            self._container.seek(
-                self._origin + math.floor(time / self._tick_ms), stream=self._stream
-            )
-        except FFmpegError:  # Some containers refuse a time before their first frame.
-            self._container.seek(max(0, self._origin), stream=self._stream, backward=False)
+            self._container.seek(self._origin + time // self._tick_ms, stream=self._stream)
+        except FFmpegError:
+            return iter(())
+        return self._decoded()
 
     def _decoded(self) -> Iterator[tuple[int, Any]]:
         """AVI has only decoding times, which run ahead by the frames that the decoder holds."""
@@ -200,7 +217,7 @@ def _opened(path: Path) -> Iterator[_Video]:
         if not file.peek(1):
             raise UnreadableImageError("the file is empty")
         try:
-            with av.open(file, "r", options=OPEN_OPTIONS, metadata_errors="replace") as container:
-                yield _Video(container)
+            with closing(_Video(file)) as video:
+                yield video
         except av.FFmpegError as error:
             raise UnreadableImageError(DAMAGED) from error
