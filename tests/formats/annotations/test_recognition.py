@@ -1,5 +1,7 @@
 import json
+import random
 
+import numpy as np
 import pytest
 
 from labelled_sets import BOX, COCO, VOC, YOLO, mask, photograph, png, read, written
@@ -10,8 +12,11 @@ from pixsift.formats.annotations import (
     annotations_stamp,
     read_annotations,
     still_skipped,
+    write_dataset,
 )
 from pixsift.formats.folders import list_folder
+from pixsift.formats.images import read_picture
+from pixsift.formats.sinks import ZipSink
 
 
 def described(found):
@@ -201,8 +206,6 @@ def test_one_photograph_among_many_masks_stays_an_image(tmp_path):
 
 @pytest.mark.parametrize("name", ["special/products", "special/night", "special/receipts"])
 def test_real_photographs_in_a_masks_place_stay_images(tmp_path, real_images, name):
-    from pixsift.formats.images import read_picture
-
     for number, path in enumerate(sorted(real_images(name).iterdir())[:12]):
         gray = read_picture(path.read_bytes()).working[..., 1]
         written(tmp_path, f"{number}/a.jpg", {f"{number}/a_mask.png": png(gray)})
@@ -229,3 +232,39 @@ def test_the_record_comes_back_from_its_bytes(tmp_path, images):
     found = read(tmp_path, images, {"x.json": COCO}, folders_are_classes=True)
     again = Annotations.from_bytes(found.to_bytes())
     assert repr(again) == repr(found) and again.paths == sorted(images.split())
+
+
+def test_a_split_that_is_missing_is_not_taken_for_its_parent_folder(tmp_path):
+    text = "train: images/train\ntest: ../test/images\nnames: [cat]"
+    found = read(tmp_path, "images/train/a.jpg", {"data.yaml": text})
+    assert (described(found), found.orphans) == ("train:", ["data.yaml: test: ../test/images"])
+
+
+def test_an_accent_gives_one_class_however_it_is_stored(tmp_path):
+    found = read(tmp_path, "a.jpg b.jpg", {"x.csv": "path,label\na.jpg,\xe9\nb.jpg,e\u0301"})
+    assert found.classes == ["\xe9"]
+
+
+SOUND_FILES = {
+    "coco.json": json.dumps(COCO),
+    "a.xml": VOC,
+    "a.txt": YOLO,
+    "data.yaml": "path: .\ntrain: [train.txt]\nnames:\n  0: cat\n",
+    "train.txt": "./a.jpg 1\n",
+    "labels.csv": 'filename,class,xmin,ymin,xmax,ymax\n"a.jpg",cat,1,2,3,4\n',
+    "metadata.jsonl": '{"file_name": "a.jpg", "objects": {"bbox": [[1, 2, 3, 4]], "label": [0]}}',
+}
+DAMAGE = [b"", b"1e300", b"9" * 400, b"null", b"[]", b"{}", b"\\ud800", *b'\0\xff"\n\r,:-&*./']
+
+
+@pytest.mark.parametrize("name", SOUND_FILES)
+def test_no_damage_to_a_file_fails_the_scan_or_the_export(tmp_path, name):
+    chance, sound = random.Random(0), SOUND_FILES[name].encode()
+    written(tmp_path, "a.jpg", {"b.txt": "", "labels/a.txt": YOLO})
+    for _ in range(150):
+        at, piece = chance.randrange(len(sound)), chance.choice(DAMAGE)
+        piece = bytes([piece]) if isinstance(piece, int) else piece
+        found = read(tmp_path, "", {name: sound[:at] + piece + sound[at + chance.randrange(4) :]})
+        assert found.paths == ["a.jpg"] and np.isfinite(found.box_corners).all()
+        write_dataset(sink := ZipSink(), tmp_path, found, found.paths)
+        assert b"a.jpg" in b"".join(sink)

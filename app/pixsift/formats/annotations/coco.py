@@ -102,6 +102,7 @@ def _filtered(array: msgspec.Raw, keep: list[bool]) -> Iterator[bytes]:
 def _load(root: Path, path: str) -> _File | None:
     data = _utf8(read_bytes(root, path))
     if HAS_IMAGES.search(data) and HAS_FIELDS.search(data):
+        _parse(data, dict[str, msgspec.Raw])  # What an export would refuse is reported now.
         return _parse(data, _File)
     if USUAL_NAME.search(stem_of(path)):
         _parse(data, msgspec.Raw)

@@ -1,6 +1,5 @@
 """What one format's reader has found so far."""
 
-import math
 import unicodedata
 from array import array
 from collections.abc import Iterator, Sequence
@@ -14,6 +13,8 @@ from pixsift.formats.images import read_file, read_shape
 
 # More messages than anyone reads. The rest are counted.
 MAX_MESSAGES = 1000
+# In image sizes, and in pixels. Both are far past any real value and well within a float32.
+MAX_CORNERS, MAX_SIDE = 1e6, 1e9
 
 
 class Messages:
@@ -58,14 +59,14 @@ class Draft:
             self.splits[row] |= 1 << split
 
     def add_box(self, row: int, name: str, corners: Sequence[float]) -> None:
-        if not math.isfinite(sum(corners)):
+        if not sum(map(abs, corners)) < MAX_CORNERS:  # Also true of NaN.
             raise ValueError("not a number")
         self.annotated[row] = True
         self.boxes.extend((row, self.class_id(name)))
         self.corners.extend(corners)
 
     def set_size(self, row: int, width: float, height: float) -> None:
-        if width > 0 and height > 0:
+        if 0 < width < MAX_SIDE and 0 < height < MAX_SIDE:
             self.sizes[2 * row], self.sizes[2 * row + 1] = width, height
 
     def add_pixel_box(self, row: int, name: str, corners: Sequence[float]) -> None:

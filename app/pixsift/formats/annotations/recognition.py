@@ -62,8 +62,11 @@ def read_annotations(root: Path, listing: Listing, choice: Choice = AUTOMATIC) -
 
     problems = _merged(draft.problems for draft in used)
     orphans = _merged(draft.orphans for draft in used)
+    documents = {path: kind for draft in every for path, kind in draft.documents.items()}
     companions = {pair for draft in every for pair in draft.companions}
-    companions |= {(row, path) for path in texts for row in images.paired(path)}
+    companions |= {
+        (row, path) for path in texts if path not in documents for row in images.paired(path)
+    }
     companions |= {(images.rows[path], mask) for mask, paths in masks.items() for path in paths}
     columns = label_columns(main)
     columns["split"] = split_column(images, used, problems)
@@ -74,7 +77,7 @@ def read_annotations(root: Path, listing: Listing, choice: Choice = AUTOMATIC) -
         paths=images.paths,
         boxes_are_upright=format in ("yolo", "list"),
         masks=sorted(masks),
-        documents={path: kind for draft in every for path, kind in draft.documents.items()},
+        documents=documents,
         orphans=orphans.first,
         orphan_count=orphans.count,
         problems=problems.first,

@@ -1,6 +1,7 @@
 """Pascal VOC: an XML file for each image. Its ImageSets are split lists."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from xml.etree.ElementTree import Element, ParseError
 from xml.parsers.expat import ErrorString
 
@@ -67,10 +68,8 @@ def _add(draft: Draft, path: str, top: Element, rows: list[int]) -> None:
     for row in rows:
         draft.companions.append((row, path))
         draft.annotated[row] = True
-        try:
+        with suppress(ValueError):  # The image's header has the size too.
             draft.set_size(row, _number(top, "size/width"), _number(top, "size/height"))
-        except ValueError:
-            draft.set_size(row, 0, 0)
         for position, element in enumerate(top.iterfind("object"), start=1):
             with draft.reading(path):
                 _add_object(draft, row, element, position)
