@@ -35,4 +35,5 @@ whenDrawn(() => {
 const showBroken = (image) => image.parentElement?.setAttribute("data-ui-broken", "");
 document.addEventListener("error", ({ target }) => target.matches("img") && showBroken(target), true);
 
+addEventListener("popstate", () => inTurn(viewLinked));
 inTurn(viewLinked);

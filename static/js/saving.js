@@ -33,20 +33,23 @@ async function run(send, options) {
 
 /**
  * `send` makes the request, and may return null to call it off. Resolves to its answer, or to
- * null on failure. In `text`, "{images}" becomes the count. `anew` starts the listing again.
+ * null on failure. In `text`, "{images}" becomes the count, or `one` if that is all there was.
+ * `anew` starts the listing again, `failed` shows an error in place of a notice about `about`,
+ * and with `leaving` the page is not refreshed.
  */
 export function save(send, { text, ...options } = {}) {
   return run(async () => {
     const answer = await send();
-    if (answer && text) announce(answer, text, options.anew);
+    if (answer && text) announce(answer, text, options);
     return answer;
   }, options);
 }
 
-function announce({ action_id: id, image_count: count = 0 }, text, anew) {
+function announce({ action_id: id, image_count: count = 0 }, text, { anew, one }) {
   if (id === null) return tell("Nothing had to change.");
   if (id === undefined) return tell(text);
-  const entry = { id, text: text.replace("{images}", images(count)), anew };
+  const touched = (count === 1 && one) || images(count);
+  const entry = { id, text: text.replace("{images}", () => touched), anew };
   done.push(entry);
   undone.length = 0;
   tell(entry.text, { label: "Undo", act: () => undo(entry) });

@@ -22,6 +22,9 @@ export function paint() {
   find("#selection").hidden = !count();
   const words = everything ? `All ${number(count())} that match` : `${number(count())} selected`;
   find("#selected").textContent = words;
+  const total = Number(find("#total")?.dataset.total ?? 0);
+  const offer = { hidden: count() >= total, textContent: `Select all ${number(total)}` };
+  Object.assign(find("#select-rest"), offer);
   for (const button of findAll("[data-in-group]")) button.hidden = !filter()?.group || everything;
 }
 

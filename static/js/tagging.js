@@ -30,7 +30,8 @@ export function tag(name, target, effect = listed(name)?.dataset.effect) {
     return call("POST", "taggings", { ...target.images, tag: name, whole_groups });
   };
   const text = Object.hasOwn(VERBS, name) ? `${VERBS[name]} {images}` : `Tagged {images} ${name}`;
-  return save(send, { text, about: `${name} for ${target.label}`, anew: "filter" in target.images });
+  const about = `${name} for ${target.label}`;
+  return save(send, { text, about, one: target.label, anew: "filter" in target.images });
 }
 
 function untag(name, { images }) {

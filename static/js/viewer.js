@@ -105,10 +105,10 @@ dialog.addEventListener("close", () => {
   closed?.(place);
 });
 
-/** Open the image that the URL names, if it names one. */
+/** Show the image that the URL names, or none. */
 export async function viewLinked() {
   const [, id] = location.hash.match(/^#image=(\d+)$/) ?? [];
-  if (!id) return;
+  if (!id) return dialog.close();
   const listed = find(`#listing [data-image="${id}"]`);
   if (listed) return view(listed);
   const { path, sha256, width, height } = await call("GET", `images/${id}`);

@@ -9,7 +9,7 @@ WIDTH, HEIGHT = 1000, 100
 LOWEST_BAR = 5
 BAR_SHARE = 0.8
 # The share of a chart's width that a method's label takes on a tablet.
-LABEL_WIDTH = 0.09
+LABEL_WIDTH = 0.08
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,9 @@ def bars(counts: Sequence[int]) -> str:
 
 
 def marks(cuts: Mapping[str, float]) -> list[Mark]:
-    """Each method's label, on the first line where it covers no other."""
+    """Each method's label: to the right of its tick, and below those it would run into."""
     placed: list[Mark] = []
-    for method, value in sorted(cuts.items(), key=lambda cut: cut[1]):
-        taken = {mark.line for mark in placed if value - mark.value < LABEL_WIDTH}
-        placed.append(Mark(method, value, min(set(range(len(cuts))) - taken)))
+    for method, value in sorted(cuts.items(), key=lambda cut: -cut[1]):
+        taken = [mark.line for mark in placed if mark.value - value < LABEL_WIDTH]
+        placed.append(Mark(method, value, max(taken, default=-1) + 1))
     return placed

@@ -21,7 +21,7 @@ router = APIRouter(prefix="/datasets/{dataset_id}")
 GROUPS, MEMBERS, SIMILAR_MEMBERS = 10, 5, 12
 
 Show = Literal["undecided", "decided", "all"]
-Members = Annotated[list[int], Query(min_length=1, max_length=MEMBERS)]
+Members = Annotated[tuple[int, ...], Query(max_length=MEMBERS)]
 _REVIEWED: dict[Show, bool | None] = {"undecided": False, "decided": True, "all": None}
 
 
@@ -39,19 +39,19 @@ def show_duplicates(frame: Ready, tier: Tier | None = None, show: Show = "undeci
 
 @router.get("/duplicates/more")
 def show_more_duplicates(
-    frame: Ready, cursor: str, tier: Tier | None = None, show: Show = "undecided"
+    frame: Ready, cursor: str | None = None, tier: Tier | None = None, show: Show = "undecided"
 ) -> Response:
     return frame.render("parts/groups.html", **_duplicate_page(frame.snapshot, tier, show, cursor))
 
 
-@router.get("/duplicates/group")
-def show_duplicate_group(frame: Ready, id: Members) -> Response:
+@router.get("/duplicates/{image_id}/card")
+def show_card(frame: Ready, image_id: int, also: Members = ()) -> Response:
     """A card that is on screen already: the group of the first of its images that is in one."""
-    snapshot = frame.snapshot
-    rows = np.array([snapshot.results.row_of(each) for each in id])
+    snapshot, ids = frame.snapshot, [image_id, *also]
+    rows = np.array([snapshot.results.row_of(each) for each in ids])
     groups = views.duplicate_groups(snapshot, rows[snapshot.groups.of_row[rows] >= 0][:1], MEMBERS)
     former = [] if groups else views.images(snapshot, rows)
-    return frame.render("parts/group.html", group=next(iter(groups), None), former=former, ids=id)
+    return frame.render("parts/group.html", group=next(iter(groups), None), former=former, ids=ids)
 
 
 @router.get("/similar")
@@ -60,7 +60,7 @@ def show_similar(frame: Ready) -> Response:
 
 
 @router.get("/similar/more")
-def show_more_similar(frame: Ready, cursor: str) -> Response:
+def show_more_similar(frame: Ready, cursor: str | None = None) -> Response:
     return frame.render("parts/scenes.html", **_similar_page(frame.snapshot, cursor))
 
 

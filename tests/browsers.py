@@ -1,0 +1,124 @@
+"""Fixtures for the pages: one Chromium, one server, and a fresh tab for each test."""
+
+import shutil
+from contextlib import contextmanager
+
+import httpx
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from servers import running_server
+
+# Only ever waited out by a test that is failing, so it can allow for a very busy machine.
+PATIENCE_MS = 12_000
+LAPTOP = {"width": 1280, "height": 800}
+NAMES = ("chromium", "chromium-browser", "google-chrome")
+
+
+@pytest.fixture(scope="package")
+def browser():
+    path = next(filter(None, map(shutil.which, NAMES)), None)
+    if not path:
+        pytest.skip("needs Chromium on PATH: apt install chromium, or brew install chromium")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture(scope="package")
+def server(browser, tmp_path_factory):
+    home, roots = tmp_path_factory.mktemp("home"), tmp_path_factory.getbasetemp()
+    with running_server(home, "--workers", 1, data_roots=roots) as running:
+        yield running
+
+
+@pytest.fixture(scope="package")
+def rest(server):
+    """The REST API, for setting a scene and for seeing what the server really holds."""
+    with httpx.Client(
+        base_url=f"{server.url}/api/v1",
+        headers={"Authorization": f"Bearer {server.token}"},
+        event_hooks={"response": [httpx.Response.raise_for_status]},
+        timeout=PATIENCE_MS / 1000,
+        trust_env=False,
+    ) as client:
+        yield client
+
+
+@contextmanager
+def tab(browser, server, signed_in=True, **options):
+    """Fails on a console error, or on a request to another host.
+
+    A test that makes a request fail on purpose puts a part of its URL in `page.failing`.
+    """
+    faults = []
+
+    def note_error(message):
+        meant = message.text.startswith("Failed to load resource") and any(
+            part in message.location["url"] for part in page.failing
+        )
+        if message.type == "error" and not meant:
+            faults.append(f"{message.text} {message.location['url']}")
+
+    def note_request(request):
+        if not request.url.startswith((f"{server.url}/", "data:")):
+            faults.append(f"A request to another host: {request.url}")
+
+    with browser.new_context(**{"base_url": server.url, "viewport": LAPTOP} | options) as context:
+        context.set_default_timeout(PATIENCE_MS)
+        if signed_in:
+            context.request.get(server.link, max_redirects=0)
+        page = context.new_page()
+        page.failing = []
+        page.on("console", note_error)
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on("request", note_request)
+        yield page
+        assert not faults
+
+
+@pytest.fixture
+def page(browser, server):
+    with tab(browser, server) as opened:
+        yield opened
+
+
+def drag(page, element, start, end, release=True):
+    """Across an element, between two shares of its width."""
+    box = element.bounding_box()
+    y = box["y"] + box["height"] / 2
+    page.mouse.move(box["x"] + start * box["width"], y)
+    page.mouse.down()
+    page.mouse.move(box["x"] + end * box["width"], y, steps=3)
+    if release:
+        page.mouse.up()
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def click(within, name, role="button"):
+    within.get_by_role(role, name=name, exact=True).click()
+
+
+def expect_notice(page, text):
+    expect(page.locator(".toast.success")).to_contain_text(text)
+
+
+def downloaded(page, link):
+    with page.expect_download() as download:
+        link.click()
+    return download.value.path()
+
+
+@contextmanager
+def held(page, pattern):
+    """The server seems not to answer these requests until the block ends."""
+    waiting, is_held = [], True
+    page.route(pattern, lambda route: waiting.append(route) if is_held else route.continue_())
+    yield
+    is_held = False
+    for route in waiting:
+        route.continue_()

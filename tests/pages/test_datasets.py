@@ -1,0 +1,192 @@
+import csv
+import os
+import re
+import shutil
+
+import psutil
+from playwright.sync_api import expect
+
+from browsers import click, downloaded, drag, expect_notice, tab
+from sample_sets import photos, save, write_sample
+
+
+def register(page, folder):
+    page.goto("/")
+    page.get_by_label("Path of the folder").fill(str(folder))
+    click(page, "Scan")
+
+
+def few(folder, count=3):
+    for number, photo in enumerate(photos()[:count]):
+        save(photo, folder / "inner" / f"{number}.jpg")
+    return folder
+
+
+def drop(page, *paths):
+    """As the desktop does it, with real folders."""
+    data = {"items": [], "files": [str(path) for path in paths], "dragOperationsMask": 1}
+    session = page.context.new_cdp_session(page)
+    for kind in ("dragEnter", "dragOver", "drop"):
+        session.send("Input.dispatchDragEvent", {"type": kind, "x": 600, "y": 200, "data": data})
+
+
+def test_a_folder_goes_from_its_path_to_a_cleaned_manifest(page, tmp_path):
+    register(page, write_sample(tmp_path / "walk"))
+    expect(page.locator("#main")).to_contain_text("29 images")
+    expect(page.locator("#scan")).to_have_count(0)
+
+    click(page.locator("#check-dark"), "Dark", "link")
+    drag(page, page.locator("#threshold .plot"), 0.4, 0)
+    expect_notice(page, "Dark threshold set to 0.000")
+    expect(page.locator("#listing")).to_contain_text("Nothing is flagged")
+
+    click(page, "Gallery", "link")
+    page.get_by_role("link", name="spare copies").click()
+    expect(page.locator("#total")).to_have_text("2 images")
+    click(page, "Select all")
+    page.get_by_role("button", name="Duplicate").click()
+    expect_notice(page, "Tagged 2 images Duplicate")
+
+    click(page, "Export", "link")
+    tables = {}
+    for name in ("manifest", "excluded"):
+        with downloaded(page, page.get_by_label(f"Download {name}.csv")).open() as file:
+            tables[name] = {row["path"]: row for row in csv.DictReader(file)}
+    assert {f"good/{number:02}.jpg" for number in range(24)} <= set(tables["manifest"])
+    assert {"bad/blurry.jpg", "bad/empty.jpg"} <= set(tables["excluded"])
+    assert len(tables["manifest"]) + len(tables["excluded"]) == 29
+    by_person = {p for p, row in tables["excluded"].items() if row["decided_by_person"] == "true"}
+    assert by_person == {"later/same.jpg", "later/smaller.jpg"}
+    assert all("dark" not in row["reasons"] for row in tables["excluded"].values())
+
+
+def test_the_overview_says_what_stays_what_goes_and_why(page, sample):
+    sample.tag("Reject", "good/03.jpg")
+    page.goto(sample.url)
+    # The two defects, the empty file, four copies and the rejected one.
+    expect(page.locator("#goes")).to_have_text("8")
+    expect(page.locator("#stays")).to_have_text("23")
+    expect(page.locator("#unseen")).to_have_text("6")
+    expect(page.locator("#unreadable")).to_contain_text(re.compile(r"bad/empty\.jpg.*empty"))
+    expect(page.locator("#check-dark .peek").first).to_have_attribute("data-path", "bad/dark.jpg")
+    expect(page.locator(".steps li").first).to_contain_text("Duplicates: 4 to review")
+    page.get_by_role("link", name="Tagged Reject 1").click()
+    expect(page.locator(".tile")).to_have_attribute("data-path", "good/03.jpg")
+
+
+def test_a_refused_folder_is_explained_beside_the_field(page, tmp_path):
+    page.failing.append("/datasets")
+    register(page, tmp_path / "nowhere")
+    expect(page.locator("form .problem")).to_contain_text("nowhere")
+
+
+def test_a_scan_is_watched_cancelled_and_resumed(page, server, tmp_path):
+    # With the workers paused, the scan cannot end before it has been seen.
+    workers = psutil.Process(server.process.pid).children()
+    try:
+        for worker in workers:
+            worker.suspend()
+        register(page, few(tmp_path / "paused"))
+        expect(page.locator("#scan")).to_contain_text("Scanning")
+        page.goto(f"{page.url}/gallery")
+        click(page, "Cancel")
+        expect(page.locator("#scan")).to_contain_text("was cancelled")
+        click(page, "Resume")
+        expect(page.locator("#scan")).to_contain_text("Scanning")
+    finally:
+        for worker in workers:
+            worker.resume()
+    expect(page.locator("#main")).to_contain_text("3 images")
+    expect(page.get_by_role("link", name="Gallery")).to_be_visible()
+
+
+def test_a_failed_rescan_says_why_and_keeps_the_results(page, serve, tmp_path):
+    dataset = serve(few(tmp_path / "mounted"))
+    page.goto(dataset.url)
+    page.failing.append("/thumbnail")
+    dataset.folder.rename(tmp_path / "away")
+    click(page, "Scan again")
+    expect(page.locator("#scan")).to_contain_text(re.compile("failed.*mounted", re.S))
+    expect(page.locator("#main")).to_contain_text("3 images")
+
+
+def test_decisions_follow_a_move_and_a_changed_file_asks_for_another_look(page, serve, tmp_path):
+    dataset = serve(few(tmp_path / "moving"))
+    dataset.tag("Reject", "inner/0.jpg", "inner/1.jpg")
+    page.goto(dataset.url)
+    page.failing.append("/thumbnail")
+    shutil.move(dataset.folder / "inner/0.jpg", dataset.folder / "moved.jpg")
+    save(photos()[9], dataset.folder / "inner/1.jpg")
+    click(page, "Scan again")
+    page.get_by_role("link", name="1 changed file").click()
+    expect(page.locator(".tile")).to_contain_text(re.compile(r"File changed\s*1\.jpg"))
+    page.goto(f"{dataset.url}/gallery?search=moved")
+    expect(page.locator(".tile")).to_contain_text("Rejected")
+
+
+def test_a_dataset_is_renamed_and_removed_and_its_folder_stays(page, serve, tmp_path):
+    dataset = serve(few(tmp_path / "brief"))
+    page.goto(dataset.url)
+    click(page, "Rename")
+    page.get_by_label("Name", exact=True).fill("<b>Mine</b>")
+    page.keyboard.press("Enter")
+    expect(page.locator("h1")).to_have_text("<b>Mine</b>")
+    click(page, "Remove")
+    expect(page.locator("#remove")).to_contain_text("are not touched")
+    click(page, "Remove dataset")
+    expect(page.get_by_label("Path of the folder")).to_be_visible()
+    expect(page.locator(f"a[href='{dataset.url}']")).to_have_count(0)
+    assert len(list(dataset.folder.rglob("*.jpg"))) == 3
+
+
+def test_a_dropped_folder_is_uploaded_in_batches_despite_a_lost_request(page, tmp_path):
+    folder = few(tmp_path / "holiday")
+    (folder / "notes.txt").touch()
+    for number in range(107):
+        os.link(folder / "inner/0.jpg", folder / f"copy {number}.jpg")
+    sent = []
+    page.failing.append("/files")
+    page.route("**/files", lambda r: (r.continue_() if sent else r.abort(), sent.append(r)))
+    page.goto("/")
+    drop(page, folder)
+    expect(page.locator("#main")).to_contain_text("110 images · Uploaded")
+    expect(page.locator("h1")).to_have_text("holiday")
+    assert len(sent) == 3
+    click(page, "Remove")
+    expect(page.locator("#remove")).to_contain_text("uploaded files are deleted")
+
+
+def test_a_picked_folder_keeps_its_inner_paths_and_a_refused_upload_can_go_on(page, tmp_path):
+    page.failing.append("/files")
+    full = {"status": 424, "json": {"detail": "The disk is full."}}
+    page.route("**/files", lambda route: route.fulfill(**full), times=1)
+    page.goto("/")
+    with page.expect_file_chooser() as chooser:
+        click(page, "Choose a folder")
+    chooser.value.set_files(few(tmp_path / "picked"))
+    expect(page.locator("#upload .problem")).to_contain_text("The disk is full.")
+    click(page, "Try again")
+    click(page, "Gallery", "link")
+    expect(page.locator(".tile").first).to_have_attribute("data-path", "inner/0.jpg")
+
+
+def test_a_pasted_link_signs_in_and_a_wrong_token_does_not(browser, server, sample):
+    with tab(browser, server, signed_in=False) as page:
+        page.failing.append("/gallery")
+        page.goto(f"{sample.url}/gallery?folder=bad")
+        page.get_by_label("Token").fill("not it")
+        click(page, "Sign in")
+        expect(page.get_by_role("alert")).to_be_visible()
+        page.get_by_label("Token").fill(server.link)
+        click(page, "Sign in")
+        expect(page.locator("#total")).to_have_text("3 images")
+        assert server.token not in page.url
+
+
+def test_the_api_documentation_works_offline(page):
+    page.goto("/")
+    click(page, "REST API", "link")
+    page.get_by_text("/healthz").click()
+    click(page, "Try it out")
+    click(page, "Execute")
+    expect(page.locator(".live-responses-table")).to_contain_text('"ok"')
