@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pixsift.analysis.stack import WHITE, Columns, Floats, Stack, outlines, tones_at
+from pixsift.analysis.stack import WHITE, Columns, Floats, Stack, outlines, tones_at, totals
 
 # A pixel stands out from the ground when it differs by this share of the greatest difference...
 STANDS_OUT = 0.1
@@ -31,7 +31,7 @@ def extent(stack: Stack) -> Floats:
     ground = tones_at(stack.gray_counts, stack.pixel_count // 2)[0][:, None]
     reaches = [np.maximum(gray.max(axis) - ground, ground - gray.min(axis)) for axis in (2, 1)]
     enough = np.minimum(STANDS_OUT * reaches[0].max(axis=1, keepdims=True), PLAIN_DIFFERENCE)
-    rows, columns = (np.count_nonzero(reach > enough, axis=1) for reach in reaches)
+    rows, columns = (totals(reach > enough) for reach in reaches)
     shares = np.maximum(rows / gray.shape[1], columns / gray.shape[2])
     if (paper := (ground[:, 0] >= PAPER) & (shares > 0) & (shares < 1)).any():
         ink = gray[paper] < (ground - enough)[paper, None]

@@ -42,8 +42,11 @@ def low_resolution(stack: Stack) -> Floats:
         return np.ones(len(stack.pictures))
     gray = to_gray(np.array([_middle(picture.decoded) for picture in stack.pictures]))
     reduction = round(max(first.width, first.height) / max(first.decoded.shape[:2]))
-    across, down = (_grid_depth(_profiles(lines), reduction) for lines in (_turned(gray), gray))
-    return np.asarray(np.interp(np.minimum(across, down).max(axis=0), DEPTHS, (1, 0)))
+    depths = _grid_depth(_profiles(gray), reduction)
+    if (suspect := depths.max(axis=0) > 0).any():  # most pictures are cleared by one direction
+        across = _grid_depth(_profiles(_turned(gray[suspect])), reduction)
+        depths[:, suspect] = np.minimum(depths[:, suspect], across)
+    return np.asarray(np.interp(depths.max(axis=0), DEPTHS, (1, 0)))
 
 
 def _middle(pixels: Pixels) -> Pixels:

@@ -47,8 +47,8 @@ def low_contrast(stack: Stack) -> Floats:
 def clipping(stack: Stack) -> Floats:
     """A row per picture: its clipped share, and the signs that burning caused it."""
     topped = stack.strongest >= CLIPPED
-    clipped = np.mean([totals(topped & (stack.gray >= luma)) for luma in LUMAS], axis=0)
-    clipped /= stack.pixel_count
+    bright, pale = (totals(topped & (stack.gray >= luma)) for luma in LUMAS)
+    clipped = (bright + pale) / (2 * stack.pixel_count)
     signs = np.ones(len(clipped))
     if (ground_sized := clipped > HIGHLIGHTS).any():
         signs[ground_sized] = _signs_of_burning(stack)[ground_sized]
