@@ -25,7 +25,8 @@ def environment_of(settings, faults=None, **more):
     """`faults` are those of faults/sitecustomize.py, such as {"GATE": path}."""
     chosen = {"database_url": settings.database_url, "broker_url": settings.broker_url} | more
     injected = {f"FAULT_{name}": str(value) for name, value in (faults or {}).items()}
-    return environment(settings.home, **chosen) | injected | {"PYTHONPATH": str(FAULTS)}
+    search = os.pathsep.join(filter(None, [str(FAULTS), os.environ.get("PYTHONPATH")]))
+    return environment(settings.home, **chosen) | injected | {"PYTHONPATH": search}
 
 
 def pixsift(env, *arguments, **options):

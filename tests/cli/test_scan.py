@@ -55,7 +55,7 @@ def test_a_scan_prints_its_findings_writes_its_files_and_only_reads(embedded, fo
 
 def test_modes_and_copies_are_as_asked_and_output_inside_is_not_scanned(embedded, folder):
     out, env = folder / "out", environment_of(embedded)
-    modes = ("--check", "dark=review", "--check", "Blurry=off")
+    modes = ("--check", "dark=review", "--check", "Blurry=off", "--check", "low-contrast=off")
     for _ in range(2):
         done = pixsift(env, "scan", folder, "--output-dir", out, "--copy", *modes)
     assert "Scanned 30 images" in done.stdout

@@ -1,6 +1,7 @@
 """Faults for real pixsift processes. Python imports this when its folder is on PYTHONPATH."""
 
 import os
+import signal
 import sys
 import time
 from pathlib import Path
@@ -48,6 +49,8 @@ def break_the_decoder():
     images.read_image = read_badly
 
 
+# A shell starts background jobs with Ctrl+C ignored, and the tests may be one.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 if "FAULT_GATE" in os.environ:
     sys.addaudithook(hold_at_the_gate)
 if "FAULT_HIDDEN" in os.environ:

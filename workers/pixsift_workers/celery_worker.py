@@ -38,7 +38,11 @@ def run_worker(settings: Settings, broker_url: str, processes: int) -> int:
         worker = Worker(worker_name(), "celery", processes)
     child, app = _Child(settings, broker_url, worker), celery_app(broker_url)
     app.conf.update(worker_proc_alive_timeout=START_SECONDS, worker_redirect_stdouts=False)
-    app.task(name=TASK)(lambda: child.run_task())
+
+    def run_next_job() -> None:
+        child.run_task()
+
+    app.task(run_next_job, name=TASK)
     signals.worker_process_init.connect(child.start, weak=False)
     # A receiver for this keeps Celery from setting up a log of its own.
     signals.setup_logging.connect(lambda **_: None, weak=False)

@@ -3,6 +3,7 @@
 import logging
 import os
 import resource
+import signal
 import time
 
 from pixsift.db.database import DiskFullError, OutageError
@@ -30,6 +31,8 @@ class JobLoop:
         cv2.setNumThreads(1)
         # A core dump would land in the working folder, which may be the scanned one.
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        # The decoder's time limit relies on this, and a parent may have left it ignored.
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
         self._workspace, self._worker, self._dataset_id = workspace, worker, dataset_id
         self._patient, self._reported = patient, ""
 

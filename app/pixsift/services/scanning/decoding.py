@@ -153,7 +153,7 @@ def _cap_memory(megabytes: int) -> tuple[int, int]:
 
 def _serve(descriptor: int, seconds: int, megabytes: int) -> None:
     decoder = Decoder(seconds, megabytes)
-    with Connection(descriptor) as pipe, suppress(EOFError, ConnectionError, KeyboardInterrupt):
+    with Connection(descriptor) as pipe, suppress(EOFError, ConnectionError):
         pipe.send("ready")
         while True:
             try:
