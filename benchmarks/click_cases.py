@@ -60,6 +60,12 @@ def lists(ask: Ask, dataset: int, files: list[int], turn: int) -> None:
     for wanted in list(_filters(files, turn))[turn % 3 :: 3]:
         title = "a new search" if "search" in wanted else "each filter"
         ask(title, "GET", f"{base}/images", params=wanted | {"sort": "blurry"})
+    ask(
+        "a gallery, sorted and filtered",
+        "GET",
+        f"/datasets/{dataset}/gallery",
+        params=query | wanted,
+    )
     tier = {"tier": ("doubtful", "near", "identical")[turn % 3], "reviewed": False}
     ask("each tier of groups", "GET", f"{base}/duplicate-groups", params=tier)
     ask("the group of identical files", "GET", f"{base}/duplicate-groups/{files[0]}")
