@@ -75,6 +75,14 @@ def test_one_repair_clears_both_dark_and_flat():
     assert offer(picture(dark), thresholds, thresholds).name == "brighten"
 
 
+def test_a_flat_night_scene_is_stretched_and_stays_dim():
+    night = np.asarray(photograph("astronaut")) / 255
+    night = Image.fromarray((200 * night**6).astype(np.uint8))
+    flat = DAMAGE["low_contrast"](night)
+    repair = offer(picture(flat), ["low_contrast"], just_over(flat, "low_contrast"))
+    assert apply(repair, np.asarray(flat)).mean() == pytest.approx(np.mean(night), rel=0.25)
+
+
 def test_a_repair_that_leaves_another_check_failing_is_not_offered():
     soft = DAMAGE["blurry"](photograph("astronaut"))
     dark = DAMAGE["dark"](soft)

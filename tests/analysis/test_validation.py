@@ -163,6 +163,14 @@ def test_tiny_classes_and_unlabelled_images_are_left_out():
     assert '"rare"' in result.notes[0]
 
 
+def test_a_class_that_only_the_test_split_has_is_left_out_by_name():
+    images = planted(own_splits=True)
+    images.labels[-30:] = 3
+    result = validate(replace(images, classes=[*images.classes, "unseen"]))
+    assert result.held_out == 270
+    assert '"unseen"' in result.notes[0]
+
+
 def test_a_test_split_of_a_few_images_is_not_relied_on():
     result = validate(replace(planted(), in_evaluation=np.arange(600) < 6))
     assert result.method == "cross-validation"

@@ -28,6 +28,8 @@ HEADROOM = 1.03
 BRIGHTEST = 235
 # How many tones such a photograph spans, at the modest end.
 SPAN = 200
+# Underexposure leaves the shadows under this once brightened. Over it, the picture is flat.
+BLACK = 30
 # A picture that needs more gain has under 40 tones left, which show as bands and noise.
 MOST_GAIN = 6
 
@@ -108,7 +110,7 @@ def _unsharp_mask(pixels: Pixels, radius: float, amount: float) -> Pixels:
 def _brightenings(picture: Picture) -> Iterator[Parameters]:
     low, high = _tone_ends(picture)
     gain = BRIGHTEST / max(high, 1)
-    if 1 < gain <= MOST_GAIN and gain * low <= BRIGHTEST / 2:  # Else it is flat, not dark.
+    if 1 < gain <= MOST_GAIN and gain * low <= BLACK:
         yield {"gain": round(gain, 3)}
 
 

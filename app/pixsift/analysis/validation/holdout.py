@@ -54,14 +54,15 @@ class Round:
 
 
 def make_plan(images: LabelledSet) -> Plan:
-    labels, notes = np.asarray(images.labels), []
+    labels = images.labels
+    notes: list[str] = []
     picture = _numbered(images.duplicate_group)
     nothing = np.zeros(len(labels), bool)
     shown = ~(nothing if images.blank is None else images.blank)
-    used = _usable(images, picture, labels >= 0, notes)
+    used = _usable(images, picture, labels >= 0, labels >= 0, notes)
     evaluation = _own_split(images, picture, used, shown, notes)
     if evaluation is not None:
-        used = _usable(images, picture, _apart(picture, used, evaluation), notes)
+        used = _usable(images, picture, used, _apart(picture, used, evaluation), notes)
     _check_cleaning(images, used if evaluation is None else used & ~evaluation, used)
     scene = _scenes(images, picture, used, notes)
     rows = _sampled(scene, picture, used, nothing if evaluation is None else evaluation, notes)
@@ -120,17 +121,19 @@ def _per_class(images: LabelledSet, numbers: Array, among: Mask) -> Array:
     return np.bincount(pairs % count, minlength=count)
 
 
-def _usable(images: LabelledSet, picture: Array, training: Mask, notes: list[str]) -> Mask:
+def _usable(
+    images: LabelledSet, picture: Array, among: Mask, training: Mask, notes: list[str]
+) -> Mask:
     """The images of the classes that `training` has enough of."""
     if not training.any():
         raise InvalidInputError(
             "No image has a class label. Put the images into one folder for each class."
         )
     counts = _per_class(images, picture, training)
-    present, enough = np.flatnonzero(counts), np.flatnonzero(counts >= FEWEST_OF_CLASS)
+    present, enough = np.unique(images.labels[among]), np.flatnonzero(counts >= FEWEST_OF_CLASS)
     if len(present) == 1:
         raise InvalidInputError(
-            f"All training images are of one class, {_named(images.classes, present)}. "
+            f"All labelled images are of one class, {_named(images.classes, present)}. "
             "A model needs two or more to tell apart."
         )
     tiny = _named(images.classes, np.setdiff1d(present, enough))

@@ -5,7 +5,7 @@ from pixsift.analysis.validation.records import Estimate
 
 def verdict(against_all: Estimate, against_random: Estimate, removed: bool) -> str:
     if not removed:
-        return "No measurable difference: cleaning leaves out none of the training images."
+        return "No measurable difference: with and without cleaning, the same images are learnt."
     first = {
         "better": "Cleaning helps: accuracy changes by {} against training on everything.",
         "worse": "Cleaning hurts: accuracy changes by {} against training on everything.",
