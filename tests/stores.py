@@ -10,6 +10,7 @@ import uuid
 from pathlib import Path
 
 import pytest
+from redis import Redis as Client
 from sqlalchemy import create_engine
 
 from pixsift.db.tables import OWNER_ID
@@ -54,6 +55,11 @@ class Redis:
         command = ["redis-server", *options, "--requirepass", self.PASSWORD]
         self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
         wait_for(lambda: is_listening(self.port))
+
+    def messages(self):
+        """How many wait for a worker."""
+        with Client.from_url(self.url) as client:
+            return client.llen("pixsift")
 
     def stop(self):
         self.process.kill()

@@ -1,6 +1,6 @@
 """`pixsift worker`: Celery's prefork pool, where each task claims and runs one job.
 
-The parent loads neither OpenCV nor ONNX Runtime, starts no thread and keeps no connection to the
+The parent runs neither OpenCV nor ONNX Runtime, starts no thread and keeps no connection to the
 database, so it can fork a new child at any time.
 """
 

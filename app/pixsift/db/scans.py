@@ -55,7 +55,7 @@ class Scan:
 def add(connection: Connection, dataset_id: int, options: dict[str, Any], step: str) -> Scan:
     values = {"dataset_id": dataset_id, "status": "running", "options": options, "notes": {}}
     query = insert(scans).values(values | _step(step, 0) | {"started_at": Now()})
-    return Scan(*connection.execute(query.returning(scans, Now())).one())
+    return Scan(**connection.execute(query.returning(scans)).one()._asdict())
 
 
 def get(connection: Connection, scan_id: int) -> Scan | None:

@@ -31,7 +31,7 @@ class StoredColumns:
     def __init__(self, work: Work, known: dict[str, Array] | None = None) -> None:
         self._work, self._is_shared = work, known is None
         self._measured = block_versions(work.scan.notes["model"])
-        self._columns = dict(known or {})
+        self._columns: dict[str, Array | None] = dict(known or {})
         self._stage: int | None = None
 
     @property
@@ -40,9 +40,7 @@ class StoredColumns:
 
     def column(self, name: str) -> Array | None:
         if name not in self._columns:
-            if (loaded := self._load(name)) is None:
-                return None
-            self._columns[name] = loaded
+            self._columns[name] = self._load(name)
         return self._columns[name]
 
     def required(self, name: str) -> Array:
@@ -56,10 +54,11 @@ class StoredColumns:
         return os.fsdecode(self.required("source.path")[start + 1 : end].tobytes())
 
     def begin_stage(self, stage: int | None) -> None:
-        """Let go of the large columns that the last stage used. Mapping one again is free."""
+        """Let go of large columns, which are mapped again for free. Look anew for absent ones."""
         if stage != self._stage:
-            small = {k: v for k, v in self._columns.items() if v.nbytes < SHARED_FROM_BYTES}
-            self._stage, self._columns = stage, small
+            found = {k: v for k, v in self._columns.items() if v is not None}
+            self._columns = {k: v for k, v in found.items() if v.nbytes < SHARED_FROM_BYTES}
+            self._stage = stage
 
     @cached_property
     def _path_ends(self) -> Array:

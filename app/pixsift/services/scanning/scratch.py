@@ -37,7 +37,7 @@ def shared(folder: Path, name: str, load: Callable[[Allocate], Array | None]) ->
 
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with (folder / "lock").open("w") as lock:
+        with (folder / f"{name}.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not path.exists():
                 if not isinstance(column := load(allocate), np.memmap):
