@@ -1,16 +1,22 @@
 """Fixtures for the pages: one Chromium, one server, and a fresh tab for each test."""
 
 import shutil
+import socket
+import threading
 from contextlib import contextmanager
 
 import httpx
 import pytest
+import uvicorn
 from playwright.sync_api import expect, sync_playwright
 
-from servers import running_server
+from pixsift.server import create_app
+from pixsift.services.roots import DataRoots
+from pixsift.web.site import Site
+from servers import TOKEN, Server, running_server
 
 # Only ever waited out by a test that is failing, so it can allow for a very busy machine.
-PATIENCE_MS = 12_000
+PATIENCE_MS = 60_000
 LAPTOP = {"width": 1280, "height": 800}
 NAMES = ("chromium", "chromium-browser", "google-chrome")
 
@@ -43,6 +49,22 @@ def rest(server):
         trust_env=False,
     ) as client:
         yield client
+
+
+@contextmanager
+def server_without_workers(workspace, root):
+    """Its scans move only when the test runs their jobs."""
+    app = create_app(Site(workspace, DataRoots((root,), workspace.settings.home, True), TOKEN))
+    running = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=3))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        thread = threading.Thread(target=running.run, args=([listener],))
+        thread.start()
+        try:
+            yield Server(None, f"{url}/?token={TOKEN}", url, TOKEN)
+        finally:
+            running.should_exit = True
+            thread.join()
 
 
 @contextmanager

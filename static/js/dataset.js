@@ -10,6 +10,7 @@ import { bind, inTurn } from "./keys.js";
 import { whenDrawn } from "./refresh.js";
 import { redo, undo } from "./saving.js";
 import * as threshold from "./threshold.js";
+import "./thumbnails.js";
 import { viewLinked } from "./viewer.js";
 
 const features = { ".grid": grid, ".groups": groups, "#filters": filters, "#threshold": threshold };
@@ -30,10 +31,6 @@ const moment = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeSty
 whenDrawn(() => {
   for (const time of findAll("time")) time.textContent = moment.format(time.dataset.seconds * 1000);
 });
-
-// A file may have changed or gone since the scan. Its place then says so.
-const showBroken = (image) => image.parentElement?.setAttribute("data-ui-broken", "");
-document.addEventListener("error", ({ target }) => target.matches("img") && showBroken(target), true);
 
 addEventListener("popstate", () => inTurn(viewLinked));
 inTurn(viewLinked);

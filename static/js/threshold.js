@@ -1,7 +1,7 @@
 // The threshold line. The count follows from a table in the page; the value is saved on release.
 import { clamp, find, number, on } from "./dom.js";
 import { mark } from "./histogram.js";
-import { refresh, swap } from "./refresh.js";
+import { swap } from "./refresh.js";
 import { BASE, call, html } from "./requests.js";
 import { save } from "./saving.js";
 import { warnNotLoaded } from "./toasts.js";
@@ -9,7 +9,7 @@ import { coalesced } from "./turns.js";
 
 const LARGE_STEP = 0.01;
 const panel = () => find("#threshold");
-// The value in hand, from the first move until the page shows what was saved.
+// The value in hand, from the first move until the server has answered.
 let draft = null;
 let keyIsDown = false;
 
@@ -44,12 +44,13 @@ async function commit(value) {
   const before = draft;
   const text = `${title} threshold set to ${value?.toFixed(3) ?? "automatic"}`;
   const send = () => call("PUT", `thresholds/${check}`, { value });
-  const saved = await save(send, { text, about: `the ${title} threshold`, leaving: true });
+  const saved = await save(send, { text, about: `the ${title} threshold` });
   if (draft !== before) return;
-  if (!saved) moveTo(Number(panel().dataset.value));
-  if (!saved) find("#effect").textContent = "The change was not saved";
+  if (!saved) {
+    moveTo(Number(panel().dataset.value));
+    find("#effect").textContent = "The change was not saved";
+  }
   draft = null;
-  refresh();
 }
 
 function showSaved() {

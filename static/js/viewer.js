@@ -92,11 +92,7 @@ bind("viewer", {
   d: () => decide("Duplicate"),
   t: steps.tag,
 });
-on("click", "#viewer [data-step]", (button, event) => {
-  // After a click, Space should still zoom and not press this button again.
-  if (event.detail) find("#viewer-path").focus();
-  inTurn(steps[button.dataset.step]);
-});
+on("click", "#viewer [data-step]", (button) => inTurn(steps[button.dataset.step]));
 on("click", ".peek[data-image]", (item) => (dialog.contains(item) ? show(item) : view(item)));
 document.addEventListener("refreshed", () => dialog.open && drawFacts());
 dialog.addEventListener("close", () => {

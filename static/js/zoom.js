@@ -33,6 +33,8 @@ export class Zoom {
     for (const type of ["pointerup", "pointercancel"]) {
       dialog.addEventListener(type, (event) => this.#pointers.delete(event.pointerId));
     }
+    // After a click, Space should still zoom and not press that button again.
+    dialog.addEventListener("click", (event) => event.detail && find("h2", dialog).focus());
     dialog.addEventListener("close", () => (this.#scale = 1));
   }
 

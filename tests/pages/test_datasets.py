@@ -3,11 +3,14 @@ import os
 import re
 import shutil
 
-import psutil
 from playwright.sync_api import expect
 
-from browsers import click, downloaded, drag, expect_notice, tab
+from browsers import click, downloaded, drag, expect_notice, server_without_workers, tab
+from pixsift.services.scanning.runner import run_next_job
+from pixsift.services.workspace import open_workspace
+from pixsift.settings import Settings
 from sample_sets import photos, save, write_sample
+from stores import run_jobs
 
 
 def register(page, folder):
@@ -80,24 +83,24 @@ def test_a_refused_folder_is_explained_beside_the_field(page, tmp_path):
     expect(page.locator("form .problem")).to_contain_text("nowhere")
 
 
-def test_a_scan_is_watched_cancelled_and_resumed(page, server, tmp_path):
-    # With the workers paused, the scan cannot end before it has been seen.
-    workers = psutil.Process(server.process.pid).children()
-    try:
-        for worker in workers:
-            worker.suspend()
-        register(page, few(tmp_path / "paused"))
-        expect(page.locator("#scan")).to_contain_text("Scanning")
+def test_a_scan_is_watched_cancelled_and_resumed(browser, tmp_path):
+    with (
+        open_workspace(Settings(tmp_path / "home")) as workspace,
+        server_without_workers(workspace, tmp_path) as server,
+        tab(browser, server) as page,
+    ):
+        register(page, few(tmp_path / "slow"))
+        expect(page.locator("#scan")).to_contain_text("Listing files")
+        run_next_job(workspace)
+        expect(page.locator("#scan")).to_contain_text("0 of 3")
         page.goto(f"{page.url}/gallery")
         click(page, "Cancel")
         expect(page.locator("#scan")).to_contain_text("was cancelled")
         click(page, "Resume")
         expect(page.locator("#scan")).to_contain_text("Scanning")
-    finally:
-        for worker in workers:
-            worker.resume()
-    expect(page.locator("#main")).to_contain_text("3 images")
-    expect(page.get_by_role("link", name="Gallery")).to_be_visible()
+        run_jobs(workspace)
+        expect(page.locator("#main")).to_contain_text("3 images")
+        expect(page.get_by_role("link", name="Gallery")).to_be_visible()
 
 
 def test_a_failed_rescan_says_why_and_keeps_the_results(page, serve, tmp_path):

@@ -8,8 +8,8 @@ from pixsift.review import tiers, views
 from pixsift.review.actions import DUPLICATES
 from pixsift.review.distributions import histogram
 from pixsift.review.next_steps import next_steps
-from pixsift.review.ranking import ranked
-from pixsift.review.results import Rows
+from pixsift.review.ranking import lowest, order_of
+from pixsift.review.results import Results, Rows
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.summary import summarise
 from pixsift.web.site import CurrentDataset
@@ -48,9 +48,12 @@ def _examples(snapshot: Snapshot, name: str) -> Rows:
     """A check's worst images. For duplicates, the most doubtful pairs."""
     results, groups = snapshot.results, snapshot.groups
     if name != DUPLICATES:
-        return results.remember(
-            ("worst", name), lambda: ranked(snapshot, results.readable, name, False, EXAMPLES, None)
-        ).rows
+        return results.remember(("worst", name), lambda: _worst(results, name))
     first = tiers.duplicate_page(snapshot, np.ones(groups.count, bool), EXAMPLES // 2, None).rows
     pairs = [tiers.members_to_show(snapshot, groups, number, 2) for number in groups.of_row[first]]
     return np.concatenate([first[:0], *pairs])
+
+
+def _worst(results: Results, check: str) -> Rows:
+    """Identical files show once."""
+    return lowest(results.first_row_of_content, order_of(results.arrays[check]), EXAMPLES)
