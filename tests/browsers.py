@@ -122,7 +122,10 @@ def press(page, *keys):
 
 
 def click(within, name, role="button"):
-    within.get_by_role(role, name=name, exact=True).click()
+    control = within.get_by_role(role, name=name, exact=True)
+    control.click()
+    if role == "link":
+        control.page.wait_for_load_state()
 
 
 def expect_notice(page, text):

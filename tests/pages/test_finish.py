@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from browsers import click, downloaded, press, tab
+from servers import Scanned
 
 AXE = (files("axe_playwright_python") / "axe.min.js").read_text(encoding="utf-8")
 VIOLATIONS = "options => axe.run(options).then(result => result.violations)"
@@ -101,3 +102,26 @@ def test_a_check_that_did_not_run_says_so_and_never_shows_zero(scanned):
     assert "0" not in card
     for address in ("/checks/outlier", "/similar", "/gallery"):
         assert "did not run" in scanned.client.get(base + address).text
+
+
+def test_every_page_opens_when_no_image_could_be_read(client, tmp_path):
+    (tmp_path / "broken").mkdir()
+    (tmp_path / "broken" / "empty.jpg").touch()
+    base = Scanned(client, tmp_path / "broken").url.removeprefix("/api/v1")
+    for address in {address.partition("?")[0] for address, _, _ in SCENES}:
+        assert client.get(base + address).status_code == 200, address
+    assert "empty.jpg" in client.get(base).text
+
+
+@pytest.mark.parametrize(
+    ("address", "status", "words"),
+    [
+        ("/checks/foggy", 404, "There is no check"),
+        ("/gallery?range=brightness", 422, "is not a range"),
+        ("/gallery?flaged=dark", 422, "flaged"),
+    ],
+)
+def test_a_mistyped_address_gets_a_page_that_explains(page, sample, address, status, words):
+    page.failing.append(address)
+    assert page.goto(sample.url + address).status == status
+    expect(page.locator("#main")).to_contain_text(words)

@@ -26,7 +26,7 @@ def show_check(frame: Ready, name: str) -> Response:
     check = checks[name]
     if check.threshold is None:
         return frame.render("check.html", check=check, checks=checks)
-    view = View(duplicate="copy") if name == DUPLICATES else View(flagged=[name], sort=name)
+    flagged = {"duplicate": "copy"} if name == DUPLICATES else {"flagged": name, "sort": name}
     return frame.render(
         "check.html",
         check=check,
@@ -35,7 +35,7 @@ def show_check(frame: Ready, name: str) -> Response:
         counts_below=distributions.counts_below(snapshot, name),
         cuts=distributions.method_cuts(snapshot, name),
         sides=_sides(snapshot, name, check.threshold.value),
-        sheet=sheet(snapshot, view),
+        sheet=sheet(snapshot, View.model_validate(flagged)),
     )
 
 

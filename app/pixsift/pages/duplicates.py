@@ -76,4 +76,5 @@ def _duplicate_page(
 def _similar_page(snapshot: Snapshot, cursor: str | None) -> dict[str, Any]:
     page = tiers.similar_page(snapshot, GROUPS, cursor)
     groups = views.similar_groups(snapshot, page.rows, SIMILAR_MEMBERS)
-    return {"page": page, "scenes": [(group, Sheet(View(), group.members)) for group in groups]}
+    plain = View.model_validate({})
+    return {"page": page, "scenes": [(group, Sheet(plain, group.members)) for group in groups]}
