@@ -1,6 +1,6 @@
 """Measure the pHash index's recall against exact search, and its cost.
 
-    python benchmarks/hash_index.py FOLDER [--sizes 100000 1000000]
+    python benchmarks/hash_index.py FOLDER [FOLDER ...] [--sizes 100000 1000000]
 
 The set is random crops of the folder's photographs. Each query is one of those crops, moved by up
 to 2% and saved as a poor JPEG. It counts as found if the index gets as close as exact search.
@@ -58,11 +58,11 @@ def report(hashes, queries):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("folders", type=Path, nargs="+")
     parser.add_argument("--sizes", type=int, nargs="+", default=[100_000, 1_000_000])
     args = parser.parse_args()
     cv2.setNumThreads(1)
-    files = sorted(args.folder.rglob("*.[jJ][pP]*[gG]"))
+    files = [path for folder in args.folders for path in sorted(folder.rglob("*.[jJ][pP]*[gG]"))]
     photos = [read_picture(path.read_bytes()).working for path in files]
     hashes, queries = hashes_of(photos, max(args.sizes)), hashes_of(photos, QUERIES, edited=True)
     for size in args.sizes:

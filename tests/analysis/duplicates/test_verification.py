@@ -146,3 +146,8 @@ def test_pictures_of_any_size_are_compared():
     images = [rng.integers(20, 230, size=(*shape, 3), dtype=np.uint8) for shape in shapes]
     grouping = grouped(corpus_of(images + [pixels + 1 for pixels in images]))
     assert sets_of(grouping.anchor) == {frozenset({row, row + 7}) for row in range(7)}
+
+
+@pytest.mark.parametrize("size", [(4, 130), (700, 5)])
+def test_a_sliver_too_thin_to_check_after_a_move_is_not_a_copy(size):
+    assert_no_copies([COFFEE.resize(size), COFFEE.crop((30, 20, 400, 267)).resize(size)])

@@ -33,13 +33,14 @@ class Levelled:
     contrast: float
 
 
-def levelled(ours: Pixels, theirs: Pixels, inside: Array) -> Levelled:
+def levelled(ours: Array, theirs: Array, inside: Array) -> Levelled:
     """One curve serves all channels, so it cannot turn one colour into another.
 
     Clipping cannot be undone, so the picture with less of it is the one that is changed.
     """
     step = max(1, round((inside.size / _SAMPLES) ** 0.5))
-    chosen = inside[::step, ::step].view(np.bool_)
+    grid = inside[::step, ::step]
+    chosen = grid == grid.max()  # a sliver may have no inside; it then fails on its mismatch
     target, source = (each[::step, ::step][chosen].ravel().astype(int) for each in (ours, theirs))
     if _clipped(target).sum() < _clipped(source).sum():
         ours, theirs, target, source = theirs, ours, source, target
