@@ -79,7 +79,7 @@ def upgrade() -> None:
     _create(
         "refusals",
         _belongs_to("scan"),
-        *_required(worker=sa.Text, reason=sa.Text, refused_at=sa.Double),
+        *_required(worker=sa.Text, reason=sa.Text, is_doubt=sa.Boolean, refused_at=sa.Double),
         sa.UniqueConstraint("scan_id", "worker"),
     )
     if op.get_bind().dialect.name == "postgresql":

@@ -41,7 +41,7 @@ def check_broker(url: str) -> None:
 
 
 def celery_app(url: str) -> Any:
-    from celery import Celery
+    from celery import Celery  # type: ignore[import-untyped]
 
     app = Celery("pixsift", broker=url, set_as_current=False)
     app.conf.update(

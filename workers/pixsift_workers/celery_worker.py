@@ -12,7 +12,7 @@ import time
 from contextlib import ExitStack, suppress
 from typing import Any
 
-from celery import signals
+from celery import signals  # type: ignore[import-untyped]
 
 from pixsift.db import workers
 from pixsift.db.database import OutageError

@@ -147,6 +147,8 @@ refusals = _table(
     _belongs_to("scan"),
     Column("worker", Text, nullable=False),
     Column("reason", Text, nullable=False),
+    # It only could not open a file, and will do the job after all if no other can.
+    Column("is_doubt", Boolean, nullable=False),
     Column("refused_at", Double, nullable=False),
     UniqueConstraint("scan_id", "worker"),
 )

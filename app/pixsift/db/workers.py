@@ -48,17 +48,24 @@ def connected(connection: Connection, dataset_id: int | None = None) -> list[Wor
     return [each for each in found if dataset_id is None or each.dataset_id in (None, dataset_id)]
 
 
-def refuse(connection: Connection, scan_id: int, name: str, reason: str) -> None:
+def refuse(connection: Connection, scan_id: int, name: str, reason: str, is_doubt: bool) -> None:
     """Under the dataset's lock."""
-    key, values = {"scan_id": scan_id, "worker": name}, {"reason": reason, "refused_at": Now()}
+    key = {"scan_id": scan_id, "worker": name}
+    values = {"reason": reason, "is_doubt": is_doubt, "refused_at": Now()}
     if not connection.execute(update(refusals).filter_by(**key).values(values)).rowcount:
         connection.execute(insert(refusals).values(key | values))
 
 
-def refusals_of(connection: Connection, scan_id: int) -> dict[str, str]:
+def withdraw_refusal(connection: Connection, scan_id: int, name: str) -> None:
+    """A doubt stands, or each file that nobody can open would go round all the workers."""
+    connection.execute(delete(refusals).filter_by(scan_id=scan_id, worker=name, is_doubt=False))
+
+
+def refusals_of(connection: Connection, scan_id: int, with_doubts: bool) -> dict[str, str]:
     """Each worker's reason."""
     query = select(refusals.c.worker, refusals.c.reason).where(refusals.c.scan_id == scan_id)
-    return dict(connection.execute(query.order_by(refusals.c.worker)).all())
+    wanted = query if with_doubts else query.where(~refusals.c.is_doubt)
+    return dict(connection.execute(wanted.order_by(refusals.c.worker)).all())
 
 
 def lately_refused_by(name: str) -> Select[int]:

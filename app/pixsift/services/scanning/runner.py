@@ -12,7 +12,7 @@ from pixsift.errors import NotFoundError, PixsiftError, UnavailableError
 from pixsift.services.heartbeat import BEATS_PER_SPAN, beating
 from pixsift.services.scanning import analysing, gathering, listing, measuring, publishing
 from pixsift.services.scanning.processes import has_ended, this_process, worker_name
-from pixsift.services.scanning.work import SupersededError, Work
+from pixsift.services.scanning.work import DoubtError, SupersededError, Work
 from pixsift.services.scans import stop
 from pixsift.services.workspace import Workspace
 
@@ -101,7 +101,7 @@ def _run(work: Work) -> None:
     except (SupersededError, OutageError):
         raise
     except UnavailableError as error:
-        _refuse(work, _message(error))
+        _refuse(work, _message(error), isinstance(error, DoubtError))
         log.info("A job was left to other workers", extra=facts | {"reason": _message(error)})
     except Exception as error:
         # The write raises SupersededError where a cancelled scan is the real cause.
@@ -115,11 +115,11 @@ def _run(work: Work) -> None:
         )
 
 
-def _refuse(work: Work, reason: str) -> None:
+def _refuse(work: Work, reason: str, is_doubt: bool) -> None:
     """What this worker lacks, such as the folder, another may have. If none has, the scan fails."""
     with work.write() as connection:
-        if work.others_could_try(connection):
-            workers.refuse(connection, work.scan.id, work.job.worker, reason)
+        if is_doubt or work.others_could_try(connection, in_doubt=False):
+            workers.refuse(connection, work.scan.id, work.job.worker, reason, is_doubt)
             jobs.requeue(connection, work.job)
         else:
             stop(connection, work.dataset, "failed", reason)

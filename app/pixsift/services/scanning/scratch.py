@@ -45,7 +45,7 @@ def shared(folder: Path, name: str, load: Callable[[Allocate], Array | None]) ->
                 # After a power cut, a file that has its name must also have its contents.
                 column.flush()
                 partial.replace(path)
-        return np.asarray(np.load(path, mmap_mode="r"))
+        return np.asarray(np.load(path, mmap_mode="c"))
     except FileNotFoundError:
         # The scan has ended, and another worker has cleared its folder.
         return load(np.empty)

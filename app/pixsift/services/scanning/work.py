@@ -27,6 +27,10 @@ class SupersededError(Exception):
     """The job was cancelled or handed to another worker, so this attempt's work is dropped."""
 
 
+class DoubtError(UnavailableError):
+    """This worker cannot open a file, and another may."""
+
+
 @dataclass(frozen=True)
 class Work:
     workspace: Workspace
@@ -57,6 +61,7 @@ class Work:
             yield connection
             jobs.add(connection, self.dataset.id, self.scan.id, following)
             released = jobs.finish(connection, self.job)
+            workers.withdraw_refusal(connection, self.scan.id, self.job.worker)
             weight = sum(job.weight for job in following)
             if step:
                 scans.begin_step(connection, self.scan.id, step, weight)
@@ -83,13 +88,14 @@ class Work:
             yield connection
         time.sleep(PAUSE_SECONDS)
 
-    def others_could_try(self, connection: Connection) -> bool:
-        """Whether another worker is connected that has not refused this scan."""
+    def others_could_try(self, connection: Connection, in_doubt: bool) -> bool:
+        """Whether another worker is connected that has not refused, or had the same doubt."""
         names = {worker.name for worker in workers.connected(connection, self.dataset.id)}
-        return bool(names - {self.job.worker, *workers.refusals_of(connection, self.scan.id)})
+        refused = workers.refusals_of(connection, self.scan.id, with_doubts=in_doubt)
+        return bool(names - {self.job.worker, *refused})
 
     def leave_to_others(self, path: str, error: OSError) -> None:
         """A file that this worker cannot open is only given up when no other could do better."""
         with self.workspace.database.read() as connection:
-            if self.others_could_try(connection):
-                raise UnavailableError(f"Cannot open {self.dataset.root / path}: {error.strerror}.")
+            if self.others_could_try(connection, in_doubt=True):
+                raise DoubtError(f"Cannot open {self.dataset.root / path}: {error.strerror}.")
