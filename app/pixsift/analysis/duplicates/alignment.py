@@ -55,7 +55,7 @@ class Fit:
 def fit_sketches(first: Array, second: Array) -> Fit:
     """Try every flip, turn and crop of each sketch on the other, and refine the best."""
     first, second = both = views.tamed(np.stack([first, second]))
-    windows = views.outlines(views.spectra(both))
+    windows = views.outlines(views.spectra(both, views.ALL_CROPS))
     distances = views.distances(windows, windows[::-1, :1])
     distances.reshape(2, -1, len(ORIENTATIONS))[:, 1:, 1:] *= _UNLIKELY
     side, view = divmod(int(distances.argmin()), distances.shape[2])

@@ -18,9 +18,9 @@ _NOT_A_CANDIDATE = 2.0
 
 # A pair is worth aligning when its outlines are this close against the other neighbours' ...
 _STANDS_OUT = 0.5
-# ... or this close, if each is also the other's nearest embedding by this margin.
-_STANDS_OUT_A_LITTLE, _EMBEDDING_STANDS_OUT = 1.5, 0.85
-# Outline distances past which no copy lies, and within which neighbours may all be copies.
+# ... or when each is the other's nearest embedding, by this margin.
+_EMBEDDING_STANDS_OUT = 0.75
+# Outline distances past which few copies lie, and within which neighbours may all be copies.
 _FAR, _NEAR = 0.35, 0.06
 _LEADING = 2
 # Re-encodings of one picture lie within this.
@@ -34,10 +34,13 @@ def rank_candidates(corpus: Corpus, rows: slice) -> Columns:
     distance = np.empty(found.shape, np.float32)
     for start in range(0, len(found), _BLOCK):
         block = slice(start, start + _BLOCK)
-        windows = views.outlines(views.spectra(views.tamed(sketches[block])))
+        windows = views.outlines(views.spectra(views.tamed(sketches[block]), views.LIGHT_CROPS))
         distance[block] = views.distances(windows, outlines[found[block]]).min(axis=2)
     distance[found < 0] = _NOT_A_CANDIDATE
-    best = distance.argsort(axis=1, kind="stable")[:, :KEPT]
+    # The partner is kept whatever its outline, since it may be a deeper crop than these windows.
+    partner = found == _embedding_partner(corpus, np.arange(corpus.size)[rows])[:, None]
+    ranking = np.where(partner & (found >= 0), np.minimum(distance, _FAR), distance)
+    best = ranking.argsort(axis=1, kind="stable")[:, :KEPT]
     return {
         "candidates": np.take_along_axis(found, best, 1).astype(np.int32),
         "candidate_distance": np.take_along_axis(distance, best, 1).astype(np.float16),
@@ -89,10 +92,8 @@ def _worth_aligning(corpus: Corpus, rows: Array) -> Array:
     crowd = (np.arange(KEPT) == 0) & (distances[found, _LEADING] < SAME_OUTLINE)
     partner = found == _embedding_partner(corpus, rows)[:, None]
     worth = (distance < _STANDS_OUT * ordinary) | (leading & (distance < _NEAR))
-    worth |= (
-        crowd | (distance < SAME_OUTLINE) | (partner & (distance < _STANDS_OUT_A_LITTLE * ordinary))
-    )
-    return np.asarray(worth & (distance < _FAR))
+    worth |= crowd | (distance < SAME_OUTLINE)
+    return np.asarray((found >= 0) & (partner | (worth & (distance < _FAR))))
 
 
 def _embedding_partner(corpus: Corpus, rows: Array) -> Array:

@@ -21,15 +21,15 @@ def fingerprint(pictures: Sequence[Picture]) -> dict[str, Array]:
         sketches[row] = _sketch(picture)
     return {
         "sketch": sketches,
-        "outline": views.outlines(views.spectra(views.tamed(sketches), cropped=False)[:, 0]),
-        "phash": _bits(views.spectra(sketches, cropped=False, taper=0)[:, 0]),
+        "outline": views.outlines(views.spectra(views.tamed(sketches), views.WHOLE)[:, 0]),
+        "phash": _bits(views.spectra(sketches, views.WHOLE, taper=0)[:, 0]),
     }
 
 
 def hashes_of_views(sketches: Array, *, cropped: bool) -> Array:
     """(n, views, 8): the pHash of each flip and turn, each upright crop, and without highlights."""
-    spectra = views.spectra(sketches, cropped=cropped, taper=0)
-    tamed = views.spectra(views.tamed(sketches), cropped=False, taper=0)
+    spectra = views.spectra(sketches, views.LIGHT_CROPS if cropped else views.WHOLE, taper=0)
+    tamed = views.spectra(views.tamed(sketches), views.WHOLE, taper=0)
     return _bits(np.hstack([views.in_all_orientations(spectra[:, 0]), spectra[:, 1:], tamed]))
 
 

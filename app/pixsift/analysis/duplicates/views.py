@@ -16,9 +16,10 @@ from pixsift.analysis.duplicates.changes import ORIENTATIONS, oriented
 SKETCH_SIDE = 32
 _WAVES = 8
 TERMS = _WAVES**2
-# Any crop that keeps three quarters of a side is within a few per cent of one of these.
-_SPANS = ((0.0, 1.0), (0.0, 0.84), (0.08, 0.92), (0.16, 1.0))
-# ((top, bottom), (left, right)), the whole picture first.
+# Parts of a side, widest first. A search uses the first one, the first four, or all.
+_SPANS = ((0, 1), (0, 0.84), (0.08, 0.92), (0.16, 1), (0, 0.7), (0.15, 0.85), (0.3, 1))
+WHOLE, LIGHT_CROPS, ALL_CROPS = 1, 4, 7
+# The windows of ALL_CROPS as ((top, bottom), (left, right)), the whole picture first.
 WINDOWS = tuple(product(_SPANS, _SPANS))
 
 _DOWN, _ACROSS = np.divmod(np.arange(TERMS), _WAVES)
@@ -43,9 +44,8 @@ def tamed(sketches: Array) -> Array:
     return np.asarray(np.minimum(pixels, held, out=held))
 
 
-def spectra(sketches: Array, *, cropped: bool = True, taper: float = _TAPER) -> Array:
-    """(n, windows, 64): the lowest frequencies of each window, or of the whole picture alone."""
-    spans = len(_SPANS) if cropped else 1
+def spectra(sketches: Array, spans: int, *, taper: float = _TAPER) -> Array:
+    """(n, windows, 64): the lowest frequencies of each window that the first `spans` make."""
     cosines = _cosines(taper)[: spans * _WAVES]
     both = (cosines @ sketches.astype(np.float64) @ cosines.T).astype(np.float32)
     windows = both.reshape(len(sketches), spans, _WAVES, spans, _WAVES).swapaxes(2, 3)
