@@ -28,13 +28,19 @@ function belongsToControl({ target, key }, name) {
   return name in OWN_KEYS && target.matches(OWN_KEYS[name]);
 }
 
+function commandFor(name) {
+  const places = [topDialog()?.id ?? "page", "anywhere"];
+  return scopes.find((s) => places.includes(s.where) && s.keys[name] && s.applies())?.keys[name];
+}
+
 document.addEventListener("keydown", (event) => {
   if (!event.key || event.altKey || event.defaultPrevented) return;
   const name = nameOf(event);
   if (belongsToControl(event, name)) return;
-  const places = [topDialog()?.id ?? "page", "anywhere"];
-  const scope = scopes.find((s) => places.includes(s.where) && s.keys[name] && s.applies());
-  if (!scope) return;
+  const command = commandFor(name);
+  // A command still under way may be opening the dialog that this key is meant for.
+  const early = commands.waiting && !topDialog() && scopes.some(({ keys }) => keys[name]);
+  if (!command && !early) return;
   event.preventDefault();
-  inTurn(scope.keys[name]);
+  inTurn(() => ((early && commandFor(name)) || command)?.());
 });

@@ -6,7 +6,7 @@ import { save } from "./saving.js";
 
 const dialog = find("#tagger");
 const VERBS = { Keep: "Kept", Reject: "Rejected" };
-const WHOLE = "Their copies too";
+const WHOLE = "The whole group";
 let pending;
 
 const listed = (name) =>
@@ -17,8 +17,8 @@ async function takesGroups({ images, label }) {
   const { other_copies: copies } = await call("POST", "selections", images);
   if (!copies) return false;
   const others = copies === 1 ? "1 other copy" : `${number(copies)} other copies`;
-  const text = `Leaving out ${label} leaves ${others} of the same picture, and the best takes its place.`;
-  const choice = await ask("Should the whole group go?", text, [WHOLE, "Only what I chose"]);
+  const text = `Besides ${label}, the dataset has ${others} of the same picture. The best of them would stay.`;
+  const choice = await ask("Should the whole group go?", text, ["Only what I chose", WHOLE]);
   return choice ? choice === WHOLE : null;
 }
 

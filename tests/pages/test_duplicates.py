@@ -76,7 +76,8 @@ def test_a_whole_tier_is_accepted_and_undone(page, sample):
 def test_a_turned_copy_is_laid_over_its_keeper_and_zooms_with_it(page, sample):
     page.goto(f"{sample.url}/duplicates")
     group(page, "turned.jpg").focus()
-    press(page, "c", "Space", "+")
+    with held(page, "**/comparison"):
+        press(page, "c", "Space", "+")
     frames = page.locator("#comparer .frame")
     expect(page.locator("#comparer [data-zoom-level]")).to_have_text("150%")
     assert [round(frame.bounding_box()["width"]) for frame in frames.all()] == [192, 192]

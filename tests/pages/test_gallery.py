@@ -109,6 +109,9 @@ def test_scrolling_is_endless_and_tiny_images_are_enlarged_crisply(page, crowd):
     )
     paths = page.locator(".tile").evaluate_all("tiles => tiles.map(tile => tile.dataset.path)")
     assert paths == sorted(str(p.relative_to(crowd.folder)) for p in crowd.folder.rglob("*.png"))
+    passed = page.locator(".tile img").nth(150)
+    passed.scroll_into_view_if_needed()
+    expect(passed).to_have_js_property("naturalWidth", 32)
 
 
 def test_the_large_view_shows_real_pixels_facts_and_has_the_next_image_ready(page, sample):
@@ -170,7 +173,7 @@ def test_a_failed_save_stays_in_sight_and_can_be_tried_again(page, sample):
 
 def test_rejecting_a_keeper_asks_whether_the_whole_group_should_go(page, sample):
     page.goto(f"{sample.url}/gallery?folder=good")
-    for path, answer in (("07", "Cancel"), ("07", "Only what I chose"), ("00", "Their copies too")):
+    for path, answer in (("07", "Cancel"), ("07", "Only what I chose"), ("00", "The whole group")):
         tile(page, f"good/{path}.jpg").click()
         press(page, "x")
         click(page.locator("#question"), answer)
