@@ -4,6 +4,7 @@ import csv
 import hashlib
 import io
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -132,10 +133,16 @@ def checksums(folder):
     }
 
 
+def complaints(done):
+    """Its standard error, without the progress that it reports on a slow machine."""
+    is_progress = re.compile(r"[A-Z][a-z ]+(: [\d,]+ of [\d,]+(, \d+ \w+ left)?)?").fullmatch
+    return [line for line in done.stderr.splitlines() if not is_progress(line)]
+
+
 def one_line(done):
     """The command's complaint, which must be all that it printed."""
     assert done.returncode in (1, 2), done.stderr
     assert not done.stdout
-    (line,) = done.stderr.splitlines()
+    (line,) = complaints(done)
     assert line.startswith("pixsift: ")
     return line

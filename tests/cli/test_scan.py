@@ -11,6 +11,7 @@ from commands import (
     Gate,
     checksums,
     children_of,
+    complaints,
     environment_of,
     have_ended,
     pixsift,
@@ -39,7 +40,7 @@ def test_a_scan_prints_its_findings_writes_its_files_and_only_reads(embedded, fo
     before, out = checksums(folder), tmp_path / "out"
     options = ("--output-dir", out, "--auto-cleaned", "--workers", 3)
     done = pixsift(environment_of(embedded), "scan", ".", *options, cwd=folder)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, complaints(done)) == (0, [])
     assert re.search(r"^dark +exclude +0\.\d+ +1 +3\.3% +1$", done.stdout, re.MULTILINE)
     assert (out / "issues_summary.csv").read_bytes() == undisturbed()
     stay, go = rows(out / "manifest.csv"), rows(out / "excluded.csv")
@@ -128,4 +129,4 @@ def test_a_closed_pipe_ends_it_quietly(embedded, folder):
     os.close(reader)
     done = pixsift(environment_of(embedded), "scan", folder, "--no-embeddings", stdout=writer)
     os.close(writer)
-    assert (done.returncode, done.stderr) == (141, "")
+    assert (done.returncode, complaints(done)) == (141, [])

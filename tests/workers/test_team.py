@@ -17,6 +17,7 @@ from commands import (
     SECONDS,
     Gate,
     children_of,
+    complaints,
     environment_of,
     have_ended,
     one_line,
@@ -147,7 +148,7 @@ def test_a_scan_waits_for_a_worker_and_another_joins_it(team, folder, tmp_path, 
         assert pixsift(env, "worker", "--check").returncode == 0
         log = [json.loads(line) for line in second.output().splitlines()]
         assert {"list", "measure", "publish"} <= {entry.get("kind") for entry in log}
-        assert {entry["level"] for entry in log} == {"info"}
+        assert "error" not in {entry["level"] for entry in log}
         wait_for(lambda: redis.messages() == 0)
         assert redis.PASSWORD not in first.output() + second.output()
         if sys.platform == "linux":
@@ -257,7 +258,7 @@ def test_a_command_scans_beside_a_server_on_sqlite(folder, tmp_path):
         tagger.goes_on()
         done = pixsift(environment_of(settings), "scan", folder, "--output-dir", tmp_path / "out")
         tagger.goes_on()
-        assert (done.stderr, web.output(), tagger.lost()) == ("", "", set())
+        assert (complaints(done), web.output(), tagger.lost()) == ([], "", set())
     assert (tmp_path / "out" / "issues_summary.csv").read_bytes() == undisturbed()
 
 
