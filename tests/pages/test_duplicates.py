@@ -106,7 +106,7 @@ def test_a_large_group_is_a_small_card_that_leads_to_every_member(page, crowd):
     press(page, "ArrowLeft")
     expect(page.locator("#comparer")).to_contain_text("273.png")
     press(page, "Escape")
-    page.get_by_role("link", name="see all 274").click()
+    click(page, "and 269 more: see all 274", "link")
     for place in (7, 9):
         page.locator(".tile").nth(place).click()
     click(page, "Keep only these")
