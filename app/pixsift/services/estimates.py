@@ -1,0 +1,83 @@
+"""What the scan of a sample says of the whole dataset."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pixsift.analysis.checks import CHECKS
+from pixsift.analysis.sampling import (
+    Copies,
+    Forecast,
+    Share,
+    Timing,
+    estimate_copies,
+    estimate_share,
+    predict_scan,
+)
+from pixsift.db.scans import Scan
+from pixsift.errors import ConflictError
+from pixsift.review.results import Mask
+from pixsift.review.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Defect:
+    """A check, or "unreadable". The share is of the whole dataset, at the proposed threshold."""
+
+    name: str
+    title: str
+    flagged: int
+    share: Share
+    threshold: float | None
+
+
+@dataclass(frozen=True)
+class Estimate:
+    sampled: int
+    total: int
+    defects: list[Defect]
+    copies: Copies
+    full_scan: Forecast
+
+
+def is_provisional(snapshot: Snapshot) -> bool:
+    return bool(snapshot.results.notes.get("sample"))
+
+
+def require_complete(snapshot: Snapshot) -> None:
+    """For whatever speaks for the whole dataset: a manifest, an export, a gate."""
+    if sample := snapshot.results.notes.get("sample"):
+        raise ConflictError(
+            f"These results cover only a sample, {snapshot.results.size:,} of "
+            f"{sample['total']:,} images. Let a full scan finish first. It reuses the sample's work."
+        )
+
+
+def estimate(snapshot: Snapshot, _scan: Scan | None = None) -> Estimate | None:
+    """None when the results cover the whole dataset."""
+    if not (sample := snapshot.results.notes.get("sample")):
+        return None
+    sampled, total = snapshot.results.size, sample["total"]
+
+    def defect(name: str, title: str, flags: Mask, threshold: float | None) -> Defect:
+        hits = int(np.count_nonzero(flags))
+        return Defect(name, title, hits, estimate_share(hits, sampled, total), threshold)
+
+    defects = [
+        defect(name, CHECKS[name].title, flags, snapshot.threshold(name).value)
+        for name, flags in snapshot.flags.items()
+    ]
+    return Estimate(
+        sampled=sampled,
+        total=total,
+        defects=[*defects, defect("unreadable", "Unreadable", ~snapshot.results.readable, None)],
+        copies=estimate_copies(snapshot.groups.sizes.tolist(), sampled, total),
+        full_scan=predict_scan(Timing(**sample["timing"]), total, sample["bytes"]),
+    )
+
+
+def duration(seconds: float) -> str:
+    """In the unit that a person would use."""
+    if seconds < 120:
+        return f"{max(1, seconds):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
