@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 
 from pixsift.analysis.stack import WHITE, Floats, Stack
 
+Signed = NDArray[np.int16 | np.float32]
+
 # Steps in rows and columns: across, down and both diagonals. A shake smears only along its own.
 DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
 
@@ -44,15 +46,15 @@ def blurry(stack: Stack) -> Floats:
     As a ratio it does not depend on contrast or on how much of the frame has detail. Fourth powers
     let the strongest edges decide, so a sharp subject outweighs a soft background.
     """
-    gray = stack.gray.astype(np.float32)
-    scores, fine = _ratio_and_fine_detail(gray)
+    gray = stack.gray
+    scores, fine = _ratio_and_fine_detail(gray.astype(np.int16))
     if min(gray.shape[1:]) >= SECOND_LOOK_SIDE and (noisy := fine < NOISE).any():
-        small = np.array([_quarter(plane) for plane in gray[noisy]])
+        small = np.array([_quarter(plane) for plane in gray[noisy].astype(np.float32)])
         scores[noisy] = np.minimum(scores[noisy], LENIENCE * _ratio_and_fine_detail(small)[0])
     return np.minimum(1, scores)
 
 
-def _ratio_and_fine_detail(gray: NDArray[np.float32]) -> tuple[Floats, Floats]:
+def _ratio_and_fine_detail(gray: Signed) -> tuple[Floats, Floats]:
     means = [
         (
             _fourth_power_mean(_difference(gray, direction, FINE_BEND)),
@@ -81,7 +83,7 @@ def _fourth_power_mean(rows: NDArray[np.float32]) -> Floats:
 
 
 def _difference(
-    gray: NDArray[np.float32], direction: tuple[int, int], distances: tuple[int, ...]
+    gray: Signed, direction: tuple[int, int], distances: tuple[int, ...]
 ) -> NDArray[np.float32]:
     """A row per picture, with 0 wherever the difference would reach outside the picture.
 
@@ -100,4 +102,4 @@ def _difference(
         )
     differences[:, height - down :] = 0
     differences[..., slice(width - across, None) if across >= 0 else slice(-across)] = 0
-    return differences.reshape(count, -1)
+    return differences.reshape(count, -1).astype(np.float32, copy=False)

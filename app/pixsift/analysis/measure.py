@@ -15,7 +15,7 @@ from pixsift.picture import Picture
 VERSION = "3"
 
 # Pixels measured at once: enough to hide NumPy's cost per call, few enough to stay in cache.
-STACK_PIXELS = 2**17
+STACK_PIXELS = 2**19
 
 # glibc keeps freed memory only up to twice the largest block that it has seen freed. Asking the
 # kernel for each array anew made measuring four times slower, so one large block is freed first.

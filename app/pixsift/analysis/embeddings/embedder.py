@@ -74,11 +74,10 @@ class Embedder:
         planes = np.zeros((self._batch, 1 if self._gray else 3, steps.height, steps.width), "u1")
         for slot, picture in enumerate(pictures):
             pixels = steps.resized(picture.working)
-            planes[slot] = (
-                cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-                if self._gray
-                else pixels.transpose(2, 0, 1)
-            )
+            if self._gray:
+                planes[slot] = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+            else:
+                cv2.split(pixels, list(planes[slot]))
         images: Array = planes if self._type is np.uint8 else steps.normalised(planes)
         if self._channels_last:
             images = images.transpose(0, 2, 3, 1)

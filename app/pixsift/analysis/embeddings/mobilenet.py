@@ -48,8 +48,9 @@ _BLOCKS = (
 class _Graph:
     """A graph under construction. Each method adds a layer and returns its output's name."""
 
-    def __init__(self, weights: Mapping[str, Array]) -> None:
+    def __init__(self, weights: Mapping[str, Array], side: int) -> None:
         self.weights = weights
+        self.side = side  # of the latest feature map
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
         self.pooled: dict[str, str] = {}
@@ -75,6 +76,7 @@ class _Graph:
         else:
             bias = self.weights[f"{layer}.bias"]
         outputs, inputs, side, _ = kernel.shape
+        self.side = -(-self.side // stride)
         return self.add(
             "Conv",
             source,
@@ -91,7 +93,17 @@ class _Graph:
         self.pooled[block] = self.add("GlobalAveragePool", source)
         gate = self.convolve(self.pooled[block], f"{block}.se.conv_reduce")
         gate = self.convolve(self.add("Relu", gate), f"{block}.se.conv_expand")
-        return self.add("Mul", source, self.add("HardSigmoid", gate, alpha=1 / 6, beta=0.5))
+        gate = self.add("HardSigmoid", gate, alpha=1 / 6, beta=0.5)
+        return self.add("Mul", source, self.spread(gate))
+
+    def spread(self, source: str) -> str:
+        """A value a channel, repeated over the map.
+
+        Broadcasting would do the same, but makes ONNX Runtime leave its quick memory layout.
+        """
+        scales = self.constant(np.array([1, 1, self.side, self.side]))
+        modes = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+        return self.add("Resize", source, "", scales, **modes)
 
     def stem(self, source: str) -> str:
         maps = self.add("HardSwish", self.convolve(source, "conv_stem", "bn1", stride=2))
@@ -116,7 +128,7 @@ def build_graph(weights: Mapping[str, Array], side: int) -> bytes:
 
     The first 576 features are those that the ImageNet classifier reads.
     """
-    graph = _Graph(weights)
+    graph = _Graph(weights, side)
     maps = graph.stem("images")
     for block in _BLOCKS:
         maps = graph.block(maps, block)

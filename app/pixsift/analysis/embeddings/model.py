@@ -18,7 +18,7 @@ from pixsift.picture import Picture
 __all__ = ["Embedder", "ModelFile", "load_model", "locate_model"]
 
 # Raise this when the graph, the resizing or the projection changes the vectors.
-RECIPE = 1
+RECIPE = 2
 # Finds copies about as often as 96 px does, in little over half the time.
 DEFAULT_SIDE = 64
 DEFAULT_VERSION = f"mobilenetv3-{hub.WEIGHTS_SHA256[:12]}-{DEFAULT_SIDE}px-{RECIPE}"

@@ -60,31 +60,26 @@ def nearest(embedding: Array, rows: slice, cells: Array | None) -> tuple[Array, 
     """
     cells = np.zeros((len(embedding), 1), np.uint16) if cells is None else cells
     own = np.arange(len(embedding))[rows]
-    queries = unit_vectors(embedding[rows])
-    shape = (len(own), cells.shape[1], NEIGHBOURS + 1)
-    found, cosines = np.full(shape, -1, np.int32), np.full(shape, _NO_MATCH, np.float32)
-    for visits, members in _searches(embedding, own, cells):
-        asking, probe = np.divmod(visits, cells.shape[1])
-        candidates = unit_vectors(embedding[members])
-        best, positions = most_similar(queries[asking], candidates, NEIGHBOURS + 1)
-        usable = (positions >= 0) & (members[positions] != own[asking, None])
-        found[asking, probe] = np.where(usable, members[positions], -1)
-        cosines[asking, probe] = np.where(usable, best, _NO_MATCH)
-    return _best(found.reshape(len(own), -1), cosines.reshape(len(own), -1))
+    searches = _searches(embedding, own, cells)
+    cosines, found = most_similar(
+        unit_vectors(embedding[rows]), embedding, searches, NEIGHBOURS + 1
+    )
+    found[found == own[:, None]] = -1
+    return _best(found.astype(np.int32), np.where(found < 0, np.float32(_NO_MATCH), cosines))
 
 
 def _searches(embedding: Array, own: Rows, cells: Array) -> Iterator[tuple[Rows, Rows]]:
-    """Pairs of visits (flat positions in `cells[own]`) and the rows that they are compared with."""
+    """Pairs of positions in `own` and the rows that they are compared with."""
     count = int(cells.max()) + 1
     limit = max(CROWDED * len(embedding) // count, CROWDED * NEIGHBOURS)
     visitors, residents = _by_cell(cells[own].ravel(), count), _by_cell(cells[:, 0], count)
     for visits, members in zip(visitors, residents, strict=True):
-        if len(members) > limit and len(visits):
-            asking = own[visits // cells.shape[1]]
-            for among, block in _sliced(embedding, asking, members, limit):
-                yield visits[among], block
-        elif len(members) and len(visits):
-            yield visits, members
+        asking = visits // cells.shape[1]
+        if len(members) > limit and len(asking):
+            for among, block in _sliced(embedding, own[asking], members, limit):
+                yield asking[among], block
+        elif len(members) and len(asking):
+            yield asking, members
 
 
 def _by_cell(cells: Array, count: int) -> list[Rows]:

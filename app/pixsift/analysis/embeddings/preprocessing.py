@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,9 @@ class Preprocessing:
     def resized(self, pixels: Pixels) -> Pixels:
         """The whole picture at the model's size: a crop would hide what a copy may differ in."""
         height, width = pixels.shape[:2]
+        if 2 <= height / self.height <= 4 and 2 <= width / self.width <= 4:
+            # Averaging is several times quicker from exactly twice the size.
+            pixels = np.asarray(cv2.resize(pixels, (2 * self.width, 2 * self.height)))
         if height > self.height or width > self.width:
             size = (min(width, self.width), min(height, self.height))
             pixels = np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA))
@@ -46,12 +50,17 @@ class Preprocessing:
 
     def normalised(self, planes: NDArray[np.uint8]) -> NDArray[np.float32]:
         """For images of shape (n, channels, height, width)."""
-        channels = planes.shape[1]
-        mean, std = (np.array(values[:channels])[:, None, None] for values in (self.mean, self.std))
+        gain, offset = self._gain_and_offset[:, : planes.shape[1]]
         values = planes.astype(np.float32, order="C")
-        values *= (self.scale / std).astype(np.float32)
-        values -= (mean / std).astype(np.float32)
+        values *= gain
+        values -= offset
         return values
+
+    @cached_property
+    def _gain_and_offset(self) -> NDArray[np.float32]:
+        """As whole planes, which NumPy goes through quicker than it repeats a number."""
+        numbers = np.array([np.full(len(self.std), self.scale), self.mean]) / self.std
+        return np.tile(numbers.astype(np.float32)[..., None, None], (self.height, self.width))
 
 
 def read_preprocessing(model: Path) -> Preprocessing:

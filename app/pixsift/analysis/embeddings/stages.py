@@ -13,7 +13,7 @@ from pixsift.analysis.embeddings.uniqueness import uniqueness
 from pixsift.analysis.embeddings.vectors import closest_centres, unit_vectors
 
 # Raise this when the same vectors would give other columns.
-VERSION = "2"
+VERSION = "3"
 # The most rows in a part. The search takes a few seconds for them, in a set of a million.
 PART_ROWS = 40_000
 # A smaller set is still searched in two parts, for two workers.

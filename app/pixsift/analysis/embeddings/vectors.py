@@ -1,5 +1,6 @@
 """The vector arithmetic that the whole-set steps share: faiss, seeded and on one thread."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ Rows = NDArray[np.intp]
 
 # Further rounds of k-means move the centres very little.
 KMEANS_ROUNDS = 10
+# About what the processor's cache holds.
+COSINES_AT_ONCE = 2**19
 
 
 def _faiss() -> Any:
@@ -34,11 +37,21 @@ def spread_rows(size: int, count: int) -> Rows:
     return np.arange(count) * size // count
 
 
-def most_similar(queries: Vectors, candidates: Vectors, count: int) -> tuple[Vectors, Rows]:
-    """The cosines and positions of each query's best candidates, best first; -1 pads positions."""
-    faiss = _faiss()
-    cosines, positions = faiss.knn(queries, candidates, count, faiss.METRIC_INNER_PRODUCT)
-    return cosines, positions
+def most_similar(
+    queries: Vectors, stored: Array, searches: Iterable[tuple[Rows, Rows]], count: int
+) -> tuple[Vectors, Rows]:
+    """The cosines and rows of each query's best among `stored`, in no order; -1 pads the rows.
+
+    Each search names some queries, and the rows that they are compared with.
+    """
+    best = _faiss().ResultHeap(len(queries), count, keep_max=True)
+    for asking, rows in searches:
+        candidates = unit_vectors(stored[rows])
+        step = max(1, COSINES_AT_ONCE // len(rows))
+        for start in range(0, len(asking), step):
+            block = asking[start : start + step]
+            best.add_result_subset(block, queries[block] @ candidates.T, rows)
+    return best.D, best.I
 
 
 def closest_centres(vectors: Vectors, centres: Vectors, count: int) -> tuple[Vectors, Rows]:
