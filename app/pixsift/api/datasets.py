@@ -1,24 +1,45 @@
 """Datasets and their scans."""
 
 from dataclasses import asdict
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from pixsift.api.schemas import Body
+from pixsift.db.datasets import Dataset as StoredDataset
 from pixsift.db.scans import Scan as StoredScan
 from pixsift.db.scans import Status
+from pixsift.errors import ConflictError
+from pixsift.formats.annotations import Format
 from pixsift.review.results import shown
 from pixsift.review.summary import Summary, summarise
 from pixsift.services import datasets, scans
 from pixsift.services.datasets import DatasetState
+from pixsift.services.estimates import Estimate, estimate, has_provisional_results
+from pixsift.services.scan_options import ScanOptions
 from pixsift.web.site import CurrentDataset, CurrentSite, CurrentSnapshot, Site
 
 router = APIRouter(prefix="/datasets", tags=["Datasets"])
 
 
-class NewDataset(Body):
+Glob = Annotated[str, Field(max_length=1000)]
+
+
+class ScanChoices(Body):
+    """What is left out stays as it was in the dataset's last scan."""
+
+    labels: Format | None = Field(None, description="The annotations' format. Null recognises it.")
+    folders_are_classes: bool | None = None
+    frame_rate: float = Field(1.0, description="Frames to take from each second of video.")
+    sample: str | int | None = Field(None, description='Such as "1%" or 500. For this scan only.')
+    embeddings: bool = True
+    classes: int | None = Field(None, ge=1, le=100_000, description="Clusters for diversity.")
+    include: list[Glob] = Field([], max_length=100)
+    exclude: list[Glob] = Field([], max_length=100)
+
+
+class NewDataset(ScanChoices):
     path: str = Field(description="A folder on the server, under `PIXSIFT_DATA_ROOTS`.")
     name: str | None = Field(None, description="By default, the folder's.")
 
@@ -46,6 +67,7 @@ class Dataset(BaseModel):
     uploaded: bool
     status: Literal["uploading", "scanning", "ready", "failed"]
     has_results: bool = Field(description="The last finished scan can be read during the next.")
+    provisional: bool = Field(description="The results cover only a sample.")
     image_count: int
     revision: int
     scan: Scan | None
@@ -57,20 +79,22 @@ class Datasets(BaseModel):
 
 @router.get("")
 def list_datasets(site: CurrentSite) -> Datasets:
-    return Datasets(items=[_dataset(state) for state in datasets.list_datasets(site.workspace)])
+    return Datasets(
+        items=[_dataset(site, state) for state in datasets.list_datasets(site.workspace)]
+    )
 
 
 @router.post("", status_code=201)
 def register_folder(site: CurrentSite, new: NewDataset) -> Dataset:
     """Starts a scan. A folder that is registered already keeps its id and its decisions."""
+    _options({}, new)  # A bad choice leaves no dataset behind.
     dataset = datasets.register(site.workspace, site.roots.folder(new.path), "server", new.name)
-    scans.start_scan(site.workspace, dataset.id, allowed=site.roots.for_dataset(dataset))
-    return described(site, dataset.id)
+    return _started(site, dataset, new)
 
 
 @router.get("/{dataset_id}")
-def get_dataset(state: CurrentDataset) -> Dataset:
-    return _dataset(state)
+def get_dataset(site: CurrentSite, state: CurrentDataset) -> Dataset:
+    return _dataset(site, state)
 
 
 @router.patch("/{dataset_id}")
@@ -86,11 +110,11 @@ def remove_dataset(site: CurrentSite, dataset_id: int) -> None:
 
 
 @router.post("/{dataset_id}/scan", status_code=202)
-def start_scan(site: CurrentSite, state: CurrentDataset) -> Dataset:
+def start_scan(
+    site: CurrentSite, state: CurrentDataset, choices: ScanChoices | None = None
+) -> Dataset:
     """Reads only new and changed files, so it also resumes a cancelled scan."""
-    allowed = site.roots.for_dataset(state.dataset)
-    scans.start_scan(site.workspace, state.dataset.id, allowed=allowed)
-    return described(site, state.dataset.id)
+    return _started(site, state.dataset, choices or ScanChoices.model_validate({}))
 
 
 @router.delete("/{dataset_id}/scan")
@@ -105,11 +129,33 @@ def get_summary(snapshot: CurrentSnapshot) -> Summary:
     return summarise(snapshot)
 
 
+@router.get("/{dataset_id}/estimate")
+def get_estimate(snapshot: CurrentSnapshot) -> Estimate:
+    """What the provisional results of a sample say of the whole dataset."""
+    if found := estimate(snapshot):
+        return found
+    raise ConflictError(
+        "A full scan has finished, so nothing is left to estimate. See the summary."
+    )
+
+
 def described(site: Site, dataset_id: int) -> Dataset:
-    return _dataset(datasets.dataset_state(site.workspace, dataset_id))
+    return _dataset(site, datasets.dataset_state(site.workspace, dataset_id))
 
 
-def _dataset(state: DatasetState) -> Dataset:
+def _started(site: Site, dataset: StoredDataset, choices: ScanChoices) -> Dataset:
+    options, allowed = _options(dataset.options, choices), site.roots.for_dataset(dataset)
+    scans.start_scan(site.workspace, dataset.id, options, allowed)
+    return described(site, dataset.id)
+
+
+def _options(last: dict[str, Any], choices: ScanChoices) -> ScanOptions:
+    chosen = choices.model_dump(include=set(ScanChoices.model_fields), exclude_unset=True)
+    sample = None if choices.sample is None else str(choices.sample)
+    return ScanOptions(**last | chosen | {"sample": sample})
+
+
+def _dataset(site: Site, state: DatasetState) -> Dataset:
     return Dataset(
         id=state.dataset.id,
         name=state.dataset.name,
@@ -117,6 +163,7 @@ def _dataset(state: DatasetState) -> Dataset:
         uploaded=state.dataset.origin == "upload",
         status=state.status,
         has_results=state.has_results,
+        provisional=has_provisional_results(site.workspace, state.dataset),
         image_count=state.dataset.image_count,
         revision=state.dataset.revision,
         scan=_scan(state.scan) if state.scan else None,

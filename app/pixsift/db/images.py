@@ -3,9 +3,13 @@
 from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, insert, select, update
 
 from pixsift.db.tables import images
+
+# The values of `frame`. A video has a row of its own, which is an image only if it is unreadable.
+# Each frame has FIRST_FRAME plus the millisecond at which its slot begins.
+VIDEO, STILL, FIRST_FRAME = -1, 0, 1
 
 
 class ImageRow(NamedTuple):
@@ -19,6 +23,11 @@ class ImageRow(NamedTuple):
     error: str | None
     batch: int | None
     changed_in_scan: int
+    frame: int
+
+    @property
+    def is_image(self) -> bool:
+        return not self.missing and (self.frame != VIDEO or self.error is not None)
 
 
 _ROWS = select(*(images.c[name] for name in ImageRow._fields))
@@ -34,12 +43,31 @@ def by_path(connection: Connection, dataset_id: int) -> Iterator[list[ImageRow]]
 
 def with_ids(connection: Connection, ids: Sequence[int]) -> list[ImageRow]:
     """For one batch: a statement takes at most 32,766 parameters in SQLite."""
-    query = _ROWS.where(images.c.id.in_(ids)).order_by(images.c.id)
-    return list(map(ImageRow._make, connection.execute(query)))
+    return _rows(connection, images.c.id.in_(ids))
+
+
+def videos(connection: Connection, dataset_id: int) -> list[ImageRow]:
+    """Those that are there."""
+    present = (images.c.dataset_id == dataset_id) & ~images.c.missing
+    return _rows(connection, present & (images.c.frame == VIDEO))
+
+
+def video_at(connection: Connection, dataset_id: int, path: bytes) -> ImageRow | None:
+    found = _rows(connection, _at(dataset_id, path) & (images.c.frame == VIDEO))
+    return found[0] if found else None
+
+
+def frames_of(connection: Connection, dataset_id: int, path: bytes) -> list[ImageRow]:
+    return _rows(connection, _at(dataset_id, path) & (images.c.frame >= FIRST_FRAME))
+
+
+def change_frames(connection: Connection, dataset_id: int, at: bytes, **values: Any) -> None:
+    frames = _at(dataset_id, at) & (images.c.frame >= FIRST_FRAME)
+    connection.execute(update(images).where(frames).values(values))
 
 
 def add(connection: Connection, dataset_id: int, files: Sequence[Mapping[str, Any]]) -> None:
-    query = insert(images).values(dataset_id=dataset_id, frame=0, missing=False, changed_in_scan=0)
+    query = insert(images).values(dataset_id=dataset_id, missing=False, changed_in_scan=0)
     connection.execute(query, files)
 
 
@@ -51,13 +79,23 @@ def change(connection: Connection, changes: Sequence[Mapping[str, Any]]) -> None
 
 def unmeasured(
     connection: Connection, dataset_id: int, current: Container[int]
-) -> tuple[list[int], list[int]]:
-    """The ids and sizes of the images that are there, and in none of the `current` batches."""
-    query = select(images.c.id, images.c.size, images.c.batch).order_by(images.c.path)
-    wanted = query.where(images.c.dataset_id == dataset_id, ~images.c.missing)
-    ids, sizes = [], []
-    for image_id, size, batch in connection.execute(wanted.execution_options(yield_per=10_000)):
-        if batch not in current:
-            ids.append(image_id)
-            sizes.append(size)
-    return ids, sizes
+) -> Iterator[tuple[int, int, int]]:
+    """The id, size and frame of each image that is there, and in none of the `current` batches."""
+    query = select(images.c.id, images.c.size, images.c.frame, images.c.batch)
+    query = query.where(
+        images.c.dataset_id == dataset_id, ~images.c.missing, images.c.frame != VIDEO
+    )
+    ordered = query.order_by(images.c.path, images.c.frame).execution_options(yield_per=10_000)
+    with connection.execute(ordered) as rows:
+        for image_id, size, frame, batch in rows:
+            if batch not in current:
+                yield image_id, size, frame
+
+
+def _at(dataset_id: int, path: bytes) -> ColumnElement[bool]:
+    return (images.c.dataset_id == dataset_id) & (images.c.path == path)
+
+
+def _rows(connection: Connection, wanted: ColumnElement[bool]) -> list[ImageRow]:
+    query = _ROWS.where(wanted).order_by(images.c.path, images.c.frame)
+    return list(map(ImageRow._make, connection.execute(query)))

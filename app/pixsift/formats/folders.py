@@ -38,6 +38,8 @@ PASSED_OVER = frozenset(
 PASSED_OVER_PREFIX = ".Trash-"
 # Names such as "scan.0001" would each get a count of their own.
 PLAIN_EXTENSION = re.compile(r"\.\d?[a-z][a-z0-9]{0,10}", re.ASCII)
+# What a scan can write into its output folder, besides tables.
+SCAN_FOLDERS = ("auto_cleaned/", "to_review/")
 LINK_OUTSIDE = "link outside the allowed folders"
 
 
@@ -70,10 +72,21 @@ def list_folder(
     include: Sequence[str] = (),
     exclude: Sequence[str] = (),
 ) -> Listing:
-    """The images under `root`, sorted by path. With `allowed`, no link leads outside those."""
-    walk = _Walk(root, allowed, _Globs(include), _Globs(exclude))
+    """The images under `root`, sorted by path. With `allowed`, no link leads outside those.
+
+    An export that is itself the root is a dataset like any other. So are the folders that a scan
+    wrote there, unless they lie beside other images.
+    """
+    globs = _Globs(include), _Globs(exclude)
+    listing = _listed(root, _Walk(root, allowed, *globs, SCAN_FOLDERS), not include)
+    if listing.files or listing.videos or not (root / MARKER).exists():
+        return listing
+    return _listed(root, _Walk(root, allowed, *globs, ()), not include)
+
+
+def _listed(root: Path, walk: "_Walk", is_included: bool) -> Listing:
     try:
-        walk.read(_Folder(False, "", _real_folder(root), not include, frozenset()))
+        walk.read(_Folder(False, "", _real_folder(root), is_included, frozenset()))
     except OSError as error:
         raise UnavailableError(_root_problem(root, error)) from error
     unlisted = []
@@ -85,6 +98,10 @@ def list_folder(
             unlisted.append(folder.prefix.removesuffix("/"))
     skipped, videos, texts = dict(walk.skipped.most_common()), walk.videos, walk.texts
     return Listing(sorted(walk.files), skipped, sorted(unlisted), sorted(videos), sorted(texts))
+
+
+def is_video(path: str) -> bool:
+    return path[path.rfind(".") :].lower() in VIDEO_EXTENSIONS
 
 
 def require_folder(root: Path) -> None:
@@ -126,8 +143,14 @@ class _Globs:
 
 class _Walk:
     def __init__(
-        self, root: Path, allowed: Sequence[Path] | None, include: _Globs, exclude: _Globs
+        self,
+        root: Path,
+        allowed: Sequence[Path] | None,
+        include: _Globs,
+        exclude: _Globs,
+        hidden_at_root: tuple[str, ...],
     ) -> None:
+        self._hidden_at_root = hidden_at_root
         self.files: list[ListedFile] = []
         self.videos: list[ListedFile] = []
         self.texts: list[ListedFile] = []
@@ -149,6 +172,8 @@ class _Walk:
         if MARKER in entries:
             if (written := _written_by_pixsift(folder)) is None:
                 return
+            if not folder.prefix:
+                written = {path for path in written if path.startswith(self._hidden_at_root)}
             folder = folder._replace(own_output=written.union(folder.own_output))
         for name, entry in entries.items():
             if name in PASSED_OVER or is_litter(name) or name.startswith(PASSED_OVER_PREFIX):

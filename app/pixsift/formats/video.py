@@ -6,7 +6,7 @@ taken does not depend on where a pass starts.
 
 import math
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain
@@ -36,6 +36,8 @@ SEEK_AHEAD_MS = 5000
 SEEK_BACK_MS = 500
 # An MPEG program stream dates only some frames, so the first after a seek can be misdated.
 SETTLE_MS = 3000
+# Over a week of video, and more frames than a million-image dataset has.
+MAX_MS, MAX_FRAMES = 10**9, 5_000_000
 DAMAGED = "a damaged video, or a kind that is not supported"
 
 
@@ -54,6 +56,41 @@ def probe_video(path: Path) -> VideoFile:
         _, frame = next(video.frames_from(0))
         picture = video.picture(frame, 1)
         return VideoFile(video.duration_ms(), picture.width, picture.height)
+
+
+def slot_starts(duration_ms: int, rate: float) -> list[int]:
+    """When each slot begins, in milliseconds."""
+    period = 1000 / Fraction(str(rate))
+    count = max(1, math.ceil(duration_ms / period))
+    if duration_ms > MAX_MS:
+        raise UnreadableImageError(f"a video of over {MAX_MS // 3_600_000} hours")
+    if count > MAX_FRAMES:
+        raise UnreadableImageError(f"a video of over {MAX_FRAMES:,} frames at this rate")
+    return [slot * period.numerator // period.denominator for slot in range(count)]
+
+
+class Player:
+    """Keeps the last video open, so that frames asked for in order of time need no seek."""
+
+    def __init__(self) -> None:
+        self._open = ExitStack()
+        self._last: tuple[Path, _Video] | None = None
+
+    def frame_from(self, path: Path, time: int, longest: int | None) -> tuple[int, Picture] | None:
+        """The first frame at or after the time, with its timestamp. None past the end."""
+        if self._last and self._last[0] != path:
+            self.close()
+        last, self._last = self._last, None
+        with self._open as stack:
+            video = last[1] if last else stack.enter_context(_opened(path))
+            found = video.first_from(time)
+            answer = found and (found[0], video.picture(found[1], longest))
+            self._open, self._last = stack.pop_all(), (path, video)
+        return answer
+
+    def close(self) -> None:
+        self._last = None
+        self._open.close()
 
 
 def sample_frames(
@@ -115,7 +152,8 @@ class _Video:
         self._origin = self._stream.start_time or 0
         self._tick_ms = self._stream.time_base * 1000
         self._frames: Iterator[tuple[int, Any]] | None = None
-        self._time = 0
+        self._asked = 0
+        self._found: tuple[int, Any] | None = None
 
     def duration_ms(self) -> int:
         if self._stream.duration and not self._container.format.name.startswith("mpeg"):
@@ -127,13 +165,14 @@ class _Video:
 
     def first_from(self, time: int) -> tuple[int, Any] | None:
         """The first frame at or after the time."""
-        if self._frames is None or not self._time < time <= self._time + SEEK_AHEAD_MS:
+        reached = self._found[0] if self._found else math.inf
+        if self._frames is not None and self._asked <= time <= reached:
+            return self._found
+        if self._frames is None or not reached < time <= reached + SEEK_AHEAD_MS:
             self._frames = self.frames_from(time)
-        for found, frame in self._frames:
-            self._time = found
-            if found >= time:
-                return found, frame
-        return None
+        self._asked = time
+        self._found = next((found for found in self._frames if found[0] >= time), None)
+        return self._found
 
     def frames_from(self, time: int) -> Iterator[tuple[int, Any]]:
         """Every frame from some point at or before the time."""

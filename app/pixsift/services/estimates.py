@@ -14,10 +14,13 @@ from pixsift.analysis.sampling import (
     estimate_share,
     predict_scan,
 )
+from pixsift.db import scans
+from pixsift.db.datasets import Dataset
 from pixsift.db.scans import Scan
 from pixsift.errors import ConflictError
 from pixsift.review.results import Mask
 from pixsift.review.snapshot import Snapshot
+from pixsift.services.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -44,12 +47,19 @@ def is_provisional(snapshot: Snapshot) -> bool:
     return bool(snapshot.results.notes.get("sample"))
 
 
+def has_provisional_results(workspace: Workspace, dataset: Dataset) -> bool:
+    """Whether they are those of a sample. It does not load them."""
+    with workspace.database.read() as connection:
+        scan = scans.get(connection, dataset.results_scan_id or 0)
+    return bool(scan and scan.notes.get("sample"))
+
+
 def require_complete(snapshot: Snapshot) -> None:
     """For whatever speaks for the whole dataset: a manifest, an export, a gate."""
     if sample := snapshot.results.notes.get("sample"):
         raise ConflictError(
             f"These results cover only a sample, {snapshot.results.size:,} of "
-            f"{sample['total']:,} images. Let a full scan finish first. It reuses the sample's work."
+            f"{sample['total']:,} images. Finish a full scan first: it reuses the sample's work."
         )
 
 

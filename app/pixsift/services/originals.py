@@ -3,11 +3,12 @@
 import errno
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from pixsift.errors import UnavailableError
-from pixsift.formats.folders import IMAGE_EXTENSIONS, PASSED_OVER, Listing, list_folder
+from pixsift.formats.folders import MEDIA_EXTENSIONS, PASSED_OVER, Listing, list_folder
 from pixsift.formats.images import read_file
 from pixsift.formats.marker import is_litter
 
@@ -19,9 +20,15 @@ NOT_THE_FILES_FAULT = frozenset(
 
 
 def read_original(root: Path, path: str) -> bytes:
+    with opening(root, path):
+        return read_file(root / path)
+
+
+@contextmanager
+def opening(root: Path, path: str) -> Iterator[None]:
     """A file's own trouble is an OSError. That of the whole folder is an UnavailableError."""
     try:
-        return read_file(root / path)
+        yield
     except OSError as error:
         require_present(root)
         if error.errno in NOT_THE_FILES_FAULT:
@@ -45,9 +52,10 @@ def list_images(
 ) -> Listing:
     """An unmounted disk looks like an empty folder, or one of dead links, so those are refused."""
     listing = list_folder(root, allowed, include, exclude)
-    if any(file.size or not file.is_link for file in listing.files):
+    files = [*listing.files, *listing.videos]
+    if any(file.size or not file.is_link for file in files):
         return listing
-    counts = {"link that leads nowhere": len(listing.files)} | listing.skipped
+    counts = {"link that leads nowhere": len(files)} | listing.skipped
     skipped = ", ".join([f"{count:,} x {why}" for why, count in counts.items() if count][:5])
     raise UnavailableError(
         f"There are no images in {root}{skipped and f' (skipped: {skipped})'}. "
@@ -66,7 +74,7 @@ def _shows_an_image(root: Path) -> bool:
         folders[:] = set(folders) - PASSED_OVER
         paths = (Path(folder, name) for name in names if not is_litter(name))
         if any(
-            path.suffix.lower() in IMAGE_EXTENSIONS and os.access(path, os.F_OK) for path in paths
+            path.suffix.lower() in MEDIA_EXTENSIONS and os.access(path, os.F_OK) for path in paths
         ):
             return True
     return False
@@ -74,6 +82,11 @@ def _shows_an_image(root: Path) -> bool:
 
 def content_hash(data: bytes) -> bytes:
     return hashlib.sha256(data).digest()
+
+
+def stored_time(mtime_ns: int) -> int:
+    """A wrong clock can date a file after 2262, which 64 bits of nanoseconds do not hold."""
+    return mtime_ns % 2**63
 
 
 def _has_entries(folder: Path) -> bool:

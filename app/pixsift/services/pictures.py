@@ -8,13 +8,16 @@ from pathlib import Path
 from pixsift.db import datasets
 from pixsift.db.datasets import Dataset
 from pixsift.errors import ForbiddenError, NotFoundError, UnreadableImageError
-from pixsift.formats.folders import is_inside
+from pixsift.formats.folders import is_inside, is_video
 from pixsift.formats.images import read_picture
-from pixsift.formats.previews import THUMBNAIL_SIDE, viewable
+from pixsift.formats.previews import THUMBNAIL_SIDE, encoded_picture, viewable
+from pixsift.formats.video import read_frame
+from pixsift.picture import Picture
 from pixsift.review.results import Results, shown
 from pixsift.services import thumbnails
 from pixsift.services.originals import content_hash, read_original
 from pixsift.services.roots import DataRoots
+from pixsift.services.videos import still_holds, time_of
 from pixsift.services.workspace import Workspace
 
 
@@ -32,26 +35,44 @@ class Pictures:
         place = self._thumbnail_path(row)
         with suppress(OSError):
             return place.read_bytes()
+        if self._is_frame(row):
+            return thumbnails.make(place, self._frame(row, THUMBNAIL_SIDE))
         with self._original(row) as data:
             picture = read_picture(data, THUMBNAIL_SIDE, self._white(row) or None)
         return thumbnails.make(place, picture)
 
     def full_size(self, row: int) -> tuple[bytes, str]:
         """Bytes that a browser can show, and their media type."""
+        if self._is_frame(row):
+            return encoded_picture(self._frame(row, None), "JPEG"), "image/jpeg"
         with self._original(row) as data:
             return viewable(data, self._white(row) or None)
 
+    def _is_frame(self, row: int) -> bool:
+        return is_video(self.results.paths[row])
+
+    def _frame(self, row: int, longest: int | None) -> Picture:
+        with self._opening(row) as (path, expected):
+            if not still_holds(self.workspace.database, self.dataset, path, expected):
+                raise UnreadableImageError
+            return read_frame(self.dataset.root / path, time_of(expected), longest)
+
     @contextmanager
     def _original(self, row: int) -> Iterator[bytes]:
+        with self._opening(row) as (path, expected):
+            data = read_original(self.dataset.root, path)
+            if content_hash(data) != expected:
+                raise UnreadableImageError
+            yield data
+
+    @contextmanager
+    def _opening(self, row: int) -> Iterator[tuple[str, bytes]]:
         """Only ever the content that was scored: people decide about what they are shown."""
         path, expected = self.results.paths[row], self._hash(row)
         if self.allowed is not None and not is_inside(self.dataset.root / path, self.allowed):
             raise ForbiddenError(f"{shown(path)} lies outside PIXSIFT_DATA_ROOTS.")
         try:
-            data = read_original(self.dataset.root, path)
-            if content_hash(data) != expected:
-                raise UnreadableImageError
-            yield data
+            yield path, expected
         except (OSError, UnreadableImageError):
             raise NotFoundError(
                 f"{shown(path)} has changed or gone since the last scan. Scan the dataset again."

@@ -7,15 +7,12 @@ from pixsift.analysis.corpus import CorpusOptions
 from pixsift.errors import InvalidInputError
 
 # From one frame in about three hours to every frame of fast video.
-LOWEST_RATE, HIGHEST_RATE = 0.0001, 240
+LOWEST_RATE, HIGHEST_RATE = 0.0001, 120
 
 
 @dataclass(frozen=True)
 class ScanOptions:
-    """`sample`, such as "1%" or "500", holds for one scan only.
-
-    With `preview`, a large first scan publishes a sample before it goes on to the rest.
-    """
+    """`sample`, such as "1%" or "500", holds for one scan only."""
 
     method: str = "auto"
     embeddings: bool = True
@@ -29,7 +26,6 @@ class ScanOptions:
     folders_are_classes: bool | None = None
     frame_rate: float = 1.0
     sample: str | None = None
-    preview: bool = False
 
     def __post_init__(self) -> None:
         if not LOWEST_RATE <= self.frame_rate <= HIGHEST_RATE:

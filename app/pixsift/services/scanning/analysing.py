@@ -1,5 +1,6 @@
 """The jobs that run the whole-set stages: one plans a stage, and one runs each of its parts."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -8,8 +9,10 @@ import numpy as np
 from pixsift.analysis.duplicates import stages as duplicates
 from pixsift.analysis.embeddings import stages as embeddings
 from pixsift.db.jobs import NewJob
+from pixsift.services.scanning import sampling
 from pixsift.services.scanning.corpus import StoredCorpus, columns_of
 from pixsift.services.scanning.decoding import open_decoder
+from pixsift.services.scanning.recipe import SECONDS
 from pixsift.services.scanning.work import Work
 
 # Each stage, with the step that a person sees while it runs.
@@ -30,16 +33,23 @@ def plan(work: Work) -> None:
                 parts = [NewJob("analyse", {"stage": index, "part": n}, 1) for n in range(count)]
                 work.hand_over([*parts, NewJob("plan", {"stage": index + 1}, waits=True)], step)
                 return
-    work.hand_over([NewJob("publish")], "Saving results")
+    if work.scan.notes.get("sample"):
+        sampling.publish(work)
+    else:
+        work.hand_over([NewJob("publish")], "Saving results")
 
 
 def analyse(work: Work) -> None:
     (stage, _), part = STAGES[work.job.payload["stage"]], work.job.payload["part"]
+    started_at = time.perf_counter()
     with _corpus(work) as corpus:
         outputs = dict(stage.run(corpus, part))
+    seconds = np.array([time.perf_counter() - started_at])
     if corpus.missed:
         outputs["missed"] = np.ones(1, bool)
     with work.finish() as connection:
+        if work.scan.notes.get("sample"):
+            work.blocks(connection, "stage").save(work.job.id, {SECONDS: seconds})
         work.blocks(connection, "stage").save(part, outputs)
 
 

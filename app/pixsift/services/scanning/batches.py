@@ -1,17 +1,35 @@
 """Cutting the images to measure into jobs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any
 
+from pixsift.db.images import FIRST_FRAME
 from pixsift.db.jobs import NewJob
 
 # A batch is under a second of work, so progress is smooth and a kill loses little.
 BATCH_IMAGES, BATCH_BYTES = 500, 32 * 2**20
 # A small set is still cut into about this many batches, for all workers to share.
 SMALL_SET_BATCHES, SMALLEST_BATCH = 8, 16
+# A byte of video takes about this many times as long to decode as a byte of JPEG.
+VIDEO_COST = 8
+# Rows written under one hold of the write lock: about 50 ms.
+ROWS_AT_ONCE = 5000
+
+
+def cost_of(size: int, frame: int) -> int:
+    """The work of reading an image, in bytes of JPEG. A frame's size is its share of its video."""
+    return size * VIDEO_COST if frame >= FIRST_FRAME else size
+
+
+def pieces(rows: Iterable[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
+    remaining = iter(rows)
+    while piece := list(islice(remaining, ROWS_AT_ONCE)):
+        yield piece
 
 
 def measuring_jobs(sizes: Sequence[int], **columns: Sequence[float]) -> Iterator[NewJob]:
-    """`sizes` are the files' bytes. A job's payload is its share of each column."""
+    """`sizes` are the images' costs. A job's payload is its share of each column."""
     most = min(BATCH_IMAGES, max(SMALLEST_BATCH, len(sizes) // SMALL_SET_BATCHES))
     start = held = 0
     for end, size in enumerate(sizes, start=1):

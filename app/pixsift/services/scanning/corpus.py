@@ -1,7 +1,7 @@
 """A running scan's corpus, read from its blocks."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from pixsift.analysis.corpus import Array, CorpusOptions
 from pixsift.db import scans
 from pixsift.errors import UnreadableImageError
+from pixsift.formats.folders import is_video
 from pixsift.picture import WORKING_SIDE, Picture
 from pixsift.services.originals import content_hash, read_original
 from pixsift.services.scanning import scratch
@@ -16,6 +17,7 @@ from pixsift.services.scanning.decoding import Decoder
 from pixsift.services.scanning.recipe import block_versions
 from pixsift.services.scanning.scratch import SHARED_FROM_BYTES, Allocate
 from pixsift.services.scanning.work import Work
+from pixsift.services.videos import still_holds, time_of
 from pixsift.services.workspace import Workspace
 
 # A worker takes turns between scans, and keeps the columns of this many.
@@ -126,16 +128,20 @@ class StoredCorpus:
 
     @property
     def options(self) -> CorpusOptions:
-        return self.work.options.for_corpus
+        return corpus_options(self.work)
 
     def column(self, name: str) -> Array | None:
         return self.columns.column(name)
 
     def picture(self, row: int, longest: int | None = WORKING_SIDE) -> Picture | None:
         path, white = self.columns.path(row), float(self.columns.required("white")[row])
+        expected, dataset = self.columns.required("content_hash")[row].tobytes(), self.work.dataset
         try:
-            data = read_original(self.work.dataset.root, path)
-            if content_hash(data) == self.columns.required("content_hash")[row].tobytes():
+            if is_video(path):
+                if still_holds(self.work.workspace.database, dataset, path, expected):
+                    found = self.decoder.frame_from(dataset.root / path, time_of(expected), longest)
+                    return found and found[1]
+            elif content_hash(data := read_original(dataset.root, path)) == expected:
                 return self.decoder.decode(path, data, longest, white or None).picture
         except OSError as error:
             self.work.leave_to_others(path, error)
@@ -143,6 +149,12 @@ class StoredCorpus:
             return None
         self.missed = True
         return None
+
+
+def corpus_options(work: Work) -> CorpusOptions:
+    """Diversity takes its number of clusters from the labels, unless a person gave one."""
+    chosen = work.options.for_corpus
+    return replace(chosen, classes=chosen.classes or work.scan.notes.get("classes"))
 
 
 _kept: dict[tuple[int, int, float], StoredColumns] = {}

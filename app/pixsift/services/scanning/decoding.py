@@ -9,18 +9,24 @@ import resource
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
-from typing import Any
+from pathlib import Path
+from typing import Any, cast
 
 import psutil
 
 from pixsift.errors import PixsiftError, UnreadableImageError
+from pixsift.formats import video
 from pixsift.formats.images import ImageFile, read_image
 from pixsift.formats.limits import MAX_BYTES
+from pixsift.formats.video import VideoFile
+from pixsift.picture import Picture
 from pixsift.settings import Settings
+
+Frame = tuple[int, Picture] | None
 
 # What people, schedulers and the kernel's memory killer send. They say nothing about the file.
 FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGALRM)
@@ -32,17 +38,36 @@ DEFAULT_MEGABYTES = 3 * MAX_BYTES // 10**6
 ORPHAN_LIMITS = 30
 
 
+class DecoderLostError(UnreadableImageError):
+    """The file crashed or hung the decoder."""
+
+
 class Decoder:
     """In this process, which ends when the time is up: nothing else stops a hang in C."""
 
     def __init__(self, seconds: int, megabytes: int) -> None:
         self._seconds, self._megabytes = seconds, megabytes
+        self._player = video.Player()
 
     def decode(self, path: str, data: bytes, longest: int | None, white: float | None) -> ImageFile:
+        return cast(ImageFile, self.call(path, "image", data, longest, white))
+
+    def probe(self, path: Path) -> VideoFile:
+        return cast(VideoFile, self.call(str(path), "probe", path))
+
+    def frame_from(self, path: Path, time: int, longest: int | None) -> Frame:
+        return cast(Frame, self.call(str(path), "frame", path, time, longest))
+
+    def call(self, path: str, task: str, *arguments: Any) -> object:
+        tasks: dict[str, Callable[..., object]] = {
+            "image": read_image,
+            "probe": video.probe_video,
+            "frame": self._player.frame_from,
+        }
         before = _cap_memory(self._megabytes)
         signal.alarm(self._seconds)
         try:
-            return read_image(data, longest, white)
+            return tasks[task](*arguments)
         except UnreadableImageError as error:
             if isinstance(error.__cause__, MemoryError):
                 raise UnreadableImageError(
@@ -54,7 +79,7 @@ class Decoder:
             resource.setrlimit(resource.RLIMIT_AS, before)
 
     def close(self) -> None:
-        pass
+        self._player.close()
 
 
 class SeparateDecoder(Decoder):
@@ -62,19 +87,23 @@ class SeparateDecoder(Decoder):
 
     _child: "tuple[subprocess.Popen[bytes], Connection[Any, Any]] | None" = None
 
-    def decode(self, path: str, data: bytes, longest: int | None, white: float | None) -> ImageFile:
+    def call(self, path: str, task: str, *arguments: Any) -> object:
         crashes = 0
         for _ in range(KILLS_TO_GIVE_UP):
             is_ready = False
             try:
                 process, pipe = self._child or self._start()
-                pipe.send((path, data, longest, white))
+                pipe.send((path, task, *arguments))
                 is_ready = True
-                return self._answer(process, pipe)
+                answer = self._answer(process, pipe)
             except (EOFError, OSError):
                 crashes += -self._stop() not in FROM_OUTSIDE and is_ready
+            else:
+                if isinstance(answer, Exception):
+                    raise answer
+                return answer
             if crashes == CRASHES_TO_BLAME:
-                raise UnreadableImageError("the decoder crashed on it")
+                raise DecoderLostError("the decoder crashed on it")
         raise PixsiftError(
             f"The decoder keeps being killed while it reads {path}, most likely for lack of "
             "memory. Scan again with fewer workers, or with a lower PIXSIFT_DECODE_MEGABYTES."
@@ -94,16 +123,11 @@ class SeparateDecoder(Decoder):
         pipe.recv()
         return self._child
 
-    def _answer(
-        self, process: "subprocess.Popen[bytes]", pipe: "Connection[Any, Any]"
-    ) -> ImageFile:
+    def _answer(self, process: "subprocess.Popen[bytes]", pipe: "Connection[Any, Any]") -> object:
         if _hangs(psutil.Process(process.pid), pipe, self._seconds):
             self._stop()
-            raise UnreadableImageError(f"the decoder hung on it for {self._seconds} s")
-        answer: ImageFile | UnreadableImageError = pipe.recv()
-        if isinstance(answer, UnreadableImageError):
-            raise answer
-        return answer
+            raise DecoderLostError(f"the decoder hung on it for {self._seconds} s")
+        return pipe.recv()
 
     def _stop(self) -> int:
         """Returns the child's exit code."""
@@ -156,9 +180,10 @@ def _serve(descriptor: int, seconds: int, megabytes: int) -> None:
     with Connection(descriptor) as pipe, suppress(EOFError, ConnectionError):
         pipe.send("ready")
         while True:
+            request = pipe.recv()
             try:
-                pipe.send(decoder.decode(*pipe.recv()))
-            except UnreadableImageError as error:
+                pipe.send(decoder.call(*request))
+            except (UnreadableImageError, OSError) as error:
                 pipe.send(error)
 
 

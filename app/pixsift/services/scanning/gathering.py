@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.corpus import Columns
 from pixsift.analysis.metrics import METRICS
 from pixsift.db import images
-from pixsift.db.images import ImageRow
+from pixsift.db.images import FIRST_FRAME, ImageRow
 from pixsift.db.jobs import NewJob
 from pixsift.errors import InvalidInputError
 from pixsift.formats.images import common_white
@@ -17,10 +18,11 @@ from pixsift.review.results import join_texts
 from pixsift.services.originals import require_present
 from pixsift.services.scanning.analysing import STAGE_VERSIONS
 from pixsift.services.scanning.batches import measuring_jobs
-from pixsift.services.scanning.corpus import StoredColumns
+from pixsift.services.scanning.corpus import StoredColumns, corpus_options
 from pixsift.services.scanning.recipe import block_versions
 from pixsift.services.scanning.work import Work
 from pixsift.services.scans import stop
+from pixsift.services.videos import time_of
 
 HASH_BYTES = 32
 
@@ -28,7 +30,8 @@ HASH_BYTES = 32
 def run(work: Work) -> None:
     require_present(work.dataset.root)
     with work.workspace.database.read() as connection:
-        pieces = [_columns_of(rows) for rows in images.by_path(connection, work.dataset.id)]
+        known = images.by_path(connection, work.dataset.id)
+        pieces = [_columns_of(rows) for rows in _images(known, work.job.payload.get("sample"))]
     columns = _lined_up({name: np.concatenate([p[name] for p in pieces]) for name in pieces[0]})
     if not len(columns["image.id"]):
         raise InvalidInputError(f"The images in {work.dataset.root} have gone. Scan it again.")
@@ -37,20 +40,42 @@ def run(work: Work) -> None:
         with work.finish() as connection:
             stop(connection, work.dataset, "done")
     elif again := _at_wrong_level(StoredColumns(work, columns)):
-        work.hand_over([*again, NewJob("gather", waits=True)], "Measuring deep images")
+        work.hand_over(
+            [*again, NewJob("gather", work.job.payload, waits=True)], "Measuring deep images"
+        )
     else:
         work.save_whole("stage", 0, columns | {"signature": np.array([signature])})
         work.hand_over([NewJob("plan", {"stage": 0})])
 
 
-def _columns_of(known: list[ImageRow]) -> Columns:
-    rows = [row for row in known if not row.missing]
+def _images(known: Iterable[list[ImageRow]], sample: list[int] | None) -> Iterator[list[ImageRow]]:
+    """Where a video has no frame in a slot, that slot and the next give the same one."""
+    chosen, last = set(sample or ()), None
+    for piece in known:
+        rows = []
+        for row in piece:
+            if not row.is_image or (chosen and row.id not in chosen):
+                continue
+            if row.frame >= FIRST_FRAME:
+                if last == (row.path, row.content_hash):
+                    continue
+                last = (row.path, row.content_hash)
+            rows.append(row)
+        yield rows
+
+
+def _frame_ms(row: ImageRow) -> int:
+    return time_of(row.content_hash) if row.frame >= FIRST_FRAME and row.content_hash else -1
+
+
+def _columns_of(rows: list[ImageRow]) -> Columns:
     readable = [row for row in rows if row.error is None]
     hashes = b"".join(row.content_hash or b"" for row in readable)
     return {
         "image.id": np.array([row.id for row in rows], np.int64),
         "image.path": join_texts(row.path for row in rows),
         "image.size": np.array([row.size for row in rows], np.int64),
+        "image.frame_ms": np.array([_frame_ms(row) for row in rows], np.int64),
         "image.is_link": np.array([row.is_link for row in rows], bool),
         "image.changed_in_scan": np.array([row.changed_in_scan for row in rows], np.int64),
         "image.error": join_texts(os.fsencode(row.error) for row in rows if row.error is not None),
@@ -91,7 +116,9 @@ def _signature(work: Work, columns: Columns) -> str:
     """Of all that the results depend on. While it stays the same, so would they."""
     notes = work.scan.notes
     code = (block_versions(notes["model"]), STAGE_VERSIONS, list(METRICS), list(CHECKS))
-    digest = hashlib.sha256(repr((code, notes["not_run"], work.options.for_corpus)).encode())
+    sampled = notes.get("sample", {}).get("total")
+    facts = (notes["not_run"], notes.get("labels_stamp"), sampled, corpus_options(work))
+    digest = hashlib.sha256(repr((code, facts)).encode())
     for name, column in columns.items():
         if not name.startswith("source."):
             digest.update(column.tobytes())

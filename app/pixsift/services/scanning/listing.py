@@ -1,48 +1,90 @@
 """The first job: list the folder, note what changed, and cut what is unmeasured into batches."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from pixsift.analysis.embeddings.model import locate_model
-from pixsift.db import images, scans
+from pixsift.db import datasets, images, scans
 from pixsift.db.jobs import NewJob
 from pixsift.errors import UnavailableError, UnreadableImageError
-from pixsift.formats.folders import ListedFile
+from pixsift.formats import video
+from pixsift.formats.folders import ListedFile, is_video
 from pixsift.review.results import shown
 from pixsift.services.originals import content_hash, list_images, read_original
-from pixsift.services.scanning.batches import measuring_jobs
-from pixsift.services.scanning.recipe import LIMITS, block_versions
-from pixsift.services.scanning.reconcile import Differences, Values, differences
+from pixsift.services.scanning import cutting, sampling
+from pixsift.services.scanning.batches import cost_of, measuring_jobs, pieces
+from pixsift.services.scanning.labelling import annotate
+from pixsift.services.scanning.recipe import FRAMES_READ, LIMITS, block_versions
+from pixsift.services.scanning.reconcile import Differences, differences
 from pixsift.services.scanning.work import Work
+from pixsift.services.uploads import unpack_pending
+from pixsift.services.videos import video_hash
 
-# Rows written under one hold of the write lock: about 50 ms.
-ROWS_AT_ONCE = 5000
 UNLISTED_NOTED = 100
 
 
 def run(work: Work) -> None:
+    """Where there are videos, their frames are listed by jobs of their own before the batches."""
+    if "videos" in work.job.payload:
+        cutting.run(work)
+    elif work.job.payload.get("is_listed"):
+        _queue_batches(work, work.scan.notes)
+    else:
+        _list(work)
+
+
+def _list(work: Work) -> None:
     settings = work.workspace.settings
     limits = f"{settings.decode_seconds}/{settings.decode_megabytes}"
+    if work.options.sample:
+        with work.write() as connection:
+            options = datasets.get(connection, work.dataset.id).options | {"sample": None}
+            datasets.revise(connection, work.dataset.id, options=options)
     notes = _record_files(work) | _model_notes(work) | {LIMITS: limits}
-    versions = block_versions(notes["model"])
+    if not (notes["videos"] and (cuts := cutting.jobs_for(work, limits))):
+        _queue_batches(work, notes)
+        return
+    following = [*cuts, NewJob("list", {"is_listed": True}, waits=True)]
+    with work.finish(following, "Opening videos") as connection:
+        scans.set_notes(connection, work.scan.id, notes)
+
+
+def _queue_batches(work: Work, notes: dict[str, Any]) -> None:
+    sample = sampling.draw(work)
+    chosen = set(sample.ids) if sample else None
+    marks = {LIMITS: notes[LIMITS], FRAMES_READ: video.VERSION}
+    ids, costs = [], []
     with work.workspace.database.read() as connection:
-        current = work.blocks(connection, "batch").parts_with(versions, {LIMITS: limits})
-        ids, sizes = images.unmeasured(connection, work.dataset.id, current)
-    following = [*measuring_jobs(sizes, ids=ids), NewJob("gather", waits=True)]
-    with work.finish(following, "Measuring images") as connection:
-        scans.set_notes(connection, work.scan.id, notes | {"read": len(ids)})
+        current = work.blocks(connection, "batch").parts_with(block_versions(notes["model"]), marks)
+        for image_id, size, frame in images.unmeasured(connection, work.dataset.id, current):
+            if chosen is None or image_id in chosen:
+                ids.append(image_id)
+                costs.append(cost_of(size, frame))
+    notes = (
+        notes
+        | {"read": len(ids)}
+        | ({"sample": sample.notes, "provisional": True} if sample else {})
+    )
+    gather = NewJob("gather", {"sample": sample.ids} if sample else {}, waits=True)
+    step = "Measuring a sample" if sample else "Measuring images"
+    with work.finish([*measuring_jobs(costs, ids=ids), gather], step) as connection:
+        scans.set_notes(connection, work.scan.id, notes)
 
 
 def _record_files(work: Work) -> dict[str, Any]:
     """Bring the image rows in line with the folder. Returns what a person should know of that."""
     root, allowed = work.dataset.root, work.scan.options["allowed"]
     roots = None if allowed is None else [Path(folder) for folder in allowed]
+    not_unpacked = unpack_pending(work.dataset, work.report)
     listing = list_images(root, roots, work.options.include, work.options.exclude)
+    listing, label_notes = annotate(work, listing)
 
     def hash_of(file: ListedFile) -> bytes | None:
         try:
+            if is_video(file.path):
+                return video_hash(root, file.path)
             return content_hash(read_original(root, file.path))
         except (OSError, UnreadableImageError):
             return None
@@ -53,23 +95,25 @@ def _record_files(work: Work) -> dict[str, Any]:
 
     found = differences(chain.from_iterable(known()), listing, hash_of)
     _write(work, found)
-    unlisted = [shown(folder) for folder in listing.unlisted[:UNLISTED_NOTED]]
-    return {"skipped": listing.skipped, "unlisted": unlisted, "removed": len(found.gone)}
+    return label_notes | {
+        "skipped": listing.skipped | not_unpacked,
+        "unlisted": [shown(folder) for folder in listing.unlisted[:UNLISTED_NOTED]],
+        "removed": len(found.gone),
+        "videos": len(listing.videos),
+    }
 
 
 def _write(work: Work, found: Differences) -> None:
-    for changes in chain(_pieces(found.updated), _pieces(found.gone)):
+    """Frames change together with their video, so that a kill cannot part them."""
+    for changes in chain(pieces(found.updated), pieces(found.gone)):
         with work.write_one_of_many() as connection:
             images.change(connection, changes)
-    for files in _pieces(found.added):
+            for image_id in found.frames.keys() & {change["image_id"] for change in changes}:
+                path, values = found.frames[image_id]
+                images.change_frames(connection, work.dataset.id, path, **values)
+    for files in pieces(found.added):
         with work.write_one_of_many() as connection:
             images.add(connection, work.dataset.id, files)
-
-
-def _pieces(rows: Iterable[Values]) -> Iterator[list[Values]]:
-    remaining = iter(rows)
-    while piece := list(islice(remaining, ROWS_AT_ONCE)):
-        yield piece
 
 
 def _model_notes(work: Work) -> dict[str, Any]:

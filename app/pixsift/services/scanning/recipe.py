@@ -17,6 +17,10 @@ FILE_FACTS = ("width", "height", "format", "frames", "own_white", "white")
 # A batch with an unreadable file has this block, whose version is the decoder's limits. Under
 # other limits the file may be readable, so the batch is then measured again.
 LIMITS = "limits"
+# Likewise, a batch with frames has this one, at the version of the video reader.
+FRAMES_READ = "video"
+# In the scan of a sample, how long a job was at work. A batch also gives its number of images.
+SECONDS = "seconds"
 
 
 def block_versions(model_version: str | None) -> dict[str, str]:

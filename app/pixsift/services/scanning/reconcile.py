@@ -4,10 +4,12 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
-from pixsift.db.images import ImageRow
-from pixsift.formats.folders import ListedFile, Listing
+from pixsift.db.images import FIRST_FRAME, STILL, VIDEO, ImageRow
+from pixsift.formats.folders import ListedFile, Listing, is_video
+from pixsift.services.originals import stored_time
 
 Values = dict[str, Any]
 
@@ -17,33 +19,36 @@ class Differences:
     added: Iterable[Values]
     updated: list[Values]  # changed, moved or back again
     gone: list[Values]
+    frames: dict[int, tuple[bytes, Values]]  # by video: where they are, and what changes
 
 
 def differences(
     known: Iterable[ImageRow], listing: Listing, hash_of: Callable[[ListedFile], bytes | None]
 ) -> Differences:
     """`known` is read once, and only the rows that differ are held."""
-    new = {os.fsencode(file.path): file for file in listing.files}
+    new = {os.fsencode(file.path): file for file in chain(listing.files, listing.videos)}
     unlisted = tuple(os.fsencode(f"{folder}/") for folder in listing.unlisted)
     absent, updated = [], []
     for row in known:
+        if row.frame >= FIRST_FRAME:
+            continue
         if (file := new.pop(row.path, None)) is None:
             if not row.path.startswith(unlisted):
                 absent.append(row)
-        elif (row.size, row.mtime_ns) != (file.size, _stored_time(file)):
+        elif (row.size, row.mtime_ns) != (file.size, stored_time(file.mtime_ns)):
             updated.append(_update(row, file) | {"batch": None})
         elif row.missing or row.is_link != file.is_link:
             updated.append(_update(row, file))
     moves = _moves(absent, new.values(), hash_of)
     moved = set(moves.values())
+    gone = [row for row in absent if not row.missing and row not in moves]
+    following: list[tuple[ImageRow, Values]] = [(row, {"missing": True}) for row in gone]
+    following += [(row, {"path": os.fsencode(file.path)}) for row, file in moves.items()]
     return Differences(
         added=(_values(file) for file in new.values() if file not in moved),
         updated=updated + [_update(row, file) for row, file in moves.items()],
-        gone=[
-            {"image_id": row.id, "missing": True}
-            for row in absent
-            if not row.missing and row not in moves
-        ],
+        gone=[{"image_id": row.id, "missing": True} for row in gone],
+        frames={row.id: (row.path, values) for row, values in following if row.frame == VIDEO},
     )
 
 
@@ -81,13 +86,14 @@ def _name(path: bytes) -> bytes:
 
 
 def _values(file: ListedFile) -> Values:
-    return file._asdict() | {"path": os.fsencode(file.path), "mtime_ns": _stored_time(file)}
-
-
-def _stored_time(file: ListedFile) -> int:
-    """A wrong clock can date a file after 2262, which 64 bits of nanoseconds do not hold."""
-    return file.mtime_ns % 2**63
+    return file._asdict() | {
+        "path": os.fsencode(file.path),
+        "mtime_ns": stored_time(file.mtime_ns),
+        "frame": VIDEO if is_video(file.path) else STILL,
+    }
 
 
 def _update(row: ImageRow, file: ListedFile) -> Values:
-    return _values(file) | {"image_id": row.id, "missing": False, "batch": row.batch}
+    """A video is cut again, which brings its frames in line and reads none that it need not."""
+    batch = None if row.frame == VIDEO else row.batch
+    return _values(file) | {"image_id": row.id, "missing": False, "batch": batch}
