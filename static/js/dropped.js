@@ -1,35 +1,40 @@
-// The files that were dropped or picked, as { name, files: [{ file, path }] }.
+// The files that were dropped or picked, as [{ file, path }].
 const LOOSE_FILES = "Uploaded images";
+const ARCHIVE = /\.(zip|tar|tar\.(gz|bz2|xz)|tgz|tbz2|txz)$/i;
 
-async function* filesUnder(entry) {
+async function filesUnder(entry, isPassedOver, found) {
+  if (isPassedOver(entry.name)) return;
   if (entry.isFile) {
-    yield { file: await new Promise(entry.file.bind(entry)), path: entry.fullPath.slice(1) };
+    found.push({ file: await new Promise(entry.file.bind(entry)), path: entry.fullPath.slice(1) });
     return;
   }
   const reader = entry.createReader();
   // A folder's entries come a hundred at a time.
   for (let some; (some = await new Promise(reader.readEntries.bind(reader))).length; ) {
-    for (const child of some) yield* filesUnder(child);
+    await Promise.all(some.map((child) => filesUnder(child, isPassedOver, found)));
   }
 }
 
-/** One folder gives the dataset its name, and is its top. */
-function named(files) {
-  const top = `${files[0]?.path.split("/")[0]}/`;
-  if (!files.length || !files.every(({ path }) => path.startsWith(top))) {
-    return { name: LOOSE_FILES, files };
+/** One folder gives the dataset its name, and is its top. One archive gives its name too. */
+export function named(files) {
+  const top = `${files[0].path.split("/")[0]}/`;
+  if (!files.every(({ path }) => path.startsWith(top))) {
+    const isArchive = files.length === 1 && ARCHIVE.test(files[0].path);
+    return { name: (isArchive && files[0].path.replace(ARCHIVE, "")) || LOOSE_FILES, files };
   }
   const inside = files.map(({ file, path }) => ({ file, path: path.slice(top.length) }));
   return { name: top.slice(0, -1), files: inside };
 }
 
 export const picked = (files) =>
-  named([...files].map((file) => ({ file, path: file.webkitRelativePath || file.name })));
+  [...files].map((file) => ({ file, path: file.webkitRelativePath || file.name }));
 
-export async function dropped(transfer) {
+/** Takes hold of a drop, which ends with its event, and gives the function that reads it. */
+export function dropped(transfer) {
   const entries = [...transfer.items].map((item) => item.webkitGetAsEntry()).filter(Boolean);
-  if (!entries.length) return picked(transfer.files);
-  const files = [];
-  for (const entry of entries) for await (const each of filesUnder(entry)) files.push(each);
-  return named(files);
+  const found = entries.length ? [] : picked(transfer.files);
+  return async (isPassedOver) => {
+    for (const entry of entries) await filesUnder(entry, isPassedOver, found);
+    return found;
+  };
 }

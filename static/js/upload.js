@@ -1,109 +1,127 @@
-// The first page: uploading a folder in batches, each tried again if the connection drops.
+// The drop zone: on the first page it makes a dataset, and on a dataset's page it adds to that.
 import "./actions.js";
-import { find, images, number, on } from "./dom.js";
-import { dropped, picked } from "./dropped.js";
-import { call } from "./requests.js";
+import { find, make, number, on } from "./dom.js";
+import { dropped, named, picked } from "./dropped.js";
+import { BASE, call } from "./requests.js";
+import { bytesOf, send } from "./sending.js";
 
-const BATCH_FILES = 64;
-const BATCH_BYTES = 64 * 2 ** 20;
-const RETRY_AFTER_MS = [500, 2000, 5000];
+const INVITATION =
+  "Drop a folder, a zip or a tar anywhere on this page. Images, videos and labels are copied to the server.";
+// A file costs about as much time as this many bytes.
+const FILE_BYTES = 20_000;
 const zone = find("#upload");
-const [status, problem] = [find("#upload-status"), find(".problem", zone)];
-const [bar, picker] = [find("progress", zone), find("input", zone)];
-const invitation = status.textContent;
-const extensions = new Set(zone.dataset.extensions.split(" "));
 let upload = null;
 
-const isImage = ({ path }) => extensions.has(path.slice(path.lastIndexOf(".")).toLowerCase());
+const size = (bytes) =>
+  bytes < 1e9 ? `${number(Math.ceil(bytes / 1e6))} MB` : `${(bytes / 1e9).toFixed(1)} GB`;
 
 function draw(error = "") {
-  Object.assign(problem, { textContent: error, hidden: !error });
-  find("#upload-pick").hidden = Boolean(upload);
+  const [status, bar] = [find("#upload-status"), find("progress", zone)];
+  Object.assign(find(".problem", zone), { textContent: error, hidden: !error });
+  find("#upload-pick").hidden = find("#upload-files").hidden = Boolean(upload);
   find("#upload-cancel").hidden = bar.hidden = !upload;
   find("#upload-retry").hidden = !(upload && error);
-  status.textContent = invitation;
-  if (!upload) return;
-  const { sent, files, others } = upload;
-  const passed = others ? ` Passed over, as not images: ${number(others)}.` : "";
-  status.textContent = `Uploaded ${number(sent)} of ${images(files.length)}.${passed}`;
-  Object.assign(bar, { max: files.length, value: sent });
+  if (!upload) return void (status.textContent = INVITATION);
+  const { files, bytes, others, done } = upload;
+  status.textContent =
+    `Uploaded ${number(done.files)} of ${number(files.length)} files, ${size(done.bytes)} of ${size(bytes)}.` +
+    (done.known ? ` Already there: ${number(done.known)}.` : "") +
+    (others ? ` Passed over: ${number(others)}.` : "");
+  bar.max = bytes + files.length * FILE_BYTES;
+  bar.value = done.bytes + done.files * FILE_BYTES;
 }
 
-function nextBatch({ files, sent }) {
-  const form = new FormData();
-  let bytes = 0;
-  for (const { file, path } of files.slice(sent, sent + BATCH_FILES)) {
-    if (bytes && bytes + file.size > BATCH_BYTES) break;
-    bytes += file.size;
-    form.append("files", file, "file");
-    form.append("paths", path);
-  }
-  return form;
-}
-
-async function withRetries(send, signal) {
-  for (const pause of RETRY_AFTER_MS) {
-    try {
-      return await send();
-    } catch (error) {
-      if (signal.aborted || error.status < 500) throw error;
-      await new Promise((resolve) => setTimeout(resolve, pause));
-    }
-  }
-  return send();
+/** The dataset that these same files went to before, or else a new one. */
+async function datasetFor(job) {
+  const newest = job.files.reduce((most, { file }) => Math.max(most, file.lastModified), 0);
+  const key = `upload ${job.name} ${job.files.length} ${job.bytes} ${newest}`;
+  const { items } = await call("GET", "/api/v1/datasets");
+  let dataset = items.find(({ path }) => path === localStorage.getItem(key));
+  dataset ??= await call("POST", "/api/v1/uploads", { name: job.name });
+  localStorage.setItem(key, dataset.path);
+  job.isNew = dataset.status === "uploading";
+  return `/datasets/${dataset.id}`;
 }
 
 async function carryOn(job) {
   const { signal } = job.cancelled;
+  const done = (job.done = { files: 0, bytes: 0, known: 0 });
+  let drawing = null;
+  const advance = (step) => {
+    for (const part in done) done[part] += step[part] ?? 0;
+    drawing ??= requestAnimationFrame(() => ((drawing = null), draw()));
+  };
   try {
     draw();
-    job.url ??= `/datasets/${(await call("POST", "/api/v1/uploads", { name: job.name })).id}`;
-    while (job.sent < job.files.length) {
-      const form = nextBatch(job);
-      await withRetries(() => call("POST", `/api/v1${job.url}/files`, form, signal), signal);
-      job.sent += form.getAll("paths").length;
-      draw();
-    }
+    job.url ??= await datasetFor(job);
+    await send(job.url, job.files, signal, advance);
     await call("POST", `/api/v1${job.url}/scan`, undefined, signal);
+    cancelAnimationFrame(drawing);
     upload = null;
     location.assign(job.url);
   } catch (error) {
+    cancelAnimationFrame(drawing);
     if (!signal.aborted) draw(`The upload stopped. ${error.message}`);
   }
 }
 
-function begin({ name, files: all }) {
+async function begin(read) {
   if (upload) return;
-  const files = all.filter(isImage);
-  if (!files.length) return draw("There are no images in that. Choose a folder that holds some.");
+  find("#upload-status").textContent = "Looking through the files…";
+  const rules = await call("GET", `/api/v1${BASE ?? ""}/upload-rules`);
+  const passedOver = new Set(rules.passed_over);
+  const isPassedOver = (name) => passedOver.has(name) || name.startsWith("._");
+  const endsIn = (ends, path) => ends.some((end) => path.toLowerCase().endsWith(end));
+  const all = (await read(isPassedOver)).filter(({ path }) => !path.split("/").some(isPassedOver));
+  const useful = [...rules.media, ...rules.texts];
+  const wanted = all.filter(({ path }) => endsIn(useful, path));
+  if (upload) return;
+  if (!wanted.some(({ path }) => BASE || endsIn(rules.media, path))) {
+    return draw("There are no images in that. Choose a folder that holds some.");
+  }
+  const { name, files: inside } = named(wanted);
+  const files = BASE && name !== zone.dataset.name ? wanted : inside;
   const others = all.length - files.length;
-  upload = { name, files, others, sent: 0, cancelled: new AbortController() };
+  upload = { name, files, others, bytes: bytesOf(files), url: BASE, cancelled: new AbortController() };
   carryOn(upload);
 }
 
-on("click", "#upload-pick", () => picker.click());
-on("click", "#upload-retry", () => carryOn(upload));
-on("click", "#upload-cancel", () => {
-  const { cancelled, url } = upload;
+const take = (read) => begin(read).catch((error) => draw(`That cannot be read. ${error.message}`));
+
+function cancel() {
+  const { cancelled, url, isNew } = upload;
   cancelled.abort();
   upload = null;
   draw();
-  if (url) call("DELETE", `/api/v1${url}`).catch((error) => draw(error.message));
-});
-picker.addEventListener("change", () => {
-  begin(picked(picker.files));
-  picker.value = "";
-});
+  if (isNew) call("DELETE", `/api/v1${url}`).catch((error) => draw(error.message));
+}
 
-document.addEventListener("dragover", (event) => {
-  event.preventDefault();
-  zone.classList.add("over");
-});
-document.addEventListener("dragleave", () => zone.classList.remove("over"));
-document.addEventListener("drop", (event) => {
-  event.preventDefault();
-  zone.classList.remove("over");
-  if (!upload) status.textContent = "Looking through the folder…";
-  dropped(event.dataTransfer).then(begin, (error) => draw(`That cannot be read. ${error.message}`));
-});
-addEventListener("beforeunload", (event) => upload && event.preventDefault());
+function start() {
+  const folderPicker = find("input", zone);
+  const filePicker = make("input", { type: "file", multiple: true, hidden: true });
+  find("#upload-pick").after(make("button", { id: "upload-files" }, "Choose files"));
+  folderPicker.after(filePicker);
+  on("click", "#upload-pick", () => folderPicker.click());
+  on("click", "#upload-files", () => filePicker.click());
+  on("click", "#upload-retry", () => carryOn(upload));
+  on("click", "#upload-cancel", cancel);
+  on("change", "#upload input", (picker) => {
+    const files = picked(picker.files);
+    picker.value = "";
+    take(() => files);
+  });
+  document.addEventListener("dragover", (event) => {
+    event.preventDefault();
+    zone.classList.add("over");
+  });
+  document.addEventListener("dragleave", () => zone.classList.remove("over"));
+  document.addEventListener("drop", (event) => {
+    event.preventDefault();
+    zone.classList.remove("over");
+    take(dropped(event.dataTransfer));
+  });
+  addEventListener("beforeunload", (event) => upload && event.preventDefault());
+  draw();
+}
+
+if (zone) start();

@@ -1,53 +1,108 @@
-"""Downloads: the manifest, what is left out, the summary of all images, and the report."""
+"""Downloads. The server never writes an export to its own disk."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Depends, Query, Response
 from fastapi.responses import StreamingResponse
+from pydantic import Field
 
-from pixsift.formats.tables import csv_chunks
-from pixsift.review import tables
-from pixsift.review.filters import ImageFilter, matches
+from pixsift.formats.tables import TABLE_FORMATS
+from pixsift.review.filters import ImageFilter
+from pixsift.services import exports
+from pixsift.services.estimates import is_provisional
+from pixsift.services.exports import Export, TableName
 from pixsift.services.report import report
-from pixsift.web.site import CurrentPictures, CurrentSnapshot
+from pixsift.web.site import CurrentPerson, CurrentPictures, CurrentSite, CurrentSnapshot
 
 router = APIRouter(prefix="/datasets/{dataset_id}", tags=["Exports"])
 
-CSV: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {}}}}
+ZIP, JSON, PYTHON, HTML = "application/zip", "application/json", "text/x-python", "text/html"
 
 
 class TableQuery(ImageFilter):
-    format: Literal["csv"] = "csv"
+    format: Literal["csv", "jsonl", "parquet", "txt"] = "csv"
 
 
-@router.get("/manifest", response_class=Response, responses=CSV)
-def download_manifest(snapshot: CurrentSnapshot, query: Annotated[TableQuery, Query()]) -> Response:
+class ZipQuery(ImageFilter):
+    images: bool = Field(True, description="With `false`, only the annotations and the tables.")
+
+
+def _export(site: CurrentSite, person: CurrentPerson, dataset_id: int) -> Export:
+    return exports.export_of(site.workspace, dataset_id, person.name)
+
+
+CurrentExport = Annotated[Export, Depends(_export)]
+Tables = Annotated[TableQuery, Query()]
+Filter = Annotated[ImageFilter, Query()]
+
+
+def _giving(*media_types: str) -> dict[str, Any]:
+    content: dict[str, Any] = {media_type: {} for media_type in media_types}
+    return {"response_class": Response, "responses": {200: {"content": content}}}
+
+
+_TABLES = _giving(*(format.media_type for format in TABLE_FORMATS.values()))
+
+
+@router.get("/manifest", **_TABLES)
+def download_manifest(export: CurrentExport, query: Tables) -> Response:
     """The images that stay, of all or of those that a filter matches."""
-    return _csv("manifest", tables.manifest_table(snapshot, matches(snapshot, query)))
+    return _table(export, "manifest", query)
 
 
-@router.get("/excluded", response_class=Response, responses=CSV)
-def download_excluded(snapshot: CurrentSnapshot, query: Annotated[TableQuery, Query()]) -> Response:
+@router.get("/excluded", **_TABLES)
+def download_excluded(export: CurrentExport, query: Tables) -> Response:
     """The images that are left out, with the reasons and whether a person decided."""
-    return _csv("excluded", tables.excluded_table(snapshot, matches(snapshot, query)))
+    return _table(export, "excluded", query)
 
 
-@router.get("/issues-summary", response_class=Response, responses=CSV)
-def download_issues_summary(snapshot: CurrentSnapshot) -> Response:
+@router.get("/issues-summary", **_TABLES)
+def download_issues_summary(export: CurrentExport, query: Tables) -> Response:
     """Every image, with every metric, score and flag."""
-    return _csv("issues_summary", tables.summary_table(snapshot))
+    return _table(export, "issues_summary", query)
 
 
-@router.get("/report", response_class=Response, responses={200: {"content": {"text/html": {}}}})
+@router.get("/zip", **_giving(ZIP))
+def download_zip(
+    site: CurrentSite, export: CurrentExport, query: Annotated[ZipQuery, Query()]
+) -> Response:
+    """The images that stay in the dataset's own layout, with their labels and masks."""
+    export = replace(_filtered(export, query), allowed=site.roots.for_dataset(export.dataset))
+    name = "cleaned.zip" if query.images else "annotations.zip"
+    return _download(name, exports.zip_chunks(export, query.images), ZIP)
+
+
+@router.get("/export-record", **_giving(JSON))
+def download_record(export: CurrentExport, query: Filter) -> Response:
+    """How the export is made. `pixsift export --again` makes the same one from it."""
+    return _download("export.json", exports.record_chunks(_filtered(export, query)), JSON)
+
+
+@router.get("/quarantine-script", **_giving(PYTHON))
+def download_quarantine_script(export: CurrentExport, query: Filter) -> Response:
+    """A script that moves the excluded files away, and back. pixsift never runs it."""
+    return _download("quarantine.py", exports.quarantine_chunks(_filtered(export, query)), PYTHON)
+
+
+@router.get("/report", **_giving(HTML))
 def download_report(snapshot: CurrentSnapshot, pictures: CurrentPictures) -> Response:
-    page = report(snapshot, pictures)
-    return Response(page, headers=_attachment("report.html"), media_type="text/html")
+    name = "sample_report.html" if is_provisional(snapshot) else "report.html"
+    return _download(name, iter([report(snapshot, pictures)]), HTML)
 
 
-def _csv(name: str, table: tables.Table) -> Response:
-    headers = _attachment(f"{name}.csv")
-    return StreamingResponse(csv_chunks(table), headers=headers, media_type="text/csv")
+def _filtered(export: Export, query: ImageFilter) -> Export:
+    parts = query.model_dump(include=set(ImageFilter.model_fields))
+    return replace(export, wanted=ImageFilter(**parts))
 
 
-def _attachment(name: str) -> dict[str, str]:
-    return {"Content-Disposition": f'attachment; filename="{name}"'}
+def _table(export: Export, name: TableName, query: TableQuery) -> Response:
+    format, mark = TABLE_FORMATS[query.format], "sample_" if is_provisional(export.snapshot) else ""
+    chunks = exports.table_chunks(_filtered(export, query), name, query.format)
+    return _download(f"{mark}{name}{format.extension}", chunks, format.media_type)
+
+
+def _download(name: str, chunks: Iterator[bytes], media_type: str) -> Response:
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return StreamingResponse(chunks, headers=headers, media_type=media_type)

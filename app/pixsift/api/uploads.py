@@ -1,18 +1,81 @@
 """Uploading a dataset: make it, send its files, then start its scan."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Form, UploadFile
+from fastapi import APIRouter, Form, Query, Request, UploadFile
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel, Field
+from starlette.requests import ClientDisconnect
 
 from pixsift.api.datasets import Dataset, Name, described
+from pixsift.api.schemas import Body
 from pixsift.errors import InvalidInputError
+from pixsift.formats.archives import ARCHIVE_EXTENSIONS
+from pixsift.formats.folders import MEDIA_EXTENSIONS, PASSED_OVER, TEXT_EXTENSIONS
 from pixsift.services import uploads
+from pixsift.services.uploads import Incoming
 from pixsift.web.site import CurrentDataset, CurrentSite
 
 # Room for the largest image that can be read.
-MAX_REQUEST_BYTES = 4 * 2**30
+MAX_FORM_BYTES = 4 * 2**30
+# Several times ImageNet as one tar.
+MAX_FILE_BYTES = 2**40
+MAX_OFFERED = 5000
+# The most that a request holds in memory.
+WRITE_BYTES = 4 * 2**20
+# To the year 2200, which every file system can store.
+Moment = Annotated[int, Field(ge=0, le=7_258_118_400_000)]
+_BYTES: dict[str, Any] = {"schema": {"type": "string", "format": "binary"}}
 
 router = APIRouter(tags=["Uploads"])
+
+
+class File(Body):
+    path: str = Field(description="Inside the dataset, with `/`.")
+    size: int = Field(ge=0, le=MAX_FILE_BYTES)
+    modified: Moment | None = Field(
+        None, description="In milliseconds since 1970. With it, a file is not sent twice."
+    )
+
+    def incoming(self) -> Incoming:
+        return Incoming(self.path, self.size, self.modified)
+
+
+class Chunk(File):
+    offset: int = Field(0, ge=0, le=MAX_FILE_BYTES)
+
+
+class Offer(Body):
+    files: list[File] = Field(max_length=MAX_OFFERED)
+
+
+class Offsets(BaseModel):
+    offsets: list[int | None] = Field(description="Where to go on from. `null`: it is all there.")
+
+
+class Rules(BaseModel):
+    media: list[str] = Field(description="The extensions of images, videos and archives.")
+    texts: list[str] = Field(description="Those of annotations. A scan uses no other file.")
+    passed_over: list[str] = Field(description="The names of folders that a scan does not enter.")
+    max_file_bytes: int
+
+
+@router.get("/upload-rules")
+def get_upload_rules() -> Rules:
+    """Which files are worth sending."""
+    return Rules(
+        media=sorted([*MEDIA_EXTENSIONS, *ARCHIVE_EXTENSIONS]),
+        texts=sorted(TEXT_EXTENSIONS),
+        passed_over=sorted(PASSED_OVER),
+        max_file_bytes=MAX_FILE_BYTES,
+    )
+
+
+@router.get("/datasets/{dataset_id}/upload-rules")
+def get_rules_for_adding(state: CurrentDataset) -> Rules:
+    """The same, for a dataset's owner who is no administrator."""
+    uploads.require_uploaded(state.dataset)
+    return get_upload_rules()
 
 
 @router.post("/uploads", status_code=201)
@@ -20,14 +83,55 @@ def begin_upload(site: CurrentSite, body: Name) -> Dataset:
     return described(site, uploads.begin_upload(site.workspace, body.name).id)
 
 
-@router.post("/datasets/{dataset_id}/files", status_code=204, max_body_size=MAX_REQUEST_BYTES)
+@router.post("/datasets/{dataset_id}/file-offsets")
+def find_offsets(state: CurrentDataset, offer: Offer) -> Offsets:
+    """How much of each of these files has arrived."""
+    return Offsets(offsets=[uploads.received(state.dataset, f.incoming()) for f in offer.files])
+
+
+@router.post("/datasets/{dataset_id}/files", status_code=204, max_body_size=MAX_FORM_BYTES)
 def upload_files(
     state: CurrentDataset,
     files: list[UploadFile],
     paths: Annotated[list[str] | None, Form(description="By default, the files' names.")] = None,
+    modified: Annotated[list[Moment] | None, Form(description="Milliseconds since 1970.")] = None,
 ) -> None:
-    """Up to 1,000 files a request, each with its path inside the dataset."""
+    """Many small files at once, each with its path inside the dataset."""
     paths = paths or [file.filename or "" for file in files]
-    if len(paths) != len(files):
-        raise InvalidInputError(f"There are {len(files)} files but {len(paths)} paths.")
-    uploads.add_files(state.dataset, [(p, f.file) for p, f in zip(paths, files, strict=True)])
+    moments = modified or [None] * len(files)
+    for name, values in (("paths", paths), ("modified", moments)):
+        if len(values) != len(files):
+            raise InvalidInputError(f"There are {len(files)} files but {len(values)} of `{name}`.")
+    given = zip(files, paths, moments, strict=True)
+    uploads.add_files(state.dataset, [(Incoming(p, f.size or 0, m), f.file) for f, p, m in given])
+
+
+@router.put(
+    "/datasets/{dataset_id}/files",
+    status_code=204,
+    max_body_size=MAX_FILE_BYTES,
+    openapi_extra={"requestBody": {"content": {"application/octet-stream": _BYTES}}},
+)
+async def upload_chunk(
+    state: CurrentDataset, chunk: Annotated[Chunk, Query()], request: Request
+) -> None:
+    """One file's bytes from `offset` on, all or some. What arrives before a break is kept."""
+    offset, held = chunk.offset, bytearray()
+
+    async def write() -> None:
+        nonlocal offset
+        file = chunk.incoming()
+        offset = await run_in_threadpool(
+            uploads.add_chunk, state.dataset, file, offset, bytes(held)
+        )
+        held.clear()
+
+    try:
+        async for piece in request.stream():
+            # Only once more has come, so that the last write is the one that ends the file.
+            if piece and len(held) >= WRITE_BYTES:
+                await write()
+            held += piece
+    except ClientDisconnect:
+        pass
+    await write()

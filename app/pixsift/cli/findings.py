@@ -1,34 +1,58 @@
-"""The table of findings that ends a scan."""
+"""The findings that end a scan, as a table or as JSON."""
 
+import json
 from collections.abc import Iterator
-from pathlib import Path
+from dataclasses import asdict
 
+from pixsift.cli.estimates import print_estimate
 from pixsift.cli.terminal import printable
 from pixsift.db.scans import Scan
+from pixsift.review.classes import before_and_after
 from pixsift.review.results import shown
-from pixsift.review.snapshot import Snapshot
 from pixsift.review.summary import CheckSummary, Summary, summarise
+from pixsift.review.verdict import LEAK
+from pixsift.services.estimates import estimate
+from pixsift.services.exports import Export, Output
+from pixsift.services.gates import Outcome
 
 ROW = "{:<18}{:<9}{:>10}{:>10}{:>8}{:>10}"
+# Of a long list, as many as fit on a line or two.
+NAMED = 10
 
 
-def print_findings(snapshot: Snapshot, scan: Scan, output_dir: Path | None) -> None:
-    summary = summarise(snapshot)
-    print(_scanned(summary, scan), end="\n\n")
-    print(ROW.format("check", "mode", "threshold", "flagged", "share", "left out"))
-    for check in summary.checks:
-        print(_row(check, summary.images))
-    if count := summary.unreadable:
-        share = f"{count / summary.images:.1%}"
-        print(ROW.format("unreadable", "", "", f"{count:,}", share, f"{count:,}"))
-    print(f"\n{summary.stays:,} stay and {summary.goes:,} are left out.")
-    for remark in _remarks(summary, scan):
-        print(printable(remark))
-    if output_dir:
-        print(printable(shown(f"The manifest and the report are in {output_dir}")))
+def print_findings(export: Export, gates: list[Outcome], output: Output | None) -> None:
+    summary, scan = summarise(export.snapshot), export.scan
+    print(_scanned(summary, scan))
+    if labels := _labels(export):
+        print(printable(labels))
+    print()
+    if sampled := estimate(export.snapshot, scan):
+        print_estimate(sampled)
+        lines = [f"The sample's summary and report are in {output.folder}"] if output else []
     else:
-        print("Add --output-dir OUT to write the manifest and the report.")
-    print("Review the findings with: pixsift serve")
+        print("\n".join(_table(summary)))
+        print(f"\n{summary.stays:,} stay and {summary.goes:,} are left out.")
+        lines = [*_label_remarks(export, summary), *_remarks(summary, scan), *_closing(output)]
+    lines += [f"Gate {g.gate} {'passed' if g.passed else 'FAILED'}: {g.message}" for g in gates]
+    for line in lines:
+        print(printable(shown(line)))
+
+
+def print_json(export: Export, gates: list[Outcome], output: Output | None) -> None:
+    sampled = estimate(export.snapshot, export.scan)
+    document = {
+        "dataset_id": export.dataset.id,
+        "folder": str(export.dataset.root),
+        "output_dir": output and str(output.folder),
+        "complete": sampled is None,
+        **asdict(summarise(export.snapshot)),
+        "labels": _labels(export),
+        "skipped": export.scan.notes["skipped"],
+        "estimate": sampled and asdict(sampled),
+        "gates": list(map(asdict, gates)),
+        "passed": all(gate.passed for gate in gates),
+    }
+    print(json.dumps(document, indent=2))
 
 
 def _scanned(summary: Summary, scan: Scan) -> str:
@@ -36,6 +60,26 @@ def _scanned(summary: Summary, scan: Scan) -> str:
     seconds = (scan.finished_at or scan.started_at) - scan.started_at
     changes = f" ({read:,} read, {removed:,} removed)" if read != summary.images or removed else ""
     return f"Scanned {summary.images:,} images in {seconds:.1f} s{changes}."
+
+
+def _labels(export: Export) -> str | None:
+    results = export.snapshot.results
+    noted = results.notes.get("labels") or {}
+    has_any = results.has_labels or results.has_splits or noted.get("mask_count")
+    return shown(noted["summary"]) if has_any else None
+
+
+def _table(summary: Summary) -> Iterator[str]:
+    yield ROW.format("check", "mode", "threshold", "flagged", "share", "left out")
+    yield from (_row(check, summary.images) for check in summary.checks)
+    for name, mode, count, goes in (
+        ("leakage", "", summary.leakage, summary.reasons.get(LEAK, 0)),
+        ("label_conflicts", "review", summary.label_conflicts, 0),
+        ("unreadable", "", summary.unreadable or None, summary.unreadable),
+    ):
+        if count is not None:
+            share = f"{count / summary.images:.1%}"
+            yield ROW.format(name, mode, "", f"{count:,}", share, f"{goes:,}")
 
 
 def _row(check: CheckSummary, images: int) -> str:
@@ -46,6 +90,23 @@ def _row(check: CheckSummary, images: int) -> str:
     return ROW.format(check.name, check.mode, threshold, *counts)
 
 
+def _label_remarks(export: Export, summary: Summary) -> Iterator[str]:
+    for leak in summary.leaks:
+        if leak.leaked:
+            count = f"{leak.leaked:,} ({leak.share:.1%})"
+            yield f"Images in {leak.split} with a copy in another split: {count}."
+    if summary.disputed:
+        yield f"Copies with other labels stay until you decide: {summary.disputed:,}."
+    for case in summary.fallbacks:
+        if case.spared:
+            yield f"Flagged, but staying without --check {case.name}=exclude: {case.spared:,}."
+    if export.snapshot.results.has_labels:
+        classes = before_and_after(export.snapshot, NAMED).classes
+        if gutted := [f"{c.name} ({c.before:,} to {c.after:,})" for c in classes if c.gutted]:
+            yield f"Cleaning would gut: {', '.join(gutted)}."
+    yield from export.cautions()
+
+
 def _remarks(summary: Summary, scan: Scan) -> Iterator[str]:
     if summary.held:
         yield f"Copies that differ from their keeper stay until you decide: {summary.held:,}."
@@ -53,7 +114,15 @@ def _remarks(summary: Summary, scan: Scan) -> Iterator[str]:
         yield f"Changed since a person decided about them: {summary.outdated:,}."
     if why := next((check.not_run for check in summary.checks if check.not_run), None):
         yield f"Not run: {', '.join(c.name for c in summary.checks if c.not_run)}. {why}"
-    if skipped := scan.notes["skipped"]:
-        yield f"Skipped: {', '.join(f'{why} ({n:,})' for why, n in list(skipped.items())[:10])}."
+    if skipped := list(scan.notes["skipped"].items())[:NAMED]:
+        yield f"Skipped: {', '.join(f'{why} ({count:,})' for why, count in skipped)}."
     if unlisted := scan.notes["unlisted"]:
-        yield f"Folders that could not be opened: {', '.join(unlisted[:10])}."
+        yield f"Folders that could not be opened: {', '.join(unlisted[:NAMED])}."
+
+
+def _closing(output: Output | None) -> Iterator[str]:
+    if output:
+        yield f"The manifest and the report are in {output.folder}"
+    else:
+        yield "Add --output-dir OUT to write the manifest and the report."
+    yield "Review the findings with: pixsift serve"

@@ -12,23 +12,40 @@ if TYPE_CHECKING:
     from pixsift.services.scan_options import ScanOptions
     from pixsift.services.thresholds import CheckSettings
 
+EXIT_GATE_FAILED = 3
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("folder", type=arguments.folder, metavar="FOLDER", help="only ever read")
     add("--include", action="append", default=[], metavar="GLOB", help="scan only what matches")
     add("--exclude", action="append", default=[], metavar="GLOB", help="pass over what matches")
+    add("--sample", metavar="SIZE", help="estimate from a part, such as 1%% or 500")
+    add("--frame-rate", type=float, default=1.0, metavar="RATE", help="video frames a second")
     arguments.add_workers(parser)
+
+    add = parser.add_argument_group("labels, where they are not recognised rightly").add_argument
+    formats = ("coco", "yolo", "voc", "list", "none")
+    add("--labels", type=str.lower, choices=formats, help="the format that gives them")
+    add("--folders-are-classes", action=argparse.BooleanOptionalAction)
 
     add = parser.add_argument_group("output").add_argument
     add("--output-dir", type=arguments.path, metavar="OUT", help="write the tables and report here")
     add("--auto-cleaned", action="store_true", help="also write a folder of the images that stay")
     add("--copy", action="store_true", help="fill folders with copies instead of symbolic links")
+    add("--json", action="store_true", help="print the summary as JSON, and nothing else")
+    add("--fail-on", action="append", default=[], metavar="GATE", help="such as 'blurry>2%%'")
 
     add = parser.add_argument_group("checks").add_argument
     methods = ("auto", "li", "otsu", "ght", "gamma", "fixed")
     add("--method", type=str.lower, choices=methods, default="auto", help="how to set thresholds")
-    add("--check", action="append", default=[], metavar="NAME=MODE", help="exclude, review or off")
+    add(
+        "--check",
+        action="append",
+        default=[],
+        metavar="NAME=MODE",
+        help="exclude, severe, review or off",
+    )
     add("--thresholds", type=arguments.path, metavar="FILE", help="saved thresholds and modes")
 
     add = parser.add_argument_group("embeddings and similar groups").add_argument
@@ -40,64 +57,42 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from pixsift.cli.findings import print_findings
-    from pixsift.cli.progress import follow_scan, patiently
-    from pixsift.db.tables import OWNER_ID
-    from pixsift.services.datasets import register
-    from pixsift.services.deciding import Review
-    from pixsift.services.exports import write_output
+    from pixsift.cli.findings import print_findings, print_json
+    from pixsift.cli.terminal import StatusLine
+    from pixsift.library.running import Order, carry_out
+    from pixsift.services.gates import judge, parse_gate
     from pixsift.services.logs import configure_logging
-    from pixsift.services.scans import start_scan
-    from pixsift.services.thresholds import apply_settings
     from pixsift.services.workspace import open_workspace
-    from pixsift_workers.choice import workers_for
 
-    settings, check_settings = Settings.from_environment(), _check_settings(options)
+    settings, gates = Settings.from_environment(), [parse_gate(text) for text in options.fail_on]
     configure_logging(settings)
-    _check_input(settings, options)
-    output = _output(options)
+    _check_together(options)
+    checks, output = _check_settings(options), _output(options)
+    order = Order(options.folder, _scan_options(options), checks, output, options.workers)
+    order.check(settings)
     with open_workspace(settings) as workspace:
-        dataset = register(workspace, options.folder, "command")
-        with workers_for(workspace, options.workers, dataset.id) as check_workers:
-            started = start_scan(workspace, dataset.id, _scan_options(options))
-            scan = follow_scan(workspace, started, check_workers)
-        if check_settings.thresholds or check_settings.modes:
-            review = Review(workspace, dataset.id, OWNER_ID)
-            patiently(lambda: apply_settings(review, check_settings))
-        if output:
-            patiently(lambda: write_output(workspace, dataset, output))
-        print_findings(patiently(lambda: workspace.snapshot(dataset.id)), scan, options.output_dir)
-    return 0
+        export = carry_out(workspace, order, StatusLine())
+        outcomes = judge(export.snapshot, gates)
+        (print_json if options.json else print_findings)(export, outcomes, output)
+    return 0 if all(outcome.passed for outcome in outcomes) else EXIT_GATE_FAILED
 
 
-def _check_input(settings: Settings, options: argparse.Namespace) -> None:
-    """Before anything is stored, so that a slip leaves no dataset and no options behind."""
-    from pixsift.services.datasets import check_folder
-    from pixsift.services.originals import require_images
-    from pixsift_workers.broker import check_broker
-
-    check_folder(options.folder, settings.home)
-    require_images(options.folder, options.include, options.exclude)
-    if settings.broker_url:
-        check_broker(settings.broker_url)
+def _check_together(options: argparse.Namespace) -> None:
     if options.model and options.no_embeddings:
         raise InvalidInputError("Give either --model or --no-embeddings.")
-    if options.model:
-        from pixsift.analysis.embeddings.model import locate_model
-
-        locate_model(str(options.model))
+    if options.sample and options.fail_on:
+        raise InvalidInputError(
+            "A gate needs the whole dataset. Give either --sample or --fail-on."
+        )
+    if (options.auto_cleaned or options.copy) and not options.output_dir:
+        raise InvalidInputError("--auto-cleaned and --copy need --output-dir.")
 
 
 def _output(options: argparse.Namespace) -> "Output | None":
     from pixsift.services.exports import Output
 
-    if not options.output_dir:
-        if options.auto_cleaned or options.copy:
-            raise InvalidInputError("--auto-cleaned and --copy need --output-dir.")
-        return None
-    output = Output(options.output_dir, options.auto_cleaned, options.copy)
-    output.check(options.folder)
-    return output
+    folder = options.output_dir
+    return Output(folder, options.auto_cleaned, options.copy) if folder else None
 
 
 def _scan_options(options: argparse.Namespace) -> "ScanOptions":
@@ -112,6 +107,10 @@ def _scan_options(options: argparse.Namespace) -> "ScanOptions":
         hamming=options.hamming,
         include=options.include,
         exclude=options.exclude,
+        labels=options.labels,
+        folders_are_classes=options.folders_are_classes,
+        frame_rate=options.frame_rate,
+        sample=options.sample,
     )
 
 

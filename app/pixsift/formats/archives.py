@@ -12,6 +12,7 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -31,6 +32,11 @@ DAMAGE = (
 )
 ABSOLUTE = re.compile(r"/|[A-Za-z]:")
 IN_THE_WAY = "another file has its name"
+DRAFT = "entry"
+
+
+class NoRoomError(LimitError):
+    """Unlike the other limits, this says nothing against the file."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +93,15 @@ def unpack(
             f"Cannot unpack {name}: it is damaged, cut short, or not a zip or tar. Pack it again."
         ) from error
     finally:
-        shutil.rmtree(folder / STAGE, ignore_errors=True)
+        with suppress(OSError):  # An upload keeps its own unfinished files there.
+            (folder / STAGE / DRAFT).unlink(missing_ok=True)
+            (folder / STAGE).rmdir()
+
+
+def require_room(folder: Path, size: int, limits: ArchiveLimits = LIMITS) -> None:
+    if shutil.disk_usage(folder).free - size < limits.free_bytes:
+        free = limits.free_bytes / GB
+        raise NoRoomError(f"the disk would have under {free:g} GB left. Free some space.")
 
 
 class _Unpacking:
@@ -160,10 +174,8 @@ class _Unpacking:
         return "" if target.is_file() and filecmp.cmp(draft, target, shallow=False) else IN_THE_WAY
 
     def _drafted(self, open_entry: Callable[[], IO[bytes]], size: int) -> Path:
-        if shutil.disk_usage(self._folder).free - size < self._limits.free_bytes:
-            free = self._limits.free_bytes / GB
-            raise LimitError(f"the disk would have under {free:g} GB left. Free some space.")
-        draft = self._folder / STAGE / "entry"
+        require_room(self._folder, size, self._limits)
+        draft = self._folder / STAGE / DRAFT
         with open_entry() as source, draft.open("wb") as copy:
             while chunk := source.read(CHUNK_BYTES):
                 copy.write(chunk)

@@ -19,7 +19,7 @@ from pixsift.errors import ConflictError, InvalidInputError, UnavailableError
 from pixsift.formats.marker import MARKER, STAGE, write_marker
 from pixsift.formats.ownership import checked, in_the_way, remove, replaceable, stamps_of, top_of
 
-__all__ = ["MARKER", "FolderSink", "OutputFolder", "check_output"]
+__all__ = ["MARKER", "FolderSink", "OutputFolder", "check_output", "write_new_file"]
 
 REMEDIES: dict[int | None, str] = {
     errno.ENOSPC: "Free some space",
@@ -37,6 +37,25 @@ def check_output(folder: Path, names: Iterable[str], source: Path | None = None)
     with _writing_to(folder):
         _check_writable(folder)
         replaceable(folder, names, [source] if source else [])
+
+
+def write_new_file(path: Path, chunks: Iterable[bytes]) -> None:
+    """The file appears whole or not at all, and never in the place of another."""
+
+    def require_free() -> None:
+        if os.path.lexists(path):
+            raise InvalidInputError(f"{path} exists already. Remove it, or choose another name.")
+
+    require_free()
+    draft = path.with_name(f"{STAGE}-{os.urandom(4).hex()}")
+    with _writing_to(path.parent):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            _write_through(draft, chunks)
+            require_free()
+            draft.rename(path)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 class OutputFolder:
@@ -71,10 +90,7 @@ class OutputFolder:
         with _writing_to(self.folder):
             target = self._staged(name)
             target.parent.mkdir(parents=True, exist_ok=True)
-            with target.open("xb") as file:
-                file.writelines(chunks)
-                file.flush()
-                os.fsync(file.fileno())
+            _write_through(target, chunks)
 
     def mirror(self, name: str, source: Path, paths: Iterable[str], copy: bool) -> None:
         """A folder of links to `paths` under `source`, or of copies, in the same structure."""
@@ -134,6 +150,13 @@ def _writing_to(folder: Path) -> Iterator[None]:
         raise UnavailableError(
             f"Cannot write to {folder}: {error.strerror}. {remedy}, or choose another folder."
         ) from error
+
+
+def _write_through(path: Path, chunks: Iterable[bytes]) -> None:
+    with path.open("xb") as file:
+        file.writelines(chunks)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def _check_writable(folder: Path) -> None:

@@ -3,7 +3,8 @@
 import io
 import time
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -26,39 +27,50 @@ class ZipSink:
     """Takes note of what is written and placed. Iterating reads it all and gives the zip's bytes.
 
     With `allowed`, no link is followed outside those folders. A stream that stops early has no
-    central directory, so no reader takes it for a whole zip.
+    central directory, so no reader takes it for a whole zip. `last_check` may raise to stop it
+    once every file has been read.
     """
 
-    def __init__(self, allowed: Sequence[Path] | None = None) -> None:
-        self._allowed = allowed
-        self._entries: list[tuple[str, Path | Iterable[bytes]]] = []
+    def __init__(
+        self, allowed: Sequence[Path] | None = None, last_check: Callable[[], None] = lambda: None
+    ) -> None:
+        self._allowed, self._last_check = allowed, last_check
+        self._prefix = ""
+        self._entries: list[tuple[str, str, Path | Iterable[bytes]]] = []
 
     def write(self, name: str, chunks: Iterable[bytes]) -> None:
-        self._entries.append((_zip_name(name), chunks))
+        self._entries.append((self._prefix, _zip_name(name), chunks))
 
     def place(self, source: Path, paths: Iterable[str]) -> None:
-        self._entries.extend((_zip_name(path), source) for path in paths)
+        self._entries.extend((self._prefix, _zip_name(path), source) for path in paths)
+
+    def sink(self, name: str) -> "ZipSink":
+        """A folder of this same zip."""
+        inner = copy(self)
+        inner._prefix += f"{_zip_name(name)}/"
+        return inner
 
     def __iter__(self) -> Iterator[bytes]:
         pipe = Pipe()
         with zipfile.ZipFile(pipe, "w") as archive:
-            for name, content in self._entries:
-                info, chunks = self._entry(name, content)
+            for prefix, name, content in self._entries:
+                info, chunks = self._entry(prefix + name, name, content)
                 with archive.open(info, "w", force_zip64=not isinstance(content, Path)) as entry:
                     for chunk in chunks:
                         entry.write(chunk)
                         if len(pipe.held) >= CHUNK_BYTES:
                             yield pipe.take()
+            self._last_check()
         yield pipe.take()
 
     def _entry(
-        self, name: str, content: Path | Iterable[bytes]
+        self, name: str, original: str, content: Path | Iterable[bytes]
     ) -> tuple[zipfile.ZipInfo, Iterable[bytes]]:
         if not isinstance(content, Path):
             info = zipfile.ZipInfo(name, time.localtime()[:6])
             info.compress_type, info.external_attr = zipfile.ZIP_DEFLATED, 0o100644 << 16
             return info, content
-        path = content / name
+        path = content / original
         if self._allowed is not None and not is_inside(path, self._allowed):
             raise ForbiddenError(f"{path} leads outside the allowed folders. Scan again.")
         if not path.is_file():

@@ -1,0 +1,143 @@
+"""Write a scanned dataset without the images that are left out, or a table of it."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pixsift.cli import arguments
+from pixsift.cli.terminal import StatusLine, printable
+from pixsift.errors import InvalidInputError, NotFoundError
+from pixsift.settings import Settings
+
+if TYPE_CHECKING:
+    from pixsift.review.filters import ImageFilter
+    from pixsift.services.exports import Export, Record
+    from pixsift.services.workspace import Workspace
+
+FOLDERS, ZIPS = ("links", "copies"), ("zip", "annotations")
+TABLES = ("csv", "jsonl", "parquet", "txt")
+FORMATS = (*FOLDERS, *ZIPS, *TABLES, "quarantine", "record")
+BY_EXTENSION = {f".{name}": name for name in ("zip", *TABLES)}
+BY_EXTENSION |= {".py": "quarantine", ".json": "record", "": "links"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("dataset", metavar="DATASET", help="a scanned folder, or a dataset's number")
+    add("out", metavar="OUT", help="a folder or a new file, or - for standard output")
+    add("--format", type=str.lower, choices=FORMATS, help="by default, as OUT's extension says")
+    add("--table", choices=("manifest", "excluded", "issues_summary"), help="default: manifest")
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--filter", action="append", default=[], metavar="PART=VALUE", help="such as split=train")
+    add(
+        "--again", type=arguments.path, metavar="RECORD", help="repeat the export of an export.json"
+    )
+
+
+def run(options: argparse.Namespace) -> int:
+    from pixsift.library.running import local_user
+    from pixsift.services import exports
+    from pixsift.services.logs import configure_logging
+    from pixsift.services.workspace import open_workspace
+
+    settings, wanted = Settings.from_environment(), _filter(options.filter)
+    configure_logging(settings)
+    record = exports.read_record(options.again) if options.again else None
+    format = _format(options, record)
+    out = None if options.out == "-" else _path(options.out)
+    with open_workspace(settings) as workspace:
+        dataset_id = _find(workspace, options.dataset, record)
+        export = exports.export_of(workspace, dataset_id, local_user(), wanted)
+        export = exports.repeated(export, record) if record else export
+        for caution in export.cautions() if format in (*FOLDERS, *ZIPS) else ():
+            print(printable(caution), file=sys.stderr)
+        _write(export, format, options.table or "manifest", out)
+    if out:
+        counts = f"{len(export.rows):,} of {int(export.among.sum()):,} images stay"
+        print(printable(f"Wrote {out}: {counts}."))
+    return 0
+
+
+def _write(export: "Export", format: str, table: str, out: Path | None) -> None:
+    from pixsift.formats.output import write_new_file
+    from pixsift.services.exports import write_folder
+
+    if out is None:
+        sys.stdout.buffer.writelines(_chunks(export, format, table))
+    elif format in FOLDERS:
+        write_folder(export, out, copy=format == "copies")
+    else:
+        write_new_file(out, _chunks(export, format, table))
+
+
+def _chunks(export: "Export", format: str, table: str) -> Iterator[bytes]:
+    from pixsift.services import exports
+
+    if format in ZIPS:
+        return exports.zip_chunks(export, with_images=format == "zip")
+    if format in TABLES:
+        return exports.table_chunks(export, table, format)  # type: ignore[arg-type]
+    return (exports.record_chunks if format == "record" else exports.quarantine_chunks)(export)
+
+
+def _format(options: argparse.Namespace, record: "Record | None") -> str:
+    is_stream = options.out == "-"
+    format = options.format or (
+        "csv" if is_stream else BY_EXTENSION.get(Path(options.out).suffix.lower())
+    )
+    if record and not options.format:
+        # A record of copies gives copies again, and one of annotations gives no images.
+        same_kind = any({format, record.form} <= set(kind) for kind in (FOLDERS, ZIPS))
+        format = record.form if same_kind else format
+    if format is None:
+        raise InvalidInputError(f"Say what {options.out} is with --format: {', '.join(FORMATS)}.")
+    if is_stream and format in FOLDERS:
+        raise InvalidInputError("A folder cannot go to standard output. Use --format zip.")
+    if options.table and format not in TABLES:
+        raise InvalidInputError(f"--table needs one of the formats {', '.join(TABLES)}.")
+    return format
+
+
+def _filter(terms: list[str]) -> "ImageFilter":
+    from pydantic import ValidationError
+
+    from pixsift.review.filters import ImageFilter
+
+    parts: dict[str, list[str]] = {}
+    for name, _, value in (term.partition("=") for term in terms):
+        if name not in ImageFilter.model_fields or not value:
+            known = ", ".join(ImageFilter.model_fields)
+            raise InvalidInputError(f"Write --filter PART=VALUE, where PART is one of: {known}.")
+        parts.setdefault(name, []).append(value)
+    try:
+        return ImageFilter.model_validate({k: v if v[1:] else v[0] for k, v in parts.items()})
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InvalidInputError(f"--filter {first['loc'][0]}: {first['msg']}.") from None
+
+
+def _find(workspace: "Workspace", typed: str, record: "Record | None") -> int:
+    """A record is enough to scan a folder that this store has not seen."""
+    from pixsift.library.running import Order, carry_out
+    from pixsift.services.datasets import list_datasets
+
+    folder = _path(typed).resolve()
+    for state in list_datasets(workspace):
+        if state.dataset.root == folder and state.has_results:
+            return state.dataset.id
+    if typed.isdecimal() and not folder.is_dir():
+        return int(typed)
+    if record is None:
+        raise NotFoundError(f"{folder} has not been scanned. Run `pixsift scan` on it first.")
+    order = Order(folder, record.scan_options)
+    order.check(workspace.settings)
+    return carry_out(workspace, order, StatusLine()).dataset.id
+
+
+def _path(text: str) -> Path:
+    try:
+        return arguments.path(text)
+    except argparse.ArgumentTypeError as error:
+        raise InvalidInputError(f"Cannot use {text!r}: {error}.") from None

@@ -1,0 +1,1 @@
+"""A scan from start to end, as `pixsift.scan` and the command line both run it."""

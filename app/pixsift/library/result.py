@@ -1,0 +1,95 @@
+"""What `pixsift.scan` returns."""
+
+import html
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pixsift.errors import UnavailableError
+from pixsift.review.summary import Summary, summarise
+from pixsift.review.tables import paths_of, summary_table
+from pixsift.services.estimates import Estimate, estimate, require_complete
+from pixsift.services.exports import Export
+from pixsift.services.pictures import Pictures
+from pixsift.services.report import report
+
+if TYPE_CHECKING:
+    import pandas  # type: ignore[import-untyped, import-not-found, unused-ignore]
+
+
+class ScanResult:
+    """A dataset as it stood when the scan ended. Later decisions do not change it."""
+
+    def __init__(self, export: Export) -> None:
+        self._export, self._snapshot = export, export.snapshot
+        self.folder: Path = export.dataset.root
+        self.dataset_id: int = export.dataset.id
+
+    @cached_property
+    def summary(self) -> Summary:
+        return summarise(self._snapshot)
+
+    @property
+    def estimate(self) -> Estimate | None:
+        """What a sample says of the whole dataset. None after a full scan."""
+        return estimate(self._snapshot, self._export.scan)
+
+    @property
+    def kept_paths(self) -> list[Path]:
+        """The image files that stay, as absolute paths."""
+        return self._files(stays=True)
+
+    @property
+    def excluded_paths(self) -> list[Path]:
+        """The image files that are left out. Never a video for the sake of some frames."""
+        return self._files(stays=False)
+
+    @property
+    def kept_frames(self) -> list[tuple[Path, int]]:
+        """The video frames that stay: the video, and milliseconds from its start."""
+        require_complete(self._snapshot)
+        results = self._snapshot.results
+        rows = np.flatnonzero(self._snapshot.verdict.stays & (results.frame_ms >= 0)).tolist()
+        return [(self.folder / results.paths[row], int(results.frame_ms[row])) for row in rows]
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """A row for each image: the columns of issues_summary.csv, and `stays`."""
+        try:
+            import pandas
+        except ImportError:
+            raise UnavailableError("A data frame needs pandas. Run `pip install pandas`.") from None
+        table = summary_table(self._snapshot) | {"stays": self._snapshot.verdict.stays}
+        return pandas.DataFrame({name: _series(pandas, column) for name, column in table.items()})
+
+    def report(self) -> str:
+        """One HTML page that needs no other file."""
+        export = self._export
+        pictures = Pictures(export.workspace, export.dataset, self._snapshot.results)
+        return report(self._snapshot, pictures).decode()
+
+    def __repr__(self) -> str:
+        summary, part = self.summary, "a sample of " if self.estimate else ""
+        counts = f"{summary.images:,} images, {summary.stays:,} stay, {summary.goes:,} left out"
+        return f"<ScanResult of {part}{str(self.folder)!r}: {counts}>"
+
+    def _repr_html_(self) -> str:
+        """In a frame without rights, so neither page can restyle or reach the other."""
+        return (
+            f'<iframe sandbox title="pixsift report" srcdoc="{html.escape(self.report())}" '
+            'width="100%" height="720" style="border:0"></iframe>'
+        )
+
+    def _files(self, stays: bool) -> list[Path]:
+        require_complete(self._snapshot)
+        chosen = (self._snapshot.verdict.stays == stays) & (self._snapshot.results.frame_ms < 0)
+        return [self.folder / path for path in paths_of(self._snapshot, np.flatnonzero(chosen))]
+
+
+def _series(pandas: Any, column: Any) -> Any:
+    if not isinstance(column, np.ndarray) or column.dtype.kind in "OU":
+        # pandas' own string type cannot hold a name that is not UTF-8.
+        return pandas.Series(column[:], dtype=object)
+    series = pandas.Series(pandas.array(np.ma.getdata(column)) if np.ma.isMA(column) else column)
+    return series.mask(np.ma.getmaskarray(column)) if np.ma.isMA(column) else series

@@ -1,0 +1,70 @@
+"""Checking what was asked for, scanning, and writing the output."""
+
+import getpass
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pixsift.db.tables import OWNER_ID
+from pixsift.errors import InvalidInputError
+from pixsift.library.progress import Status, follow_scan, patiently
+from pixsift.services.datasets import check_folder, register
+from pixsift.services.deciding import Review
+from pixsift.services.exports import Export, Output, export_of, write_output
+from pixsift.services.originals import require_images
+from pixsift.services.scan_options import ScanOptions
+from pixsift.services.scans import start_scan
+from pixsift.services.thresholds import CheckSettings, apply_settings
+from pixsift.services.workspace import Workspace
+from pixsift.settings import Settings, usable_cores
+from pixsift_workers.broker import check_broker
+from pixsift_workers.choice import workers_for
+
+
+@dataclass(frozen=True)
+class Order:
+    """All that is asked of one scan. `folder` is a real path."""
+
+    folder: Path
+    options: ScanOptions
+    checks: CheckSettings = field(default_factory=CheckSettings)
+    output: Output | None = None
+    workers: int = field(default_factory=usable_cores)
+
+    def check(self, settings: Settings) -> None:
+        """Before anything is stored, so that a slip leaves no dataset and no options behind."""
+        options = self.options
+        check_folder(self.folder, settings.home)
+        require_images(self.folder, options.include, options.exclude)
+        if settings.broker_url:
+            check_broker(settings.broker_url)
+        if options.model:
+            from pixsift.analysis.embeddings.model import locate_model
+
+            locate_model(options.model)
+        if self.output:
+            if options.sample and self.output.auto_cleaned:
+                raise InvalidInputError("A sample cannot give a cleaned dataset. Scan all of it.")
+            self.output.check(self.folder)
+
+
+def carry_out(workspace: Workspace, order: Order, status: Status) -> Export:
+    """Returns the dataset as the output shows it."""
+    dataset = register(workspace, order.folder, "command")
+    with workers_for(workspace, order.workers, dataset.id) as check_workers:
+        follow_scan(
+            workspace, start_scan(workspace, dataset.id, order.options), check_workers, status
+        )
+    if order.checks.thresholds or order.checks.modes:
+        review = Review(workspace, dataset.id, OWNER_ID)
+        patiently(lambda: apply_settings(review, order.checks), status)
+    export = patiently(lambda: export_of(workspace, dataset.id, local_user()), status)
+    if order.output:
+        write_output(export, order.output)
+    return export
+
+
+def local_user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        return "unknown"

@@ -1,0 +1,120 @@
+"""`pixsift.scan`."""
+
+import os
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, get_args
+
+from pixsift.errors import InvalidInputError
+from pixsift.library.result import ScanResult
+from pixsift.library.running import Order, carry_out
+from pixsift.services.exports import Output
+from pixsift.services.scan_options import ScanOptions
+from pixsift.services.thresholds import CheckSettings
+from pixsift.services.workspace import open_workspace
+from pixsift.settings import Settings, usable_cores
+
+__all__ = ["ScanResult", "scan"]
+
+Method = Literal["auto", "li", "otsu", "ght", "gamma", "fixed"]
+Labels = Literal["coco", "yolo", "voc", "list", "none"]
+# Often enough to see that it moves, and seldom enough to print.
+PROGRESS_SECONDS = 2.0
+
+
+def scan(
+    folder: str | os.PathLike[str],
+    *,
+    output_dir: str | os.PathLike[str] | None = None,
+    auto_cleaned: bool = False,
+    copy: bool = False,
+    checks: Mapping[str, str] | None = None,
+    thresholds: Mapping[str, float | None] | None = None,
+    method: Method = "auto",
+    include: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    labels: Labels | None = None,
+    folders_are_classes: bool | None = None,
+    frame_rate: float = ScanOptions.frame_rate,
+    sample: str | int | None = None,
+    embeddings: bool = True,
+    model: str | os.PathLike[str] | None = None,
+    classes: int | None = None,
+    workers: int | None = None,
+    progress: Callable[[str], object] | None = None,
+) -> ScanResult:
+    """Scan a folder, which is only ever read, and return what was found.
+
+    The arguments are the options of `pixsift scan`. `checks` gives modes by name, such as
+    `{"grayscale": "exclude"}`. `progress`, such as `print`, gets a line every few seconds.
+    Whatever a user can put right is raised as a `pixsift.errors.PixsiftError`.
+    """
+    _require_among("method", method, get_args(Method))
+    _require_among("labels", labels, (*get_args(Labels), None))
+    for name, count in (("classes", classes), ("workers", workers)):
+        if count is not None and not (isinstance(count, int) and count > 0):
+            raise InvalidInputError(f"{name} is {count!r}. Give a whole number above 0.")
+    if output_dir is None and (auto_cleaned or copy):
+        raise InvalidInputError("auto_cleaned and copy need output_dir.")
+    if model is not None and not embeddings:
+        raise InvalidInputError("Give either model or embeddings=False.")
+    options = ScanOptions(
+        method=method,
+        embeddings=embeddings,
+        model=None if model is None else str(_path(model)),
+        classes=classes,
+        include=_globs(include),
+        exclude=_globs(exclude),
+        labels=labels,
+        folders_are_classes=folders_are_classes,
+        frame_rate=frame_rate,
+        sample=None if sample is None else str(sample),
+    )
+    order = Order(
+        Path(os.path.realpath(_path(folder))),
+        options,
+        CheckSettings(thresholds or {}, checks or {}),
+        None if output_dir is None else Output(_path(output_dir), auto_cleaned, copy),
+        workers or usable_cores(),
+    )
+    settings = Settings.from_environment()
+    order.check(settings)
+    with open_workspace(settings) as workspace:
+        return ScanResult(carry_out(workspace, order, _Lines(progress or (lambda _: None))))
+
+
+@dataclass
+class _Lines:
+    tell: Callable[[str], object]
+    last: str = ""
+    told_at: float = -PROGRESS_SECONDS
+
+    def show(self, text: str) -> None:
+        if time.monotonic() - self.told_at >= PROGRESS_SECONDS:
+            self.say_once(text)
+
+    def say_once(self, text: str) -> None:
+        if text != self.last:
+            self.last, self.told_at = text, time.monotonic()
+            self.tell(text)
+
+    def clear(self) -> None:
+        """Lines stay."""
+
+
+def _require_among(name: str, value: object, known: tuple[object, ...]) -> None:
+    if value not in known:
+        raise InvalidInputError(f"{name} is {value!r}. Use one of: {', '.join(map(repr, known))}.")
+
+
+def _path(path: str | os.PathLike[str]) -> Path:
+    if not os.fspath(path):
+        raise InvalidInputError("The path is empty. For the working folder, give '.'.")
+    return Path(path).expanduser().absolute()
+
+
+def _globs(globs: Sequence[str]) -> list[str]:
+    """One glob is not a sequence of letters."""
+    return [globs] if isinstance(globs, str) else list(globs)

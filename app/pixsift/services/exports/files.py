@@ -1,0 +1,131 @@
+"""The files of exported images: originals with their labels and masks, and files that are made."""
+
+import hashlib
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from pixsift.errors import ConflictError, ForbiddenError, UnreadableImageError
+from pixsift.formats.annotations import write_dataset
+from pixsift.formats.folders import is_inside
+from pixsift.formats.sinks import Sink
+from pixsift.review.results import Rows, shown
+from pixsift.review.tables import paths_of
+from pixsift.services.exports.selection import Export
+from pixsift.services.originals import require_present
+
+Made = dict[str, Iterable[bytes]]
+
+
+def made_files(export: Export, rows: Rows) -> Made:
+    """By name in the export, the images whose bytes are made, and not linked or copied.
+
+    An entry under an original's path takes its place, and its labels still come along. The bytes
+    are asked for late, once, and in this order.
+    """
+    return _frames(export, rows)
+
+
+def put_dataset(sink: Sink, export: Export, with_images: bool = True) -> None:
+    """The exported images in the dataset's own layout, with their annotations."""
+    stills = paths_of(export.snapshot, _stills(export, export.rows))
+    made = made_files(export, export.rows) if with_images else {}
+    originals = _Without(sink, frozenset(made if with_images else stills))
+    write_dataset(originals, export.dataset.root, export.annotations, stills, export.allowed)
+    _write(sink, made)
+
+
+def put_images(sink: Sink, export: Export, rows: Rows) -> None:
+    """Only the images, as they were scanned."""
+    sink.place(export.dataset.root, paths_of(export.snapshot, _stills(export, rows)))
+    _write(sink, _frames(export, rows))
+
+
+def require_unchanged(export: Export) -> None:
+    """Refuse if a file that `put_dataset` reads is not the one that was reviewed.
+
+    Any write, swap or relinking moves a file's status time. Only then is an image read, to see
+    whether its content is still the same.
+    """
+    root, annotations = export.dataset.root, export.annotations
+    require_present(root)
+    rows = dict(zip(paths_of(export.snapshot, export.rows), export.rows.tolist(), strict=True))
+    sizes = export.snapshot.results.arrays["image.size"]
+    for path in (*rows, *annotations.companions_of(rows), *annotations.documents):
+        if export.allowed is not None and not is_inside(root / path, export.allowed):
+            raise ForbiddenError(f"{shown(path)} leads outside the allowed folders. Scan again.")
+        row, file = rows.get(path), f"{root}/{path}"
+        try:
+            status = os.stat(file)  # noqa: PTH116 - no Path for each of a million
+            is_same = max(status.st_ctime, os.lstat(file).st_ctime) <= export.scan.started_at
+            if row is not None and not export.is_frame(row):
+                is_same = status.st_size == sizes[row] and (
+                    is_same or _sha256(root / path) == export.content_hash(row)
+                )
+        except OSError:
+            is_same = False
+        if not is_same:
+            raise _changed(path)
+
+
+@dataclass(frozen=True)
+class _Without:
+    """A sink that passes over some originals."""
+
+    sink: Sink
+    paths: frozenset[str]
+
+    def write(self, name: str, chunks: Iterable[bytes]) -> None:
+        self.sink.write(name, chunks)
+
+    def place(self, source: Path, paths: Iterable[str]) -> None:
+        self.sink.place(source, (path for path in paths if path not in self.paths))
+
+
+def _write(sink: Sink, made: Mapping[str, Iterable[bytes]]) -> None:
+    for name, chunks in made.items():
+        sink.write(name, chunks)
+
+
+def _stills(export: Export, rows: Rows) -> Rows:
+    return rows.compress(export.snapshot.results.frame_ms[rows] < 0)
+
+
+def _frames(export: Export, rows: Rows) -> Made:
+    results = export.snapshot.results
+    by_video = defaultdict(list)
+    for row in rows.compress(results.frame_ms[rows] >= 0).tolist():
+        by_video[results.paths[row]].append(row)
+    made: Made = {}
+    for path, own in by_video.items():
+        # One pass over the video, from which each file takes the next frame.
+        files = _extracted(export.dataset.root, path, results.frame_ms[own].tolist())
+        names = export.names(np.array(own))
+        made |= {name: islice(files, 1) for name in names}
+        made[names[-1]] = files  # The last runs on to the end, which closes the video.
+    return made
+
+
+def _extracted(root: Path, path: str, timestamps: list[int]) -> Iterator[bytes]:
+    from pixsift.formats.video import frame_files
+
+    try:
+        yield from frame_files(root / path, timestamps)
+    except (OSError, UnreadableImageError):
+        raise _changed(path) from None
+
+
+def _sha256(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+def _changed(path: str) -> ConflictError:
+    return ConflictError(
+        f"{shown(path)} has changed or gone since the last scan. Scan again, then export."
+    )

@@ -1,0 +1,52 @@
+"""Which files the quarantine script moves."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pixsift.formats.quarantine import Removal, quarantine_script
+from pixsift.review.actions import DUPLICATE
+from pixsift.review.results import Mask, Rows
+from pixsift.review.tables import paths_of
+from pixsift.review.verdict import COPY, LEAK, TAG_REASON
+from pixsift.services.estimates import require_complete
+from pixsift.services.exports.selection import Export
+
+
+def quarantine_chunks(export: Export) -> Iterator[bytes]:
+    require_complete(export.snapshot)
+    scanned_ns = int(export.scan.started_at * 10**9)
+    return quarantine_script(export.dataset.root, scanned_ns, _removals(export, _keepers(export)))
+
+
+def _removals(export: Export, keepers: Rows) -> Iterator[Removal]:
+    """A frame is no file. Nor can the script see that a frame is still there as a keeper."""
+    snapshot, annotations = export.snapshot, export.annotations
+    paths, is_frame = snapshot.results.paths, snapshot.results.frame_ms >= 0
+    going = export.among & ~snapshot.verdict.stays & ~is_frame
+    going &= ~((keepers >= 0) & is_frame[keepers])
+    needed = annotations.companions_of(paths_of(snapshot, np.flatnonzero(~going)))
+    for row in np.flatnonzero(going).tolist():
+        own = tuple(sorted(annotations.companions_of([paths[row]]) - needed))
+        keeper = int(keepers[row])
+        kept = (paths[keeper], export.content_hash(keeper)) if keeper >= 0 else ("", b"")
+        yield Removal(paths[row], export.content_hash(row), *kept, own)
+
+
+def _keepers(export: Export) -> Rows:
+    """For each image, the one that must still be there before it goes, or -1."""
+    snapshot = export.snapshot
+    verdict, results = snapshot.verdict, snapshot.results
+    keepers = np.full(results.size, -1, np.intp)
+    tagged = verdict.reasons[TAG_REASON + DUPLICATE]
+    keepers[tagged] = results.rows_of(snapshot.decisions.original[tagged])
+    keepers[verdict.is_copy] = verdict.keepers[snapshot.groups.of_row[verdict.is_copy]]
+    # Two dark copies of one picture both go for being dark.
+    keepers[~verdict.stays[keepers] & _goes_for_itself(export)] = -1
+    return keepers
+
+
+def _goes_for_itself(export: Export) -> Mask:
+    as_copy = (COPY, TAG_REASON + DUPLICATE, LEAK)
+    reasons = export.snapshot.verdict.reasons
+    return np.asarray(np.any([mask for why, mask in reasons.items() if why not in as_copy], axis=0))

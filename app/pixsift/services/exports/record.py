@@ -1,0 +1,173 @@
+"""The record of how an export was made, and making the same one again from it."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import fields, replace
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, ValidationError
+
+from pixsift.errors import ConflictError, InvalidInputError
+from pixsift.review.actions import Action, Change
+from pixsift.review.filters import ImageFilter
+from pixsift.review.results import Mask, Rows, shown
+from pixsift.review.snapshot import Snapshot
+from pixsift.review.summary import summarise
+from pixsift.services.estimates import require_complete
+from pixsift.services.exports.selection import EVERYTHING, Export
+from pixsift.services.scan_options import ScanOptions
+from pixsift.services.thresholds import CheckSettings
+
+RECORD = "export.json"
+# Of each image's SHA-256: enough to tell that a file is another.
+HASH_DIGITS = 16
+IMAGES_AT_ONCE = 4096
+# Twenty million images.
+MAX_RECORD_BYTES = 2 * 10**9
+IN_RECORD, NOT_IN_RECORD = "In the record", "Not in the record"
+
+
+class Record(BaseModel):
+    """The parts that a repeat needs."""
+
+    form: Literal["links", "copies", "zip", "annotations"] | None
+    revision: int
+    options: dict[str, Any]
+    filter: ImageFilter
+    checks: dict[str, dict[str, Any]]
+    fallbacks: dict[str, str]
+    images: dict[Any, str]  # pydantic's `str` would refuse a name that is not UTF-8
+
+    @property
+    def scan_options(self) -> ScanOptions:
+        known = {field.name for field in fields(ScanOptions)}
+        return ScanOptions(**{name: self.options[name] for name in known & set(self.options)})
+
+
+def record_chunks(export: Export, form: str | None = None) -> Iterator[bytes]:
+    """JSON in ASCII. The images come last, one on each line."""
+    require_complete(export.snapshot)
+    return _chunks(export, _head(export, form))
+
+
+def read_record(path: Path) -> Record:
+    try:
+        if path.stat().st_size > MAX_RECORD_BYTES:
+            raise ValueError
+        record = Record.model_validate(json.loads(path.read_bytes()))
+        _ = record.scan_options, _settings(record)
+    except OSError as error:
+        raise InvalidInputError(f"Cannot read {path}: {error.strerror}.") from None
+    except (ValueError, TypeError, KeyError, RecursionError, ValidationError):
+        raise InvalidInputError(f"{path} is not the record of an export ({RECORD}).") from None
+    return record
+
+
+def repeated(export: Export, record: Record) -> Export:
+    """The export of exactly the record's images. Nothing is written to the dataset's history.
+
+    Where this store still has the decisions of that time, they are used, and the tables come out
+    as they did. Elsewhere, two tags stand for whatever people decided.
+    """
+    listed, now = _listed(export, record), export.snapshot
+    method = record.scan_options.method
+    then = Snapshot(now.results, [a for a in now.log if a.revision <= record.revision], method)
+    same = replace(export, snapshot=then, wanted=record.filter)
+    if np.array_equal(same.rows, np.flatnonzero(listed)):
+        return same
+    settings = _settings(record)
+    changes = [
+        Change(
+            "settings", {"thresholds": dict(settings.thresholds), "modes": dict(settings.modes)}
+        ),
+        Change("define_tag", {"tag": IN_RECORD, "effect": "keep"}),
+        Change("define_tag", {"tag": NOT_IN_RECORD, "effect": "exclude"}),
+    ]
+    # A tag can move a group's keeper, so more may be needed. Each image gets one at most.
+    while (wrong := (made := _after(now, changes, method)).verdict.stays != listed).any():
+        for tag, mask in ((IN_RECORD, wrong & listed), (NOT_IN_RECORD, wrong & ~listed)):
+            changes.append(Change("tag", {"tag": tag}, now.results.ids[mask]))
+    return replace(export, snapshot=made, wanted=EVERYTHING)
+
+
+def _head(export: Export, form: str | None) -> dict[str, Any]:
+    snapshot, summary = export.snapshot, summarise(export.snapshot)
+    return {
+        "pixsift": version("pixsift"),
+        "made_at": datetime.now(UTC).isoformat(timespec="seconds"),
+        "made_by": export.who,
+        "dataset": {"name": export.dataset.name, "path": str(export.dataset.root)},
+        "revision": snapshot.log[-1].revision if snapshot.log else 0,
+        "decided_by": sorted({action.user_name for action in snapshot.log}),
+        "form": form,
+        "filter": export.wanted.model_dump(exclude_defaults=True),
+        "options": {k: v for k, v in export.scan.options.items() if k != "allowed"},
+        "checks": {
+            check.name: {
+                "mode": check.mode,
+                "threshold": check.threshold and check.threshold.value,
+                "automatic": check.threshold and check.threshold.automatic,
+                "flagged": check.flagged,
+            }
+            for check in summary.checks
+        },
+        "fallbacks": {case.name: case.mode for case in summary.fallbacks},
+        "counts": {
+            "images": summary.images,
+            "stay": summary.stays,
+            "left_out": summary.reasons,
+            "exported": len(export.rows),
+        },
+    }
+
+
+def _chunks(export: Export, head: dict[str, Any]) -> Iterator[bytes]:
+    yield json.dumps(head, indent=2).removesuffix("\n}").encode() + b',\n  "images": {'
+    for start in range(0, len(export.rows), IMAGES_AT_ONCE):
+        some = _fingerprints(export, export.rows[start : start + IMAGES_AT_ONCE])
+        lines = json.dumps(some, separators=(",\n    ", ": "))[1:-1]
+        yield f"{',' if start else ''}\n    {lines}".encode()
+    yield b"\n  }\n}\n"
+
+
+def _fingerprints(export: Export, rows: Rows) -> dict[str, str]:
+    results = export.snapshot.results
+    starts = results.arrays["content_hash"][results.content[rows], : HASH_DIGITS // 2]
+    hashes = starts.tobytes().hex(" ", HASH_DIGITS // 2).split()
+    return dict(zip(export.names(rows), hashes, strict=True))
+
+
+def _listed(export: Export, record: Record) -> Mask:
+    results = export.snapshot.results
+    rows = np.flatnonzero(results.readable)
+    present = _fingerprints(export, rows) if len(rows) else {}
+    if lost := [name for name, known in record.images.items() if present.get(name) != known]:
+        raise ConflictError(
+            f"The same export cannot be made. Changed, gone or not scanned: {shown(lost[0])} "
+            f"({len(lost):,} in all). Put them back, and scan with the record's options."
+        )
+    listed = np.zeros(results.size, bool)
+    listed[rows] = [name in record.images for name in present]
+    return listed
+
+
+def _settings(record: Record) -> CheckSettings:
+    checks = record.checks.items()
+    return CheckSettings(
+        {name: check["threshold"] for name, check in checks},
+        {name: check["mode"] for name, check in checks} | record.fallbacks,
+    )
+
+
+def _after(snapshot: Snapshot, changes: list[Change], method: str) -> Snapshot:
+    """Its results with only these decisions."""
+    seen = {"seen_scan": snapshot.results.scan_id, "user_id": 0, "created_at": 0.0}
+    log = [
+        Action(**vars(change), id=number, revision=number, user_name=RECORD, **seen)  # type: ignore[arg-type]
+        for number, change in enumerate(changes, start=1)
+    ]
+    return Snapshot(snapshot.results, log, method)

@@ -1,0 +1,95 @@
+"""What an export is made from: one revision of a dataset, a filter, and who asked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from pixsift.db import datasets, scans
+from pixsift.db.datasets import Dataset
+from pixsift.db.scans import Scan
+from pixsift.errors import ConflictError
+from pixsift.formats.annotations import Annotations
+from pixsift.review.filters import ImageFilter, matches
+from pixsift.review.results import Mask, Rows, shown
+from pixsift.review.snapshot import Snapshot
+from pixsift.services.labels import annotations_of
+from pixsift.services.workspace import Workspace
+
+EVERYTHING = ImageFilter()
+
+
+@dataclass(frozen=True)
+class Export:
+    """`scan` is the last that finished. With `allowed`, no file outside those folders is read."""
+
+    workspace: Workspace
+    dataset: Dataset
+    snapshot: Snapshot
+    scan: Scan
+    who: str
+    wanted: ImageFilter = EVERYTHING
+    allowed: Sequence[Path] | None = None
+
+    @cached_property
+    def among(self) -> Mask:
+        return matches(self.snapshot, self.wanted)
+
+    @cached_property
+    def rows(self) -> Rows:
+        """The images that are exported."""
+        return np.flatnonzero(self.among & self.snapshot.verdict.stays)
+
+    @property
+    def annotations(self) -> Annotations:
+        return annotations_of(self.snapshot.results)
+
+    def is_frame(self, row: int) -> bool:
+        return bool(self.snapshot.results.frame_ms[row] >= 0)
+
+    def names(self, rows: Rows) -> list[str]:
+        """Each image's file in an export: its own path, or for a frame one beside its video's."""
+        results = self.snapshot.results
+        paths, pairs = (
+            results.paths,
+            zip(rows.tolist(), results.frame_ms[rows].tolist(), strict=True),
+        )
+        return [paths[row] if ms < 0 else f"{paths[row]}-{ms:09}ms.jpg" for row, ms in pairs]
+
+    def content_hash(self, row: int) -> bytes:
+        """Empty for a file that could not be read."""
+        results = self.snapshot.results
+        content = results.content[row]
+        return bytes(results.arrays["content_hash"][content]) if content >= 0 else b""
+
+    def cautions(self) -> list[str]:
+        """What a person should hear before the dataset's files are exported."""
+        noted, said = self.snapshot.results.notes.get("labels") or {}, []
+        if count := noted.get("problem_count"):
+            said.append(
+                f"Problems in annotation files: {count:,}. A COCO file, list or data.yaml that "
+                f"could not be read is left out. The first: {shown(self.annotations.problems[0])}"
+            )
+        if count := noted.get("orphan_count"):
+            said.append(f"Annotations without an image are left out: {count:,}.")
+        return said
+
+
+def export_of(
+    workspace: Workspace,
+    dataset_id: int,
+    who: str,
+    wanted: ImageFilter = EVERYTHING,
+    allowed: Sequence[Path] | None = None,
+) -> Export:
+    """The dataset as it stands. Later decisions do not reach into an export under way."""
+    with workspace.database.read() as connection:
+        dataset = datasets.get(connection, dataset_id)
+        snapshot = workspace.snapshots.of(connection, dataset)
+        scan = scans.latest(connection, dataset_id, status="done")
+        scan = scan or scans.get(connection, snapshot.results.scan_id)
+    if scan is None:
+        raise ConflictError(f"No scan of {dataset.name} has finished yet.")
+    return Export(workspace, dataset, snapshot, scan, who, wanted, allowed)
