@@ -1,6 +1,3 @@
-import json
-from dataclasses import asdict
-
 import cv2
 import numpy as np
 import pytest
@@ -57,8 +54,10 @@ def test_a_repair_looks_the_same_at_any_size(check, side):
 
 
 @pytest.mark.parametrize("check", DAMAGE)
-def test_a_repair_survives_json_and_moves_nothing(check):
-    repair = Repair(**json.loads(json.dumps(asdict(mended(check, "astronaut")[1]))))
+def test_a_repair_survives_being_stored_and_moves_nothing(check):
+    offered = mended(check, "astronaut")[1]
+    repair = Repair.of_code(int(np.int64(offered.code)))
+    assert (repair.name, repair.parameters) == (offered.name, pytest.approx(offered.parameters))
     pixels = np.full((601, 901, 3), 20, np.uint8)
     pixels[200:301, 400:501] = 140
     before = pixels.copy()
@@ -90,9 +89,9 @@ def test_a_repair_that_leaves_another_check_failing_is_not_offered():
     assert offer(picture(dark), ["dark"], thresholds) is None
 
 
-def test_flags_on_size_or_subject_do_not_stand_in_the_way():
+def test_flags_on_size_subject_or_colour_do_not_stand_in_the_way():
     dark = DAMAGE["dark"](photograph("astronaut"))
-    thresholds = just_over(dark, "dark") | {"outlier": 1, "odd_size": 1}
+    thresholds = just_over(dark, "dark") | {"outlier": 1, "odd_size": 1, "grayscale": 1.1}
     assert offer(picture(dark), thresholds, thresholds) is not None
 
 

@@ -4,11 +4,13 @@ A fix can lift a score and restore nothing, so FIXES holds only those that bring
 closer to the undamaged picture. benchmarks/repairs.py measures them and the ones that do not.
 """
 
+import struct
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.focus import DIRECTIONS
@@ -16,10 +18,13 @@ from pixsift.analysis.measure import measure, score
 from pixsift.analysis.stack import TONES, WHITE, Stack
 from pixsift.picture import WORKING_SIDE, Picture, Pixels, shrunk
 
-Parameters = dict[str, float]
+# How strong a fix is, and its one other setting.
+Parameters = tuple[float, float]
 
-# The checks that a repair must pass. It cannot change a picture's size, shape or subject.
-PIXEL_CHECKS = tuple(name for name, check in CHECKS.items() if check.from_pixels)
+# The checks that a repair must pass. It cannot change a picture's size, shape, subject or colours.
+PIXEL_CHECKS = tuple(
+    name for name, check in CHECKS.items() if check.from_pixels and name != "grayscale"
+)
 
 # A repaired score clears its threshold by this factor, so that saving the file keeps it clear.
 HEADROOM = 1.03
@@ -42,24 +47,41 @@ DETAIL_SIDE = 2 * WORKING_SIDE
 # Planted defocus stays over this, and nearly all planted shake under it.
 EVEN_SOFTNESS = 0.7
 
+_CODE = struct.Struct("<HHf")
+
 
 @dataclass(frozen=True)
 class Repair:
-    """A key of FIXES and its settings. `Repair(**asdict(repair))` survives JSON."""
+    """A key of FIXES and its parameters."""
 
     name: str
     parameters: Parameters
 
+    @property
+    def code(self) -> int:
+        """All of it as one 64-bit number other than 0, as the log holds one for each image."""
+        strength, setting = self.parameters
+        packed = _CODE.pack(FIXES[self.name].number, round(1000 * strength), setting)
+        return int.from_bytes(packed, "little", signed=True)
+
+    @staticmethod
+    def of_code(code: int) -> "Repair":
+        number, thousandths, setting = _CODE.unpack(code.to_bytes(8, "little", signed=True))
+        name = next(name for name, fix in FIXES.items() if fix.number == number)
+        return Repair(name, (thousandths / 1000, setting))
+
 
 @dataclass(frozen=True)
 class Fix:
+    # Stands for it in stored decisions, so it never changes.
+    number: int
     title: str
     description: str
     # The flags that it may clear.
     cures: frozenset[str]
     # The settings worth trying on a picture, gentlest first.
     settings: Callable[[Picture], Iterator[Parameters]]
-    function: Callable[..., Pixels]
+    function: Callable[[Pixels, float, float], Pixels]
 
 
 def offer(
@@ -83,7 +105,12 @@ def offer(
 
 def apply(repair: Repair, pixels: Pixels) -> Pixels:
     """New RGB pixels of the same shape, which look alike whatever size `pixels` has."""
-    return FIXES[repair.name].function(pixels, **repair.parameters)
+    return FIXES[repair.name].function(pixels, *repair.parameters)
+
+
+def uses(codes: NDArray[np.int64], name: str) -> NDArray[np.bool_]:
+    """Which of the coded repairs are this fix."""
+    return np.asarray(codes.astype(np.uint16) == FIXES[name].number)
 
 
 def passes(picture: Picture, thresholds: Mapping[str, float]) -> bool:
@@ -93,12 +120,12 @@ def passes(picture: Picture, thresholds: Mapping[str, float]) -> bool:
     return all(scores[name][0] >= thresholds[name] for name in PIXEL_CHECKS if name in thresholds)
 
 
-def _levels(pixels: Pixels, gain: float, offset: float = 0) -> Pixels:
+def _levels(pixels: Pixels, gain: float, offset: float) -> Pixels:
     table = np.clip(gain * TONES + offset, 0, WHITE).round().astype(np.uint8)
     return np.asarray(cv2.LUT(pixels, table))
 
 
-def _unsharp_mask(pixels: Pixels, radius: float, amount: float) -> Pixels:
+def _unsharp_mask(pixels: Pixels, amount: float, radius: float) -> Pixels:
     """`radius` is a share of the longer side."""
     small = shrunk(pixels, DETAIL_SIDE).astype(np.float32)
     detail = amount * (small - cv2.GaussianBlur(small, (0, 0), radius * max(small.shape[:2])))
@@ -111,7 +138,7 @@ def _brightenings(picture: Picture) -> Iterator[Parameters]:
     low, high = _tone_ends(picture)
     gain = BRIGHTEST / max(high, 1)
     if 1 < gain <= MOST_GAIN and gain * low <= BLACK:
-        yield {"gain": round(gain, 3)}
+        yield round(gain, 3), 0
 
 
 def _stretches(picture: Picture) -> Iterator[Parameters]:
@@ -121,13 +148,13 @@ def _stretches(picture: Picture) -> Iterator[Parameters]:
     if 1 < gain <= MOST_GAIN:
         mean = float(picture.working.mean())
         darkest = min(max(mean - gain * (mean - low), 0), BRIGHTEST - SPAN)
-        yield {"gain": round(gain, 3), "offset": round(darkest - gain * low, 1)}
+        yield round(gain, 3), round(darkest - gain * low, 1)
 
 
 def _sharpenings(picture: Picture) -> Iterator[Parameters]:
     if _evenness(picture) >= EVEN_SOFTNESS:
         radius = round(RADIUS / max(picture.working.shape[:2]), 6)
-        yield from ({"radius": radius, "amount": amount} for amount in AMOUNTS)
+        yield from ((amount, radius) for amount in AMOUNTS)
 
 
 def _tone_ends(picture: Picture) -> tuple[int, int]:
@@ -152,6 +179,7 @@ def _evenness(picture: Picture) -> float:
 
 FIXES = {
     "brighten": Fix(
+        1,
         "Brighten",
         "Multiplies every tone, as a longer exposure would.",
         frozenset({"dark", "low_contrast"}),
@@ -159,6 +187,7 @@ FIXES = {
         _levels,
     ),
     "stretch": Fix(
+        2,
         "Stretch contrast",
         "Spreads the tones over a wider range.",
         frozenset({"dark", "low_contrast"}),
@@ -166,6 +195,7 @@ FIXES = {
         _levels,
     ),
     "sharpen": Fix(
+        3,
         "Sharpen",
         "An unsharp mask, for a picture that is slightly out of focus.",
         frozenset({"blurry"}),
@@ -173,3 +203,4 @@ FIXES = {
         _unsharp_mask,
     ),
 }
+CURABLE = tuple(name for name in CHECKS if any(name in fix.cures for fix in FIXES.values()))

@@ -1,4 +1,4 @@
-"""Queries on scans: their status and progress."""
+"""Queries on scans and tasks: their status and progress."""
 
 import time
 from dataclasses import dataclass, field
@@ -10,6 +10,8 @@ from pixsift.db.clock import Now
 from pixsift.db.tables import jobs, refusals, scans
 
 Status = Literal["running", "done", "failed", "cancelled"]
+# All but the first are tasks. A dataset runs at most one of each kind.
+Kind = Literal["scan", "validation", "repairs"]
 
 _SCANS = select(scans, Now())
 
@@ -30,6 +32,7 @@ class Scan:
     step_started_at: float
     started_at: float
     finished_at: float | None
+    kind: Kind = "scan"
     read_at: float = field(default_factory=time.time, compare=False)
 
     @property
@@ -52,9 +55,11 @@ class Scan:
         return f"{counts}, {f'{left:.0f} s' if left < 120 else f'{left / 60:.0f} min'} left"
 
 
-def add(connection: Connection, dataset_id: int, options: dict[str, Any], step: str) -> Scan:
+def add(
+    connection: Connection, dataset_id: int, options: dict[str, Any], step: str, kind: Kind = "scan"
+) -> Scan:
     values = {"dataset_id": dataset_id, "status": "running", "options": options, "notes": {}}
-    query = insert(scans).values(values | _step(step, 0) | {"started_at": Now()})
+    query = insert(scans).values(values | _step(step, 0) | {"started_at": Now(), "kind": kind})
     return Scan(**connection.execute(query.returning(scans)).one()._asdict())
 
 
@@ -63,9 +68,13 @@ def get(connection: Connection, scan_id: int) -> Scan | None:
     return Scan(*row) if row else None
 
 
-def latest(connection: Connection, dataset_id: int) -> Scan | None:
-    query = _SCANS.where(scans.c.dataset_id == dataset_id).order_by(scans.c.id.desc())
-    row = connection.execute(query.limit(1)).first()
+def latest(
+    connection: Connection, dataset_id: int, kind: Kind = "scan", status: Status | None = None
+) -> Scan | None:
+    query = _SCANS.where(scans.c.dataset_id == dataset_id, scans.c.kind == kind)
+    if status:
+        query = query.where(scans.c.status == status)
+    row = connection.execute(query.order_by(scans.c.id.desc()).limit(1)).first()
     return Scan(*row) if row else None
 
 
@@ -83,6 +92,10 @@ def advance(connection: Connection, scan_id: int, amount: int) -> None:
     _change(connection, scan_id, {"done": scans.c.done + amount, "error": None})
 
 
+def set_progress(connection: Connection, scan_id: int, done: int, total: int) -> None:
+    _change(connection, scan_id, {"done": done, "total": total, "error": None})
+
+
 def set_notes(connection: Connection, scan_id: int, notes: dict[str, Any]) -> None:
     _change(connection, scan_id, {"notes": notes})
 
@@ -97,6 +110,12 @@ def end(connection: Connection, scan_id: int, status: Status, error: str | None 
     _change(connection, scan_id, {"status": status, "error": error, "finished_at": Now()})
     connection.execute(delete(jobs).where(jobs.c.scan_id == scan_id))
     connection.execute(delete(refusals).where(refusals.c.scan_id == scan_id))
+
+
+def forget_before(connection: Connection, task: Scan) -> None:
+    """Its dataset's earlier tasks of the same kind, with their results."""
+    same = (scans.c.dataset_id == task.dataset_id) & (scans.c.kind == task.kind)
+    connection.execute(delete(scans).where(same, scans.c.id < task.id))
 
 
 def _step(step: str, total: int) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-SCHEMA_REVISION = "0001"
+SCHEMA_REVISION = "0003"
 OWNER_ID = 1
 
 metadata = MetaData()
@@ -96,6 +96,7 @@ actions = _table(
     UniqueConstraint("dataset_id", "revision"),
 )
 
+# A row for each scan, and for each task: other long work, which is cut into jobs in the same way.
 scans = _table(
     "scans",
     _belongs_to("dataset"),
@@ -109,6 +110,7 @@ scans = _table(
     Column("step_started_at", Double, nullable=False),
     Column("started_at", Double, nullable=False),
     Column("finished_at", Double),
+    Column("kind", Text, nullable=False, server_default="scan"),
     Index("ix_scans_dataset_id", "dataset_id"),
     Index("ix_scans_status", "status"),
 )
@@ -130,6 +132,14 @@ jobs = _table(
     Index("ix_jobs_state_turn", "state", "turn", "id"),
     Index("ix_jobs_scan_id_state", "scan_id", "state"),
     Index("ix_jobs_dataset_id", "dataset_id"),
+)
+
+# What one job of a search for repairs found: pairs of an image's id and a repair's code.
+offers = _table(
+    "offers",
+    _belongs_to("scan"),
+    Column("pairs", LargeBinary, nullable=False),
+    Index("ix_offers_scan_id", "scan_id"),
 )
 
 workers = _table(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import get_args
 
 from sqlalchemy import Connection
 
@@ -10,7 +11,7 @@ from pixsift.db import datasets, jobs, scans
 from pixsift.db.blocks import Blocks
 from pixsift.db.datasets import Dataset
 from pixsift.db.jobs import NewJob
-from pixsift.db.scans import Scan, Status
+from pixsift.db.scans import Kind, Scan, Status
 from pixsift.services.scan_options import ScanOptions
 from pixsift.services.workspace import Workspace
 
@@ -38,28 +39,36 @@ def start_scan(
     return scan
 
 
-def cancel_scan(workspace: Workspace, dataset_id: int) -> None:
+def cancel_scan(workspace: Workspace, dataset_id: int, kind: Kind = "scan") -> None:
     """What has been measured is kept, and so are the results of the last finished scan."""
     with workspace.database.write() as connection:
-        stop(connection, datasets.lock(connection, dataset_id), "cancelled")
+        stop(connection, datasets.lock(connection, dataset_id), "cancelled", kind=kind)
 
 
 def fail_scan(workspace: Workspace, dataset_id: int, error: str) -> None:
+    """And the dataset's tasks with it."""
     with workspace.database.write() as connection:
-        stop(connection, datasets.lock(connection, dataset_id), "failed", error)
+        dataset = datasets.lock(connection, dataset_id)
+        for kind in get_args(Kind):
+            stop(connection, dataset, "failed", error, kind)
 
 
-def latest_scan(workspace: Workspace, dataset_id: int) -> Scan | None:
+def latest_scan(workspace: Workspace, dataset_id: int, kind: Kind = "scan") -> Scan | None:
     with workspace.database.read() as connection:
-        return scans.latest(connection, datasets.get(connection, dataset_id).id)
+        return scans.latest(connection, datasets.get(connection, dataset_id).id, kind)
 
 
 def stop(
-    connection: Connection, dataset: Dataset, status: Status, error: str | None = None
+    connection: Connection,
+    dataset: Dataset,
+    status: Status,
+    error: str | None = None,
+    kind: Kind = "scan",
 ) -> None:
-    """End the running scan of a locked dataset, if there is one, and drop its work in progress."""
-    scan = scans.latest(connection, dataset.id)
-    if scan and scan.status == "running":
+    """End a locked dataset's running scan or task, if any, and drop its work in progress."""
+    scan = scans.latest(connection, dataset.id, kind, "running")
+    if scan:
         scans.end(connection, scan.id, status, error)
+    if scan and kind == "scan":
         Blocks(connection, dataset.id, "stage").delete()
         Blocks(connection, dataset.id, "result").delete(keep=[dataset.results_scan_id or 0])

@@ -2,6 +2,7 @@
 
 from pixsift.analysis.validation.experiment import validate
 from pixsift.analysis.validation.records import (
+    ARM_TITLES,
     ARMS,
     ClassResult,
     Estimate,
@@ -10,4 +11,13 @@ from pixsift.analysis.validation.records import (
     Validation,
 )
 
-__all__ = ["ARMS", "ClassResult", "Estimate", "LabelledSet", "Leakage", "Validation", "validate"]
+__all__ = [
+    "ARMS",
+    "ARM_TITLES",
+    "ClassResult",
+    "Estimate",
+    "LabelledSet",
+    "Leakage",
+    "Validation",
+    "validate",
+]

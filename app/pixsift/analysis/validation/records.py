@@ -14,7 +14,8 @@ Rows = NDArray[np.intp]
 Outcome = Literal["better", "worse", "no measurable difference"]
 
 # The three training sets, as the keys of every accuracy.
-ARMS = ("all", "cleaned", "random_subset")
+ARM_TITLES = {"all": "Everything", "cleaned": "Cleaned", "random_subset": "Random subset"}
+ARMS = tuple(ARM_TITLES)
 
 
 @dataclass(frozen=True, eq=False)

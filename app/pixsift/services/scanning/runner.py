@@ -9,6 +9,7 @@ from pixsift.db import datasets, jobs, scans, workers
 from pixsift.db.database import DiskFullError, OutageError
 from pixsift.db.jobs import LEASE_SECONDS, Claim
 from pixsift.errors import NotFoundError, PixsiftError, UnavailableError
+from pixsift.services import repair_search, validation
 from pixsift.services.heartbeat import BEATS_PER_SPAN, beating
 from pixsift.services.scanning import analysing, gathering, listing, measuring, publishing
 from pixsift.services.scanning.processes import has_ended, this_process, worker_name
@@ -23,6 +24,10 @@ HANDLERS: dict[str, Callable[[Work], None]] = {
     "plan": analysing.plan,
     "analyse": analysing.analyse,
     "publish": publishing.run,
+    "validation": validation.run,
+    "repairs": repair_search.plan,
+    "try_repairs": repair_search.try_images,
+    "end_repairs": repair_search.end,
 }
 # Restarts and kills from outside hit many jobs. One that is hit this often is the cause itself.
 MAX_DEATHS = 12
@@ -91,7 +96,7 @@ def _run(work: Work) -> None:
         if job.deaths >= MAX_DEATHS:
             raise PixsiftError(
                 f"Workers keep dying at the step '{work.scan.step}', most likely for lack of "
-                "memory. Scan again with fewer workers."
+                "memory. Try again with fewer workers."
             )
         HANDLERS[job.kind](work)
     except DiskFullError as error:
@@ -106,9 +111,10 @@ def _run(work: Work) -> None:
     except Exception as error:
         # The write raises SupersededError where a cancelled scan is the real cause.
         with work.write() as connection:
-            stop(connection, work.dataset, "failed", _message(error))
+            stop(connection, work.dataset, "failed", _message(error), work.scan.kind)
         level = logging.INFO if isinstance(error, PixsiftError) else logging.ERROR
-        log.log(level, "A scan failed", extra=facts, exc_info=error)
+        noun = "scan" if work.scan.kind == "scan" else "task"
+        log.log(level, "A %s failed", noun, extra=facts, exc_info=error)
     else:
         log.info(
             "A job is done", extra=facts | {"seconds": round(time.monotonic() - started_at, 3)}
@@ -122,11 +128,11 @@ def _refuse(work: Work, reason: str, is_doubt: bool) -> None:
             workers.refuse(connection, work.scan.id, work.job.worker, reason, is_doubt)
             jobs.requeue(connection, work.job)
         else:
-            stop(connection, work.dataset, "failed", reason)
+            stop(connection, work.dataset, "failed", reason, work.scan.kind)
     work.workspace.wake()
 
 
 def _message(error: Exception) -> str:
     if isinstance(error, PixsiftError):
         return str(error).encode(errors="backslashreplace").decode()
-    return f"The scan met an error in pixsift itself: {error!r}. The worker's log has the details."
+    return f"The work met an error in pixsift itself: {error!r}. The worker's log has the details."

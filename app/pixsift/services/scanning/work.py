@@ -74,6 +74,11 @@ class Work:
         with self.finish(following, step):
             pass
 
+    def report(self, done: int, total: int) -> None:
+        """The progress of a step that is this one job."""
+        with self.write() as connection:
+            scans.set_progress(connection, self.scan.id, done, total)
+
     def save_whole(self, scope: Scope, part: int, arrays: Mapping[str, Array]) -> None:
         """Whole-set arrays can be large, so others get to write between any two of them."""
         large = {name for name, array in arrays.items() if array.nbytes > WRITTEN_ALONE_BYTES}

@@ -1,0 +1,39 @@
+"""The model check: whether cleaning makes a better model."""
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from pixsift.analysis.validation import Validation
+from pixsift.api.tasks import Task, described
+from pixsift.services import validation
+from pixsift.services.scans import cancel_scan
+from pixsift.web.site import CurrentSite
+
+router = APIRouter(prefix="/datasets/{dataset_id}/validation", tags=["Model check"])
+
+
+class ModelCheck(BaseModel):
+    task: Task | None = Field(description="The latest run.")
+    result: Validation | None = Field(description="Of the last run that finished.")
+    outdated: bool = Field(description="The images, or what stays, have changed since the result.")
+    needs: str | None = Field(description="What the dataset lacks for a run.")
+
+
+@router.get("")
+def get_validation(site: CurrentSite, dataset_id: int) -> ModelCheck:
+    check = validation.model_check(site.workspace, dataset_id)
+    return ModelCheck.model_validate(vars(check) | {"task": described(check.task)})
+
+
+@router.post("", status_code=202)
+def start_validation(site: CurrentSite, dataset_id: int) -> ModelCheck:
+    """Trains a small model on everything, on what stays, and on as many images at random."""
+    validation.start_validation(site.workspace, dataset_id)
+    return get_validation(site, dataset_id)
+
+
+@router.delete("")
+def cancel_validation(site: CurrentSite, dataset_id: int) -> ModelCheck:
+    """An earlier result is kept."""
+    cancel_scan(site.workspace, dataset_id, "validation")
+    return get_validation(site, dataset_id)

@@ -1,0 +1,95 @@
+"""The jobs that look for repairs: one to choose the images, many to try them, and one to end."""
+
+import os
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pixsift.analysis import repair
+from pixsift.analysis.repair import CURABLE, PIXEL_CHECKS, Repair
+from pixsift.db import images, offers, scans
+from pixsift.db.images import ImageRow
+from pixsift.db.jobs import NewJob
+from pixsift.errors import NotFoundError, UnreadableImageError
+from pixsift.formats.folders import is_inside
+from pixsift.formats.images import read_image
+from pixsift.formats.rewriting import can_rewrite
+from pixsift.review.repairs import candidates
+from pixsift.review.results import Rows, shown
+from pixsift.review.snapshot import Snapshot
+from pixsift.services import tasks
+from pixsift.services.originals import content_hash, read_original
+from pixsift.services.scanning.work import Work
+
+# About a second of work.
+IMAGES_IN_A_JOB = 100
+
+
+def plan(work: Work) -> None:
+    with work.workspace.database.read() as connection:
+        snapshot = tasks.snapshot_for(work, connection)
+    rows = np.flatnonzero(candidates(snapshot))
+    notes = searched_with(snapshot) | {"tried": len(rows)}
+    following = [*_trials(snapshot, rows), NewJob("end_repairs", waits=True)]
+    with work.finish(following, "Trying repairs") as connection:
+        scans.set_notes(connection, work.scan.id, notes)
+
+
+def try_images(work: Work) -> None:
+    flags = dict(zip(work.job.payload["ids"], work.job.payload["flags"], strict=True))
+    with work.workspace.database.read() as connection:
+        files = images.with_ids(connection, list(flags))
+    thresholds = work.scan.notes["thresholds"]
+    found = {file.id: _offer(work, file, flags[file.id], thresholds) for file in files}
+    with work.finish() as connection:
+        offers.add(connection, work.scan.id, [(k, v.code) for k, v in found.items() if v])
+
+
+def end(work: Work) -> None:
+    tasks.complete(work, work.scan.notes)
+
+
+def searched_with(snapshot: Snapshot) -> dict[str, Any]:
+    """What a search's offers rest on."""
+    in_force = (name for name in PIXEL_CHECKS if name in snapshot.flags)
+    thresholds = {name: snapshot.threshold(name).value for name in in_force}
+    return {"results_scan": snapshot.results.scan_id, "thresholds": thresholds}
+
+
+def scored_bytes(
+    root: Path, path: str, expected_hash: bytes | None, allowed: Sequence[Path] | None
+) -> bytes:
+    """A repair fits only the content that it was chosen for."""
+    with suppress(OSError, UnreadableImageError):
+        if allowed is None or is_inside(root / path, allowed):
+            data = read_original(root, path)
+            if content_hash(data) == expected_hash:
+                return data
+    raise NotFoundError(
+        f"{shown(path)} has changed or gone since the last scan. Scan the dataset again."
+    )
+
+
+def _trials(snapshot: Snapshot, rows: Rows) -> Iterator[NewJob]:
+    flags = {name: snapshot.flags[name] for name in CURABLE if name in snapshot.flags}
+    for start in range(0, len(rows), IMAGES_IN_A_JOB):
+        part = rows[start : start + IMAGES_IN_A_JOB]
+        names = [[name for name, flag in flags.items() if flag[row]] for row in part]
+        payload = {"ids": snapshot.results.ids[part].tolist(), "flags": names}
+        yield NewJob("try_repairs", payload, len(part))
+
+
+def _offer(
+    work: Work, file: ImageRow, flags: Collection[str], thresholds: Mapping[str, float]
+) -> Repair | None:
+    """Only content that a scan has decoded is decoded here, so no file can crash the worker."""
+    roots = work.scan.options["allowed"]
+    allowed = None if roots is None else [Path(root) for root in roots]
+    with suppress(NotFoundError, UnreadableImageError):
+        data = scored_bytes(work.dataset.root, os.fsdecode(file.path), file.content_hash, allowed)
+        if not file.error and can_rewrite(data, image := read_image(data)):
+            return repair.offer(image.picture, flags, thresholds)
+    return None

@@ -1,0 +1,136 @@
+"""Whether cleaning makes a better model, worked out by a job on the stored embeddings."""
+
+import zlib
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection
+
+from pixsift.analysis.corpus import Array
+from pixsift.analysis.validation import LabelledSet, validate
+from pixsift.db import scans
+from pixsift.db.scans import Scan
+from pixsift.errors import ConflictError
+from pixsift.review.results import Mask, Results
+from pixsift.review.snapshot import Snapshot
+from pixsift.services import tasks
+from pixsift.services.estimates import require_complete
+from pixsift.services.scanning.recipe import block_versions
+from pixsift.services.scanning.work import Work
+from pixsift.services.workspace import Workspace
+
+NEEDS_LABELS = (
+    "A model check needs class labels, and this dataset has none. Put the images of each class in "
+    "a folder of its own, or add a CSV file with the columns path and label, and scan again."
+)
+
+
+@dataclass(frozen=True)
+class ModelCheck:
+    """`result` is a Validation as a dictionary. `needs` says why none can be made now."""
+
+    task: Scan | None
+    result: dict[str, Any] | None
+    outdated: bool
+    needs: str | None
+
+
+def start_validation(workspace: Workspace, dataset_id: int) -> Scan:
+    _require(workspace.snapshot(dataset_id))
+    return tasks.start_task(workspace, dataset_id, "validation", "Training models")
+
+
+def model_check(workspace: Workspace, dataset_id: int) -> ModelCheck:
+    snapshot = workspace.snapshot(dataset_id)
+    state = tasks.task_state(workspace, dataset_id, "validation")
+    notes = state.finished.notes if state.finished else {}
+    outdated = bool(notes) and notes["inputs"] != _stamp(snapshot)
+    return ModelCheck(state.latest, notes.get("result"), outdated, _needs(snapshot))
+
+
+def most_changed(result: dict[str, Any], count: int) -> list[dict[str, Any]]:
+    """The classes whose accuracy cleaning changes most, each with its `gain`, the largest first."""
+    classes = [
+        each | {"gain": each["accuracy"]["cleaned"]["value"] - each["accuracy"]["all"]["value"]}
+        for each in result["by_class"]
+    ]
+    chosen = sorted(classes, key=lambda each: -abs(each["gain"]))[:count]
+    return sorted(chosen, key=lambda each: -each["gain"])
+
+
+def run(work: Work) -> None:
+    with work.workspace.database.read() as connection:
+        snapshot = tasks.snapshot_for(work, connection)
+        _require(snapshot)
+        embeddings = _embeddings(work, connection, snapshot.results)
+    results = snapshot.results
+    images = LabelledSet(
+        embeddings=embeddings,
+        labels=_labels(results),
+        classes=results.classes,
+        stays=snapshot.verdict.stays,
+        duplicate_group=_pictures(snapshot),
+        similar_group=snapshot.similar.of_row,
+        in_evaluation=results.in_evaluation,
+        blank=_blank(snapshot),
+    )
+    result = validate(images, work.report)
+    tasks.complete(work, {"result": asdict(result), "inputs": _stamp(snapshot)})
+
+
+def _needs(snapshot: Snapshot) -> str | None:
+    if not snapshot.results.classes:
+        return NEEDS_LABELS
+    if why := snapshot.why_not_run("outlier"):
+        return f"A model check needs embeddings, and the last scan made none. {why}"
+    return None
+
+
+def _require(snapshot: Snapshot) -> None:
+    require_complete(snapshot)
+    if needs := _needs(snapshot):
+        raise ConflictError(needs)
+
+
+def _embeddings(work: Work, connection: Connection, results: Results) -> Array:
+    """A row per image, from the batches that the results' own model measured."""
+    scan, blocks = scans.get(connection, results.scan_id), work.blocks(connection, "batch")
+    assert scan is not None
+    current = blocks.parts_with({"embedding": block_versions(scan.notes["model"])["embedding"]}, {})
+    rows_in = {batch: results.rows_of(ids) for batch, ids in blocks.named("image_id")}
+    column, missing = np.zeros((0, 0), np.float16), results.readable.copy()
+    # In order of batch, so that an image that was measured again ends up with its latest.
+    for batch, block in blocks.named("embedding"):
+        if batch in current:
+            if not len(column):
+                column = np.zeros((results.size, block.shape[1]), block.dtype)
+            rows, present = rows_in[batch], rows_in[batch] >= 0
+            column[rows[present]], missing[rows[present]] = block[present], False
+    if missing.any():
+        raise ConflictError("Some embeddings are out of date. Scan the dataset again first.")
+    return column
+
+
+def _labels(results: Results) -> Array:
+    """An image with objects of several classes has no one class to learn."""
+    counts = np.bincount(results.arrays["label_row"], minlength=results.size)
+    return np.where(results.readable & (counts == 1), results.label, -1)
+
+
+def _pictures(snapshot: Snapshot) -> Array:
+    """Duplicate groups, in which identical files stay together even if a person parted them."""
+    results, groups = snapshot.results, snapshot.groups
+    of_content = groups.count + np.arange(results.content_count)
+    of_content[results.content[groups.rows]] = groups.numbers
+    return results.spread(of_content, -1)
+
+
+def _blank(snapshot: Snapshot) -> Mask:
+    return snapshot.flags.get("low_information", np.zeros(snapshot.results.size, bool))
+
+
+def _stamp(snapshot: Snapshot) -> list[int]:
+    """Of all that a result depends on. A decision that changes none of it leaves it current."""
+    columns = snapshot.verdict.stays, snapshot.groups.of_row, _blank(snapshot)
+    return [snapshot.results.scan_id, *(zlib.crc32(column.data) for column in columns)]
