@@ -20,6 +20,7 @@ from pixsift.db.tables import OWNER_ID
 from pixsift.review.actions import DUPLICATE, KEEP, REJECT, Change
 from pixsift.review.results import join_texts
 from pixsift.services.workspace import Workspace
+from pixsift.splits import TEST, TRAIN, VAL
 
 FLAGGED, GROUPED, SIMILAR, UNREADABLE = 0.15, 0.20, 0.10, 0.001
 # One picture in this many changed copies, and one file this many times. Each takes at most a
@@ -29,18 +30,25 @@ SMALL_ACTIONS = 20_000
 # Only the first rows have files. Every image has the hash of one of them, and so its thumbnail.
 FILES = 40
 NEIGHBOURS = 10
+CLASSES, CONFLICTS = 997, 0.01
 
 
 def write_dataset(workspace: Workspace, root: Path, size: int) -> int:
     """The id of the new dataset. Its images have the ids 1 to `size`, in no order."""
     rng = np.random.default_rng(0)
-    paths = sorted(f"part{n % 7}/class{n % 997:03}/IMG_{n:07}.jpg" for n in range(size))
+    paths = sorted(f"part{n % 7}/class{n % CLASSES:03}/IMG_{n:07}.jpg" for n in range(size))
     arrays = _images(rng, paths)
     count = int(arrays["image.content"].max()) + 1
     arrays |= _measurements(rng, count) | _relations(rng, count, size)
     hashes = np.array([_write_photo(root / path, at) for at, path in enumerate(paths[:FILES])])
     arrays["content_hash"] = hashes[np.arange(count) % FILES]
-    arrays["notes"] = np.frombuffer(json.dumps({"not_run": None}).encode(), np.uint8)
+    arrays |= _labels(paths)
+    labels = {"format": "none", "folders_are_classes": True, "summary": "Class folders."}
+    labels |= {"classes": [f"class{n:03}" for n in range(CLASSES)], "orphans": [], "problems": []}
+    labels |= dict.fromkeys(("orphan_count", "problem_count", "box_count", "mask_count"), 0)
+    notes = {"not_run": None, "labels": labels}
+    arrays["notes"] = np.frombuffer(json.dumps(notes).encode(), np.uint8)
+    _label_most_copies_alike(rng, arrays)
     with workspace.database.write() as connection:
         dataset_id = datasets.add(connection, f"{size:,} records", root, "command").id
         scan = scans.add(connection, dataset_id, {}, "Listing files")
@@ -68,6 +76,29 @@ def _images(rng: Generator, paths: list[str]) -> Columns:
         "image.error": join_texts([b"the file ends too soon"] * unreadable),
         "image.content": content.astype(np.int32),
     }
+
+
+def _labels(paths: list[str]) -> Columns:
+    """The class is in the path. Of the seven parts, the last two are the evaluation splits."""
+    parts = np.array([int(path[len("part")]) for path in paths])
+    labels = np.array([int(path.split("/")[1].removeprefix("class")) for path in paths], np.int32)
+    return {
+        "image.split": np.array([*[TRAIN] * 5, VAL, TEST], np.int8)[parts],
+        "image.variant": labels,
+        "label_row": np.arange(len(paths), dtype=np.int32),
+        "label_id": labels,
+    }
+
+
+def _label_most_copies_alike(rng: Generator, arrays: Columns) -> None:
+    """All but a few, and all that have files, take the label of their group's anchor."""
+    content, labels = arrays["image.content"], arrays["label_id"]
+    anchor = np.arange(content.max() + 1)
+    anchor[arrays["pair_second"]] = arrays["pair_first"]
+    label_of_content = np.zeros(len(anchor), np.int32)
+    label_of_content[content[content >= 0]] = labels[content >= 0]
+    alike = (content >= 0) & ((rng.random(len(content)) > CONFLICTS) | (content < FILES))
+    labels[alike] = label_of_content[anchor[content[alike]]]
 
 
 def _measurements(rng: Generator, count: int) -> Columns:

@@ -9,6 +9,7 @@ from pixsift.review.actions import Action
 from pixsift.review.results import Results, join_texts
 from pixsift.review.snapshot import Snapshot
 from pixsift.services.deciding import Receipt
+from pixsift.splits import SPLITS
 
 BAD, GOOD = 0.01, 0.99
 
@@ -25,6 +26,9 @@ class Content:
     grayscale: float = GOOD
     strength: float = 0.9
     differs: bool = False
+    change: int = 0
+    contrast: float = 0.2
+    brightness: float = 0.5
 
 
 @dataclass
@@ -32,6 +36,23 @@ class File:
     id: int
     content: Content | None  # None is unreadable
     changed_in_scan: int = 0
+    frame_ms: int = -1
+
+
+def label_parts(paths):
+    """Columns and notes. The path "train/cat+dog/a" has a split and two labels."""
+    folders = [path.split("/")[:-1] for path in paths]
+    named = [parts if parts and parts[0] in SPLITS else ["", ""] for parts in folders]
+    labels = [sorted(parts[1].split("+")) if parts[1:] and parts[1] else [] for parts in named]
+    classes = sorted({name for names in labels for name in names})
+    pairs = [(row, classes.index(name)) for row, names in enumerate(labels) for name in names]
+    columns = {
+        "image.split": np.array([SPLITS.index(parts[0]) for parts in named], np.int8),
+        "image.variant": np.array([labels.index(each) if each else -1 for each in labels], "i4"),
+        "label_row": np.array([row for row, _ in pairs], np.int32),
+        "label_id": np.array([label for _, label in pairs], np.int32),
+    }
+    return columns, {"labels": {"classes": classes}}
 
 
 def results_of(files, scan_id=1):
@@ -40,7 +61,7 @@ def results_of(files, scan_id=1):
     rows = [files[path] for path in paths]
     contents = list(dict.fromkeys(file.content for file in rows if file.content))
     pairs = [
-        (i, j, min(a.strength, b.strength), 0, a.differs or b.differs)
+        (i, j, min(a.strength, b.strength), a.change ^ b.change, a.differs or b.differs)
         for i, a in enumerate(contents)
         for j, b in enumerate(contents)
         if i < j and a.picture and a.picture == b.picture
@@ -67,11 +88,14 @@ def results_of(files, scan_id=1):
         "area": column("side") ** 2,
         "uniqueness": np.ones(len(contents), np.float32),
         **{name: column(name) for name in ("sharpness", "dark", "grayscale")},
+        **{name: column(name) for name in ("contrast", "brightness")},
+        "image.frame_ms": np.array([file.frame_ms for file in rows], np.int64),
     }
     kinds = {"first": "i4", "second": "i4", "strength": "f4", "change": "u1", "differs": bool}
     for at, (name, kind) in enumerate(kinds.items()):
         arrays[f"pair_{name}"] = np.array([pair[at] for pair in pairs], kind)
-    return Results(scan_id, arrays, {})
+    labels, notes = label_parts(paths)
+    return Results(scan_id, arrays | labels, notes)
 
 
 @dataclass
@@ -81,6 +105,7 @@ class Desk:
     files: dict
     log: list = field(default_factory=list)
     scans: int = 0
+    user_id: int = 1
 
     def __post_init__(self):
         self.rescan()
@@ -107,6 +132,9 @@ class Desk:
 
     def rewrite(self, path, content):
         self.put(path, File(self.files[path].id, content, self.scans + 1))
+
+    def require_owner(self, deed):
+        """Whoever sits at this desk is the owner."""
 
     def record(self, decide):
         change = decide(self.now)

@@ -1,4 +1,5 @@
 // The large view of one image, over whichever list it was opened from.
+import { drawBoxes } from "./boxes.js";
 import { open } from "./dialogs.js";
 import { find, make, on } from "./dom.js";
 import { bind, inTurn } from "./keys.js";
@@ -13,6 +14,8 @@ import { Zoom } from "./zoom.js";
 const LOADED_AHEAD = [1, 2, -1];
 const dialog = find("#viewer");
 const facts = find("#facts");
+// Only in a dataset that has boxes.
+const boxesButton = find('[data-step="boxes"]', dialog);
 const zoom = new Zoom(dialog);
 // `place` is where the list stands. `shown` is another image while a nearest one is looked at.
 let place, shown, closed;
@@ -43,13 +46,14 @@ const drawFacts = coalesced(async () => {
 function show(item) {
   // A copy of its facts, since the element may be redrawn as another image's.
   shown = { dataset: { ...item.dataset } };
-  const { image, path, version, width = 1, height = 1 } = item.dataset;
+  const { image, path, time, version, width = 1, height = 1 } = item.dataset;
   loadAround(item);
   const frame = find(".frame", dialog);
   frame.style.backgroundImage = version ? `url("${address(item, "thumbnail")}")` : "";
   frame.replaceChildren(version ? pictureOf(item) : make("p", {}, "This file cannot be read."));
   frame.toggleAttribute("data-ui-broken", false);
-  find("#viewer-path").textContent = path;
+  if (boxesButton && version) drawBoxes(frame, image);
+  find("#viewer-path").textContent = time ? `${path} at ${time}` : path;
   history.replaceState(null, "", `#image=${image}`);
   zoom.show(width, height);
   facts.ariaBusy = "true";
@@ -82,6 +86,7 @@ const steps = {
   reject: () => decide("Reject"),
   tag: () => chooseTag(targetOf(shown)),
   zoom: () => zoom.toggle(),
+  boxes: () => boxesButton?.setAttribute("aria-pressed", boxesButton.ariaPressed === "false"),
 };
 bind("viewer", {
   ...zoom.keys,
@@ -91,6 +96,7 @@ bind("viewer", {
   x: steps.reject,
   d: () => decide("Duplicate"),
   t: steps.tag,
+  b: steps.boxes,
 });
 on("click", "#viewer [data-step]", (button) => inTurn(steps[button.dataset.step]));
 on("click", ".peek[data-image]", (item) => (dialog.contains(item) ? show(item) : view(item)));

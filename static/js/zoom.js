@@ -101,6 +101,7 @@ export class Zoom {
     const view = `translate(${this.#x}px, ${this.#y}px) scale(${this.#scale})`;
     const magnified = this.#scale / this.#realScale;
     this.dialog.style.setProperty("--view", view);
+    this.dialog.style.setProperty("--scale", this.#scale);
     this.dialog.classList.toggle("crisp", magnified >= CRISP_FROM);
     find("[data-zoom-level]", this.dialog).textContent = `${Math.round(100 * magnified)}%`;
   }

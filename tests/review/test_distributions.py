@@ -43,3 +43,9 @@ def test_an_image_with_several_reasons_is_counted_under_one():
     summary = summarise(Desk.of({"a": dark, "b": dark, "c": Content("2"), "x": None}).now)
     assert summary.reasons == {"unreadable": 1, "dark": 2}
     assert (summary.stays, summary.goes, summary.goes_unreviewed) == (1, 3, 2)
+
+
+def test_one_nearly_black_image_leaves_the_histogram_of_brightness_linear():
+    desk = Desk.of({"a": Content("a", brightness=0.001), "b": Content("b", side=9000)})
+    assert not histogram(desk.now, "brightness").logarithmic
+    assert histogram(desk.now, "area").logarithmic

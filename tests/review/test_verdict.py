@@ -5,6 +5,7 @@ from random import Random
 import pytest
 
 from made_up_scans import BAD, Content, Desk, File
+from pixsift.analysis.duplicates.changes import TILTED
 from pixsift.errors import ConflictError
 from pixsift.review.tiers import summarise_tiers
 from pixsift.services.deciding import undo
@@ -66,6 +67,20 @@ def test_a_tag_beats_any_flag_but_cannot_keep_an_unreadable_file():
 def test_the_keeper_is_unflagged_then_larger_then_sharper_then_first(first, second, keeper):
     desk = Desk.of({"a": Content("1", "cat", **first), "b": Content("2", "cat", **second)})
     assert desk.keepers == desk.staying == {keeper}
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"sharpness": 0.8, "change": TILTED, "contrast": 0.25, "brightness": 0.47},
+        {"sharpness": 0.8, "differs": True},
+        {"sharpness": 0.05, "side": 200},
+    ],
+    ids=["tilted", "marked", "stretched"],
+)
+@pytest.mark.parametrize(("original", "copy"), ["ab", "ba"])
+def test_a_copy_that_only_seems_sharper_or_larger_is_not_the_keeper(damage, original, copy):
+    assert Desk.of({original: SMALL, copy: replace(SMALL, **damage)}).keepers == {original}
 
 
 def test_a_copy_with_a_local_difference_stays_until_a_person_decides():
@@ -189,10 +204,11 @@ def random_content(rng):
     return Content(f"{picture}{side}", picture, side, dark=dark, strength=strength)
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(100))
 def test_removing_copies_never_removes_the_picture(seed):
     rng = Random(seed)
-    desk, away = Desk.of({str(n): random_content(rng) for n in range(8)}), []
+    folders = ["", "train/x/", "train/y/", "val/x/", "test/x/"] if seed % 2 else [""]
+    desk, away = Desk.of({f"{rng.choice(folders)}{n}": random_content(rng) for n in range(8)}), []
 
     def some_grouped():
         grouped = sorted(desk.paths(desk.now.groups.of_row >= 0))
@@ -204,12 +220,18 @@ def test_removing_copies_never_removes_the_picture(seed):
 
     moves = [
         lambda: tag(desk, "Duplicate", *some_grouped()),
-        lambda: accept_keepers(desk, rng.choice(["near", "identical"])),
+        lambda: accept_keepers(desk, rng.choice(["conflict", "near", "identical"])),
         lambda: (paths := some_grouped()) and choose_keepers(desk, desk.ids(paths[0])),
         lambda: (paths := some_grouped()) and separate(desk, desk.ids(paths[0])),
         lambda: tag(desk, "Reject", rng.choice(sorted(desk.files))),
         lambda: apply_settings(desk, CheckSettings({"duplicates": rng.choice([0.5, 0.7, 1])})),
         lambda: apply_settings(desk, CheckSettings({"dark": rng.choice([0.5, 0.7])})),
+        lambda: apply_settings(
+            desk, CheckSettings(modes={"evaluation_splits": rng.choice(["exclude", "review"])})
+        ),
+        lambda: apply_settings(
+            desk, CheckSettings(modes={"dark": rng.choice(["exclude", "severe"])})
+        ),
         lambda: desk.log and undo(desk, rng.choice(desk.log).id),
         lambda: len(desk.files) > 1 and take_away(),
         lambda: away and desk.put(*away.pop()),

@@ -23,7 +23,7 @@ def test_a_file_is_read_as_an_editor_saves_it(encoding):
         ('{"dark": {"threshold": 30}}', "from 0 to 1"),
         ('{"dark": {"threshold": NaN}}', "from 0 to 1"),
         ('{"dark": {"threshold": true}}', "from 0 to 1"),
-        ('{"dark": {"mode": ["off"]}}', "exclude, review or off"),
+        ('{"dark": {"mode": ["off"]}}', "exclude, severe, review or off"),
         ('{"dark": {"mode": "off"}, "DARK": {"mode": "review"}}', "twice"),
     ],
     ids=lambda value: value[:30],

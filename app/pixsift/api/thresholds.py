@@ -7,8 +7,9 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
 from pixsift.api.schemas import Body
+from pixsift.errors import NotFoundError
 from pixsift.review import distributions, views
-from pixsift.review.actions import Mode
+from pixsift.review.modes import FALLBACKS, Mode, require_check
 from pixsift.review.summary import CheckSummary, summarise_check
 from pixsift.services.deciding import Receipt, Review
 from pixsift.services.thresholds import (
@@ -68,7 +69,15 @@ def set_threshold(review: CurrentReview, check: str, body: NewThreshold) -> Chan
 
 @router.put("/modes/{check}")
 def set_mode(review: CurrentReview, check: str, body: NewMode) -> ChangedCheck:
-    return _changed(review, check, CheckSettings(modes={check: body.mode}))
+    return _changed(review, require_check(check), CheckSettings(modes={check: body.mode}))
+
+
+@router.put("/fallbacks/{name}")
+def set_fallback(review: CurrentReview, name: str, body: NewMode) -> Receipt:
+    """`evaluation_splits` or `CHECK_pile_up`: `review` spares its images, `exclude` does not."""
+    if name not in FALLBACKS:
+        raise NotFoundError(f"There is no fall-back {name!r}. There are: {', '.join(FALLBACKS)}.")
+    return apply_settings(review, CheckSettings(modes={name: body.mode}))
 
 
 @router.get("/thresholds/{check}/boundary")

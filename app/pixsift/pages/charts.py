@@ -4,12 +4,17 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from pixsift.review.classes import Balance, before_and_after
+from pixsift.review.snapshot import Snapshot
+
 WIDTH, HEIGHT = 1000, 100
 # One image among a million still gets a bar that can be seen.
 LOWEST_BAR = 5
 BAR_SHARE = 0.8
 # The share of a chart's width that a method's label takes on a tablet.
 LABEL_WIDTH = 0.08
+# As many as COCO has, and more than anyone reads down.
+CLASS_BARS = 100
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,11 @@ def bars(counts: Sequence[int]) -> str:
         return f"M{place * step + (step - width) / 2:g} {HEIGHT}v-{height:.0f}h{width}V{HEIGHT}z"
 
     return "".join(bar(place, count) for place, count in enumerate(counts) if count)
+
+
+def balance(snapshot: Snapshot) -> Balance:
+    """The bars of the classes and the splits, before and after cleaning."""
+    return before_and_after(snapshot, CLASS_BARS)
 
 
 def marks(cuts: Mapping[str, float]) -> list[Mark]:

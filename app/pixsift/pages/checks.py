@@ -9,8 +9,9 @@ from pixsift.pages.frame import Ready
 from pixsift.pages.listing import View, sheet
 from pixsift.review import distributions, views
 from pixsift.review.actions import DUPLICATES
+from pixsift.review.modes import EVALUATION_SPLITS, EXCLUDING, PILE_UPS
 from pixsift.review.snapshot import Snapshot
-from pixsift.review.summary import summarise_check
+from pixsift.review.summary import Fallback, summarise_check, summarise_fallbacks
 
 router = APIRouter(prefix="/datasets/{dataset_id}/checks")
 
@@ -31,6 +32,7 @@ def show_check(frame: Ready, name: str) -> Response:
         "check.html",
         check=check,
         checks=checks,
+        fallbacks=_fallbacks(snapshot, name),
         histogram=distributions.histogram(snapshot, name),
         counts_below=distributions.counts_below(snapshot, name),
         cuts=distributions.method_cuts(snapshot, name),
@@ -42,6 +44,16 @@ def show_check(frame: Ready, name: str) -> Response:
 @router.get("/{name}/boundary")
 def show_boundary(frame: Ready, name: str, value: Annotated[float, Query(ge=0, le=1)]) -> Response:
     return frame.render("parts/boundary.html", name=name, sides=_sides(frame.snapshot, name, value))
+
+
+def _fallbacks(snapshot: Snapshot, name: str) -> list[Fallback]:
+    """Those that bear on what this check flags."""
+    flags = snapshot.flags.get(name, snapshot.verdict.spare)
+    in_evaluation = (
+        snapshot.modes[name] in EXCLUDING and (flags & snapshot.results.in_evaluation).any()
+    )
+    names = (PILE_UPS.get(name), EVALUATION_SPLITS if in_evaluation else None)
+    return [each for each in summarise_fallbacks(snapshot) if each.name in names]
 
 
 def _sides(snapshot: Snapshot, name: str, value: float) -> list[list[list[views.Image]]]:

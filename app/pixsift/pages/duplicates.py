@@ -11,7 +11,7 @@ from pixsift.review import tiers, views
 from pixsift.review.actions import DUPLICATES
 from pixsift.review.filters import match_token
 from pixsift.review.snapshot import Snapshot
-from pixsift.review.summary import summarise_check
+from pixsift.review.summary import summarise_check, summarise_fallbacks
 from pixsift.review.tiers import Tier
 from pixsift.services.duplicates import to_accept
 
@@ -28,9 +28,13 @@ _REVIEWED: dict[Show, bool | None] = {"undecided": False, "decided": True, "all"
 @router.get("/duplicates")
 def show_duplicates(frame: Ready, tier: Tier | None = None, show: Show = "undecided") -> Response:
     snapshot = frame.snapshot
+    spares_copies = (snapshot.verdict.spare & snapshot.results.in_evaluation).any()
     return frame.render(
         "duplicates.html",
         check=summarise_check(snapshot, DUPLICATES),
+        fallbacks=[
+            each for each in summarise_fallbacks(snapshot) if spares_copies and not each.pile_ups
+        ],
         tiers=tiers.summarise_tiers(snapshot),
         matches={name: match_token(snapshot, to_accept(snapshot, name)) for name in tiers.TIERS},
         **_duplicate_page(snapshot, tier, show, None),
@@ -55,13 +59,15 @@ def show_card(frame: Ready, image_id: int, also: Members = ()) -> Response:
 
 
 @router.get("/similar")
-def show_similar(frame: Ready) -> Response:
-    return frame.render("similar.html", **_similar_page(frame.snapshot, None))
+def show_similar(frame: Ready, across_splits: bool = False) -> Response:
+    return frame.render("similar.html", **_similar_page(frame.snapshot, None, across_splits))
 
 
 @router.get("/similar/more")
-def show_more_similar(frame: Ready, cursor: str | None = None) -> Response:
-    return frame.render("parts/scenes.html", **_similar_page(frame.snapshot, cursor))
+def show_more_similar(
+    frame: Ready, cursor: str | None = None, across_splits: bool = False
+) -> Response:
+    return frame.render("parts/scenes.html", **_similar_page(frame.snapshot, cursor, across_splits))
 
 
 def _duplicate_page(
@@ -73,8 +79,11 @@ def _duplicate_page(
     return {"page": page, "groups": groups, "tier": tier, "show": show}
 
 
-def _similar_page(snapshot: Snapshot, cursor: str | None) -> dict[str, Any]:
-    page = tiers.similar_page(snapshot, GROUPS, cursor)
+def _similar_page(snapshot: Snapshot, cursor: str | None, across_splits: bool) -> dict[str, Any]:
+    page = tiers.similar_page(snapshot, GROUPS, cursor, across_splits)
     groups = views.similar_groups(snapshot, page.rows, SIMILAR_MEMBERS)
-    plain = View.model_validate({})
-    return {"page": page, "scenes": [(group, Sheet(plain, group.members)) for group in groups]}
+    scenes = [
+        (group, Sheet(View.model_validate({"similar": group.members[0].id}), group.members))
+        for group in groups
+    ]
+    return {"page": page, "scenes": scenes, "across_splits": across_splits}

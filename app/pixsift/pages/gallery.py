@@ -2,13 +2,14 @@
 
 from typing import Annotated
 
-import numpy as np
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
+from pixsift.pages.facets import Facets
 from pixsift.pages.frame import Ready
 from pixsift.pages.listing import SHEET, View, same_sheet, sheet
 from pixsift.review.distributions import histogram
+from pixsift.review.filters import matches
 from pixsift.review.folders import subfolders
 from pixsift.review.ranking import BY_PATH
 
@@ -27,14 +28,12 @@ class SheetQuery(View):
 @router.get("/gallery")
 def show_gallery(frame: Ready, view: Annotated[View, Query()]) -> Response:
     snapshot = frame.snapshot
-    decisions = snapshot.decisions
     return frame.render(
         "gallery.html",
         view=view,
         sheet=sheet(snapshot, view),
         histogram=None if view.sort == BY_PATH else histogram(snapshot, view.sort),
-        flags={name: np.count_nonzero(mask) for name, mask in snapshot.flags.items()},
-        tags={tag: np.count_nonzero(decisions.tagged(tag)) for tag in decisions.tags},
+        facets=Facets(snapshot, view, matches(snapshot, view)),
         folders=subfolders(snapshot.results, view.folder or "", FOLDERS),
         most_folders=FOLDERS,
     )

@@ -6,12 +6,14 @@ from fastapi import APIRouter, Response
 from pixsift.pages.frame import CurrentFrame, Frame, ReadyFrame
 from pixsift.review import tiers, views
 from pixsift.review.actions import DUPLICATES
+from pixsift.review.classes import before_and_after
 from pixsift.review.distributions import histogram
 from pixsift.review.next_steps import next_steps
-from pixsift.review.ranking import lowest, order_of
-from pixsift.review.results import Results, Rows
+from pixsift.review.ranking import worst_contents
+from pixsift.review.results import Rows
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.summary import summarise
+from pixsift.services.labels import recognised
 from pixsift.web.site import CurrentDataset
 
 router = APIRouter(prefix="/datasets/{dataset_id}")
@@ -29,6 +31,8 @@ def show_overview(frame: CurrentFrame) -> Response:
     return frame.render(
         "overview.html",
         summary=summary,
+        found=recognised(snapshot.results),
+        gutted=before_and_after(snapshot, 0).gutted_count,
         steps=next_steps(summary),
         histograms={name: histogram(snapshot, name, BINS) for name in ran},
         examples={name: views.images(snapshot, _examples(snapshot, name)) for name in ran},
@@ -48,12 +52,7 @@ def _examples(snapshot: Snapshot, name: str) -> Rows:
     """A check's worst images. For duplicates, the most doubtful pairs."""
     results, groups = snapshot.results, snapshot.groups
     if name != DUPLICATES:
-        return results.remember(("worst", name), lambda: _worst(results, name))
+        return worst_contents(results, name)[:EXAMPLES]
     first = tiers.duplicate_page(snapshot, np.ones(groups.count, bool), EXAMPLES // 2, None).rows
     pairs = [tiers.members_to_show(snapshot, groups, number, 2) for number in groups.of_row[first]]
     return np.concatenate([first[:0], *pairs])
-
-
-def _worst(results: Results, check: str) -> Rows:
-    """Identical files show once."""
-    return lowest(results.first_row_of_content, order_of(results.arrays[check]), EXAMPLES)

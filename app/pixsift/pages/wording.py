@@ -3,9 +3,11 @@
 from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.metrics import METRICS
 from pixsift.review.ranking import BY_PATH
-from pixsift.review.verdict import COPY, TAG_REASON, UNREADABLE
+from pixsift.review.verdict import COPY, LEAK, TAG_REASON, UNREADABLE
+from pixsift.review.views import Image
 
-_TITLES = {BY_PATH: "Path", COPY: "Copy", UNREADABLE: "Unreadable"}
+_TITLES = {BY_PATH: "Path", COPY: "Copy", LEAK: "Leaked copy", UNREADABLE: "Unreadable"}
+SEVERITIES = {"severe": "Severe", "mild": "Mild", "watch": "Watch: just passing"}
 _METHODS = {"auto": "Automatic", "ght": "GHT"}
 
 
@@ -15,6 +17,22 @@ def title(name: str) -> str:
         return f"Tagged {name.removeprefix(TAG_REASON)}"
     known = CHECKS.get(name) or METRICS.get(name)
     return known.title if known else _TITLES.get(name, name)
+
+
+def timestamp(milliseconds: int) -> str:
+    """Such as 0:07.250 or 1:02:07.000."""
+    minutes, rest = divmod(milliseconds, 60_000)
+    start = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
+    return f"{start}:{rest / 1000:06.3f}"
+
+
+def labels(image: Image) -> str:
+    return ", ".join(image.labels) or ("background" if image.annotated else "not annotated")
+
+
+def share(value: float) -> str:
+    """One image in a million is not 0%."""
+    return "<0.1%" if 0 < value < 0.001 else f"{value:.1%}".replace(".0%", "%")
 
 
 def method(name: str) -> str:

@@ -14,8 +14,10 @@ from pixsift.review.snapshot import Snapshot, require_check
 BINS = 100
 # A threshold moves in steps of 1/1000, and the page knows the count at each without asking.
 STEPS = 1000
-# Values that span more than this ratio, such as areas, get bins of equal ratio.
+# Values with no upper bound get bins of equal ratio once they span more than this.
 LOGARITHMIC_FROM = 50
+# Sharpness is a variance: it spans powers of ten in any set.
+UNBOUNDED = ("area", "aspect_ratio", "sharpness")
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ def histogram(snapshot: Snapshot, name: str, bins: int = BINS) -> Histogram:
     if name not in CHECKS and name != DUPLICATES and len(values):
         low, high = float(values[0]), float(values[-1])
         high = high if high > low else low + max(1.0, abs(low))
-    logarithmic = low > 0 and high > LOGARITHMIC_FROM * low
+    logarithmic = name in UNBOUNDED and low > 0 and high > LOGARITHMIC_FROM * low
     edges = (np.geomspace if logarithmic else np.linspace)(low, high, bins + 1).astype(np.float32)
     below = np.searchsorted(values, edges[1:-1])
     counts = np.diff(below, prepend=0, append=len(values))

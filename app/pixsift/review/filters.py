@@ -15,9 +15,12 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from pixsift.analysis.checks import CHECKS
 from pixsift.errors import InvalidInputError
 from pixsift.review.groups import Groups
+from pixsift.review.modes import FALLBACKS
 from pixsift.review.results import Mask, Results, shown
+from pixsift.review.severity import SEVERITIES
 from pixsift.review.snapshot import Snapshot
-from pixsift.review.verdict import COPY, TAG_REASON, UNREADABLE
+from pixsift.review.verdict import COPY, LEAK, TAG_REASON, UNREADABLE, main_reasons
+from pixsift.splits import SPLITS
 
 # Far more than the checks, tags or metrics that anyone combines, and longer than any path.
 MAX_TERMS, MAX_TEXT = 50, 4096
@@ -45,6 +48,16 @@ class ImageFilter(BaseModel):
     )
     outcome: Literal["stays", "goes"] | None = None
     reason: Text | None = Field(None, description="Goes for this reason, as in `excluded.csv`.")
+    main_reason: Text | None = Field(None, description="Goes for this reason before any other.")
+    severity: Terms = Field(
+        [], description="`severe`, `mild` or `watch`: its worst finding, or as `CHECK:severe`."
+    )
+    label: Terms = Field([], description="Has one of these labels.")
+    split: Terms = Field([], description="In one of `train`, `val`, `test` and `none`.")
+    annotated: bool | None = None
+    leaked: bool | None = Field(None, description="Has a copy in another split.")
+    label_conflict: bool | None = Field(None, description="Has a copy with other labels or boxes.")
+    spared: Text | None = Field(None, description="Stays because of this fall-back to review.")
     reviewed: bool | None = Field(None, description="A person's tag settles it.")
     outdated: bool | None = Field(None, description="Its file changed after it was decided.")
     status: Literal["ok", "unreadable"] | None = None
@@ -89,6 +102,15 @@ def _conditions(snapshot: Snapshot, wanted: ImageFilter) -> Iterator[Mask]:
         yield verdict.stays == (wanted.outcome == "stays")
     if wanted.reason:
         yield _going_for(snapshot, wanted.reason)
+    if wanted.main_reason:
+        going = _going_for(snapshot, wanted.main_reason)
+        yield next(
+            (mask for why, mask in main_reasons(verdict) if why == wanted.main_reason), going
+        )
+    if wanted.severity:
+        checks = [name for name in wanted.flagged if name in snapshot.grades]
+        yield np.logical_or.reduce([_graded(snapshot, term, checks) for term in wanted.severity])
+    yield from _label_conditions(snapshot, wanted)
     if wanted.reviewed is not None:
         yield verdict.reviewed == wanted.reviewed
     if wanted.outdated is not None:
@@ -107,6 +129,44 @@ def _conditions(snapshot: Snapshot, wanted: ImageFilter) -> Iterator[Mask]:
         yield path_search(results)(wanted.search)
 
 
+def _label_conditions(snapshot: Snapshot, wanted: ImageFilter) -> Iterator[Mask]:
+    results, verdict = snapshot.results, snapshot.verdict
+    if wanted.label:
+        names = set(wanted.label)
+        yield results.in_classes(np.array([name in names for name in results.classes], bool))
+    if wanted.split:
+        yield np.logical_or.reduce([results.split == _split(name) for name in wanted.split])
+    if wanted.annotated is not None:
+        yield results.annotated == wanted.annotated
+    if wanted.leaked is not None:
+        yield verdict.leaked == wanted.leaked
+    if wanted.label_conflict is not None:
+        yield verdict.label_conflict == wanted.label_conflict
+    if wanted.spared:
+        if wanted.spared not in FALLBACKS:
+            known = "evaluation_splits or CHECK_pile_up"
+            raise InvalidInputError(f"{wanted.spared!r} is not a fall-back. Use {known}.")
+        yield verdict.spared.get(wanted.spared, np.zeros(results.size, bool))
+
+
+def _split(name: str) -> int:
+    names = ("none", *SPLITS[1:])
+    if name not in names:
+        raise InvalidInputError(f"{name!r} is not a split. Use one of: {', '.join(names)}.")
+    return names.index(name)
+
+
+def _graded(snapshot: Snapshot, term: str, checks: list[str]) -> Mask:
+    """Without a check of its own, a term is about the worst of `checks`, or else of all."""
+    check, _, severity = term.rpartition(":")
+    if severity not in SEVERITIES[1:]:
+        raise InvalidInputError(f"{term!r} is not a severity. Use severe, mild or watch.")
+    if check and check not in snapshot.grades:
+        return _flagged_by(snapshot, check)
+    found = [snapshot.grades[name] for name in ([check] if check else checks)]
+    return np.asarray(np.maximum.reduce(found or [snapshot.severity]) == SEVERITIES.index(severity))
+
+
 def parse_range(term: str) -> tuple[str, np.float32, np.float32]:
     try:
         name, low, high = term.split(":")
@@ -121,6 +181,10 @@ def parse_range(term: str) -> tuple[str, np.float32, np.float32]:
 def _flagged(snapshot: Snapshot, name: str) -> Mask:
     if name in ("any", "none"):
         return snapshot.verdict.flagged if name == "any" else ~snapshot.verdict.flagged
+    return _flagged_by(snapshot, name)
+
+
+def _flagged_by(snapshot: Snapshot, name: str) -> Mask:
     if name not in CHECKS:
         raise InvalidInputError(f"{name!r} is not a check. Use one of: {', '.join(CHECKS)}.")
     snapshot.values(name)  # A check that did not run says so, and never looks like no flags.
@@ -130,9 +194,10 @@ def _flagged(snapshot: Snapshot, name: str) -> Mask:
 def _going_for(snapshot: Snapshot, reason: str) -> Mask:
     if reason in CHECKS:
         snapshot.values(reason)
-    elif reason not in (UNREADABLE, COPY) and not reason.startswith(TAG_REASON):
+    elif reason not in (UNREADABLE, COPY, LEAK) and not reason.startswith(TAG_REASON):
         raise InvalidInputError(
-            f"{reason!r} is not a reason. Use {UNREADABLE}, {COPY}, a check, or {TAG_REASON}NAME."
+            f"{reason!r} is not a reason. "
+            f"Use {UNREADABLE}, {COPY}, {LEAK}, a check, or {TAG_REASON}NAME."
         )
     return snapshot.verdict.reasons.get(reason, np.zeros(snapshot.results.size, bool))
 
@@ -140,7 +205,7 @@ def _going_for(snapshot: Snapshot, reason: str) -> Mask:
 def _place_in_group(snapshot: Snapshot, place: str) -> Mask:
     grouped, verdict = snapshot.groups.of_row >= 0, snapshot.verdict
     keeper = grouped & ~verdict.is_copy
-    return {"keeper": keeper, "copy": verdict.is_copy, "held": verdict.held}.get(place, ~grouped)
+    return {"keeper": keeper, "copy": verdict.spare, "held": verdict.held}.get(place, ~grouped)
 
 
 def _group_of(groups: Groups, row: int) -> Mask:

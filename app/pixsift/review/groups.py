@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from pixsift.analysis.corpus import Array
 from pixsift.analysis.duplicates.groups import PAIR_COLUMNS, Grouping, group
+from pixsift.review.blemishes import blemishes
 from pixsift.review.decisions import ALONE, APART
 from pixsift.review.results import Mask, Results, Rows, Values
 
@@ -46,6 +47,16 @@ class Groups:
         found[self.numbers.compress(mask[self.rows])] = True
         return found
 
+    def across(self, values: Array, least: int, among: Mask | None = None) -> Mask:
+        """For each group, whether its members have two different values of `least` or more."""
+        found, numbers = values[self.rows], self.numbers
+        counted = found >= least if among is None else (found >= least) & among[self.rows]
+        found, numbers = found.compress(counted), numbers.compress(counted)
+        one, mixed = np.zeros(self.count, values.dtype), np.zeros(self.count, bool)
+        one[numbers] = found
+        mixed[numbers.compress(found != one[numbers])] = True
+        return mixed
+
     def members_of(self, chosen: Mask) -> Mask:
         """For each image, whether its group is among the chosen."""
         return np.append(chosen, False)[self.of_row]
@@ -58,15 +69,31 @@ class DuplicateGroups(Groups):
     strength: Values
     change: NDArray[np.uint8]
     differs: Mask
-    content: NDArray[np.int32]
+    marked: Mask
+    distorted: Mask  # tilted or stretched
+    results: Results
+
+    @cached_property
+    def conflicted(self) -> Mask:
+        """For each group, whether its annotated members disagree in labels or boxes."""
+        return self.across(self.results.variant, 0)
+
+    @cached_property
+    def label_conflict(self) -> Mask:
+        return self.members_of(self.conflicted) & self.results.annotated
+
+    @cached_property
+    def leaked(self) -> Mask:
+        """The images that have a copy in another split."""
+        return self.members_of(self.across(self.results.split, 1)) & (self.results.split > 0)
 
     @cached_property
     def tiers(self) -> NDArray[np.intp]:
-        """0 with a local difference, 1 for other changed copies, and 2 for identical files."""
-        changed = np.zeros(self.count, bool)
-        first = self.content[self.first_rows][self.numbers]
-        changed[self.numbers.compress(self.content[self.rows] != first)] = True
-        return np.where(changed, 1 - self.any_member(self.differs), 2)
+        """0 with a label conflict, 1 with a local difference, 2 if changed, 3 if identical."""
+        changed = self.across(self.results.content, 0)
+        return np.select(
+            [self.conflicted, changed & self.any_member(self.differs), changed], [0, 1, 2], 3
+        )
 
     @cached_property
     def weakest(self) -> Values:
@@ -85,12 +112,15 @@ def duplicate_groups(
     # Files with the same content always share a label; the upper half is for those alone.
     labels = results.spread(np.where(joined, matched.anchor, size + np.arange(size)), -1)
     labels[separation == ALONE] = -1
+    marked, distorted = blemishes(results.arrays, matched)
     return DuplicateGroups(
         *_numbered(labels),
         strength=results.spread(np.where(joined, matched.strength, 1).astype(np.float32), 1),
         change=results.spread(np.where(joined, matched.change, 0).astype(np.uint8), 0),
         differs=results.spread(joined & matched.differs, False),
-        content=results.content,
+        marked=results.spread(joined & marked, False),
+        distorted=results.spread(joined & distorted, False),
+        results=results,
     )
 
 
@@ -100,6 +130,13 @@ def similar_groups(results: Results) -> Groups:
         return Groups(*_numbered(results.spread(labels, -1)))
 
     return results.remember("similar groups", find)
+
+
+def possible_leaks(results: Results) -> Mask:
+    """For each similar group, whether it has different pictures in different splits."""
+    return results.remember(
+        "possible leaks", lambda: similar_groups(results).across(results.split, 1)
+    )
 
 
 def _matched(results: Results, threshold: float) -> Grouping:

@@ -10,6 +10,7 @@ from pixsift.review.results import Mask, Results, Rows, Values
 from pixsift.review.snapshot import Snapshot
 
 BY_PATH = "path"
+FEW = 12
 _LAST = np.uint32(0xFFFFFFFF)
 
 
@@ -36,6 +37,14 @@ def worst_rows(snapshot: Snapshot, check: str, count: int) -> Rows:
     return snapshot.results.remember(
         ("worst", check, count),
         lambda: ranked(snapshot, snapshot.results.readable, check, False, count, None).rows,
+    )
+
+
+def worst_contents(results: Results, check: str) -> Rows:
+    """A few of the check's worst, with identical files only once."""
+    return results.remember(
+        ("worst contents", check),
+        lambda: lowest(results.first_row_of_content, order_of(results.arrays[check]), FEW),
     )
 
 

@@ -14,23 +14,21 @@ from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.corpus import Array
 from pixsift.errors import NotFoundError
 from pixsift.review.actions import Ids
+from pixsift.splits import SPLITS, VAL
 
 Mask = NDArray[np.bool_]
 Rows = NDArray[np.intp]
 Values = NDArray[np.float32]
 T = TypeVar("T")
 
-IMAGE_COLUMNS = tuple(
-    f"image.{name}"
-    for name in ("id", "path", "size", "is_link", "changed_in_scan", "error", "content")
-)
+ANNOTATIONS = "annotations"
 # Enough for every column's sorted copy, histogram and cuts, and as much again.
 REMEMBERED = 256
 
 
 class Results:
-    """Of `arrays`, the IMAGE_COLUMNS are per image. All others are per distinct content, which
-    identical files share, or per verified pair."""
+    """Of `arrays`, those named "image.*" are per image. All others are per distinct content, which
+    identical files share, per verified pair, or per label on an image."""
 
     def __init__(self, scan_id: int, arrays: Mapping[str, Array], notes: Mapping[str, Any]) -> None:
         self.scan_id = scan_id
@@ -42,6 +40,17 @@ class Results:
         self.readable: Mask = self.content >= 0
         self.size = len(self.ids)
         self.content_count = len(arrays["content_hash"])
+        self.frame_ms: NDArray[np.int64] = self._or_all("image.frame_ms", np.int64(-1))
+        self.split: NDArray[np.int8] = self._or_all("image.split", np.int8(0))  # indexes SPLITS
+        self.variant: NDArray[np.int32] = self._or_all("image.variant", np.int32(-1))
+        self.annotated: Mask = self.variant >= 0
+        self.in_evaluation: Mask = self.split >= VAL
+        self.has_frames = bool((self.frame_ms >= 0).any())
+        self.has_splits, self.has_labels = bool(self.split.any()), bool(self.annotated.any())
+        self.has_boxes = bool(notes.get("labels", {}).get("box_count"))
+        self.classes: list[str] = notes.get("labels", {}).get("classes", [])
+        self._label_rows = arrays.get("label_row", np.zeros(0, np.int32))
+        self._label_ids = arrays.get("label_id", np.zeros(0, np.int32))
         self._columns: dict[str, Array] = {}
         self._remembered: dict[Hashable, Any] = {}
         self._lock = Lock()
@@ -56,6 +65,46 @@ class Results:
         """Why each unreadable row could not be read."""
         causes = split_texts(self.arrays["image.error"])
         return dict(zip(np.flatnonzero(~self.readable).tolist(), causes, strict=True))
+
+    @cached_property
+    def label(self) -> NDArray[np.int32]:
+        """Each image's place in `classes`, or -1. Of several labels, the first by name."""
+        label = np.full(self.size, -1, np.int32)
+        first = np.diff(self._label_rows, prepend=-1) > 0
+        label[self._label_rows[first]] = self._label_ids[first]
+        return label
+
+    def labels_of(self, rows: Rows) -> list[list[str]]:
+        wanted = rows.astype(self._label_rows.dtype)
+        starts, ends = (self._label_rows.searchsorted(at).tolist() for at in (wanted, wanted + 1))
+        return [
+            [self.classes[at] for at in self._label_ids[start:end].tolist()]
+            for start, end in zip(starts, ends, strict=True)
+        ]
+
+    def in_classes(self, chosen: Mask) -> Mask:
+        """For each image, whether one of its labels is among the chosen."""
+        mask = np.zeros(self.size, bool)
+        mask[self._label_rows.compress(chosen.take(self._label_ids))] = True
+        return mask
+
+    def count_by_class(self, mask: Mask) -> Array:
+        labels = self._label_ids.compress(mask.take(self._label_rows))
+        return np.bincount(labels, minlength=len(self.classes))
+
+    def count_by_split(self, mask: Mask) -> list[int]:
+        return [int(np.count_nonzero(mask & (self.split == at))) for at in range(len(SPLITS))]
+
+    @cached_property
+    def class_sizes(self) -> Array:
+        return np.bincount(self._label_ids, minlength=len(self.classes))
+
+    @cached_property
+    def split_sizes(self) -> list[int]:
+        return self.count_by_split(np.ones(self.size, bool))
+
+    def _or_all(self, name: str, value: np.generic) -> Array:
+        return self.arrays[name] if name in self.arrays else np.full(self.size, value)
 
     def has(self, name: str) -> bool:
         return name in self.arrays

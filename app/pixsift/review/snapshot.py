@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial, reduce
 
 import numpy as np
 
@@ -11,16 +11,16 @@ from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH
 from pixsift.analysis.metrics import METRICS
 from pixsift.errors import ConflictError, InvalidInputError
 from pixsift.review import decisions as log_rules
-from pixsift.review.actions import DUPLICATES, Action, Mode
+from pixsift.review.actions import DUPLICATES, Action
 from pixsift.review.decisions import Decisions
 from pixsift.review.groups import DuplicateGroups, Groups, duplicate_groups, similar_groups
+from pixsift.review.modes import DEFAULT_MODES, FALLBACKS, Mode, require_check
+from pixsift.review.pile_ups import PileUp, pile_ups
 from pixsift.review.results import Mask, Results, Values
+from pixsift.review.severity import MILD, Grades, grades
 from pixsift.review.verdict import Verdict, decide
 
-DEFAULT_MODES: dict[str, Mode] = {
-    **{name: check.default_mode for name, check in CHECKS.items()},
-    DUPLICATES: "exclude",
-}
+__all__ = ["DEFAULT_MODES", "Snapshot", "Threshold", "require_check"]
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,18 @@ class Snapshot:
     def modes(self) -> dict[str, Mode]:
         return {name: self.decisions.modes.get(name, mode) for name, mode in DEFAULT_MODES.items()}
 
+    @cached_property
+    def fallbacks(self) -> dict[str, Mode]:
+        return {name: self.decisions.modes.get(name, mode) for name, mode in FALLBACKS.items()}
+
+    @property
+    def finds_leaks(self) -> bool:
+        return self.results.has_splits and self.modes[DUPLICATES] != "off"
+
+    @property
+    def finds_conflicts(self) -> bool:
+        return self.results.has_labels and self.modes[DUPLICATES] != "off"
+
     def ran(self, name: str) -> bool:
         """Whether the scan worked out this metric or check."""
         return name == DUPLICATES or self.results.has(_stored_as(name))
@@ -93,13 +105,38 @@ class Snapshot:
         return self._singularity if name == "singularity" else self.results.column(name)
 
     @cached_property
+    def grades(self) -> dict[str, Grades]:
+        """The severity of each image, for each check that ran and is not off."""
+        on = [name for name in CHECKS if self.ran(name) and self.modes[name] != "off"]
+        cuts = {name: self.threshold(name).value for name in on}
+        return {
+            name: self.results.remember(
+                ("grades", name, at), partial(grades, self.values(name), at)
+            )
+            for name, at in cuts.items()
+        }
+
+    @cached_property
+    def severity(self) -> Grades:
+        """Each image's worst grade."""
+        return reduce(np.maximum, self.grades.values(), np.zeros(self.results.size, np.uint8))
+
+    @cached_property
     def flags(self) -> dict[str, Mask]:
         """For each check that ran and is not off."""
-        return {
-            name: self.values(name) < self.threshold(name).value
-            for name in CHECKS
-            if self.ran(name) and self.modes[name] != "off"
+        return {name: grade >= MILD for name, grade in self.grades.items()}
+
+    @cached_property
+    def pile_ups(self) -> dict[str, tuple[list[PileUp], Mask]]:
+        """For each check whose flags pile up, the classes and their flagged images."""
+        found = {
+            name: self.results.remember(
+                ("pile-ups", name, self.threshold(name).value),
+                partial(pile_ups, self.results, name, flags),
+            )
+            for name, flags in (self.flags if self.results.classes else {}).items()
         }
+        return {name: piles for name, piles in found.items() if piles[0]}
 
     @cached_property
     def groups(self) -> DuplicateGroups:
@@ -112,20 +149,14 @@ class Snapshot:
 
     @cached_property
     def verdict(self) -> Verdict:
-        return decide(self.results, self.decisions, self.flags, self.modes, self.groups)
+        piled_up = {name: mask for name, (_, mask) in self.pile_ups.items()}
+        modes = self.modes | self.fallbacks
+        return decide(self.results, self.decisions, self.grades, piled_up, modes, self.groups)
 
     @cached_property
     def _singularity(self) -> Values:
         uniqueness = self.results.column(_stored_as("singularity"))
-        return np.where(self.verdict.is_copy, np.float32(0), uniqueness)
-
-
-def require_check(name: str) -> str:
-    """Of the things that have a threshold and a mode."""
-    if name not in DEFAULT_MODES:
-        known = ", ".join(DEFAULT_MODES)
-        raise InvalidInputError(f"{name!r} is not a check. Use one of: {known}.")
-    return name
+        return np.where(self.verdict.spare, np.float32(0), uniqueness)
 
 
 def _stored_as(name: str) -> str:

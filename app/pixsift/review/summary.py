@@ -5,10 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from pixsift.analysis.checks import CHECKS
-from pixsift.review.actions import DUPLICATES, Mode
+from pixsift.review.actions import DUPLICATES
+from pixsift.review.classes import Leak, leaks
+from pixsift.review.groups import possible_leaks
+from pixsift.review.modes import EVALUATION_SPLITS, EXCLUDING, PILE_UPS, Mode
+from pixsift.review.pile_ups import PileUp
 from pixsift.review.results import Mask
+from pixsift.review.severity import MILD, SEVERE, SEVERITIES, WATCH, Grades
 from pixsift.review.snapshot import Snapshot, Threshold, require_check
-from pixsift.review.verdict import COPY
+from pixsift.review.verdict import COPY, main_reasons
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,17 @@ class CheckSummary:
     flagged: int | None  # None when it did not run or is off
     reviewed: int  # of the flagged
     excluded: int  # left out of the manifest by it
+    severities: dict[str, int]  # empty where nothing is graded
+
+
+@dataclass(frozen=True)
+class Fallback:
+    """A case in which flagged images stay, unless its mode is set to exclude."""
+
+    name: str
+    mode: Mode
+    spared: int
+    pile_ups: list[PileUp]  # empty for the evaluation splits
 
 
 @dataclass(frozen=True)
@@ -40,15 +56,18 @@ class Summary:
     reasons: dict[str, int]  # each image under its weightiest reason, so these add up to `goes`
     tags: dict[str, int]
     checks: list[CheckSummary]
+    leakage: int | None  # images with a copy in another split. None when it did not run
+    label_conflicts: int | None  # images with a copy that is annotated differently. Likewise
+    disputed: int  # undecided copies that stay because their labels differ from their keeper's
+    leaks: list[Leak]
+    possible_leaks: int  # similar groups that span splits
+    fallbacks: list[Fallback]
 
 
 def summarise(snapshot: Snapshot) -> Summary:
     results, verdict, decisions = snapshot.results, snapshot.verdict, snapshot.decisions
-    reasons, counted = {}, np.zeros(results.size, bool)
-    for reason, mask in verdict.reasons.items():
-        if count := _count(mask & ~counted):
-            reasons[reason] = count
-        counted |= mask
+    reasons = {name: count for name, mask in main_reasons(verdict) if (count := _count(mask))}
+    waiting = verdict.stays & ~verdict.decided
     return Summary(
         images=results.size,
         stays=_count(verdict.stays),
@@ -56,20 +75,41 @@ def summarise(snapshot: Snapshot) -> Summary:
         goes_unreviewed=_count(~verdict.stays & ~verdict.reviewed & results.readable),
         unreadable=_count(~results.readable),
         outdated=_count(verdict.outdated),
-        held=_count(verdict.held & verdict.stays & ~verdict.decided),
+        held=_count(verdict.held & ~verdict.disputed & waiting),
         duplicate_groups=snapshot.groups.count,
         similar_groups=snapshot.similar.count,
         reasons=reasons,
         tags={tag: _count(decisions.tagged(tag)) for tag in decisions.tags},
         checks=[summarise_check(snapshot, name) for name in snapshot.modes],
+        leakage=_count(verdict.leaked) if snapshot.finds_leaks else None,
+        label_conflicts=_count(verdict.label_conflict) if snapshot.finds_conflicts else None,
+        disputed=_count(verdict.disputed & waiting),
+        leaks=leaks(snapshot),
+        possible_leaks=_count(possible_leaks(results)),
+        fallbacks=summarise_fallbacks(snapshot),
     )
+
+
+def summarise_fallbacks(snapshot: Snapshot) -> list[Fallback]:
+    """Those that apply to this dataset."""
+    spared = {name: _count(mask) for name, mask in snapshot.verdict.spared.items()}
+    cases: dict[str, list[PileUp]] = {}
+    if snapshot.results.in_evaluation.any():
+        cases[EVALUATION_SPLITS] = []
+    for check, (piles, _) in snapshot.pile_ups.items():
+        if snapshot.modes[check] in EXCLUDING:
+            cases[PILE_UPS[check]] = piles
+    return [
+        Fallback(name, snapshot.fallbacks[name], spared.get(name, 0), piles)
+        for name, piles in cases.items()
+    ]
 
 
 def summarise_check(snapshot: Snapshot, name: str) -> CheckSummary:
     verdict, mode = snapshot.verdict, snapshot.modes[require_check(name)]
     if name == DUPLICATES:
         title, description = "Duplicates", "A copy of another image, which is kept in its place."
-        flags, reason = (None if mode == "off" else verdict.is_copy), COPY
+        flags, reason = (None if mode == "off" else verdict.spare), COPY
     else:
         title, description = CHECKS[name].title, CHECKS[name].description
         flags, reason = snapshot.flags.get(name), name
@@ -83,7 +123,13 @@ def summarise_check(snapshot: Snapshot, name: str) -> CheckSummary:
         flagged=None if flags is None else _count(flags),
         reviewed=0 if flags is None else _count(flags & verdict.reviewed),
         excluded=_count(verdict.reasons[reason]) if reason in verdict.reasons else 0,
+        severities=count_severities(snapshot.grades[name]) if name in snapshot.grades else {},
     )
+
+
+def count_severities(grades: Grades) -> dict[str, int]:
+    """The worst first."""
+    return {SEVERITIES[grade]: _count(grades == grade) for grade in (SEVERE, MILD, WATCH)}
 
 
 def _count(mask: Mask) -> int:

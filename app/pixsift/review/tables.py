@@ -13,7 +13,9 @@ from pixsift.analysis.metrics import METRICS
 from pixsift.review.actions import DUPLICATES
 from pixsift.review.groups import Groups
 from pixsift.review.results import Mask, Rows
+from pixsift.review.severity import SEVERITIES
 from pixsift.review.snapshot import Snapshot
+from pixsift.splits import SPLITS
 
 Table = dict[str, Array | Sequence[str]]
 
@@ -44,6 +46,7 @@ def manifest_table(snapshot: Snapshot, among: Mask | None = None) -> Table:
         "height": snapshot.results.column("height")[rows],
         "flags": _Texts(rows, partial(_names, snapshot.flags)),
         "tags": _Texts(rows, partial(_names, snapshot.decisions.marks)),
+        **where_they_apply(snapshot, rows),
     }
 
 
@@ -55,7 +58,22 @@ def excluded_table(snapshot: Snapshot, among: Mask | None = None) -> Table:
         "reasons": _Texts(rows, partial(_names, verdict.reasons)),
         "decided_by_person": verdict.decided[rows] & snapshot.results.readable[rows],
         "keeper_path": _Texts(rows, partial(_keeper_paths, snapshot)),
+        **_keeper_timestamps(snapshot, rows),
+        **where_they_apply(snapshot, rows),
     }
+
+
+def where_they_apply(snapshot: Snapshot, rows: Rows) -> Table:
+    """A frame's timestamp, the split and the labels, each only in a dataset that has any."""
+    results = snapshot.results
+    table: Table = {}
+    if results.has_frames:
+        table["timestamp_ms"] = np.ma.masked_less(results.frame_ms[rows], 0)
+    if results.has_splits:
+        table["split"] = _Texts(rows, partial(_words, SPLITS, results.split))
+    if results.has_labels:
+        table["label"] = _Texts(rows, lambda some: list(map(";".join, results.labels_of(some))))
+    return table
 
 
 def summary_table(snapshot: Snapshot) -> Table:
@@ -87,6 +105,14 @@ def summary_table(snapshot: Snapshot) -> Table:
     is_off = snapshot.modes[DUPLICATES] == "off"
     table["duplicate_group"] = empty if is_off else _numbers(snapshot.groups)
     table["similar_group"] = _numbers(snapshot.similar)
+    table["severity"] = _Texts(every, partial(_words, SEVERITIES, snapshot.severity))
+    table |= where_they_apply(snapshot, every)
+    for name, applies, found in (
+        ("leakage", results.has_splits, snapshot.verdict.leaked),
+        ("label_conflict", results.has_labels, snapshot.verdict.label_conflict),
+    ):
+        if applies:
+            table[f"is_{name}_issue"] = empty if is_off else np.ma.array(found, mask=unreadable)
     return table
 
 
@@ -101,6 +127,20 @@ def _keeper_paths(snapshot: Snapshot, rows: Rows) -> list[str]:
         snapshot, snapshot.verdict.keepers[snapshot.groups.of_row[rows[copies]]]
     )
     return list(paths)
+
+
+def _keeper_timestamps(snapshot: Snapshot, rows: Rows) -> Table:
+    """A path alone does not name a keeper that is a frame."""
+    if not snapshot.results.has_frames:
+        return {}
+    copies, times = snapshot.verdict.is_copy[rows], np.full(len(rows), -1)
+    keepers = snapshot.verdict.keepers[snapshot.groups.of_row[rows[copies]]]
+    times[copies] = snapshot.results.frame_ms[keepers]
+    return {"keeper_timestamp_ms": np.ma.masked_less(times, 0)}
+
+
+def _words(words: Sequence[str], places: Array, rows: Rows) -> list[str]:
+    return [words[at] for at in places[rows].tolist()]
 
 
 def _numbers(groups: Groups) -> Array:

@@ -5,13 +5,14 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from pixsift.review.groups import Groups
+from pixsift.review.groups import Groups, possible_leaks
 from pixsift.review.ranking import Page, order_of, page
 from pixsift.review.results import Mask, Rows
 from pixsift.review.snapshot import Snapshot
 
-# doubtful: a member may show something that the keeper does not. near: the same picture, changed.
-Tier = Literal["doubtful", "near", "identical"]
+# conflict: members differ in labels or boxes. doubtful: a member may show something that the
+# keeper does not. near: the same picture, changed.
+Tier = Literal["conflict", "doubtful", "near", "identical"]
 TIERS: tuple[Tier, ...] = get_args(Tier)
 
 
@@ -46,7 +47,8 @@ def summarise_tiers(snapshot: Snapshot) -> list[TierSummary]:
     groups, tiers, undecided = snapshot.groups, tier_numbers(snapshot), undecided_copies(snapshot)
     counted = (tiers, tiers[groups.any_member(undecided)], tiers[groups.of_row[undecided]])
     counts = [np.bincount(numbers, minlength=len(TIERS)).tolist() for numbers in counted]
-    return [TierSummary(*row) for row in zip(TIERS, *counts, strict=True)]
+    found = [TierSummary(*row) for row in zip(TIERS, *counts, strict=True)]
+    return [each for each in found if each.tier != "conflict" or snapshot.results.has_labels]
 
 
 def duplicate_page(snapshot: Snapshot, chosen: Mask, limit: int, cursor: str | None) -> Page:
@@ -56,11 +58,14 @@ def duplicate_page(snapshot: Snapshot, chosen: Mask, limit: int, cursor: str | N
     return page(snapshot.results, groups.first_rows[chosen], order_of(doubt[chosen]), limit, cursor)
 
 
-def similar_page(snapshot: Snapshot, limit: int, cursor: str | None) -> Page:
+def similar_page(
+    snapshot: Snapshot, limit: int, cursor: str | None, across_splits: bool = False
+) -> Page:
     """The first row of each similar group, the largest group first."""
     groups = snapshot.similar
-    order = order_of(-groups.sizes.astype(np.float32))
-    return page(snapshot.results, groups.first_rows, order, limit, cursor)
+    chosen = possible_leaks(snapshot.results) if across_splits else slice(None)
+    order = order_of(-groups.sizes[chosen].astype(np.float32))
+    return page(snapshot.results, groups.first_rows[chosen], order, limit, cursor)
 
 
 def members_to_show(snapshot: Snapshot, groups: Groups, number: int, limit: int) -> Rows:

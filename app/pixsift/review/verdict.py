@@ -3,19 +3,22 @@
 Where the machine is in doubt, the image stays and waits for a person.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
 
-from pixsift.review.actions import DUPLICATE, DUPLICATES, Mode
+from pixsift.review.actions import DUPLICATE, DUPLICATES
 from pixsift.review.decisions import TOGETHER, Decisions
 from pixsift.review.groups import DuplicateGroups
 from pixsift.review.keeper import best_of_each
+from pixsift.review.modes import EVALUATION_SPLITS, EXCLUDING, PILE_UPS, Mode
 from pixsift.review.results import Mask, Results, Rows
+from pixsift.review.severity import MILD, SEVERE, Grades
+from pixsift.splits import TEST
 
-UNREADABLE, COPY = "unreadable", "duplicate"
+UNREADABLE, COPY, LEAK = "unreadable", "duplicate", "leakage"
 TAG_REASON = "tag:"
 
 
@@ -27,6 +30,11 @@ class Verdict:
     keepers: Rows  # by group number
     is_copy: Mask  # in a duplicate group, and not its keeper
     held: Mask  # a copy that may differ from its keeper, so it stays until a person decides
+    disputed: Mask  # held because its labels or boxes are not its keeper's
+    spare: Mask  # a copy that is not disputed
+    leaked: Mask  # has a copy in another split
+    label_conflict: Mask  # has a copy that is annotated differently
+    spared: dict[str, Mask]  # by fall-back: what it keeps in, that the machine would leave out
     lapsed: Mask  # its Duplicate tag no longer counts
     decided: Mask  # a person's tag settles it
     outdated: Mask  # tagged, but its file has changed since
@@ -36,10 +44,12 @@ class Verdict:
 def decide(
     results: Results,
     decisions: Decisions,
-    flags: Mapping[str, Mask],
+    grades: Mapping[str, Grades],
+    piled_up: Mapping[str, Mask],
     modes: Mapping[str, Mode],
     groups: DuplicateGroups,
 ) -> Verdict:
+    """`grades` are of the checks that are on, and `modes` hold those of the fall-backs too."""
     nothing = np.zeros(results.size, bool)
     kept = decisions.with_effect("keep")
     rejected = decisions.with_effect("exclude", but=DUPLICATE) & ~kept
@@ -47,15 +57,29 @@ def decide(
     same_file = results.changed_in_scan <= decisions.copy_since
     tagged_copy = decisions.tagged(DUPLICATE) & same_file & ~kept
     chosen = decisions.chosen & kept & ~decisions.outdated
-    defects = {name: flag & ~kept for name, flag in flags.items() if modes[name] == "exclude"}
+    # The two fall-backs to review: evaluation splits stay whole, and a class keeps its subject.
+    whole = results.in_evaluation if modes[EVALUATION_SPLITS] == "review" else nothing
+    subject = {name: mask for name, mask in piled_up.items() if modes[PILE_UPS[name]] == "review"}
+    faults = {
+        name: (grade >= (SEVERE if modes[name] == "severe" else MILD)) & ~kept
+        for name, grade in grades.items()
+        if modes[name] in EXCLUDING
+    }
+    defects = {name: mask & ~(whole | subject.get(name, nothing)) for name, mask in faults.items()}
     defective = reduce(np.logical_or, defects.values(), nothing)
-    flagged = reduce(np.logical_or, flags.values(), nothing)
+    flagged = reduce(np.logical_or, (grade >= MILD for grade in grades.values()), nothing)
 
-    drawbacks = (rejected, defective, tagged_copy, ~chosen, flagged, groups.differs)
+    standing = (~results.in_evaluation, results.split != TEST, ~results.annotated)
+    flaws = (flagged, groups.marked, groups.distorted)
+    drawbacks = (rejected, defective, tagged_copy, ~chosen, *standing, *flaws)
     keepers = _by_group(best_of_each(results, groups.rows, groups.numbers, drawbacks), groups)
     is_copy = groups.of_row >= 0
     is_copy[keepers] = False
     held = _only(results, best_of_each(results, *_differing(results, groups, keepers), drawbacks))
+    disputed = _only(results, best_of_each(results, *_disputing(groups, keepers), drawbacks))
+    held |= disputed
+    # To drop one side of a conflict for a defect would settle it without anyone's word.
+    contested = disputed & groups.members_of(~defective[keepers]) if disputed.any() else nothing
 
     orphans = _orphans(results, decisions, groups, tagged_copy, rejected | defective)
     tagged_copy[keepers] = False
@@ -65,21 +89,39 @@ def decide(
     for tag, marked in decisions.marks.items():
         if decisions.tags[tag] == "exclude":
             reasons[TAG_REASON + tag] = tagged_copy if tag == DUPLICATE else marked & ~kept
-    reasons |= defects
+    reasons |= {name: mask & ~contested for name, mask in defects.items()}
+    surplus = is_copy & ~held & ~kept if modes[DUPLICATES] == "exclude" else nothing
     if modes[DUPLICATES] == "exclude":
-        reasons[COPY] = is_copy & ~held & ~kept
+        reasons |= {LEAK: surplus & groups.leaked & ~whole, COPY: surplus & ~whole}
+    stays = ~reduce(np.logical_or, reasons.values())
+    spared = {PILE_UPS[name]: faults.get(name, nothing) & mask for name, mask in subject.items()}
+    spared[EVALUATION_SPLITS] = whole & reduce(np.logical_or, faults.values(), surplus)
+    is_on = modes[DUPLICATES] != "off"
     return Verdict(
-        stays=~reduce(np.logical_or, reasons.values()),
+        stays=stays,
         reasons=reasons,
         flagged=flagged,
         keepers=keepers,
         is_copy=is_copy,
         held=held,
+        disputed=disputed,
+        spare=is_copy & ~disputed,
+        leaked=groups.leaked if is_on else nothing,
+        label_conflict=groups.label_conflict if is_on else nothing,
+        spared={name: mask & stays for name, mask in spared.items()},
         lapsed=decisions.tagged(DUPLICATE) & ~tagged_copy,
         decided=kept | rejected | tagged_copy,
         reviewed=(kept | rejected | tagged_copy) & ~decisions.outdated,
         outdated=decisions.outdated & (kept | rejected | decisions.tagged(DUPLICATE)),
     )
+
+
+def main_reasons(verdict: Verdict) -> Iterator[tuple[str, Mask]]:
+    """Each reason, with the images that have no weightier one."""
+    counted = np.zeros_like(verdict.stays)
+    for reason, mask in verdict.reasons.items():
+        yield reason, mask & ~counted
+        counted |= mask
 
 
 def _differing(results: Results, groups: DuplicateGroups, keepers: Rows) -> tuple[Rows, Rows]:
@@ -91,6 +133,14 @@ def _differing(results: Results, groups: DuplicateGroups, keepers: Rows) -> tupl
     other_content = results.content[rows] != results.content[keeper]
     rows = rows[other_content & (groups.differs[rows] | groups.differs[keeper])]
     return rows, results.content[rows].astype(np.intp)
+
+
+def _disputing(groups: DuplicateGroups, keepers: Rows) -> tuple[Rows, Rows]:
+    """The members that are not annotated as their keeper is, numbered by group and annotation."""
+    rows, variant = np.flatnonzero(groups.label_conflict), groups.results.variant
+    rows = rows[variant[rows] != variant[keepers[groups.of_row[rows]]]]
+    sides = groups.of_row[rows].astype(np.int64) << 32 | variant[rows]
+    return rows, np.unique(sides, return_inverse=True)[1]
 
 
 def _orphans(

@@ -12,8 +12,10 @@ from pixsift.analysis.duplicates.groups import describe_change, orientation
 from pixsift.analysis.metrics import METRICS
 from pixsift.errors import NotFoundError
 from pixsift.review.results import Mask, Rows, shown
+from pixsift.review.severity import SEVERITIES
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.tiers import TIERS, Tier, members_to_show, tier_numbers, undecided_copies
+from pixsift.splits import SPLITS
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Membership:
     is_keeper: bool
     identical_to_keeper: bool
     held: bool
+    labels_differ: bool  # it is held for that
     strength: float
     change: list[str]
     mirror: bool  # mirroring it and then turning it clockwise lays it over the anchor
@@ -54,6 +57,15 @@ class Image:
     scores: dict[str, float]
     duplicate: Membership | None
     similar_group: int | None
+    timestamp_ms: int | None  # of a video's frame
+    split: str | None
+    labels: list[str]
+    annotated: bool  # a background is, and has no labels
+    leaked: bool
+    label_conflict: bool
+    severity: str | None  # the worst of `severities`
+    severities: dict[str, str]  # by check
+    spared_by: list[str]  # the fall-backs to review that keep it in
 
 
 @dataclass(frozen=True)
@@ -91,6 +103,9 @@ def images(snapshot: Snapshot, rows: Rows) -> list[Image]:
         _holding(snapshot.decisions.marks, rows),
         _values(snapshot, METRICS, rows),
         _values(snapshot, CHECKS, rows),
+        snapshot.results.labels_of(rows),
+        _severities(snapshot, rows),
+        _holding(snapshot.verdict.spared, rows),
         strict=True,
     )
     return [_image(snapshot, row, *more) for row, more in zip(rows.tolist(), wide, strict=True)]
@@ -104,6 +119,9 @@ def _image(
     tags: list[str],
     metrics: dict[str, float],
     scores: dict[str, float],
+    labels: list[str],
+    severities: dict[str, str],
+    spared_by: list[str],
 ) -> Image:
     results, verdict = snapshot.results, snapshot.verdict
     content, arrays = int(results.content[row]), results.arrays
@@ -130,6 +148,15 @@ def _image(
         scores=scores if readable else {},
         duplicate=_membership(snapshot, row),
         similar_group=int(snapshot.similar.of_row[row]) + 1 or None,
+        timestamp_ms=int(results.frame_ms[row]) if results.frame_ms[row] >= 0 else None,
+        split=SPLITS[results.split[row]] or None,
+        labels=labels,
+        annotated=bool(results.annotated[row]),
+        leaked=bool(verdict.leaked[row]),
+        label_conflict=bool(verdict.label_conflict[row]),
+        severity=SEVERITIES[snapshot.severity[row]] or None,
+        severities=severities,
+        spared_by=spared_by,
     )
 
 
@@ -187,6 +214,13 @@ def _values(snapshot: Snapshot, names: Iterable[str], rows: Rows) -> list[dict[s
     return [dict(zip(columns, line, strict=True)) for line in _lines(columns.values(), rows)]
 
 
+def _severities(snapshot: Snapshot, rows: Rows) -> list[dict[str, str]]:
+    return [
+        {name: SEVERITIES[int(at)] for name, at in zip(snapshot.grades, line, strict=True) if at}
+        for line in _lines(snapshot.grades.values(), rows)
+    ]
+
+
 def _lines(columns: Iterable[Array], rows: Rows) -> list[list[float]]:
     cells = [column[rows] for column in columns]
     lines: list[list[float]] = np.reshape(cells, (len(cells), len(rows))).T.tolist()
@@ -206,6 +240,7 @@ def _membership(snapshot: Snapshot, row: int) -> Membership | None:
         is_keeper=bool(keeper == row),
         identical_to_keeper=bool(results.content[keeper] == results.content[row]),
         held=bool(snapshot.verdict.held[row]),
+        labels_differ=bool(snapshot.verdict.disputed[row]),
         strength=float(groups.strength[row]),
         change=describe_change(code),
         mirror=mirror,

@@ -11,17 +11,19 @@ from pixsift.errors import PixsiftError
 from pixsift.resources import TEMPLATES
 from pixsift.review import tiers, views
 from pixsift.review.actions import DUPLICATES
+from pixsift.review.classes import before_and_after
 from pixsift.review.distributions import histogram
 from pixsift.review.ranking import worst_rows
 from pixsift.review.results import Rows
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.summary import summarise
+from pixsift.services.labels import recognised
 from pixsift.services.pictures import Pictures
 from pixsift.settings import usable_cores
 
 # Enough to judge a finding, in a file that can still be sent by mail.
 WORST, WORST_WITHOUT_FLAGS, GROUPS, MEMBERS, UNREADABLE = 12, 6, 24, 6, 200
-BINS = 50
+BINS, CLASSES = 50, 100
 
 
 def report(snapshot: Snapshot, pictures: Pictures) -> bytes:
@@ -34,6 +36,8 @@ def report(snapshot: Snapshot, pictures: Pictures) -> bytes:
     page = _template().render(
         dataset=pictures.dataset,
         summary=summary,
+        found=recognised(snapshot.results),
+        balance=before_and_after(snapshot, CLASSES),
         worst=worst,
         histograms={name: histogram(snapshot, name, BINS) for name in worst},
         groups=groups,

@@ -16,8 +16,13 @@ from pixsift.db.blocks import Blocks
 from pixsift.db.database import Database
 from pixsift.db.datasets import Dataset
 from pixsift.errors import ConflictError
+from pixsift.review import views
+from pixsift.review.actions import DUPLICATES
+from pixsift.review.classes import before_and_after
 from pixsift.review.distributions import histogram, method_cuts
 from pixsift.review.filters import path_search
+from pixsift.review.folders import subfolders
+from pixsift.review.ranking import worst_contents
 from pixsift.review.results import Results
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.summary import summarise
@@ -122,6 +127,12 @@ def _first_answers(snapshot: Snapshot) -> Iterator[object]:
     """What is worked out once for a scan, in the order that a person comes to it."""
     yield summarise(snapshot)
     yield snapshot.results.paths
-    yield from (histogram(snapshot, name) for name in (*CHECKS, *METRICS) if snapshot.ran(name))
+    ran = [name for name in CHECKS if snapshot.ran(name)]
+    yield from (histogram(snapshot, name) for name in (*ran, DUPLICATES))
+    yield from (worst_contents(snapshot.results, name) for name in ran)
+    yield snapshot.groups.tiers, snapshot.groups.weakest, snapshot.groups.sizes
+    yield views.image(snapshot, 0), snapshot.results.errors, before_and_after(snapshot, 0)
+    yield from (histogram(snapshot, name) for name in METRICS if snapshot.ran(name))
+    yield subfolders(snapshot.results, "", 1), snapshot.results.row_of(snapshot.results.ids[0])
     yield path_search(snapshot.results)
-    yield from (method_cuts(snapshot, name) for name in CHECKS if snapshot.ran(name))
+    yield from (method_cuts(snapshot, name) for name in ran)

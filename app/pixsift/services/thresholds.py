@@ -3,11 +3,12 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, get_args
+from typing import Any
 
 from pixsift.errors import InvalidInputError, LimitError
-from pixsift.review.actions import Change, Mode
-from pixsift.review.snapshot import Snapshot, require_check
+from pixsift.review.actions import Change
+from pixsift.review.modes import modes_of, require_check
+from pixsift.review.snapshot import Snapshot
 from pixsift.services.deciding import Receipt, Review
 
 # A real file is under a kilobyte.
@@ -17,32 +18,35 @@ _EXAMPLE = '{"blurry": {"threshold": 0.3, "mode": "exclude"}}'
 
 @dataclass(frozen=True)
 class CheckSettings:
-    """By check, or "duplicates". A threshold of None is automatic. Others stay as they are."""
+    """By check, or "duplicates". A threshold of None is automatic. Others stay as they are.
+
+    `modes` may also name a fall-back to review.
+    """
 
     thresholds: Mapping[str, float | None] = field(default_factory=dict)
     modes: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for name in (*self.thresholds, *self.modes):
-            require_check(name)
         for name, value in self.thresholds.items():
+            require_check(name)
             if value is not None and not (type(value) in (int, float) and 0 <= value <= 1):
                 raise InvalidInputError(
                     f'The threshold of {name} is {value!r}. Give a number from 0 to 1, or "auto".'
                 )
         for name, mode in self.modes.items():
-            if mode not in get_args(Mode):
+            *others, last = modes_of(name)
+            if mode not in (*others, last):
                 raise InvalidInputError(
-                    f"The mode of {name} is {mode!r}. Use exclude, review or off."
+                    f"The mode of {name} is {mode!r}. Use {', '.join(others)} or {last}."
                 )
 
 
 def apply_settings(review: Review, settings: CheckSettings) -> Receipt:
     def decide(snapshot: Snapshot) -> Change | None:
-        present = snapshot.decisions.thresholds
+        present, modes = snapshot.decisions.thresholds, snapshot.modes | snapshot.fallbacks
         detail = {
             "thresholds": {k: v for k, v in settings.thresholds.items() if present.get(k) != v},
-            "modes": {k: v for k, v in settings.modes.items() if snapshot.modes[k] != v},
+            "modes": {k: v for k, v in settings.modes.items() if modes[k] != v},
         }
         return Change("settings", detail) if any(detail.values()) else None
 
@@ -55,7 +59,8 @@ def settings_file(snapshot: Snapshot) -> bytes:
         name: {"threshold": snapshot.decisions.thresholds.get(name, "auto"), "mode": mode}
         for name, mode in snapshot.modes.items()
     }
-    return json.dumps(checks, indent=2).encode() + b"\n"
+    lifted = {name: {"mode": mode} for name, mode in snapshot.fallbacks.items() if mode != "review"}
+    return json.dumps(checks | lifted, indent=2).encode() + b"\n"
 
 
 def read_settings_file(data: bytes) -> CheckSettings:

@@ -7,7 +7,8 @@ from pixsift.formats.annotations.recognition import (
     read_annotations,
     still_skipped,
 )
-from pixsift.formats.annotations.record import SPLITS, Annotations, Box, Choice, Format
+from pixsift.formats.annotations.record import Annotations, Box, Choice, Format
+from pixsift.splits import SPLITS
 
 __all__ = [
     "SPLITS",

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from pixsift.formats.annotations.draft import Draft, Messages
 from pixsift.formats.annotations.lookup import Images
-from pixsift.formats.annotations.record import TEST, TRAIN, VAL
+from pixsift.splits import TEST, TRAIN, VAL
 
 
 def label_columns(draft: Draft) -> dict[str, Any]:

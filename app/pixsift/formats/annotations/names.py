@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
 
-from pixsift.formats.annotations.record import NO_SPLIT, TEST, TRAIN, VAL
+from pixsift.splits import NO_SPLIT, TEST, TRAIN, VAL
 
 SPLIT_WORDS = (
     dict.fromkeys(("train", "training", "trainset", "trainval", "trn"), TRAIN)

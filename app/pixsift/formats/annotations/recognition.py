@@ -14,8 +14,9 @@ from pixsift.formats.annotations.draft import MAX_MESSAGES, Draft, Messages
 from pixsift.formats.annotations.lookup import Images
 from pixsift.formats.annotations.masks import find_masks
 from pixsift.formats.annotations.names import extension_of
-from pixsift.formats.annotations.record import SPLITS, Annotations, Choice, Format
+from pixsift.formats.annotations.record import Annotations, Choice, Format
 from pixsift.formats.folders import Listing
+from pixsift.splits import SPLITS
 
 # Raise it when the same files would give another record.
 VERSION = "1"

@@ -10,8 +10,8 @@ from pixsift.analysis.corpus import Array, Columns
 from pixsift.analysis.duplicates.groups import PAIR_COLUMNS
 from pixsift.analysis.metrics import METRICS
 from pixsift.db import datasets
-from pixsift.review.results import IMAGE_COLUMNS
-from pixsift.services.scanning import scratch
+from pixsift.db.block_names import names_starting
+from pixsift.services.scanning import labelling, scratch
 from pixsift.services.scanning.corpus import StoredColumns, columns_of, forget_ended_scans
 from pixsift.services.scanning.recipe import FILE_FACTS
 from pixsift.services.scanning.work import Work
@@ -24,10 +24,15 @@ _RELATIONS = (*PAIR_COLUMNS, "similar_group", "nearest", "nearest_similarity", "
 
 def run(work: Work) -> None:
     corpus = columns_of(work)
-    arrays = {name: corpus.required(name) for name in (*IMAGE_COLUMNS, "content_hash")}
+    with work.workspace.database.read() as connection:
+        per_image = names_starting(work.blocks(connection, "stage"), "image.")
+    arrays = {name: corpus.required(name) for name in (*per_image, "content_hash")}
     not_run = work.scan.notes["not_run"] if corpus.size else "No image could be read."
-    arrays["notes"] = np.frombuffer(json.dumps({"not_run": not_run}).encode(), np.uint8)
     arrays |= _per_content(corpus) if corpus.size else dict.fromkeys(FILE_FACTS, np.zeros(0, int))
+    labels, notes = labelling.lined_up(work, arrays)
+    notes |= {name: work.scan.notes.get(name) for name in ("sample", "provisional")}
+    notes["not_run"] = not_run
+    arrays |= labels | {"notes": np.frombuffer(json.dumps(notes).encode(), np.uint8)}
     work.save_whole("result", work.scan.id, arrays)
     # Results that lack a comparison must not pass for final when the file is back.
     signature = str(corpus.required("signature")[0]) if corpus.column("missed") is None else None

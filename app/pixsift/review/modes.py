@@ -1,0 +1,34 @@
+"""What an owner can set a check to, and the two cases that fall back to review."""
+
+from typing import Literal, get_args
+
+from pixsift.analysis.checks import CHECKS
+from pixsift.errors import InvalidInputError
+from pixsift.review.actions import DUPLICATES
+
+# severe: only the severe findings are left out.
+Mode = Literal["exclude", "severe", "review", "off"]
+EXCLUDING: tuple[Mode, ...] = ("exclude", "severe")
+DEFAULT_MODES: dict[str, Mode] = {
+    **{name: check.default_mode for name, check in CHECKS.items()},
+    DUPLICATES: "exclude",
+}
+
+# Each fall-back has a mode too: review, until the owner sets it to exclude.
+EVALUATION_SPLITS = "evaluation_splits"
+PILE_UPS = {name: f"{name}_pile_up" for name in CHECKS}
+FALLBACKS: dict[str, Mode] = dict.fromkeys((EVALUATION_SPLITS, *PILE_UPS.values()), "review")
+
+
+def require_check(name: str) -> str:
+    """Of the things that have a threshold and a mode."""
+    if name not in DEFAULT_MODES:
+        known = ", ".join(DEFAULT_MODES)
+        raise InvalidInputError(f"{name!r} is not a check. Use one of: {known}.")
+    return name
+
+
+def modes_of(name: str) -> tuple[Mode, ...]:
+    if name in FALLBACKS:
+        return ("exclude", "review")
+    return ("exclude", "review", "off") if require_check(name) == DUPLICATES else get_args(Mode)

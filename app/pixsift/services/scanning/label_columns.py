@@ -1,0 +1,84 @@
+"""Annotations as columns of a scan's results, so that no rule has to compare boxes."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from pixsift.analysis.corpus import Array, Columns
+from pixsift.formats.annotations import Annotations, labels_differ
+from pixsift.review.results import Rows, split_texts
+
+# Boxes are compared with this many earlier ones in a group. Past that, they count as different.
+RECENT_VARIANTS = 8
+
+
+def label_columns(annotations: Annotations, arrays: Columns) -> Columns:
+    """For the images in `arrays`. A dataset with neither labels nor splits gets no columns.
+
+    `image.variant` is the same for copies that are annotated alike, and -1 without annotations.
+    An image has a place in `label_row` and `label_id` for each of its labels.
+    """
+    if not (annotations.annotated.any() or annotations.split.any()):
+        return {}
+    places = {path: row for row, path in enumerate(annotations.paths)}
+    rows = np.array([places.get(path, -1) for path in split_texts(arrays["image.path"])], np.intp)
+
+    def spread(column: Array, otherwise: int) -> Array:
+        return np.append(column, np.array(otherwise, column.dtype))[rows]
+
+    counts = spread(np.diff(annotations.label_starts), 0)
+    owners = np.repeat(np.arange(len(rows), dtype=np.int32), counts)
+    places_in_row = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
+    label_ids = annotations.label_ids[annotations.label_starts[rows[owners]] + places_in_row]
+    variant = spread(np.where(annotations.annotated, _label_sets(annotations), -1), -1)
+    if len(annotations.box_classes):
+        _tell_boxes_apart(variant, annotations, rows, _possible_groups(arrays, variant))
+    return {
+        "image.split": spread(annotations.split, 0),
+        "image.variant": variant,
+        "label_row": owners,
+        "label_id": label_ids,
+    }
+
+
+def _label_sets(annotations: Annotations) -> Array:
+    """A number for each distinct set of labels, from the sum of a random 64 bits for each class."""
+    bits = np.random.default_rng(0).integers(2**64, size=len(annotations.classes), dtype=np.uint64)
+    sums = np.append(np.uint64(0), np.cumsum(bits[annotations.label_ids]))
+    return np.unique(np.diff(sums[annotations.label_starts]), return_inverse=True)[1].astype("i4")
+
+
+def _possible_groups(arrays: Columns, variant: Array) -> Iterable[list[int]]:
+    """Annotated images that have the same labels and could be copies at any threshold."""
+    content, size = arrays["image.content"], len(arrays["content_hash"])
+    linked = np.arange(size)
+    if len(first := arrays.get("pair_first", ())):
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
+        pairs = coo_array((np.ones(len(first)), (first, arrays["pair_second"])), (size, size))
+        linked = connected_components(pairs, directed=False)[1]
+    images = np.flatnonzero((variant >= 0) & (content >= 0))
+    component = linked[content[images]]
+    shared = np.bincount(component)[component] > 1
+    found = defaultdict(list)
+    for image, number in zip(images[shared].tolist(), component[shared].tolist(), strict=True):
+        found[number, variant[image]].append(image)
+    return found.values()
+
+
+def _tell_boxes_apart(
+    variant: Array, annotations: Annotations, rows: Rows, groups: Iterable[list[int]]
+) -> None:
+    unused = int(variant.max()) + 1
+    for first, *others in groups:
+        distinct = [first]
+        for image in others:
+            earlier = dict.fromkeys([first, *distinct[-RECENT_VARIANTS:]])
+            alike = (at for at in earlier if not labels_differ(annotations, rows[image], rows[at]))
+            if (match := next(alike, None)) is None:
+                variant[image], unused = unused, unused + 1
+                distinct.append(image)
+            else:
+                variant[image] = variant[match]

@@ -1,0 +1,67 @@
+"""A dataset's annotations: read with the listing, and lined up with the images at the end."""
+
+import json
+from dataclasses import replace
+from typing import Any, cast
+
+import numpy as np
+
+from pixsift.analysis.corpus import Columns
+from pixsift.formats.annotations import (
+    Annotations,
+    Choice,
+    Format,
+    annotations_stamp,
+    read_annotations,
+    still_skipped,
+)
+from pixsift.formats.folders import Listing
+from pixsift.review.results import ANNOTATIONS
+from pixsift.services.scanning.label_columns import label_columns
+from pixsift.services.scanning.work import Work
+
+
+def annotate(work: Work, listing: Listing) -> tuple[Listing, dict[str, Any]]:
+    """The listing without masks, and notes for the scan. Unchanged files are not read again."""
+    choice = Choice(cast(Format | None, work.options.labels), work.options.folders_are_classes)
+    # A video's frames take the class and the split of its folder.
+    pictured = replace(listing, files=sorted([*listing.files, *listing.videos]))
+    stamp = annotations_stamp(pictured, choice)
+    if stored := _published(work, stamp):
+        annotations = Annotations.from_bytes(stored)
+    else:
+        annotations = read_annotations(work.dataset.root, pictured, choice)
+        stored = annotations.to_bytes()
+    work.save_whole("stage", 0, {ANNOTATIONS: np.frombuffer(stored, np.uint8)})
+    masks = set(annotations.masks)
+    images = replace(
+        listing,
+        files=[file for file in listing.files if file.path not in masks],
+        skipped=still_skipped(listing, annotations),
+    )
+    return images, {"labels_stamp": stamp, "classes": len(annotations.classes) or None}
+
+
+def lined_up(work: Work, arrays: Columns) -> tuple[Columns, dict[str, Any]]:
+    """The columns and the notes that the annotations add to these results."""
+    with work.workspace.database.read() as connection:
+        stored = dict(work.blocks(connection, "stage").named(ANNOTATIONS))
+    if not stored:
+        return {}, {}
+    annotations = Annotations.from_bytes(stored[0].tobytes())
+    noted = ("format", "folders_are_classes", "summary", "classes", "orphans", "problems")
+    notes = {name: getattr(annotations, name) for name in (*noted, "orphan_count", "problem_count")}
+    notes |= {"box_count": len(annotations.box_classes), "mask_count": len(annotations.masks)}
+    columns = label_columns(annotations, arrays) | {ANNOTATIONS: stored[0]}
+    return columns, {"labels": notes, "labels_stamp": work.scan.notes.get("labels_stamp")}
+
+
+def _published(work: Work, stamp: str) -> bytes | None:
+    """The annotations of the last results, if they were read from these same files."""
+    last = work.dataset.results_scan_id or 0
+    with work.workspace.database.read() as connection:
+        blocks = work.blocks(connection, "result")
+        notes = dict(blocks.named("notes")).get(last)
+        if notes is None or json.loads(notes.tobytes()).get("labels_stamp") != stamp:
+            return None
+        return dict(blocks.named(ANNOTATIONS))[last].tobytes()

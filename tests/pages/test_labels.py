@@ -1,0 +1,93 @@
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from PIL import ImageEnhance
+from playwright.sync_api import expect
+
+from browsers import click, press
+from sample_sets import photos, save
+
+
+@pytest.fixture(scope="module")
+def _labelled(serve, tmp_path_factory):
+    root = tmp_path_factory.mktemp("labelled")
+    dark = ImageEnhance.Brightness(photos()[9]).enhance(0.03)
+    images = {f"train/{n}": (photos()[n], "0 0.5 0.5 0.5 0.5") for n in range(8)} | {
+        "train/other": (photos()[1], "1 0.5 0.5 0.5 0.5"),
+        "train/bare": (photos()[8], None),
+        "test/leak": (photos()[0], "0 0.5 0.5 0.5 0.5"),
+        "test/dark": (dark, "2 0.75 0.25 0.5 0.5"),
+    }
+    (root / "data.yaml").write_text("names: [cat, dog, <b>owl]\ntrain: train\ntest: test\n")
+    for name, (photo, text) in images.items():
+        save(photo, root / f"{name}.jpg")
+        if text:
+            (root / f"{name}.txt").write_text(text)
+    (root / "train/lost.txt").write_text("0 0.5 0.5 0.5 0.5")
+    return serve(root)
+
+
+@pytest.fixture
+def labelled(_labelled):
+    yield _labelled
+    _labelled.undo_all()
+
+
+def test_the_overview_gives_the_leaked_share_and_it_opens_those_images(page, labelled):
+    page.goto(labelled.url)
+    expect(page.locator("#leaked-test")).to_contain_text("50%")
+    page.locator("#leaked-test").click()
+    expect(page.locator(".tile")).to_have_count(1)
+    expect(page.locator(".tile")).to_contain_text("leak.jpg")
+
+
+def test_the_labels_page_reports_and_an_owner_can_clean_the_test_split(page, labelled):
+    page.goto(f"{labelled.url}/labels")
+    expect(page.locator("#recognised")).to_contain_text("YOLO: 11 of 12")
+    expect(page.locator("#orphans")).to_contain_text("lost.txt")
+    click(page, "Clean them too")
+    expect(page.locator("#classes tr", has_text="<b>owl")).to_contain_text("Gutted")
+    assert labelled.paths(outcome="goes", split="test") == ["test/dark.jpg"]
+    assert labelled.get("/classes")["gutted_count"] == 1
+    assert Axe().run(page).violations_count == 0
+
+
+def test_an_owner_corrects_the_format(page, labelled):
+    page.goto(f"{labelled.url}/labels")
+    formats = page.get_by_role("group", name="Format")
+    click(formats, "None")
+    expect(page.locator("#recognised")).to_contain_text("No labels")
+    click(formats, "Recognise")
+    expect(page.locator("#recognised")).to_contain_text("YOLO")
+    assert labelled.get("/labels")["splits"] == {"train": 10, "test": 2}
+
+
+def test_a_label_conflict_has_its_own_tier_with_no_accept_all(page, labelled):
+    page.goto(f"{labelled.url}/duplicates?tier=conflict")
+    expect(page.locator(".group")).to_contain_text("dog")
+    expect(page.locator("#tier-conflict button")).to_have_count(0)
+    assert Axe().run(page).violations_count == 0
+
+
+def test_a_box_lies_where_its_label_file_says_and_can_be_hidden(page, labelled):
+    page.goto(f"{labelled.url}/gallery")
+    page.locator("summary", has_text="Labels").click()
+    page.locator(".option", has_text="<b>owl").click()
+    expect(page.locator(".tile")).to_have_count(1)
+    page.locator(".tile").dblclick()
+    expect(page.locator(".box")).to_have_text("<b>owl")
+    box, frame = (page.locator(each).bounding_box() for each in (".box", "#viewer .frame"))
+    right_upper = frame | {"x": frame["x"] + frame["width"] / 2}
+    assert box == pytest.approx(
+        right_upper | {"width": frame["width"] / 2, "height": frame["height"] / 2}, abs=1
+    )
+    assert Axe().run(page).violations_count == 0
+    press(page, "b")
+    expect(page.locator(".box")).to_be_hidden()
+
+
+def test_a_check_can_exclude_only_the_severe(page, labelled):
+    page.goto(f"{labelled.url}/checks/dark")
+    click(page, "Only severe")
+    expect(page.locator("#mode-severe")).to_have_attribute("aria-pressed", "true")
+    page.locator("#severities a", has_text="Severe").click()
+    expect(page.locator(".tile")).to_contain_text("Dark · severe")

@@ -1,0 +1,96 @@
+import csv
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from labelled_sets import png
+from pixsift.services.datasets import dataset_state
+from pixsift.services.labels import annotations_of, boxes_of, recognised
+from pixsift.services.pictures import Pictures
+from sample_sets import photos, save
+from stores import scan, summary_csv
+
+
+def write_yolo(root, labels):
+    """Each image has a photograph's number and the text of its label file, or None."""
+    root.mkdir()
+    (root / "data.yaml").write_text("names: [cat, dog]\ntrain: images/train\nval: images/val\n")
+    for name, (photo, text) in labels.items():
+        save(photos()[photo], root / "images" / f"{name}.jpg")
+        if text is not None:
+            (root / "labels" / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / "labels" / f"{name}.txt").write_text(text)
+    return root
+
+
+def rows_of(workspace, review):
+    text = summary_csv(workspace, review.dataset_id).decode("utf-8-sig")
+    return {
+        row["path"].removeprefix("images/")[:-4]: row for row in csv.DictReader(io.StringIO(text))
+    }
+
+
+def holding(rows, column):
+    return {path for path, row in rows.items() if row[column] == "true"}
+
+
+def test_a_scan_finds_leaks_and_boxes_that_differ(workspace, tmp_path):
+    box, near, far = "0 0.5 0.5 0.2 0.2", "0 0.505 0.5 0.2 0.2", "0 0.2 0.2 0.2 0.2"
+    labels = {
+        "train/leak": (0, box),
+        "val/leak": (0, near),
+        "train/here": (1, box),
+        "train/there": (1, far),
+        "train/bare": (2, None),
+        "train/ground": (2, ""),
+        "train/both": (3, f"{box}\n1 0.3 0.3 0.1 0.1"),
+    }
+    review = scan(workspace, write_yolo(tmp_path / "set", labels), embeddings=False)
+    rows, snapshot = rows_of(workspace, review), review.snapshot()
+    assert holding(rows, "is_leakage_issue") == {"train/leak", "val/leak"}
+    assert holding(rows, "is_label_conflict_issue") == {"train/here", "train/there"}
+    assert (rows["train/both"]["label"], rows["val/leak"]["split"]) == ("cat;dog", "val")
+    going = {path for path, stays in zip(rows, snapshot.verdict.stays, strict=True) if not stays}
+    assert going == {"train/leak", "train/bare"}
+    assert recognised(snapshot.results).unannotated == 1
+
+
+def test_a_rescan_follows_a_changed_label_file_and_an_owners_correction(workspace, tmp_path):
+    root = write_yolo(tmp_path / "set", {"train/a": (0, "0 0.5 0.5 0.2 0.2")})
+    scan(workspace, root, embeddings=False)
+    (root / "labels/train/a.txt").write_text("1 0.5 0.5 0.25 0.25")
+    for _ in range(2):
+        assert (
+            rows_of(workspace, scan(workspace, root, embeddings=False))["train/a"]["label"] == "dog"
+        )
+    assert (
+        "label"
+        not in rows_of(workspace, scan(workspace, root, embeddings=False, labels="none"))["train/a"]
+    )
+
+
+def test_a_mask_is_not_scanned_and_follows_its_image(workspace, tmp_path):
+    save(photos()[0], tmp_path / "set/images/a.jpg")
+    (tmp_path / "set/masks").mkdir()
+    (tmp_path / "set/masks/a.png").write_bytes(png(np.pad(np.ones((20, 20), np.uint8), 20)))
+    results = scan(workspace, tmp_path / "set", embeddings=False).snapshot().results
+    assert results.paths == ["images/a.jpg"]
+    assert annotations_of(results).companions_of(results.paths) == {"masks/a.png"}
+
+
+def test_boxes_on_the_stored_pixels_turn_with_the_exif_orientation(workspace, tmp_path):
+    root, exif = tmp_path / "set", Image.Exif()
+    root.mkdir()
+    exif[0x0112] = 6  # Shown after a quarter turn clockwise, which takes top left to top right.
+    photos()[0].resize((200, 100)).save(root / "a.jpg", exif=exif)
+    (root / "a.xml").write_text(
+        "<annotation><size><width>200</width><height>100</height></size><object><name>cat</name>"
+        "<bndbox><xmin>0</xmin><ymin>0</ymin><xmax>100</xmax><ymax>25</ymax></bndbox>"
+        "</object></annotation>"
+    )
+    review = scan(workspace, root, embeddings=False)
+    dataset = dataset_state(workspace, review.dataset_id).dataset
+    (box,) = boxes_of(Pictures(workspace, dataset, review.snapshot().results), 0)
+    assert box[1:] == pytest.approx((0.75, 0, 1, 0.5))
