@@ -78,10 +78,10 @@ def list_folder(
     wrote there, unless they lie beside other images.
     """
     globs = _Globs(include), _Globs(exclude)
-    listing = _listed(root, _Walk(root, allowed, *globs, SCAN_FOLDERS), not include)
+    listing = _listed(root, _Walk(root, allowed, *globs, hides_scan_output=True), not include)
     if listing.files or listing.videos or not (root / MARKER).exists():
         return listing
-    return _listed(root, _Walk(root, allowed, *globs, ()), not include)
+    return _listed(root, _Walk(root, allowed, *globs, hides_scan_output=False), not include)
 
 
 def _listed(root: Path, walk: "_Walk", is_included: bool) -> Listing:
@@ -101,7 +101,7 @@ def _listed(root: Path, walk: "_Walk", is_included: bool) -> Listing:
 
 
 def is_video(path: str) -> bool:
-    return path[path.rfind(".") :].lower() in VIDEO_EXTENSIONS
+    return _extension(path) in VIDEO_EXTENSIONS
 
 
 def require_folder(root: Path) -> None:
@@ -148,9 +148,9 @@ class _Walk:
         allowed: Sequence[Path] | None,
         include: _Globs,
         exclude: _Globs,
-        hidden_at_root: tuple[str, ...],
+        hides_scan_output: bool,
     ) -> None:
-        self._hidden_at_root = hidden_at_root
+        self._hides_scan_output = hides_scan_output
         self.files: list[ListedFile] = []
         self.videos: list[ListedFile] = []
         self.texts: list[ListedFile] = []
@@ -172,9 +172,8 @@ class _Walk:
         if MARKER in entries:
             if (written := _written_by_pixsift(folder)) is None:
                 return
-            if not folder.prefix:
-                written = {path for path in written if path.startswith(self._hidden_at_root)}
-            folder = folder._replace(own_output=written.union(folder.own_output))
+            if folder.prefix or (self._hides_scan_output and not _is_export(written)):
+                folder = folder._replace(own_output=written.union(folder.own_output))
         for name, entry in entries.items():
             if name in PASSED_OVER or is_litter(name) or name.startswith(PASSED_OVER_PREFIX):
                 continue
@@ -202,7 +201,7 @@ class _Walk:
     def _add_file(self, parent: _Folder, entry: os.DirEntry[str], path: str) -> str | None:
         """Returns the extension or the reason if the file is skipped."""
         name = entry.name
-        extension = name[name.rfind(".") :].lower()
+        extension = _extension(name)
         if extension not in MEDIA_EXTENSIONS:
             if extension in TEXT_EXTENSIONS and not self._exclude.match(path, name):
                 return self._list(self.texts, parent, entry, path) or extension
@@ -261,6 +260,17 @@ def _written_by_pixsift(folder: _Folder) -> set[str] | None:
     except (OSError, ValueError):
         return set()
     return None if stamps is None else {folder.prefix + path for path in stamps}
+
+
+def _is_export(written: Collection[str]) -> bool:
+    return any(
+        _extension(path) in MEDIA_EXTENSIONS and not path.startswith(SCAN_FOLDERS)
+        for path in written
+    )
+
+
+def _extension(path: str) -> str:
+    return path[path.rfind(".") :].lower()
 
 
 def _root_problem(root: Path, error: OSError) -> str:

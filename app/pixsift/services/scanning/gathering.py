@@ -19,6 +19,7 @@ from pixsift.services.originals import require_present
 from pixsift.services.scanning.analysing import STAGE_VERSIONS
 from pixsift.services.scanning.batches import measuring_jobs
 from pixsift.services.scanning.corpus import StoredColumns, corpus_options
+from pixsift.services.scanning.links import removable_links
 from pixsift.services.scanning.recipe import block_versions
 from pixsift.services.scanning.work import Work
 from pixsift.services.scans import stop
@@ -35,6 +36,7 @@ def run(work: Work) -> None:
     columns = _lined_up({name: np.concatenate([p[name] for p in pieces]) for name in pieces[0]})
     if not len(columns["image.id"]):
         raise InvalidInputError(f"The images in {work.dataset.root} have gone. Scan it again.")
+    columns["image.is_link"] = removable_links(work.dataset.root, columns)
     signature = _signature(work, columns)
     if signature == work.dataset.results_signature:
         with work.finish() as connection:
