@@ -36,6 +36,7 @@ services:
     environment:
       <<: *settings
       PIXSIFT_TOKEN: ${PIXSIFT_TOKEN:?set it in .env}
+      PIXSIFT_PUBLIC_URL: ${PIXSIFT_PUBLIC_URL:-}
     ports: ["127.0.0.1:8420:8420"]
     depends_on:
       postgres: { condition: service_healthy }
@@ -46,7 +47,7 @@ services:
         - CMD
         - python
         - -c
-        - import urllib.request as web; web.urlopen("http://127.0.0.1:8420/healthz")
+        - import urllib.request as web; web.urlopen("http://127.0.0.1:8420/readyz")
 
   worker:
     <<: *pixsift

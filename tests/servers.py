@@ -1,5 +1,6 @@
 """Fixtures for the web application: called in process, or run as the real command."""
 
+import copy
 import csv
 import io
 import os
@@ -14,6 +15,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from pixsift.server import create_app
+from pixsift.services import accounts, tokens
 from pixsift.services.roots import DataRoots
 from pixsift.web.site import Site
 from sample_sets import write_sample
@@ -46,6 +48,16 @@ class Scanned:
     def rescan(self):
         self.review = scan(self.client.app.state.site.workspace, self.folder, embeddings=False)
         self.url = f"/api/v1/datasets/{self.review.dataset_id}"
+
+    def member(self, name, role):
+        """The same dataset, as a new user with this role in it."""
+        workspace, theirs = self.review.workspace, copy.copy(self)
+        theirs.user_id = accounts.add_account(workspace, name).id
+        accounts.grant(workspace, self.review.dataset_id, theirs.user_id, role)
+        theirs.token = tokens.make_token(workspace, theirs.user_id, "tests")[1]
+        headers = {"Authorization": f"Bearer {theirs.token}"}
+        theirs.client = TestClient(self.client.app, "http://localhost", headers=headers)
+        return theirs
 
     def call(self, method, address, status=200, **options):
         answer = self.client.request(method, self.url + address, **options)

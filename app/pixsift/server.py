@@ -4,20 +4,23 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import FastAPI, HTTPException
 from fastapi.staticfiles import StaticFiles
 
 from pixsift.api.routes import router as api
 from pixsift.pages.routes import router as pages
 from pixsift.resources import STATIC
+from pixsift.services.operations import why_not_ready
 from pixsift.services.snapshots import kept_warm
+from pixsift.services.tokens import adopt_owner_token
 from pixsift.web.body_limit import BodyLimit
 from pixsift.web.guard import Guard
-from pixsift.web.problems import answer_errors_as_problems
-from pixsift.web.site import Site
+from pixsift.web.problems import MEDIA_TYPE, answer_errors_as_problems
+from pixsift.web.site import CurrentSite, Site
 
 
 def create_app(site: Site) -> FastAPI:
+    adopt_owner_token(site.workspace, site.token)
     app = FastAPI(
         title="pixsift",
         version=version("pixsift"),
@@ -34,6 +37,8 @@ def create_app(site: Site) -> FastAPI:
     app.add_middleware(Guard, site=site)
     answer_errors_as_problems(app)
     app.add_api_route("/healthz", check_health, tags=["Server"])
+    not_ready = {"description": "Why not.", "content": {MEDIA_TYPE: {}}}
+    app.add_api_route("/readyz", check_readiness, tags=["Server"], responses={503: not_ready})
     app.include_router(api)
     app.include_router(pages)
     app.mount("/static", StaticFiles(directory=STATIC))
@@ -50,3 +55,10 @@ async def _running(app: FastAPI) -> AsyncIterator[None]:
 async def check_health() -> dict[str, str]:
     """Needs no token."""
     return {"status": "ok"}
+
+
+def check_readiness(site: CurrentSite) -> dict[str, str]:
+    """Whether the database and the disk can serve requests. Needs no token."""
+    if reason := why_not_ready(site.workspace):
+        raise HTTPException(503, reason)
+    return {"status": "ready"}

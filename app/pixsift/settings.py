@@ -1,6 +1,7 @@
 """Settings, all read from PIXSIFT_* environment variables."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -26,6 +27,7 @@ class Settings:
     decode_megabytes: int | None = None
     broker_url: str | None = field(default=None, repr=False)
     log_level: str | None = None
+    public_url: str | None = None
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "Settings":
@@ -53,12 +55,24 @@ class Settings:
             decode_megabytes=number("DECODE_MEGABYTES"),
             broker_url=setting("BROKER_URL") or None,
             log_level=setting("LOG_LEVEL").lower() or None,
+            public_url=_origin(setting("PUBLIC_URL")) if setting("PUBLIC_URL") else None,
         )
 
     def as_environment(self) -> dict[str, str]:
         """What a worker process needs to share this store."""
         shared = ("home", "database_url", "decode_seconds", "decode_megabytes", "log_level")
         return {f"PIXSIFT_{name.upper()}": str(getattr(self, name) or "") for name in shared}
+
+
+def _origin(url: str) -> str:
+    """As a browser writes it in the header Origin."""
+    found = re.fullmatch(r"(https?)://([a-z0-9._-]+|\[[0-9a-f:]+\])(:[0-9]{1,5})?/?", url.lower())
+    if not found:
+        raise InvalidInputError(
+            "PIXSIFT_PUBLIC_URL should look like https://HOST or https://HOST:PORT, with no path."
+        )
+    scheme, host, port = found.groups("")
+    return f"{scheme}://{host}{'' if port == (':443' if scheme == 'https' else ':80') else port}"
 
 
 def _path(text: str) -> Path:

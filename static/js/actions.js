@@ -1,10 +1,12 @@
 // Buttons, forms and file inputs that call the API, as the templates declare them:
 //   data-send="METHOD path"   data-body (JSON)   data-done (the notice)
 //   data-ask (confirm first)  data-go (a page to open)   data-anew (start the listing again)
+//   data-reveal (the field of the answer to show in the form)   data-go="here" loads the page anew
 import { ask } from "./dialogs.js";
 import { find, on } from "./dom.js";
 import { call } from "./requests.js";
 import { save } from "./saving.js";
+import "./times.js";
 
 export async function act(element, body, failed) {
   const { send, done, go, anew } = element.dataset;
@@ -12,7 +14,8 @@ export async function act(element, body, failed) {
   body ??= JSON.parse(element.dataset.body ?? "null") ?? undefined;
   const options = { text: done, anew: anew !== undefined, leaving: Boolean(go), failed };
   const answer = await save(() => call(method, path, body), options);
-  if (answer && go) location.assign(go.replace("{id}", answer.id));
+  if (answer && go === "here") location.reload();
+  else if (answer && go) location.assign(go.replace("{id}", answer.id));
   return answer;
 }
 
@@ -28,7 +31,12 @@ on("submit", "form[data-send]", async (form, event) => {
   const problem = find(".problem", form);
   problem.hidden = true;
   const failed = (error) => Object.assign(problem, { textContent: error.message, hidden: false });
-  if (!(await act(form, Object.fromEntries(new FormData(form)), failed))) return;
+  const answer = await act(form, Object.fromEntries(new FormData(form)), failed);
+  if (!answer) return;
+  if (form.dataset.reveal) {
+    find(".secret", form).hidden = false;
+    Object.assign(find(".secret input", form), { value: answer[form.dataset.reveal] }).select();
+  }
   form.closest("dialog")?.close();
   if ("reset" in form.dataset) form.reset();
 });

@@ -2,18 +2,19 @@
 import "./actions.js";
 import "./comparer.js";
 import { open } from "./dialogs.js";
-import { find, findAll } from "./dom.js";
+import { find } from "./dom.js";
 import * as filters from "./filters.js";
 import * as grid from "./grid.js";
 import * as groups from "./groups.js";
 import { bind, inTurn } from "./keys.js";
-import { whenDrawn } from "./refresh.js";
+import "./queues.js";
 import { redo, undo } from "./saving.js";
 import * as threshold from "./threshold.js";
 import "./thumbnails.js";
 import { viewLinked } from "./viewer.js";
+import * as work from "./work.js";
 
-const features = { ".grid": grid, ".groups": groups, "#filters": filters, "#threshold": threshold };
+const features = { ".grid": grid, ".groups": groups, "#filters": filters, "#threshold": threshold, "#work": work };
 for (const [selector, feature] of Object.entries(features)) if (find(selector)) feature.start();
 
 // Not awaited: the keys that follow need not wait for the server.
@@ -25,11 +26,6 @@ bind("anywhere", {
   "Ctrl+z": undoLatest,
   "Shift+z": redoLatest,
   "Ctrl+Shift+z": redoLatest,
-});
-
-const moment = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
-whenDrawn(() => {
-  for (const time of findAll("time")) time.textContent = moment.format(time.dataset.seconds * 1000);
 });
 
 addEventListener("popstate", () => inTurn(viewLinked));

@@ -1,4 +1,7 @@
 // Every request to the server. A failure is thrown as an Error with a sentence for a person.
+import { ask } from "./dialogs.js";
+
+const OVERRULE = "Overrule them";
 export const BASE = document.body.dataset.base;
 export const API = `/api/v1${BASE}`;
 
@@ -9,11 +12,23 @@ async function answer(url, options) {
   if (response.ok) return response;
   const problem = await response.json().catch(() => ({}));
   const detail = problem.detail ?? `The server answered ${response.status}.`;
-  throw Object.assign(new Error(detail), { status: response.status });
+  throw Object.assign(new Error(detail), { status: response.status, overrule: problem.overrule });
 }
 
-/** Call the REST API. A path without a leading slash is under the page's dataset. */
+/** Call the REST API. A path without a leading slash is under the page's dataset.
+ * A change that would overturn someone else's decision is put to the person first. */
 export async function call(method, path, body, signal) {
+  try {
+    return await send(method, path, body, signal);
+  } catch (error) {
+    if (!error.overrule) throw error;
+    const choice = await ask("Someone has decided otherwise", error.message, ["Leave it", OVERRULE]);
+    if (choice !== OVERRULE) throw Object.assign(error, { calledOff: true });
+    return call(method, `${path.split("?")[0]}?overrule=${error.overrule}`, body, signal);
+  }
+}
+
+async function send(method, path, body, signal) {
   const raw = body instanceof FormData || body instanceof Blob;
   const response = await answer(path.startsWith("/") ? path : `${API}/${path}`, {
     method,

@@ -17,7 +17,8 @@ async function attempt(send, options) {
     const retry = { label: "Try again", act: () => run(send, options) };
     const about = options.about ? `: ${options.about}` : "";
     const worthRetrying = !error.status || error.status >= 500;
-    if (options.failed) options.failed(error);
+    if (error.calledOff) tell("Their decision stands.");
+    else if (options.failed) options.failed(error);
     else warn(`Not saved${about}. ${error.message}`, worthRetrying && retry);
     return null;
   }
@@ -35,7 +36,7 @@ async function run(send, options) {
  * `send` makes the request, and may return null to call it off. Resolves to its answer, or to
  * null on failure. In `text`, "{images}" becomes the count, or `one` if that is all there was.
  * `anew` starts the listing again, `failed` shows an error in place of a notice about `about`,
- * and with `leaving` the page is not refreshed.
+ * and with `leaving` the page is not refreshed. `undone` runs if the change is taken back.
  */
 export function save(send, { text, ...options } = {}) {
   return run(async () => {
@@ -45,11 +46,11 @@ export function save(send, { text, ...options } = {}) {
   }, options);
 }
 
-function announce({ action_id: id, image_count: count = 0 }, text, { anew, one }) {
+function announce({ action_id: id, image_count: count = 0 }, text, { anew, one, undone: whenUndone }) {
   if (id === null) return tell("Nothing had to change.");
   if (id === undefined) return tell(text);
   const touched = (count === 1 && one) || images(count);
-  const entry = { id, text: text.replace("{images}", () => touched), anew };
+  const entry = { id, text: text.replace("{images}", () => touched), anew, whenUndone };
   done.push(entry);
   undone.length = 0;
   tell(entry.text, { label: "Undo", act: () => undo(entry) });
@@ -65,6 +66,7 @@ function reverse(from, to, chosen, words) {
     from.splice(from.indexOf(entry), 1);
     to.push(Object.assign(entry, { id }));
     options.anew = entry.anew;
+    if (to === undone) entry.whenUndone?.();
     tell(`${words.past}: ${entry.text}`, { label: words.back, act: () => words.goBack(entry) });
   }, options);
 }

@@ -3,6 +3,7 @@ import { find, findAll, images, number } from "./dom.js";
 import { call } from "./requests.js";
 import { saves } from "./saving.js";
 
+const isOwner = document.body.dataset.role === "owner";
 const chosen = new Set();
 // Once everything is selected: the server's count, and its token for exactly those images.
 let everything = null;
@@ -23,7 +24,7 @@ export function paint() {
   const words = everything ? `All ${number(count())} that match` : `${number(count())} selected`;
   find("#selected").textContent = words;
   const total = Number(find("#total")?.dataset.total ?? 0);
-  const offer = { hidden: count() >= total, textContent: `Select all ${number(total)}` };
+  const offer = { hidden: !isOwner || count() >= total, textContent: `Select all ${number(total)}` };
   Object.assign(find("#select-rest"), offer);
   for (const button of findAll("[data-in-group]")) button.hidden = !filter()?.group || everything;
 }
@@ -42,7 +43,8 @@ export function clear() {
 }
 
 export async function selectAll() {
-  if (!filter()) return set(matching(), true);
+  // Only an owner acts on a filter. Others select what they have been shown.
+  if (!filter() || !isOwner) return set(matching(), true);
   everything = await saves.add(() => call("POST", "selections", { filter: filter() }));
   chosen.clear();
   paint();

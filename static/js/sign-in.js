@@ -1,4 +1,6 @@
 // The sign-in form takes the whole link as well as its token, and keeps the view that was asked for.
+import "./actions.js";
+
 const form = document.getElementById("sign-in");
 if (form) {
   const url = new URL(location);

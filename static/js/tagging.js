@@ -1,4 +1,5 @@
 // Putting tags on images. A target is { images, label }: a selection as the API takes it, and words.
+import { askText } from "./asking.js";
 import { ask, open } from "./dialogs.js";
 import { find, findAll, number, on } from "./dom.js";
 import { call } from "./requests.js";
@@ -22,7 +23,7 @@ async function takesGroups({ images, label }) {
   return choice ? choice === WHOLE : null;
 }
 
-export function tag(name, target, effect = listed(name)?.dataset.effect) {
+export function tag(name, target, effect = listed(name)?.dataset.effect, more = {}) {
   const rejects = effect === "exclude" && name !== "Duplicate";
   const send = async () => {
     const whole_groups = rejects && (await takesGroups(target));
@@ -31,7 +32,16 @@ export function tag(name, target, effect = listed(name)?.dataset.effect) {
   };
   const text = Object.hasOwn(VERBS, name) ? `${VERBS[name]} {images}` : `Tagged {images} ${name}`;
   const about = `${name} for ${target.label}`;
-  return save(send, { text, about, one: target.label, anew: "filter" in target.images });
+  return save(send, { text, about, one: target.label, anew: "filter" in target.images, ...more });
+}
+
+/** Resolves to a function that saves the note, or to null if the person backs out. */
+export async function askUnsure({ images, label }, more = {}) {
+  const field = { placeholder: "A note for the owner", required: false, maxLength: 2000 };
+  const note = await askText(`Unsure about ${label}`, field, "Mark Unsure");
+  if (note === null) return null;
+  const send = () => call("POST", "taggings", { ...images, tag: "Unsure", note });
+  return () => save(send, { text: "Marked {images} Unsure", one: label, ...more });
 }
 
 function untag(name, { images }) {
@@ -56,6 +66,8 @@ function finish() {
 on("click", "#tagger li button", (button) => {
   (button.value === "add" ? tag : untag)(button.closest("li").dataset.name, finish());
 });
+
+on("click", "#tagger-unsure", async () => (await askUnsure(finish()))?.());
 
 on("submit", "#tagger form", async (form, event) => {
   event.preventDefault();

@@ -1,7 +1,6 @@
 import re
 
 import pytest
-from fastapi.routing import iter_route_contexts
 from fastapi.testclient import TestClient
 
 from pixsift.services.roots import DataRoots
@@ -26,19 +25,6 @@ def owner(tmp_path_factory):
 @pytest.fixture
 def stranger(owner):
     return TestClient(owner.app, "http://localhost", follow_redirects=False)
-
-
-def test_every_route_but_the_health_check_and_static_files_needs_the_token(stranger):
-    open_to_all = {
-        route.path
-        for route in iter_route_contexts(stranger.app.routes)
-        for method in route.methods or ["GET"]
-        if stranger.request(
-            method, re.sub(r"{.*?}", "1", route.path) + "/" * (not route.methods)
-        ).status_code
-        != 401
-    }
-    assert open_to_all == {"/healthz", "/static"}
 
 
 @pytest.mark.parametrize(

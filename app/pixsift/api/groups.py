@@ -12,7 +12,7 @@ from pixsift.review.filters import match_token
 from pixsift.review.tiers import Tier
 from pixsift.services import duplicates
 from pixsift.services.deciding import Receipt
-from pixsift.web.site import CurrentReview, CurrentSnapshot
+from pixsift.web.site import CurrentSnapshot, Deciding
 
 router = APIRouter(prefix="/datasets/{dataset_id}", tags=["Duplicates"])
 
@@ -100,19 +100,19 @@ def list_duplicate_tiers(snapshot: CurrentSnapshot) -> Tiers:
 
 
 @router.post("/duplicate-acceptances")
-def accept_keepers(review: CurrentReview, body: Acceptance) -> Receipt:
+def accept_keepers(review: Deciding, body: Acceptance) -> Receipt:
     """Tag as Duplicate each copy in these groups that nobody has decided about."""
     return duplicates.accept_keepers(review, body.tier or body.image_ids or [], body.match)
 
 
 @router.post("/duplicate-keepers")
-def choose_keepers(review: CurrentReview, body: Keepers) -> Receipt:
+def choose_keepers(review: Deciding, body: Keepers) -> Receipt:
     """Keep these members of one group, and tag the others Duplicate."""
     return duplicates.choose_keepers(review, body.image_ids)
 
 
 @router.post("/duplicate-separations")
-def separate_images(review: CurrentReview, body: Separation) -> Receipt:
+def separate_images(review: Deciding, body: Separation) -> Receipt:
     """Say that these members of one group, or all, are not copies. It holds through rescans."""
     return duplicates.separate(review, body.image_ids, body.whole_group)
 

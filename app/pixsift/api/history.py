@@ -17,12 +17,13 @@ def list_actions(
     snapshot: CurrentSnapshot,
     limit: Limit = 100,
     cursor: Annotated[int | None, Query(description="The last `next_cursor`.")] = None,
+    user: str | None = None,
 ) -> Paged[history.Entry]:
-    """The newest first."""
-    items = history.entries(snapshot.log, limit, cursor)
-    more = bool(items) and items[-1].id != snapshot.log[0].id
-    next_cursor = str(items[-1].id) if more else None
-    return Paged(items=items, total=len(snapshot.log), next_cursor=next_cursor)
+    """The newest first, of everyone or of the `user` of this name."""
+    items = history.entries(snapshot.log, limit + 1, cursor, user)
+    next_cursor = str(items[limit - 1].id) if items[limit:] else None
+    total = len(snapshot.log) if user is None else sum(a.user_name == user for a in snapshot.log)
+    return Paged(items=items[:limit], total=total, next_cursor=next_cursor)
 
 
 @router.post("/{action_id}/undo")

@@ -7,12 +7,12 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field, model_validator
 
 from pixsift.api.schemas import Body, ImageIds
-from pixsift.review.actions import BUILT_IN_TAGS, Effect
+from pixsift.review.actions import Effect
 from pixsift.review.filters import ImageFilter, match_token
 from pixsift.services import tagging
 from pixsift.services.deciding import Receipt
 from pixsift.services.tagging import Selection
-from pixsift.web.site import CurrentReview, CurrentSnapshot
+from pixsift.web.site import CurrentReview, CurrentSnapshot, Deciding
 
 router = APIRouter(prefix="/datasets/{dataset_id}", tags=["Tags"])
 
@@ -54,6 +54,7 @@ class Images(Body):
 class Tagging(Images):
     tag: str
     remove: bool = Field(False, description="Take the tag off instead.")
+    note: str | None = Field(None, description="For the owner, with the tag Unsure.")
 
 
 class Selected(BaseModel):
@@ -70,7 +71,7 @@ def list_tags(snapshot: CurrentSnapshot) -> Tags:
             Tag(
                 name=name,
                 effect=effect,
-                built_in=name in BUILT_IN_TAGS,
+                built_in=tagging.is_built_in(name),
                 image_count=int(np.count_nonzero(decisions.tagged(name))),
             )
             for name, effect in decisions.tags.items()
@@ -101,7 +102,8 @@ def count_selection(snapshot: CurrentSnapshot, images: Images) -> Selected:
 
 
 @router.post("/taggings")
-def tag_images(review: CurrentReview, body: Tagging) -> Receipt:
+def tag_images(review: Deciding, body: Tagging) -> Receipt:
     """A tag that the dataset does not have yet is made, as one that only labels."""
-    apply = tagging.untag_images if body.remove else tagging.tag_images
-    return apply(review, body.tag, body.selection())
+    if body.remove:
+        return tagging.untag_images(review, body.tag, body.selection())
+    return tagging.tag_images(review, body.tag, body.selection(), body.note)

@@ -12,19 +12,24 @@ import webbrowser
 from pathlib import Path
 
 from pixsift.errors import UnavailableError
+from pixsift.settings import Settings
 
 
 def listen(host: str, port: int | None, default_port: int) -> socket.socket:
     """A port that was asked for is never swapped for another."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, default_port if port is None else port), family=family)
+        address = (host, default_port if port is None else port)
+        listener = socket.create_server(address, family=family)
     except (OSError, OverflowError) as error:
         if port is None and getattr(error, "errno", None) == errno.EADDRINUSE:
             return listen(host, 0, default_port)
         raise UnavailableError(
             f"Cannot listen on {host}: {error}. Choose another --host or --port."
         ) from None
+    # Connections inherit this. Without it, each small answer waits for a delayed acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def host_names(host: str, listener: socket.socket) -> frozenset[str]:
@@ -34,15 +39,16 @@ def host_names(host: str, listener: socket.socket) -> frozenset[str]:
     return frozenset(name.lower() for name in (host, socket.gethostname(), socket.getfqdn()))
 
 
-def announce(listener: socket.socket, page: str, home: Path, open_browser: bool) -> None:
+def announce(listener: socket.socket, page: str, settings: Settings, open_browser: bool) -> None:
     address, port = _address(listener), listener.getsockname()[1]
     host = f"[{address}]" if address.version == 6 else str(address)
-    link = f"http://{socket.gethostname() if address.is_unspecified else host}:{port}{page}"
+    direct = f"http://{socket.gethostname() if address.is_unspecified else host}:{port}"
+    link = (settings.public_url or direct) + page
     print(f"pixsift is running. Keep this link to yourself, as it signs you in:\n\n    {link}\n")
     if _has_display():
         if open_browser:
-            _open(link, home)
-    elif address.is_loopback:
+            _open(link, settings.home)
+    elif address.is_loopback and not settings.public_url:
         print("From another machine, first run this there:\n")
         print(f"    ssh -N -L {port}:{host}:{port} {getpass.getuser()}@{socket.gethostname()}\n")
     print("Press Ctrl+C to stop.", flush=True)

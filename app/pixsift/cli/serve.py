@@ -65,6 +65,6 @@ def serve(settings: Settings, folder: Path | None, options: argparse.Namespace) 
             create_app(site), log_config=None, access_log=False, timeout_graceful_shutdown=3
         )
         if not options.quiet:
-            announce(listener, f"{page}?token={site.token}", settings.home, not options.no_browser)
+            announce(listener, f"{page}?token={site.token}", settings, not options.no_browser)
         uvicorn.Server(config).run([listener])
     return 0

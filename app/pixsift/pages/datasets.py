@@ -5,14 +5,15 @@ from fastapi import APIRouter, Response
 from pixsift.formats.folders import IMAGE_EXTENSIONS
 from pixsift.services.datasets import list_datasets
 from pixsift.web.rendering import render
-from pixsift.web.site import CurrentSite
+from pixsift.web.site import CurrentPerson, CurrentSite
 
 router = APIRouter()
 
 
 @router.get("/")
-def show_datasets(site: CurrentSite) -> Response:
+def show_datasets(site: CurrentSite, person: CurrentPerson) -> Response:
     context = {
+        "person": person,
         "states": list_datasets(site.workspace),
         "roots": site.roots.folders,
         "extensions": sorted(IMAGE_EXTENSIONS),

@@ -1,6 +1,6 @@
 """What every page of a dataset is rendered with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Any
 
@@ -10,12 +10,15 @@ from fastapi.responses import HTMLResponse
 
 from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.metrics import METRICS
+from pixsift.db.accounts import Role
 from pixsift.pages import charts, wording
+from pixsift.review.actions import UNSURE
 from pixsift.review.overlay import overlay
 from pixsift.review.snapshot import Snapshot
 from pixsift.services.datasets import DatasetState
+from pixsift.services.people import Person
 from pixsift.web.rendering import render
-from pixsift.web.site import CurrentDataset, CurrentSite
+from pixsift.web.site import CurrentDataset, CurrentPerson, CurrentSite
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,12 @@ class Frame:
     """A dataset that may have no results yet."""
 
     state: DatasetState
+    # A part of a page that is the same for everyone needs none.
+    person: Person | None = field(default=None, kw_only=True)
+
+    @property
+    def role(self) -> Role | None:
+        return self.person.role_in(self.state.dataset.id) if self.person else None
 
     @property
     def url(self) -> str:
@@ -31,6 +40,7 @@ class Frame:
     def render(self, template: str, **context: Any) -> HTMLResponse:
         shared = {
             "frame": self,
+            "person": self.person,
             "dataset": self.state.dataset,
             "base": self.url,
             "api": f"/api/v1{self.url}",
@@ -51,11 +61,15 @@ class ReadyFrame(Frame):
     def stays(self) -> int:
         return int(np.count_nonzero(self.snapshot.verdict.stays))
 
+    @cached_property
+    def unsure(self) -> int:
+        return int(np.count_nonzero(self.snapshot.decisions.tagged(UNSURE)))
 
-def _frame(site: CurrentSite, state: CurrentDataset) -> Frame:
+
+def _frame(site: CurrentSite, state: CurrentDataset, person: CurrentPerson) -> Frame:
     if not state.has_results:
-        return Frame(state)
-    return ReadyFrame(state, site.workspace.snapshot(state.dataset.id))
+        return Frame(state, person=person)
+    return ReadyFrame(state, site.workspace.snapshot(state.dataset.id), person=person)
 
 
 CurrentFrame = Annotated[Frame, Depends(_frame)]

@@ -1,10 +1,10 @@
-"""What people have decided, and what they take away: tags, history and exports."""
+"""What people have decided: tags and history."""
 
 from fastapi import APIRouter, Response
 
 from pixsift.pages.frame import Ready
 from pixsift.review import history
-from pixsift.review.actions import BUILT_IN_TAGS
+from pixsift.review.actions import BUILT_IN_TAGS, UNSURE
 from pixsift.review.summary import summarise
 
 router = APIRouter(prefix="/datasets/{dataset_id}")
@@ -14,17 +14,15 @@ ENTRIES = 50
 
 @router.get("/tags")
 def show_tags(frame: Ready) -> Response:
-    return frame.render("tags.html", counts=summarise(frame.snapshot).tags, built_in=BUILT_IN_TAGS)
+    return frame.render(
+        "tags.html", counts=summarise(frame.snapshot).tags, built_in=[*BUILT_IN_TAGS, UNSURE]
+    )
 
 
 @router.get("/history")
-def show_history(frame: Ready, before: int | None = None) -> Response:
-    log = frame.snapshot.log
-    entries = history.entries(log, ENTRIES, before)
-    more = bool(entries) and entries[-1].id != log[0].id
-    return frame.render("history.html", entries=entries, more=more, before=before)
-
-
-@router.get("/export")
-def show_export(frame: Ready) -> Response:
-    return frame.render("export.html", summary=summarise(frame.snapshot))
+def show_history(frame: Ready, before: int | None = None, user: str | None = None) -> Response:
+    entries = history.entries(frame.snapshot.log, ENTRIES + 1, before, user)
+    more = len(entries) > ENTRIES
+    return frame.render(
+        "history.html", entries=entries[:ENTRIES], more=more, before=before, user=user
+    )

@@ -1,6 +1,6 @@
 """What a person can decide, as it is written in the log."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,10 +14,14 @@ from pixsift.review.steps import Step
 Ids = NDArray[np.int64]
 Mode = Literal["exclude", "review", "off"]
 Effect = Literal["exclude", "keep", "label"]
-Kind = Literal["tag", "untag", "choose", "separate", "define_tag", "delete_tag", "settings", "undo"]
+Kind = Literal[
+    "tag", "untag", "choose", "separate", "define_tag", "delete_tag", "settings", "answer", "undo"
+]
 
 KEEP, REJECT, DUPLICATE = "Keep", "Reject", "Duplicate"
 BUILT_IN_TAGS: dict[str, Effect] = {KEEP: "keep", REJECT: "exclude", DUPLICATE: "exclude"}
+# A label that asks the owner. A dataset has it from its first use, and a decision takes it off.
+UNSURE = "Unsure"
 # Duplicates have a mode and a threshold beside the checks', under this name.
 DUPLICATES = "duplicates"
 
@@ -31,12 +35,13 @@ class Change:
     """A decision that is about to be logged.
 
     | kind | detail | related_ids, one for each image |
-    | tag | tag | with Duplicate: the keeper at the time, or 0 |
+    | tag | tag, and with Unsure a note | with Duplicate: the keeper at the time, or 0 |
     | untag | tag | |
     | choose | kept: the first so many images get Keep, the rest Duplicate | the chosen keeper |
     | separate | | its own id if it leaves identical files too, or 0 |
     | define_tag, delete_tag | tag, effect | |
     | settings | thresholds and modes by check; a threshold of None is automatic | |
+    | answer | queue, check, and whether the image has that defect: yes | |
     | undo | action | |
     """
 
@@ -66,7 +71,7 @@ class Action(Change):
             kept = self.detail["kept"]
             parts = {("choose", KEEP): slice(kept), ("tag", DUPLICATE): slice(kept, None)}
         return [
-            Step(deed, ids[part], related[part], self.revision, self.seen_scan)
+            Step(deed, ids[part], related[part], self.revision, self.seen_scan, self.user_id)
             for deed, part in parts.items()
             if len(ids[part])
         ]
@@ -75,6 +80,22 @@ class Action(Change):
 def place_in(log: Sequence[Action], action_id: int) -> int:
     """How many actions come before the one of this id. Ids rise along the log."""
     return bisect_left(log, action_id, key=lambda action: action.id)
+
+
+def since(log: Sequence[Action], revision: int) -> Sequence[Action]:
+    return log[bisect_right(log, revision, key=lambda action: action.revision) :]
+
+
+def at_revision(log: Sequence[Action], revision: int) -> Action:
+    return log[bisect_left(log, revision, key=lambda action: action.revision)]
+
+
+def behind_undos(log: Sequence[Action], action: Action) -> tuple[Action, int]:
+    """The action that a chain of undos is about, and the chain's length."""
+    undos = 0
+    while action.kind == "undo":
+        action, undos = log[place_in(log, action.detail["action"])], undos + 1
+    return action, undos
 
 
 def undone_by(log: Sequence[Action]) -> dict[int, int]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pixsift.review.actions import (
     BUILT_IN_TAGS,
     DUPLICATE,
+    UNSURE,
     Action,
     Effect,
     Ids,
@@ -21,6 +22,8 @@ from pixsift.review.steps import Step, merged
 
 # How a person said that an image is no duplicate: with its identical files, or all alone.
 TOGETHER, APART, ALONE = 0, 1, 2
+# In place of a user's id, where more than one person made the same decision.
+SEVERAL = -1
 
 
 @dataclass
@@ -29,6 +32,8 @@ class Decisions:
 
     outdated: Mask  # the file's content changed after the last decision about it
     decided_at: NDArray[np.int32]  # the revision of that decision, or 0
+    decided_by: NDArray[np.int32]  # who stands behind it: a user's id, SEVERAL, or 0
+    unsure_at: NDArray[np.int32]  # the revision at which it was last tagged Unsure, or 0
     original: Ids  # the keeper that it was tagged a Duplicate of, or 0
     copy_since: NDArray[np.int32]  # the scan whose results were shown when it was tagged so
     chosen: Mask  # picked as the keeper of its group
@@ -54,6 +59,8 @@ def replay(results: Results, log: Sequence[Action]) -> Decisions:
     decisions = Decisions(
         outdated=np.zeros(size, bool),
         decided_at=np.zeros(size, np.int32),
+        decided_by=np.zeros(size, np.int32),
+        unsure_at=np.zeros(size, np.int32),
         original=np.zeros(size, np.int64),
         copy_since=np.zeros(size, np.int32),
         chosen=np.zeros(size, bool),
@@ -106,11 +113,32 @@ def _take(decisions: Decisions, results: Results, steps: Sequence[Step]) -> None
         if kind == "separate":
             _separate(decisions, results, rows, step)
         elif tag in decisions.tags:
-            decisions.marks[tag][rows] = kind != "untag"
             if decisions.tags[tag] != "label":
-                decisions.decided_at[rows] = step.revision
+                _sign(decisions, rows, step)
                 if kind != "untag":
                     _settle(decisions, results, rows, step)
+            elif step.deed == ("tag", UNSURE):
+                decisions.unsure_at[rows] = step.revision
+            decisions.marks[tag][rows] = kind != "untag"
+
+
+def _sign(decisions: Decisions, rows: Rows, step: Step) -> None:
+    """Before the step's own mark is set. Whoever agrees with a decision joins its author."""
+    (kind, tag), before = step.deed, decisions.decided_by[rows]
+    others = (before != 0) & (before != step.user_id)
+    effect = decisions.tags.get(tag)
+    if effect is None or kind == "untag":
+        # Their decision stands unless this is the very tag that is taken off.
+        joins = others & ~decisions.tagged(tag or DUPLICATE)[rows]
+    else:
+        alike = [
+            marked[rows]
+            for name, marked in decisions.marks.items()
+            if decisions.tags[name] == effect
+        ]
+        joins = others & np.logical_or.reduce(alike)
+    decisions.decided_by[rows] = np.where(joins, SEVERAL, step.user_id)
+    decisions.decided_at[rows] = step.revision
 
 
 def _settle(decisions: Decisions, results: Results, rows: Rows, step: Step) -> None:
@@ -118,7 +146,7 @@ def _settle(decisions: Decisions, results: Results, rows: Rows, step: Step) -> N
     kind, tag = step.deed
     excludes = decisions.tags[tag] == "exclude"
     for other, marked in decisions.marks.items():
-        if decisions.tags[other] == ("keep" if excludes else "exclude"):
+        if decisions.tags[other] == ("keep" if excludes else "exclude") or other == UNSURE:
             marked[rows] = False
     decisions.outdated[rows] = results.changed_in_scan[rows] > step.seen_scan
     if excludes or kind == "choose":
@@ -132,8 +160,9 @@ def _separate(decisions: Decisions, results: Results, rows: Rows, step: Step) ->
     # What was said of a picture does not hold for another that has since replaced it.
     same = results.changed_in_scan[rows] <= step.seen_scan
     decisions.separation[rows[same]] = np.where(step.related_ids[same], ALONE, APART)
-    decisions.decided_at[rows] = step.revision
-    decisions.marks[DUPLICATE][rows] = False
+    _sign(decisions, rows, step)
+    for tag in {DUPLICATE, UNSURE} & decisions.marks.keys():
+        decisions.marks[tag][rows] = False
 
 
 def _present(results: Results, step: Step) -> tuple[Rows, Step]:

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
-from pixsift.review.actions import Action, place_in, undone_by
+from pixsift.review.actions import Action, behind_undos, place_in, undone_by
 
 
 @dataclass(frozen=True)
@@ -18,13 +19,21 @@ class Entry:
     user: str
     created_at: float
     undone_by: int | None
+    note: str | None
 
 
-def entries(log: Sequence[Action], limit: int, before: int | None = None) -> list[Entry]:
-    """Up to `limit` entries whose ids are below `before`."""
-    stop = len(log) if before is None else place_in(log, before)
-    start = max(0, stop - limit)
-    undone = undone_by(log[start:])
+def entries(
+    log: Sequence[Action], limit: int, before: int | None = None, user: str | None = None
+) -> list[Entry]:
+    """Up to `limit` entries whose ids are below `before`, of everyone or of one user."""
+    earlier = reversed(log if before is None else log[: place_in(log, before)])
+    wanted = (action for action in earlier if user in (None, action.user_name))
+    return described(log, list(islice(wanted, limit)))
+
+
+def described(log: Sequence[Action], actions: Sequence[Action]) -> list[Entry]:
+    """For some of the log's actions, the newest first."""
+    undone = undone_by(log[place_in(log, actions[-1].id) :]) if actions else {}
     return [
         Entry(
             id=action.id,
@@ -35,15 +44,14 @@ def entries(log: Sequence[Action], limit: int, before: int | None = None) -> lis
             user=action.user_name,
             created_at=action.created_at,
             undone_by=undone.get(action.id),
+            note=action.detail.get("note"),
         )
-        for action in reversed(log[start:stop])
+        for action in actions
     ]
 
 
 def _describe(action: Action, log: Sequence[Action]) -> str:
-    undos = 0
-    while action.kind == "undo":
-        action, undos = log[place_in(log, action.detail["action"])], undos + 1
+    action, undos = behind_undos(log, action)
     words = _what_it_did(action)
     return f"{'Undid' if undos % 2 else 'Redid'}: {words}" if undos else words
 
@@ -59,6 +67,8 @@ def _what_it_did(action: Action) -> str:
             return f"Kept {detail['kept']:,} of a group of {count:,}"
         case "separate":
             return f"Marked {_images(count)} as not duplicates"
+        case "answer":
+            return f"Spot check: {'' if detail['yes'] else 'not '}{detail['check']}"
         case "define_tag":
             return f"Set the tag {detail['tag']} to {detail['effect']}"
         case "delete_tag":

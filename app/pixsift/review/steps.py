@@ -22,6 +22,7 @@ class Step(NamedTuple):
     related_ids: Ids
     revision: Ids | int
     seen_scan: Ids | int
+    user_id: Ids | int
 
 
 def merged(steps: Sequence[Step]) -> Iterator[Step]:
@@ -34,14 +35,14 @@ def merged(steps: Sequence[Step]) -> Iterator[Step]:
 def _in_rounds(steps: Sequence[Step]) -> Iterator[Step]:
     """First the first deed of every image, then the second of those that have one, and so on."""
     # zip(*steps) would make an iterator for each step, and so set off the garbage collector.
-    deeds, ids, related, revisions, scans = (
+    deeds, ids, related, revisions, scans, users = (
         list(map(attrgetter(name), steps)) for name in Step._fields
     )
     lengths = np.fromiter(map(len, ids), np.intp)
     numbers = {deed: number for number, deed in enumerate(dict.fromkeys(deeds))}
     step_of = np.repeat(np.arange(len(steps)), lengths)
     columns = [np.concatenate(ids), np.concatenate(related)]
-    columns += [np.array(values)[step_of] for values in (revisions, scans)]
+    columns += [np.array(values)[step_of] for values in (revisions, scans, users)]
     number = np.fromiter(map(numbers.get, deeds), np.intp)[step_of]
     turn = _earlier_mentions(columns[0]) * len(numbers) + number
     order = np.argsort(turn)

@@ -68,6 +68,8 @@ def dataset_state(workspace: Workspace, dataset_id: int) -> DatasetState:
 def list_datasets(workspace: Workspace) -> list[DatasetState]:
     with workspace.database.read() as connection:
         found = datasets.newest_first(connection)
+        if workspace.visible is not None:
+            found = [dataset for dataset in found if dataset.id in workspace.visible]
         return [DatasetState(dataset, scans.latest(connection, dataset.id)) for dataset in found]
 
 

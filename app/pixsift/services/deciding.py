@@ -4,10 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from pixsift.db import actions, datasets
-from pixsift.errors import ConflictError, NotFoundError
-from pixsift.review.actions import Change, place_in, undone_by
+from pixsift.db.accounts import Role
+from pixsift.errors import ConflictError, ForbiddenError, NotFoundError
+from pixsift.review.actions import Change, behind_undos, place_in, undone_by
+from pixsift.review.overruling import require_consent
 from pixsift.review.snapshot import Snapshot
 from pixsift.services.workspace import Workspace
+
+_REVIEWERS_KINDS = ("tag", "untag", "choose", "separate", "answer")
 
 
 @dataclass(frozen=True)
@@ -20,11 +24,20 @@ class Receipt:
 
 @dataclass(frozen=True)
 class Review:
-    """One person at work on one dataset."""
+    """One person at work on one dataset.
+
+    They may overturn what others decided up to the revision `overrule`, having been told of it.
+    """
 
     workspace: Workspace
     dataset_id: int
     user_id: int
+    role: Role = "owner"
+    overrule: int = 0
+
+    def require_owner(self, deed: str) -> None:
+        if self.role != "owner":
+            raise ForbiddenError(f"Only an owner of this dataset can {deed}. Ask one.")
 
     def snapshot(self) -> Snapshot:
         return self.workspace.snapshot(self.dataset_id)
@@ -35,9 +48,10 @@ class Review:
         _ = self.snapshot().verdict
         with self.workspace.database.write() as connection:
             dataset = datasets.lock(connection, self.dataset_id)
-            change = decide(self.workspace.snapshots.current(connection, self.dataset_id))
-            if change is None:
+            snapshot = self.workspace.snapshots.of(connection, dataset)
+            if (change := decide(snapshot)) is None:
                 return Receipt(None, 0)
+            require_consent(snapshot, change, self.user_id, self.overrule)
             action_id = actions.append(connection, dataset, self.user_id, change)
         return Receipt(action_id, len(change.image_ids))
 
@@ -49,6 +63,10 @@ def undo(review: Review, action_id: int) -> Receipt:
         since = snapshot.log[place_in(snapshot.log, action_id) :]
         if not since or since[0].id != action_id:
             raise NotFoundError(f"This dataset has no action {action_id}.")
+        if since[0].user_id != review.user_id:
+            review.require_owner("undo what someone else did")
+        if behind_undos(snapshot.log, since[0])[0].kind not in _REVIEWERS_KINDS:
+            review.require_owner("undo that")
         if action_id in undone_by(since):
             raise ConflictError("That action is already undone.")
         return Change("undo", {"action": action_id})

@@ -25,6 +25,9 @@ def to_accept(snapshot: Snapshot, groups: Tier | Sequence[int]) -> Mask:
 def accept_keepers(
     review: Review, groups: Tier | Sequence[int], match: str | None = None
 ) -> Receipt:
+    if isinstance(groups, str):
+        review.require_owner("accept a whole tier")
+
     def decide(snapshot: Snapshot) -> Change | None:
         mask = to_accept(snapshot, groups)
         require_match(snapshot, mask, match)

@@ -1,12 +1,12 @@
 """Tagging images, by id or by filter, and the dataset's own tags."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pixsift.errors import ConflictError, InvalidInputError, LimitError, NotFoundError
-from pixsift.review.actions import BUILT_IN_TAGS, DUPLICATE, Change, Effect, Ids
+from pixsift.review.actions import BUILT_IN_TAGS, DUPLICATE, UNSURE, Change, Effect, Ids
 from pixsift.review.filters import ImageFilter, find_tag, match_token, matches
 from pixsift.review.results import Mask
 from pixsift.review.snapshot import Snapshot
@@ -15,6 +15,7 @@ from pixsift.services.deciding import Receipt, Review
 
 # Each tag costs a byte for every image, in memory.
 MAX_TAGS, MAX_TAG_NAME = 100, 60
+MAX_NOTE = 2000
 
 
 @dataclass(frozen=True)
@@ -60,11 +61,32 @@ def copies_left_behind(snapshot: Snapshot, mask: Mask) -> int:
     return int(np.count_nonzero(groups.members_of(led) & ~mask))
 
 
-def tag_images(review: Review, tag: str, selection: Selection) -> Receipt:
+def tag_images(review: Review, tag: str, selection: Selection, note: str | None = None) -> Receipt:
     """A tag that the dataset does not have yet is made, as one that only labels."""
-    return review.record(
-        lambda snapshot: tagging(snapshot, _spelling(snapshot, tag), selected(snapshot, selection))
-    )
+    _require_ids(review, selection)
+
+    def decide(snapshot: Snapshot) -> Change | None:
+        name = _spelling(snapshot, tag)
+        if name != UNSURE and name not in snapshot.decisions.tags:
+            review.require_owner("make a tag")
+        detail = {"tag": name} | ({"note": _checked_note(name, note)} if note else {})
+        change = tagging(snapshot, name, selected(snapshot, selection))
+        return change and replace(change, detail=detail)
+
+    return review.record(decide)
+
+
+def _require_ids(review: Review, selection: Selection) -> None:
+    if isinstance(selection.images, ImageFilter):
+        review.require_owner("tag by filter")
+
+
+def _checked_note(tag: str, note: str) -> str:
+    if tag != UNSURE:
+        raise InvalidInputError(f"A note goes only with the tag {UNSURE}.")
+    if len(note) > MAX_NOTE or "\0" in note or note.encode(errors="replace").decode() != note:
+        raise InvalidInputError(f"A note is text of at most {MAX_NOTE:,} characters.")
+    return note.strip()
 
 
 def tagging(snapshot: Snapshot, tag: str, mask: Mask) -> Change | None:
@@ -77,6 +99,8 @@ def tagging(snapshot: Snapshot, tag: str, mask: Mask) -> Change | None:
 
 
 def untag_images(review: Review, tag: str, selection: Selection) -> Receipt:
+    _require_ids(review, selection)
+
     def decide(snapshot: Snapshot) -> Change | None:
         name = _existing(snapshot, tag)
         mask = selected(snapshot, selection) & snapshot.decisions.tagged(name)
@@ -111,6 +135,8 @@ def _keeper_ids(snapshot: Snapshot, mask: Mask) -> Ids:
 def _spelling(snapshot: Snapshot, tag: str) -> str:
     if known := find_tag(snapshot, tag):
         return known
+    if tag.strip().casefold() == UNSURE.casefold():
+        return UNSURE
     if len(snapshot.decisions.tags) >= MAX_TAGS:
         raise LimitError(f"A dataset can have {MAX_TAGS} tags. Delete one that is not needed.")
     if ";" in tag:
@@ -124,7 +150,11 @@ def _existing(snapshot: Snapshot, tag: str) -> str:
     raise NotFoundError(f"This dataset has no tag {tag!r}.")
 
 
+def is_built_in(tag: str) -> bool:
+    return tag in BUILT_IN_TAGS or tag == UNSURE
+
+
 def _own(tag: str) -> str:
-    if tag in BUILT_IN_TAGS:
+    if is_built_in(tag):
         raise ConflictError(f"{tag} is built in and cannot be changed. Make a tag of your own.")
     return tag

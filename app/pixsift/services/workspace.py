@@ -1,18 +1,19 @@
 """Everything that a service works with, opened once for each process."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sqlalchemy import URL, make_url
+from sqlalchemy import URL, Connection, make_url
 from sqlalchemy.exc import ArgumentError
 
-from pixsift.db import schema
+from pixsift.db import accounts, schema
 from pixsift.db.database import Database
 from pixsift.errors import InvalidInputError
 from pixsift.review.snapshot import Snapshot
 from pixsift.services.home import DATABASE_NAME, prepare_home, require_local_disk
+from pixsift.services.people import People
 from pixsift.services.snapshots import Snapshots
 from pixsift.settings import Settings
 
@@ -25,11 +26,22 @@ class Workspace:
     database: Database
     wake: Callable[[], None] = lambda: None
     snapshots: Snapshots = field(default_factory=Snapshots)
+    people: People = field(default_factory=People)
+    # The datasets that are listed, when it is handed to someone who may not see them all.
+    visible: Container[int] | None = None
 
     def snapshot(self, dataset_id: int) -> Snapshot:
         """The dataset as it stands now."""
         with self.database.read() as connection:
             return self.snapshots.current(connection, dataset_id)
+
+    @contextmanager
+    def changing_people(self) -> Iterator[Connection]:
+        """A transaction on accounts, roles or tokens, which holds from the next request on."""
+        with self.database.write() as connection:
+            accounts.lock(connection)
+            yield connection
+        self.people.forget()
 
     def thumbnails_of(self, dataset_id: int) -> Path:
         return self.settings.home / "thumbnails" / str(dataset_id)

@@ -4,15 +4,20 @@ import ipaddress
 from urllib.parse import urlsplit
 
 from fastapi import Request, Response
+from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from pixsift.errors import PixsiftError
+from pixsift.services.accounts import NotSignedInError, has_passwords
+from pixsift.web.access import is_open, require_access
 from pixsift.web.headers import SECURITY_HEADERS
-from pixsift.web.problems import problem_response
-from pixsift.web.sign_in import trade_link_for_cookie, user_of
+from pixsift.web.problems import answer_error, problem_response
+from pixsift.web.sign_in import person_of, trade_link_for_cookie
 from pixsift.web.site import Site
 
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
+PROBES = ("/healthz", "/readyz")
 
 
 class Guard:
@@ -27,40 +32,75 @@ class Guard:
                     headers.setdefault(name, value)
             await send(message)
 
-        answer = self._answer(Request(scope)) if scope["type"] == "http" else None
+        answer = await self._answer(Request(scope)) if scope["type"] == "http" else None
         await (answer or self._app)(scope, receive, send_secured)
 
-    def _answer(self, request: Request) -> Response | None:
+    async def _answer(self, request: Request) -> Response | None:
         """None lets the request through."""
         if not self._is_our_host(request.headers.get("host", "")):
             detail = "This server does not answer to that host name. Use the link that it printed."
             return problem_response(request, 400, detail)
-        if request.method not in SAFE_METHODS and _is_from_another_site(request):
+        if request.method not in SAFE_METHODS and self._is_from_another_site(request):
             return problem_response(request, 403, "A request from another site is refused.")
-        if request.scope["path"] == "/healthz" or request.scope["path"].startswith("/static/"):
+        request.state.person, path = None, request.scope["path"]
+        if path in PROBES or path.startswith("/static/"):
             return None
-        if signed_in := trade_link_for_cookie(request, self._site):
-            return signed_in
-        request.state.user_id = user_of(request, self._site)
-        if request.state.user_id is None:
-            detail = "Open the link that `pixsift serve` printed, or send its token as a Bearer."
-            return problem_response(request, 401, detail, {"WWW-Authenticate": "Bearer"})
+        try:
+            if signed_in := await trade_link_for_cookie(request, self._site):
+                return signed_in
+            await self._admit(request)
+        except PixsiftError as error:
+            return answer_error(request, error)
         return None
+
+    async def _admit(self, request: Request) -> None:
+        request.state.person = await person_of(request, self._site)
+        if request.state.person:
+            require_access(request.state.person, request.method, request.scope["path"])
+        elif not is_open(request.method, request.scope["path"]):
+            if "text/html" in request.headers.get("accept", ""):
+                request.state.has_passwords = await run_in_threadpool(
+                    has_passwords, self._site.workspace
+                )
+            raise NotSignedInError(
+                "Sign in, open the link that `pixsift serve` printed, or send a token as a Bearer."
+            )
 
     def _is_our_host(self, host: str) -> bool:
         """Any port, since a tunnel changes it. A strange name means DNS rebinding."""
-        try:
-            name = urlsplit(f"//{host}").hostname or ""
-            if name == "localhost" or name in self._site.hosts:
-                return True
-            return ipaddress.ip_address(name).is_loopback or bool(self._site.hosts)
-        except ValueError:
+        name, public = _name_in(host), self._site.public_url
+        if _is_loopback(name):
+            return True
+        if public:
+            return name == urlsplit(public).hostname
+        return name in self._site.hosts or bool(self._site.hosts and _address(name))
+
+    def _is_from_another_site(self, request: Request) -> bool:
+        """Another port of this host is another site: it may be another user's."""
+        if request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
+            return True
+        origin, host = request.headers.get("origin"), request.headers["host"]
+        if origin is None or origin == self._site.public_url:
             return False
+        if self._site.public_url and not _is_loopback(_name_in(host)):
+            return True
+        return origin.partition("://")[2] != host
 
 
-def _is_from_another_site(request: Request) -> bool:
-    """Another port of this host is another site: it may be another user's."""
-    if request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
-        return True
-    origin = request.headers.get("origin")
-    return origin is not None and origin.partition("://")[2] != request.headers["host"]
+def _name_in(host: str) -> str:
+    try:
+        return urlsplit(f"//{host}").hostname or ""
+    except ValueError:
+        return ""
+
+
+def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(name)
+    except ValueError:
+        return None
+
+
+def _is_loopback(name: str) -> bool:
+    address = _address(name)
+    return address.is_loopback if address else name == "localhost"

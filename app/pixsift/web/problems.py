@@ -6,11 +6,14 @@ from http import HTTPStatus
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import MAX_BODY_SIZE_SCOPE_KEY
 
 from pixsift import errors
+from pixsift.review.overruling import DecidedByAnotherError
+from pixsift.services.accounts import NotSignedInError
+from pixsift.services.passwords import TooManyAttemptsError
 from pixsift.web.headers import SECURITY_HEADERS
 from pixsift.web.rendering import render
 
@@ -30,17 +33,28 @@ class Problem(BaseModel):
     title: str
     status: int
     detail: str
+    overrule: int | None = Field(
+        None, description="Someone else decided otherwise. Send this in the query to overturn it."
+    )
 
 
 def problem_response(
-    request: Request, status: int, detail: str, headers: Mapping[str, str] | None = None
+    request: Request,
+    status: int,
+    detail: str,
+    headers: Mapping[str, str] | None = None,
+    overrule: int | None = None,
 ) -> Response:
     text = detail.encode(errors="backslashreplace").decode()
-    problem = Problem(title=HTTPStatus(status).phrase, status=status, detail=text)
+    problem = Problem(
+        title=HTTPStatus(status).phrase, status=status, detail=text, overrule=overrule
+    )
     is_program = "hx-request" in request.headers or "authorization" in request.headers
     if "text/html" in request.headers.get("accept", "") and not is_program:
-        return render("error.html", {"problem": problem}, status, headers)
-    return JSONResponse(problem.model_dump(), status, headers, MEDIA_TYPE)
+        # Someone who works alone is asked for no name and password.
+        by_name = getattr(request.state, "has_passwords", False)
+        return render("error.html", {"problem": problem, "by_name": by_name}, status, headers)
+    return JSONResponse(problem.model_dump(exclude_none=True), status, headers, MEDIA_TYPE)
 
 
 def too_large_response(request: Request) -> Response:
@@ -52,11 +66,17 @@ def too_large_response(request: Request) -> Response:
 
 def answer_errors_as_problems(app: FastAPI) -> None:
     for kind in (errors.PixsiftError, RequestValidationError, HTTPException, Exception):
-        app.add_exception_handler(kind, _answer)
+        app.add_exception_handler(kind, answer_error)
 
 
-def _answer(request: Request, error: Exception) -> Response:
+def answer_error(request: Request, error: Exception) -> Response:
     match error:
+        case NotSignedInError():
+            return problem_response(request, 401, str(error), {"WWW-Authenticate": "Bearer"})
+        case TooManyAttemptsError():
+            return problem_response(request, 429, str(error), {"Retry-After": str(error.seconds)})
+        case DecidedByAnotherError():
+            return problem_response(request, 409, str(error), overrule=error.revision)
         case errors.PixsiftError():
             statuses = (status for kind, status in STATUS_OF.items() if isinstance(error, kind))
             return problem_response(request, next(statuses, 400), str(error))

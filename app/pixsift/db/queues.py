@@ -1,0 +1,94 @@
+"""Queries on review queues, and on who holds which item."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection, delete, func, insert, or_, select
+
+from pixsift.db.datasets import LARGEST_ID, Dataset
+from pixsift.db.tables import users
+from pixsift.db.team_tables import claims, queues
+from pixsift.errors import NotFoundError
+from pixsift.review.queues import Kind, Members, Queue
+
+_ID = np.dtype("<i8")
+_QUEUES = select(*(queues.c[each.name] for each in fields(Queue))).order_by(queues.c.id.desc())
+
+
+def add(
+    connection: Connection,
+    dataset: Dataset,
+    name: str,
+    kind: Kind,
+    members: Members,
+    detail: dict[str, Any],
+) -> int:
+    # The first image of each item is stored as the negative of its id.
+    signed = members.image_ids.astype(_ID)
+    signed[members.starts] *= -1
+    values = {"name": name, "kind": kind, "detail": detail, "members": signed.tobytes()}
+    values |= {"dataset_id": dataset.id, "revision": dataset.revision}
+    return int(connection.execute(insert(queues).returning(queues.c.id), values).scalar_one())
+
+
+def newest_first(connection: Connection, dataset_id: int) -> list[Queue]:
+    return [Queue(*row) for row in connection.execute(_QUEUES.filter_by(dataset_id=dataset_id))]
+
+
+def get(connection: Connection, dataset_id: int, queue_id: int) -> Queue:
+    query = _QUEUES.filter_by(dataset_id=dataset_id, id=queue_id)
+    row = connection.execute(query).first() if 0 < queue_id <= LARGEST_ID else None
+    if row is None:
+        raise NotFoundError(f"This dataset has no queue {queue_id}. It may have been deleted.")
+    return Queue(*row)
+
+
+def members(connection: Connection, queue: Queue) -> Members:
+    stored = connection.execute(select(queues.c.members).filter_by(id=queue.id)).scalar_one()
+    signed = np.frombuffer(stored, _ID)
+    return Members(np.abs(signed), np.flatnonzero(signed < 0))
+
+
+def remove(connection: Connection, queue: Queue) -> None:
+    connection.execute(delete(queues).filter_by(id=queue.id))
+
+
+def holders(connection: Connection, dataset_id: int) -> dict[int, int]:
+    """The user who holds each item that is out, in any of the dataset's queues."""
+    query = select(claims.c.image_id, claims.c.user_id).filter_by(dataset_id=dataset_id)
+    return dict(connection.execute(query.where(claims.c.until > time.time())).all())
+
+
+def held_by_name(connection: Connection, queue: Queue) -> dict[str, list[int]]:
+    query = select(users.c.name, claims.c.image_id).join_from(claims, users)
+    query = query.where(claims.c.queue_id == queue.id, claims.c.until > time.time())
+    found: dict[str, list[int]] = {}
+    for name, image_id in connection.execute(query):
+        found.setdefault(name, []).append(image_id)
+    return found
+
+
+def count(connection: Connection, dataset_id: int) -> int:
+    query = select(func.count()).where(queues.c.dataset_id == dataset_id)
+    return connection.execute(query).scalar_one()
+
+
+def hold(
+    connection: Connection,
+    dataset_id: int,
+    queue: Queue,
+    user_id: int,
+    item_ids: Sequence[int],
+    seconds: float,
+) -> None:
+    """Exactly these, in place of what the user held in this queue. Under the dataset's lock."""
+    now, own = time.time(), (claims.c.queue_id == queue.id) & (claims.c.user_id == user_id)
+    over = or_(own, claims.c.until <= now, claims.c.image_id.in_(item_ids))
+    connection.execute(delete(claims).where(claims.c.dataset_id == dataset_id, over))
+    key = {"dataset_id": dataset_id, "queue_id": queue.id, "user_id": user_id}
+    if item_ids:
+        rows = [key | {"image_id": each, "until": now + seconds} for each in item_ids]
+        connection.execute(insert(claims), rows)

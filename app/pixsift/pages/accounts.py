@@ -1,0 +1,38 @@
+"""Joining by an invite, one's own account, and the people of a dataset."""
+
+from fastapi import APIRouter, Request, Response
+
+from pixsift.db.accounts import ROLES
+from pixsift.pages.frame import CurrentFrame
+from pixsift.services import accounts, invites, passwords, tokens
+from pixsift.web.rendering import render
+from pixsift.web.site import CurrentPerson, CurrentSite
+
+router = APIRouter()
+
+
+@router.get("/join")
+def show_invite(site: CurrentSite, request: Request, invite: str = "") -> Response:
+    """Opening the link uses nothing up, since chat programs open links to preview them."""
+    context = {"offer": invites.offer(site.workspace, invite), "code": invite}
+    return render(
+        "join.html", context | {"person": request.state.person, "shortest": passwords.SHORTEST}
+    )
+
+
+@router.get("/account")
+def show_account(site: CurrentSite, person: CurrentPerson) -> Response:
+    found = tokens.list_tokens(site.workspace, person.id)
+    context = {"person": person, "tokens": found, "shortest": passwords.SHORTEST}
+    return render("account.html", context)
+
+
+@router.get("/datasets/{dataset_id}/people")
+def show_people(site: CurrentSite, frame: CurrentFrame, dataset_id: int) -> Response:
+    return frame.render(
+        "people.html",
+        members=accounts.list_members(site.workspace, dataset_id),
+        invites=invites.list_invites(site.workspace, dataset_id),
+        roles=ROLES,
+        public_url=site.public_url,
+    )

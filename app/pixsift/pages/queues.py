@@ -1,0 +1,37 @@
+"""Review queues and spot checks: the list, one's progress, working one, and open questions."""
+
+from fastapi import APIRouter, Response
+
+from pixsift.pages.frame import Ready
+from pixsift.review.progress import progress
+from pixsift.review.questions import questions
+from pixsift.services import queues
+from pixsift.web.site import CurrentReview
+
+router = APIRouter(prefix="/datasets/{dataset_id}")
+
+QUESTIONS = 30
+
+
+@router.get("/queues")
+def show_queues(frame: Ready, review: CurrentReview, check: str | None = None) -> Response:
+    return frame.render("queues.html", queues=queues.list_queues(review), chosen=check)
+
+
+@router.get("/queues/{queue_id}")
+def show_queue(frame: Ready, review: CurrentReview, queue_id: int) -> Response:
+    return frame.render("queue.html", queue=queues.report(review, queue_id))
+
+
+@router.get("/queues/{queue_id}/work")
+def show_work(frame: Ready, review: CurrentReview, queue_id: int) -> Response:
+    standing = queues.standing_of(review, queue_id)
+    check = standing.queue.detail.get("check")
+    return frame.render("work.html", queue=progress(standing), check=check)
+
+
+@router.get("/questions")
+def show_questions(frame: Ready, settled: bool = False, before: int | None = None) -> Response:
+    found = questions(frame.snapshot, not settled, QUESTIONS + 1, before)
+    more = len(found) > QUESTIONS
+    return frame.render("questions.html", questions=found[:QUESTIONS], more=more, settled=settled)

@@ -1,0 +1,146 @@
+"""Every route of the application, as each role and as a stranger."""
+
+import re
+
+import pytest
+from fastapi.routing import iter_route_contexts
+from fastapi.testclient import TestClient
+
+from pixsift.services import accounts
+from pixsift.services.uploads import begin_upload
+
+# Each may do all that those before it may. `account` owns another dataset, and not this one.
+LADDER = ["anyone", "account", "viewer", "reviewer", "owner", "admin"]
+# API is /api/v1/datasets/{dataset_id}, and PAGE is /datasets/{dataset_id}.
+LOWEST = {
+    "anyone": """
+        GET /healthz, GET /readyz, GET /static, GET /join, POST /api/v1/sessions, POST /api/v1/joins
+    """,
+    "account": """
+        GET /, GET /account, GET /api/v1/docs, GET /api/v1/openapi.json, GET /api/v1/datasets,
+        GET /api/v1/me, PUT /api/v1/me/password, GET /api/v1/me/tokens, POST /api/v1/me/tokens,
+        DELETE /api/v1/me/tokens/{token_id}, DELETE /api/v1/sessions
+    """,
+    "viewer": """
+        GET API, GET API/summary, GET API/estimate, GET API/images, GET API/images/{image_id},
+        GET API/images/{image_id}/nearest, GET API/images/{image_id}/thumbnail,
+        GET API/images/{image_id}/picture, GET API/images/{image_id}/boxes,
+        GET API/thresholds, GET API/thresholds/{check}, GET API/thresholds/{check}/boundary,
+        GET API/histograms/{name}, GET API/tags, POST API/selections, GET API/duplicate-groups,
+        GET API/duplicate-groups/{image_id}, GET API/duplicate-tiers, GET API/similar-groups,
+        GET API/actions, GET API/labels, GET API/classes, GET API/manifest, GET API/excluded,
+        GET API/issues-summary, GET API/zip, GET API/export-record, GET API/quarantine-script,
+        GET API/report, GET API/validation, GET API/queues, GET API/queues/{queue_id},
+        GET API/questions,
+        GET PAGE, GET PAGE/scan, GET PAGE/checks/{name}, GET PAGE/checks/{name}/boundary,
+        GET PAGE/gallery, GET PAGE/tiles, GET PAGE/histograms/{name},
+        GET PAGE/images/{image_id}/facts, GET PAGE/images/{image_id}/comparison,
+        GET PAGE/duplicates, GET PAGE/duplicates/more, GET PAGE/duplicates/{image_id}/card,
+        GET PAGE/similar, GET PAGE/similar/more, GET PAGE/labels, GET PAGE/export, GET PAGE/tags,
+        GET PAGE/history, GET PAGE/validation, GET PAGE/validation/progress, GET PAGE/queues,
+        GET PAGE/queues/{queue_id}, GET PAGE/questions
+    """,
+    "reviewer": """
+        POST API/taggings, POST API/duplicate-acceptances, POST API/duplicate-keepers,
+        POST API/duplicate-separations, POST API/actions/{action_id}/undo,
+        POST API/queues/{queue_id}/claims, DELETE API/queues/{queue_id}/claims,
+        POST API/queues/{queue_id}/answers, GET PAGE/queues/{queue_id}/work
+    """,
+    "owner": """
+        PATCH API, DELETE API, POST API/scan, DELETE API/scan, GET API/upload-rules,
+        POST API/file-offsets, POST API/files, PUT API/files, PUT API/thresholds,
+        PUT API/thresholds/{check}, PUT API/modes/{check}, PUT API/fallbacks/{name},
+        POST API/tags, DELETE API/tags, POST API/validation, DELETE API/validation,
+        POST API/queues, POST API/spot-checks, DELETE API/queues/{queue_id}, GET API/members,
+        PUT API/members/{user_id}, DELETE API/members/{user_id}, GET API/invites,
+        POST API/invites, DELETE API/invites/{invite_id}, GET PAGE/people, GET PAGE/upload
+    """,
+    "admin": """
+        POST /api/v1/datasets, POST /api/v1/uploads, GET /api/v1/upload-rules,
+        GET /api/v1/operations, GET /workers
+    """,
+}
+TABLE = {route.strip(): who for who, routes in LOWEST.items() for route in routes.split(",")}
+# Of what exists, so that a read really happens. Any other id is one that nothing has.
+SAMPLES = {"check": "blurry", "name": "blurry"}
+NOT_SHARED = "not shared with you"
+
+
+def routes_of(app):
+    return {
+        f"{method} {route.path}".replace("/api/v1/datasets/{dataset_id}", "API").replace(
+            "/datasets/{dataset_id}", "PAGE"
+        )
+        for route in iter_route_contexts(app.routes)
+        for method in route.methods or ["GET"]
+        if method != "HEAD"
+    }
+
+
+def refusal(client, route, values):
+    """The status if the guard turned the request away, and otherwise None."""
+    method, path = route.split()
+    path = path.replace("API", "/api/v1PAGE").replace("PAGE", "/datasets/{dataset_id}")
+    known = values if method == "GET" else {"dataset_id": values["dataset_id"]}
+    address = re.sub(r"{(.*?)}", lambda name: str(known.get(name[1], 999)), path)
+    answer = client.request(method, address.replace("/static", "/static/icon.svg"))
+    assert answer.status_code < 500, (route, answer.text)
+    is_hidden = answer.status_code == 404 and NOT_SHARED in answer.text
+    return answer.status_code if is_hidden or answer.status_code in (401, 403) else None
+
+
+def expected(who, lowest):
+    if LADDER.index(who) >= LADDER.index(lowest):
+        return None
+    return 401 if who == "anyone" else 404 if who == "account" and lowest != "admin" else 403
+
+
+def test_every_route_lets_in_exactly_the_roles_that_the_table_names(scanned, workspace):
+    assert routes_of(scanned.client.app) == set(TABLE), "classify each new route in LOWEST"
+    outsider = scanned.member("outsider", None)
+    accounts.grant(workspace, begin_upload(workspace, "theirs").id, outsider.user_id, "owner")
+    clients = {
+        "anyone": TestClient(scanned.client.app, "http://localhost"),
+        "account": outsider.client,
+        **{role: scanned.member(f"a-{role}", role).client for role in LADDER[2:-1]},
+        "admin": scanned.client,
+    }
+    queue = scanned.call("POST", "/queues", 201, json={"name": "all", "filter": {}}).json()
+    values = SAMPLES | {"dataset_id": scanned.review.dataset_id, "queue_id": queue["id"]}
+    values["image_id"] = scanned.ids("later/same.jpg")[0]
+    # The reads come first, and the dataset's removal last.
+    order = sorted(TABLE, key=lambda route: (route == "DELETE API", not route.startswith("GET")))
+    for route in order:
+        found = {who: refusal(client, route, values) for who, client in clients.items()}
+        assert found == {who: expected(who, TABLE[route]) for who in LADDER}, route
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"), [("/members", 403), ("/member%73", 403), ("/members%0A", 404)]
+)
+def test_another_spelling_of_a_path_gets_a_viewer_no_further(scanned, ending, status):
+    viewer = scanned.member("viewer", "viewer")
+    for method in ("GET", "HEAD"):
+        assert viewer.client.request(method, viewer.url + ending).status_code == status
+
+
+def test_a_person_is_shown_only_their_own_datasets(scanned, workspace):
+    begin_upload(workspace, "A private one")
+    viewer = scanned.member("viewer", "viewer").client
+    assert [each["name"] for each in viewer.get("/api/v1/datasets").json()["items"]] == ["sample"]
+    assert "A private one" in scanned.client.get("/").text
+    assert "A private one" not in viewer.get("/").text
+    assert "A folder on the server" not in viewer.get("/").text
+
+
+def test_a_reviewer_decides_about_images_but_never_in_bulk(scanned):
+    reviewer, ids = scanned.member("reviewer", "reviewer"), scanned.ids("good/03.jpg")
+    for address, body in [
+        ("/taggings", {"tag": "Reject", "filter": {}}),
+        ("/taggings", {"tag": "Keep", "filter": {}, "remove": True}),
+        ("/taggings", {"tag": "A new tag", "image_ids": ids}),
+        ("/duplicate-acceptances", {"tier": "identical"}),
+    ]:
+        reviewer.call("POST", address, 403, json=body)
+    assert scanned.get("/actions")["total"] == 0
+    assert reviewer.post("/taggings", tag="Reject", image_ids=ids)["image_count"] == 1
