@@ -87,6 +87,33 @@ def test_different_icons_on_one_ground_are_not_copies(ground):
     )
 
 
+def left_out(images):
+    grouping = grouped(corpus_of(images))
+    members = (grouping.anchor >= 0) & (grouping.anchor != np.arange(len(images)))
+    return np.count_nonzero(members & ~grouping.differs)
+
+
+def test_small_letters_on_one_tiny_photograph_are_never_left_out():
+    ground = COFFEE.resize((32, 32))
+    letters = "ABCDEFGHKMNOPQRS"
+    assert not left_out([drawn(ground, "text", (13, 11), c, "black", font_size=8) for c in letters])
+
+
+def test_tiny_digits_that_warp_onto_each_other_are_never_left_out():
+    def seven(size, slant):
+        large = drawn(plain("black", (112, 112)), "text", (30, 0), "7", "white", font_size=size)
+        return large.rotate(slant, Image.Resampling.BICUBIC).reduce(4)
+
+    assert not left_out([seven(90, 0), seven(96, 5), seven(84, -6)])
+
+
+def test_most_tiny_copies_that_were_not_moved_need_no_review():
+    tiny = [photo.resize((32, 32)) for photo in PHOTOS]
+    edits = [EDITS[name][0] for name in ("recompress", "enlarge", "brighten", "mirror", "turn")]
+    counts = [left_out(tiny + [saved(edit(photo), 95) for photo in tiny]) for edit in edits]
+    assert min(counts) >= 3
+
+
 def test_one_form_filled_in_twice_is_not_a_copy():
     form = plain("white", (600, 800))
     for top in range(50, 750, 70):

@@ -8,11 +8,13 @@ import numpy as np
 from pixsift.analysis.corpus import Array
 from pixsift.analysis.duplicates import alignment
 from pixsift.analysis.duplicates.colours import colour_change
-from pixsift.analysis.duplicates.marks import Marks, colour_marks, gray_marks
+from pixsift.analysis.duplicates.marks import Marks, colour_marks, gray_marks, has_speck
 from pixsift.analysis.duplicates.tones import levelled
 from pixsift.analysis.duplicates.views import SKETCH_SIDE
 from pixsift.picture import Pixels, shrunk
 
+# Below this side a warp can fit one shape to another, and a few pixels can be the subject.
+TELLING_SIDE = 128
 # Fine enough to tell one texture from another, and coarse enough to survive hard compression.
 _TEXTURE_SIDE = 128
 # A fit at this size is exact to a pixel of the largest pictures that are compared.
@@ -32,6 +34,7 @@ class Comparison:
     `shift`, `contrast` and `shading` are in gray levels: the change of tone, the pictures' own
     spread, and the broad differences that the change leaves. `detailed` is the share of the
     picture over which their common detail is spread. `colour` is None if one lost it.
+    `speck` is looked for only below TELLING_SIDE.
     """
 
     warp: Array
@@ -43,6 +46,7 @@ class Comparison:
     detailed: float
     colour: float | None
     marks: Marks
+    speck: bool
 
 
 def compare(first: Pixels, second: Pixels, warp: Array, hopeless: float) -> Comparison:
@@ -92,6 +96,7 @@ def _compared(first: Array, second: Array, warp: Array, resized: bool) -> Compar
         detailed=float(detail.mean() ** 2 / (np.square(detail).mean() + 1e-6)),
         colour=colour,
         marks=marks if marks.share else colour_marks(tones.ours, tones.theirs, inside),
+        speck=max(inside.shape) < TELLING_SIDE and has_speck(ours, theirs),
     )
 
 

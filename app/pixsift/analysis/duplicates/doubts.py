@@ -7,7 +7,7 @@ The limits lie between the copies and the look-alikes of the benchmark's sets.
 from collections.abc import Callable
 
 from pixsift.analysis.duplicates import alignment
-from pixsift.analysis.duplicates.comparison import Comparison
+from pixsift.analysis.duplicates.comparison import TELLING_SIDE, Comparison
 from pixsift.analysis.duplicates.views import SKETCH_SIDE
 
 # Mismatch of detail for any copy, for a copy that only gained noise, and for one that was not
@@ -17,8 +17,11 @@ MISMATCH, _NOISY_MISMATCH, _RESHOT_MISMATCH = 0.11, 0.35, 0.012
 _SHADING, _ROUNDING = 0.02, 0.3
 # Hard compression moves it by more gray levels: this many over the side, within these bounds.
 _BLOCK_NOISE, _LEAST_NOISE, _MOST_NOISE = 200, 0.8, 2.0
-# Below this side a warp can fit one shape to another, and hides that the camera moved.
-_TELLING_SIDE = 128
+# Under this contrast, in gray levels, any two smooth slopes match in detail. Their shading must
+# then agree within this share of it.
+_FAINT, _FAINT_SHADING = 12, 0.15
+# A re-encoding changes the mean tone by less than this many gray levels.
+_SAME_TONE = 1.5
 # Shares of a side: the camera may have moved, it shows something new, it is another picture.
 _HINT_OF_PAN, _NOTICEABLE_PAN, _PAN = 0.004, 0.025, 0.1
 # Two crops of one picture agree in shading this much better than a hand-held burst does.
@@ -37,6 +40,8 @@ def strength_of(doubt: float) -> float:
 
 def needs_review(seen: Comparison) -> bool:
     """Whether leaving one of the two out could lose something."""
+    if seen.side < TELLING_SIDE and not _surely_the_same(seen):
+        return True
     return seen.marks.share > 0 or seen.colour is None or alignment.pan(seen.warp) > _NOTICEABLE_PAN
 
 
@@ -47,13 +52,21 @@ def greatest_doubt(seen: Comparison, against_rivals: Callable[[], float]) -> flo
     `against_rivals` gives the doubt from the neighbours. It is costly, so it is asked for last.
     """
     veto, shading = _veto(seen), _shading_doubt(seen)
-    if seen.side >= _TELLING_SIDE and alignment.pan(seen.warp) > _HINT_OF_PAN:
+    if seen.side >= TELLING_SIDE and alignment.pan(seen.warp) > _HINT_OF_PAN:
         return max(veto, _STRICTER_IF_PANNED * shading)
     reshot = max(_RESHOT_MISMATCH, MISMATCH * SKETCH_SIDE / seen.side)
     detail = seen.mismatch / (_NOISY_MISMATCH if _only_noise(seen) else reshot)
     if shading > max(veto, detail):
         detail = max(detail, against_rivals())
     return max(veto, min(shading, detail))
+
+
+def _surely_the_same(seen: Comparison) -> bool:
+    """Tiny pictures have too little detail to tell a copy from a look-alike, unless they agree
+    pixel for pixel.
+    """
+    re_encoded = _shading_doubt(seen) <= 1 or (_only_noise(seen) and seen.shift < _SAME_TONE)
+    return re_encoded and alignment.is_still(seen.warp) and not seen.speck
 
 
 def _veto(seen: Comparison) -> float:
@@ -64,13 +77,14 @@ def _veto(seen: Comparison) -> float:
         (seen.colour or 0) / _COLOUR,
         seen.marks.mutual / _MUTUAL,
         seen.marks.share / _MARKED,
+        (seen.contrast < _FAINT) * seen.shading / (_FAINT_SHADING * seen.contrast + _ROUNDING),
         seen.shift / (_PLAIN_SHIFT + _SHIFT_PER_CONTRAST * seen.contrast),
     )
 
 
 def _shading_doubt(seen: Comparison) -> float:
     doubt = seen.shading / (_SHADING * seen.contrast + _ROUNDING)
-    return doubt if alignment.is_still(seen.warp) else doubt * max(1, _TELLING_SIDE / seen.side)
+    return doubt if alignment.is_still(seen.warp) else doubt * max(1, TELLING_SIDE / seen.side)
 
 
 def _in_place(seen: Comparison) -> bool:

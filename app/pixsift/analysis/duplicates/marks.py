@@ -22,6 +22,8 @@ _STRAY, _SLIGHT, _SLIGHT_PER_PIXEL = 8, 40, 5e-4
 _OWNED = 2.5
 # JPEG keeps colour at a lower resolution.
 _COLOUR_STEP = 3
+# Compression leaves no gap over these gray levels plus a multiple of this quantile of all gaps.
+_SPECK, _SPECK_TIMES, _SPECK_QUANTILE = 4, 7, 0.9
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,12 @@ def colour_marks(ours: Pixels, theirs: Pixels, inside: Array) -> Marks:
     )
     marks = _unexplained(first, second, _FAINTEST_COLOUR, True).reshape(2, height, width) * kept
     return Marks(np.count_nonzero(marks) / marks.size) if marks.sum() > _STRAY else Marks()
+
+
+def has_speck(ours: Array, theirs: Array) -> bool:
+    """Whether a few pixels differ far more than the rest. In a tiny picture they may be a sign."""
+    gaps = np.sort(cv2.absdiff(ours, theirs), axis=None, kind="stable")
+    return int(gaps[-1]) > _SPECK + _SPECK_TIMES * int(gaps[int(_SPECK_QUANTILE * len(gaps))])
 
 
 def _unexplained(ours: Array, theirs: Array, faintest: int, resampled: bool) -> Array:

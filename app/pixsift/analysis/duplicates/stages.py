@@ -15,7 +15,7 @@ from pixsift.analysis.duplicates.columns import required
 from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, PAIR_COLUMNS, group
 from pixsift.analysis.duplicates.verification import Verdict, Verifier
 
-VERSION = "4"
+VERSION = "5"
 
 # The most rows in a part, for a second or so of work, and the fewest worth a job of their own.
 _SEARCH_ROWS, _MATCH_ROWS, _FEWEST_ROWS = 10_000, 2000, 250
