@@ -12,6 +12,9 @@ Pixels = NDArray[np.uint8]
 # About the size at which a person judges a whole picture in a gallery.
 WORKING_SIDE = 256
 
+# A close-up is reduced by this much, from this many rows of the file: 2% of a camera's picture.
+CLOSEUP_REDUCTION, CLOSEUP_ROWS = 2, 64
+
 # Down to this scale bilinear sampling uses every pixel about evenly, as averaging does, and is
 # five times quicker than OpenCV's averaging over fractions of a pixel.
 BILINEAR_SCALE = 0.7
@@ -36,12 +39,14 @@ class Picture:
     """Upright RGB pixels, as a viewer shows them.
 
     `decoded` is what the decoder gave: the file's own pixels, or for a JPEG a half, quarter or
-    eighth of them. `width` and `height` are the file's full size.
+    eighth of them. `width` and `height` are the file's full size. Where that is a quarter or less,
+    `closeup` is a gray strip at half size, as it is stored: no grid of pixels shows in `decoded`.
     """
 
     decoded: Pixels
     width: int
     height: int
+    closeup: Pixels | None = None
 
     @cached_property
     def working(self) -> Pixels:

@@ -1,4 +1,5 @@
 import csv
+import io
 
 import numpy as np
 import pytest
@@ -84,6 +85,33 @@ def test_more_blur_scores_lower():
 def test_a_blocky_image_is_found_after_a_crop():
     blocky = stretched(photograph("astronaut"), 6, Image.Resampling.NEAREST)
     assert "low_resolution" in flags_of([picture(blocky.crop((5, 9, 470, 430)))])[0]
+
+
+def read_back(image, format, **options):
+    buffer = io.BytesIO()
+    image.save(buffer, format, **options)
+    return read_picture(buffer.getvalue())
+
+
+@pytest.mark.parametrize("format", ["JPEG", "BMP"])
+@pytest.mark.parametrize("times", [6, 7])
+def test_blocks_are_found_in_a_file_that_is_decoded_at_an_eighth(format, times):
+    image = photograph("astronaut").resize((480, 480))
+    blocky, smooth = (
+        read_back(image.resize((480 * times,) * 2, how), format, quality=90)
+        for how in (Image.Resampling.NEAREST, Image.Resampling.LANCZOS)
+    )
+    assert "low_resolution" in flags_of([blocky])[0]
+    assert "low_resolution" not in flags_of([smooth])[0]
+
+
+@pytest.mark.parametrize(
+    "options", [{"quality": 30}, {"progressive": True}, {"restart_marker_blocks": 3}], ids=str
+)
+@pytest.mark.parametrize("size", [(1200, 900), (2400, 40), (40, 2400)])
+def test_a_large_jpeg_is_not_blocky_however_it_is_encoded(size, options):
+    large = read_back(photograph("coffee").resize(size), "JPEG", **options)
+    assert "low_resolution" not in flags_of([large])[0]
 
 
 def test_a_smoothly_stretched_image_ranks_low_and_is_flagged_under_one_name_or_the_other():

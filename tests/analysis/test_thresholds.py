@@ -51,6 +51,14 @@ def test_auto_finds_the_bad_in_a_set_that_is_nearly_all_bad():
     assert np.array_equal(flagged(DARK, scores), np.arange(1000) < 950)
 
 
+@pytest.mark.parametrize("share", [0.6, 0.75, 0.9])
+def test_auto_finds_a_blurred_majority_whose_mild_end_nears_the_sharp(share):
+    bad = round(1000 * share)
+    flags = flagged(BLURRY, groups((bad, 0.43, 0.09), (1000 - bad, 0.83, 0.06)))
+    assert flags[:bad].mean() > 0.97
+    assert flags[bad:].mean() < 0.03
+
+
 def test_auto_finds_a_lone_defect():
     scores = groups((1, 0.35, 0), (5000, 0.8, 0.04))
     assert np.flatnonzero(flagged(BLURRY, scores)).tolist() == [0]

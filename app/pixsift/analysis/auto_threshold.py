@@ -26,8 +26,9 @@ FENCE = 1.5
 
 # Scores are counted in stretches this wide, which move by this step.
 STRETCH, STEP = 0.15, 0.005
-# A gap is a stretch this many times emptier than the fullest one on either side.
-GAP_DEPTH = 4
+# A gap is a stretch this many times emptier than the fullest one on either side, by a margin of
+# this many standard deviations of a count.
+GAP_DEPTH, GAP_CERTAINTY = 1.5, 2.5
 # A group is plainly bad when its median is under this share of the fixed threshold.
 PLAINLY_BAD = 0.8
 
@@ -70,9 +71,10 @@ def _above_gap(limits: Limits, scores: Values) -> Values:
     tops = _steps(limits.fixed / 10, 1 + STRETCH)
     counts = _in_stretch_below(scores, tops)
     counts[0] = np.searchsorted(scores, tops[0])  # zeros have no place on this scale
-    near = np.flatnonzero((tops >= limits.fixed) & (tops <= limits.ceiling))
+    near = np.flatnonzero((tops >= limits.fixed) & (tops <= limits.ceiling * np.exp(STRETCH)))
     gap = near[counts[near].argmin()]
-    if GAP_DEPTH * counts[gap] + DAMAGED_COUNT > min(counts[:gap].max(), counts[gap:].max()):
+    peak = min(counts[:gap].max(), counts[gap:].max())
+    if peak < GAP_DEPTH * counts[gap] + max(DAMAGED_COUNT, GAP_CERTAINTY * np.sqrt(counts[gap])):
         return scores
     return scores[np.searchsorted(scores, tops[gap]) :]
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from pixsift.analysis.stack import Floats, Stack, to_gray
-from pixsift.picture import Pixels
+from pixsift.picture import CLOSEUP_REDUCTION, Pixels
 
 # The middle of the decoded picture is searched, up to this side, so that the cost is bounded.
 WINDOW = 256
@@ -38,15 +38,24 @@ def low_resolution(stack: Stack) -> Floats:
     Repeating pixels leaves steps at the cells' borders, and interpolating leaves bends.
     """
     first = stack.pictures[0]
-    if min(first.decoded.shape[:2]) < SHORTEST:
-        return np.ones(len(stack.pictures))
     gray = to_gray(np.array([_middle(picture.decoded) for picture in stack.pictures]))
     reduction = round(max(first.width, first.height) / max(first.decoded.shape[:2]))
+    depths = _depths(gray, reduction)
+    for row, picture in enumerate(stack.pictures):
+        if picture.closeup is not None:
+            depths[row] = max(depths[row], *_depths(picture.closeup[None], CLOSEUP_REDUCTION))
+    return np.asarray(np.interp(depths, DEPTHS, (1, 0)))
+
+
+def _depths(gray: Pixels, reduction: int) -> Floats:
+    """How deep each picture's grid is, in the direction where it is shallower."""
+    if min(gray.shape[1:]) < SHORTEST:
+        return np.full(len(gray), DEPTHS[0])
     depths = _grid_depth(_profiles(gray), reduction)
     if (suspect := depths.max(axis=0) > 0).any():  # most pictures are cleared by one direction
         across = _grid_depth(_profiles(_turned(gray[suspect])), reduction)
         depths[:, suspect] = np.minimum(depths[:, suspect], across)
-    return np.asarray(np.interp(depths.max(axis=0), DEPTHS, (1, 0)))
+    return np.asarray(depths.max(axis=0))
 
 
 def _middle(pixels: Pixels) -> Pixels:

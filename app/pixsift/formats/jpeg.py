@@ -13,7 +13,7 @@ from PIL import Image
 from pixsift.formats.decoders import open_image, orientation
 from pixsift.formats.limits import check_pixels
 from pixsift.formats.raster import REDUCTIONS, as_rgb, reduction, upright
-from pixsift.picture import Picture
+from pixsift.picture import CLOSEUP_REDUCTION, CLOSEUP_ROWS, Picture, Pixels
 
 # Markers, from table B.1 of the JPEG standard.
 BASELINE, EXTENDED, PROGRESSIVE = HUFFMAN_FRAMES = (0xC0, 0xC1, 0xC2)
@@ -25,6 +25,8 @@ MODES = {1: "L", 3: "RGB"}
 FILLER = [128, 128, 128]
 # More than the decoder reads ahead of the last block.
 READ_AHEAD = bytes(32)
+# The top rows may take this many times their share of a file's bytes.
+DENSEST = 4
 
 SEGMENT = struct.Struct(">BBH")
 FRAME = struct.Struct(">BHHB")
@@ -39,6 +41,8 @@ class JpegHeader(NamedTuple):
     profile: bytes | None = None
     # Where the pixel data starts, if it is all in one pass from top to bottom.
     single_scan: int | None = None
+    # Where the two bytes of the height are.
+    height_at: int = 0
 
 
 def read_jpeg(data: bytes, longest: int | None) -> tuple[Picture, int]:
@@ -46,11 +50,12 @@ def read_jpeg(data: bytes, longest: int | None) -> tuple[Picture, int]:
     header = ordinary_header(data) or _any_header(data)
     check_pixels(header.width, header.height)
     # An interrupted download leaves zeros, which would decode as pixels.
-    image = _decode(data.rstrip(b"\0"), header, reduction(header.width, header.height, longest))
-    pixels = np.asarray(as_rgb(image))
+    data, factor = data.rstrip(b"\0"), reduction(header.width, header.height, longest)
+    pixels = np.asarray(as_rgb(_decode(data, header, factor)))
     if header.single_scan and pixels[-1, -1].tolist() == FILLER:
         _check_complete(data, header)
-    return upright(pixels, header.width, header.height, header.orientation), header.frames
+    closeup = _closeup(data, header) if factor > CLOSEUP_REDUCTION else None
+    return upright(pixels, header.width, header.height, header.orientation, closeup), header.frames
 
 
 def ordinary_header(data: bytes) -> JpegHeader | None:
@@ -69,6 +74,16 @@ def _decode(data: bytes, header: JpegHeader, factor: int) -> Image.Image:
     return image
 
 
+def _closeup(data: bytes, header: JpegHeader) -> Pixels | None:
+    """The top rows, decoded as a short file of their own. Any others would cost all above them."""
+    if not header.single_scan:
+        return None
+    rows, at = min(CLOSEUP_ROWS, header.height), header.height_at
+    end = header.single_scan + DENSEST * len(data) * rows // header.height
+    short = b"".join([data[:at], rows.to_bytes(2), data[at + 2 : end], END_OF_IMAGE])
+    return np.asarray(_decode(short, header._replace(height=rows, mode="L"), CLOSEUP_REDUCTION))
+
+
 def _check_complete(data: bytes, header: JpegHeader) -> None:
     """An end marker makes the decoder fill in what is missing. Without it, the decoder fails."""
     if (end := data.find(END_OF_IMAGE, header.single_scan)) > 0:
@@ -84,17 +99,19 @@ def _walk_segments(data: bytes) -> JpegHeader | None:
         if lead != 0xFF or not BASELINE <= marker < 0xFF:
             return None
         if marker in HUFFMAN_FRAMES:
-            frame = frame or (marker, *FRAME.unpack_from(data, body))
+            frame = frame or (marker, body + 1, *FRAME.unpack_from(data, body))
         elif marker == APP1 and data.startswith(b"Exif\0\0", body):
             turn = turn or _exif_orientation(data[body + 6 : position])
         elif marker == APP2 and data.startswith(b"MPF\0", body):
             frames = frames or _any_header(data).frames
-    kind, bits, height, width, channels = frame or (0, 0, 0, 0, 0)
+    kind, height_at, bits, height, width, channels = frame or (0, 0, 0, 0, 0, 0)
     if bits != 8 or channels not in MODES:
         return None
     is_single = kind != PROGRESSIVE and data[body : body + 1] == bytes([channels])
     single_scan = position if is_single else None
-    return JpegHeader(width, height, MODES[channels], turn, frames or 1, None, single_scan)
+    return JpegHeader(
+        width, height, MODES[channels], turn, frames or 1, None, single_scan, height_at
+    )
 
 
 def _exif_orientation(exif: bytes) -> int:

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from pixsift.picture import Picture, Pixels
+from pixsift.picture import CLOSEUP_REDUCTION, CLOSEUP_ROWS, Picture, Pixels
 
 # Images are converted in bands of about this many pixels, so no second full-size copy is made.
 BAND_PIXELS = 1 << 20
@@ -60,15 +60,17 @@ def reduction(width: int, height: int, longest: int | None) -> int:
     return next(factor for factor in REDUCTIONS if factor <= room)
 
 
-def upright(pixels: Pixels, width: int, height: int, orientation: object) -> Picture:
+def upright(
+    pixels: Pixels, width: int, height: int, orientation: object, closeup: Pixels | None = None
+) -> Picture:
     if orientation not in TURNS:
-        return Picture(pixels, width, height)
+        return Picture(pixels, width, height, closeup)
     swap, reversed_axes = TURNS[orientation]
     if swap:
         pixels, width, height = np.asarray(cv2.transpose(pixels)), height, width
     for axis in reversed_axes:
         pixels = np.asarray(cv2.flip(pixels, axis))
-    return Picture(pixels, width, height)
+    return Picture(pixels, width, height, closeup)
 
 
 def render(raster: Raster, longest: int | None) -> Picture:
@@ -82,7 +84,14 @@ def render(raster: Raster, longest: int | None) -> Picture:
     assert pixels is not None
     if pixels.shape[2] == 4:
         pixels = _on_ground(pixels)
-    return upright(pixels, raster.width, raster.height, raster.orientation)
+    closeup = _closeup(raster) if factor > CLOSEUP_REDUCTION else None
+    return upright(pixels, raster.width, raster.height, raster.orientation, closeup)
+
+
+def _closeup(raster: Raster) -> Pixels:
+    top = max(0, raster.height - CLOSEUP_ROWS) // 2
+    strip = _reduced(raster.band(top, min(top + CLOSEUP_ROWS, raster.height)), CLOSEUP_REDUCTION)
+    return np.asarray(cv2.cvtColor(strip, cv2.COLOR_RGB2GRAY))
 
 
 def as_rgb(image: Image.Image) -> Image.Image:
