@@ -144,4 +144,4 @@ def test_receipts_among_clothing_are_the_outliers(real_images):
     pictures = [read_picture(path.read_bytes()) for path in receipts + clothing]
     flags = analysed(load_model(locate_model(None)).embed(pictures))["outlier"] < 0.5
     assert flags[:7].sum() >= 6
-    assert flags[7:].mean() <= 0.005
+    assert flags[7:].mean() <= 0.01

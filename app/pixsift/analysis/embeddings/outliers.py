@@ -19,8 +19,8 @@ COMPANY_SHARE, COMPANY_FEWEST = 0.0075, 2
 # No set counts as tighter than crops of one picture, so a frame that differs a little from a
 # thousand identical ones is no outlier.
 LEAST_USUAL_DISTANCE, LEAST_SPREAD = 0.32, 0.03
-# In spreads. Under 0.5% of the pictures in healthy sets lie further out.
-CUT = 1.6
+# In spreads. About 1% of the pictures in a healthy set lie further out, at most.
+CUT = 1.25
 # In spreads. A picture that reaches no further than those around it is of a loose kind.
 LOCAL_CUT = 0.8
 # A spread measured on n pictures is uncertain, and is widened by this over n.
