@@ -1,5 +1,0 @@
-"""Waiting out an outage, for the commands that follow a task."""
-
-from pixsift.library.progress import patiently
-
-__all__ = ["patiently"]
