@@ -80,7 +80,7 @@ async function begin(read) {
     return draw("There are no images in that. Choose a folder that holds some.");
   }
   const { name, files: inside } = named(wanted);
-  const files = BASE && name !== zone.dataset.name ? wanted : inside;
+  const files = BASE && name !== zone.dataset.top ? wanted : inside;
   const others = all.length - files.length;
   upload = { name, files, others, bytes: bytesOf(files), url: BASE, cancelled: new AbortController() };
   carryOn(upload);

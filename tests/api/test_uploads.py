@@ -133,6 +133,16 @@ def test_the_scan_unpacks_an_archive_and_more_can_be_added_later(kind, client, w
     assert upload.paths() == ["cat/a.jpg", "dog/b.jpg", "more/d.jpg"]
 
 
+def test_labels_that_the_scan_itself_unpacked_do_not_count_as_changed(client, workspace):
+    upload, label = Upload(client), b"0 0.5 0.5 0.2 0.2\n"
+    upload.put("set.zip", packed("zip", {"a.jpg": jpeg(0), "a.txt": label}))
+    upload.scan(workspace)
+    archive = zipfile.ZipFile(io.BytesIO(client.get(f"{upload.url}/zip").content))
+    assert archive.read("dataset/a.txt") == label
+    upload.put("a.txt", b"")
+    assert client.get(f"{upload.url}/zip").status_code == 409
+
+
 def test_a_damaged_archive_fails_one_scan_and_not_the_next(client, workspace):
     upload = Upload(client)
     upload.put("a.jpg", jpeg(0))

@@ -1,5 +1,6 @@
 """Uploading a dataset: make it, send its files, then start its scan."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Query, Request, UploadFile
@@ -98,7 +99,7 @@ def upload_files(
 ) -> None:
     """Many small files at once, each with its path inside the dataset."""
     paths = paths or [file.filename or "" for file in files]
-    moments = modified or [None] * len(files)
+    moments: Sequence[int | None] = modified or [None for _ in files]
     for name, values in (("paths", paths), ("modified", moments)):
         if len(values) != len(files):
             raise InvalidInputError(f"There are {len(files)} files but {len(values)} of `{name}`.")

@@ -37,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    from pixsift.cli.findings import warnings_of
     from pixsift.library.running import local_user
     from pixsift.services import exports
     from pixsift.services.logs import configure_logging
@@ -51,7 +52,7 @@ def run(options: argparse.Namespace) -> int:
         dataset_id = _find(workspace, options.dataset, record)
         export = exports.export_of(workspace, dataset_id, local_user(), wanted)
         export = exports.repeated(export, record) if record else export
-        for caution in export.cautions() if format in (*FOLDERS, *ZIPS) else ():
+        for caution in warnings_of(export) if format in (*FOLDERS, *ZIPS) else ():
             print(printable(caution), file=sys.stderr)
         _write(export, format, options.table or "manifest", out)
     if out:

@@ -100,6 +100,11 @@ def _label_remarks(export: Export, summary: Summary) -> Iterator[str]:
     for case in summary.fallbacks:
         if case.spared:
             yield f"Flagged, but staying without --check {case.name}=exclude: {case.spared:,}."
+    yield from warnings_of(export)
+
+
+def warnings_of(export: Export) -> Iterator[str]:
+    """What to know before the dataset is exported."""
     if export.snapshot.results.has_labels:
         classes = before_and_after(export.snapshot, NAMED).classes
         if gutted := [f"{c.name} ({c.before:,} to {c.after:,})" for c in classes if c.gutted]:

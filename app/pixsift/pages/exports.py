@@ -1,5 +1,6 @@
 """Taking a dataset away, and adding files to one that was uploaded."""
 
+import os
 from typing import Annotated
 
 import numpy as np
@@ -40,5 +41,8 @@ def show_export(
 
 @router.get("/upload")
 def show_upload(frame: CurrentFrame) -> Response:
-    require_uploaded(frame.state.dataset)
-    return frame.render("upload.html")
+    dataset = frame.state.dataset
+    require_uploaded(dataset)
+    # An archive of a folder brings that folder along, and then it is not the dataset's top.
+    is_inside = "/" not in dataset.name and os.path.isdir(dataset.root / dataset.name)  # noqa: PTH112
+    return frame.render("upload.html", top="" if is_inside else dataset.name)

@@ -135,6 +135,11 @@ def unpack_pending(dataset: Dataset, progress: Callable[[int, int], None]) -> di
     return {f"in an archive: {why}": count for why, count in skipped.items()}
 
 
+def unpack_times(dataset: Dataset) -> list[float]:
+    """When each archive's last file was in place."""
+    return [path.stat().st_mtime for path in (dataset.root / UNPACKED).glob("*")]
+
+
 def _unpack(root: Path, archive: Path, progress: Callable[[float], None]) -> dict[str, int]:
     path, status = archive.relative_to(root / WAITING), archive.stat()
     try:

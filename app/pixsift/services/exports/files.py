@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 
 from pixsift.errors import ConflictError, ForbiddenError, UnreadableImageError
-from pixsift.formats.annotations import write_dataset
 from pixsift.formats.folders import is_inside
 from pixsift.formats.sinks import Sink
 from pixsift.review.results import Rows, shown
@@ -33,6 +32,8 @@ def made_files(export: Export, rows: Rows) -> Made:
 
 def put_dataset(sink: Sink, export: Export, with_images: bool = True) -> None:
     """The exported images in the dataset's own layout, with their annotations."""
+    from pixsift.formats.annotations import write_dataset
+
     stills = paths_of(export.snapshot, _stills(export, export.rows))
     made = made_files(export, export.rows) if with_images else {}
     originals = _Without(sink, frozenset(made if with_images else stills))
@@ -62,11 +63,10 @@ def require_unchanged(export: Export) -> None:
         row, file = rows.get(path), f"{root}/{path}"
         try:
             status = os.stat(file)  # noqa: PTH116 - no Path for each of a million
-            is_same = max(status.st_ctime, os.lstat(file).st_ctime) <= export.scan.started_at
+            is_same = max(status.st_ctime, os.lstat(file).st_ctime) <= export.listed_at
             if row is not None and not export.is_frame(row):
-                is_same = status.st_size == sizes[row] and (
-                    is_same or _sha256(root / path) == export.content_hash(row)
-                )
+                is_same &= status.st_size == sizes[row]
+                is_same = is_same or _sha256(root / path) == export.content_hash(row)
         except OSError:
             is_same = False
         if not is_same:
@@ -120,7 +120,9 @@ def _extracted(root: Path, path: str, timestamps: list[int]) -> Iterator[bytes]:
         raise _changed(path) from None
 
 
-def _sha256(path: Path) -> bytes:
+def _sha256(path: Path) -> bytes | None:
+    if not path.is_file():  # A pipe in its place would never end.
+        return None
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()
 

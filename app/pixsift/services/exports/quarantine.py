@@ -15,7 +15,7 @@ from pixsift.services.exports.selection import Export
 
 def quarantine_chunks(export: Export) -> Iterator[bytes]:
     require_complete(export.snapshot)
-    scanned_ns = int(export.scan.started_at * 10**9)
+    scanned_ns = int(export.listed_at * 10**9)
     return quarantine_script(export.dataset.root, scanned_ns, _removals(export, _keepers(export)))
 
 

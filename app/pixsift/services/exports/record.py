@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import fields, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -11,12 +12,12 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from pixsift.errors import ConflictError, InvalidInputError
+from pixsift.errors import ConflictError, InvalidInputError, PixsiftError
 from pixsift.review.actions import Action, Change
 from pixsift.review.filters import ImageFilter
 from pixsift.review.results import Mask, Rows, shown
 from pixsift.review.snapshot import Snapshot
-from pixsift.review.summary import summarise
+from pixsift.review.summary import Summary, summarise
 from pixsift.services.estimates import require_complete
 from pixsift.services.exports.selection import EVERYTHING, Export
 from pixsift.services.scan_options import ScanOptions
@@ -76,9 +77,10 @@ def repeated(export: Export, record: Record) -> Export:
     listed, now = _listed(export, record), export.snapshot
     method = record.scan_options.method
     then = Snapshot(now.results, [a for a in now.log if a.revision <= record.revision], method)
-    same = replace(export, snapshot=then, wanted=record.filter)
-    if np.array_equal(same.rows, np.flatnonzero(listed)):
-        return same
+    same, rows = replace(export, snapshot=then, wanted=record.filter), np.flatnonzero(listed)
+    with suppress(PixsiftError):  # The filter may name an image or a check that is not here.
+        if _checks(summarise(then)) == record.checks and np.array_equal(same.rows, rows):
+            return same
     settings = _settings(record)
     changes = [
         Change(
@@ -106,15 +108,7 @@ def _head(export: Export, form: str | None) -> dict[str, Any]:
         "form": form,
         "filter": export.wanted.model_dump(exclude_defaults=True),
         "options": {k: v for k, v in export.scan.options.items() if k != "allowed"},
-        "checks": {
-            check.name: {
-                "mode": check.mode,
-                "threshold": check.threshold and check.threshold.value,
-                "automatic": check.threshold and check.threshold.automatic,
-                "flagged": check.flagged,
-            }
-            for check in summary.checks
-        },
+        "checks": _checks(summary),
         "fallbacks": {case.name: case.mode for case in summary.fallbacks},
         "counts": {
             "images": summary.images,
@@ -122,6 +116,18 @@ def _head(export: Export, form: str | None) -> dict[str, Any]:
             "left_out": summary.reasons,
             "exported": len(export.rows),
         },
+    }
+
+
+def _checks(summary: Summary) -> dict[str, dict[str, Any]]:
+    return {
+        check.name: {
+            "mode": check.mode,
+            "threshold": check.threshold and check.threshold.value,
+            "automatic": check.threshold and check.threshold.automatic,
+            "flagged": check.flagged,
+        }
+        for check in summary.checks
     }
 
 

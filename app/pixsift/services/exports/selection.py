@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,14 +12,15 @@ from pixsift.db import datasets, scans
 from pixsift.db.datasets import Dataset
 from pixsift.db.scans import Scan
 from pixsift.errors import ConflictError
-from pixsift.formats.annotations import Annotations
 from pixsift.review.filters import ImageFilter, matches
 from pixsift.review.results import Mask, Rows, shown
 from pixsift.review.snapshot import Snapshot
-from pixsift.services.labels import annotations_of
 from pixsift.services.workspace import Workspace
 
-EVERYTHING = ImageFilter()
+if TYPE_CHECKING:
+    from pixsift.formats.annotations import Annotations
+
+EVERYTHING = ImageFilter.model_validate({})
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,20 @@ class Export:
         return np.flatnonzero(self.among & self.snapshot.verdict.stays)
 
     @property
-    def annotations(self) -> Annotations:
+    def annotations(self) -> "Annotations":
+        from pixsift.services.labels import annotations_of
+
         return annotations_of(self.snapshot.results)
+
+    @cached_property
+    def listed_at(self) -> float:
+        """Whatever changed after this may not be what the scan saw."""
+        from pixsift.services.uploads import unpack_times
+
+        ended = self.scan.finished_at or self.scan.started_at
+        return max(
+            [self.scan.started_at, *(at for at in unpack_times(self.dataset) if at <= ended)]
+        )
 
     def is_frame(self, row: int) -> bool:
         return bool(self.snapshot.results.frame_ms[row] >= 0)
