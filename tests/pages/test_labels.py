@@ -61,10 +61,10 @@ def test_an_owner_corrects_the_format(page, labelled):
     assert labelled.get("/labels")["splits"] == {"train": 10, "test": 2}
 
 
-def test_a_label_conflict_has_its_own_tier_with_no_accept_all(page, labelled):
+def test_a_label_conflict_has_its_own_tier_and_cannot_just_be_accepted(page, labelled):
     page.goto(f"{labelled.url}/duplicates?tier=conflict")
     expect(page.locator(".group")).to_contain_text("dog")
-    expect(page.locator("#tier-conflict button")).to_have_count(0)
+    expect(page.locator("#tier-conflict button, .group [data-accept]")).to_have_count(0)
     assert Axe().run(page).violations_count == 0
 
 

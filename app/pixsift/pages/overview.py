@@ -1,7 +1,11 @@
 """A dataset on one screen, and the progress of its scan."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from threading import Thread
+
 import numpy as np
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, FastAPI, Response
 
 from pixsift.pages.frame import CurrentFrame, Frame, ReadyFrame
 from pixsift.review import tiers, views
@@ -14,9 +18,21 @@ from pixsift.review.results import Rows
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.summary import summarise
 from pixsift.services.labels import recognised
+from pixsift.web.rendering import environment
 from pixsift.web.site import CurrentDataset
 
-router = APIRouter(prefix="/datasets/{dataset_id}")
+
+@asynccontextmanager
+async def _templates_compiled(_app: FastAPI) -> AsyncIterator[None]:
+    """Beside the server's start, so that the first page does not wait for the compiler."""
+    names = environment.list_templates(["html"])
+    compiling = Thread(target=lambda: [environment.get_template(name) for name in names])
+    compiling.start()
+    yield
+    compiling.join()
+
+
+router = APIRouter(prefix="/datasets/{dataset_id}", lifespan=_templates_compiled)
 
 EXAMPLES, BINS, UNREADABLE = 4, 50, 4
 
