@@ -35,6 +35,8 @@ def write_set(originals, classes, folder, share, seed):
     turns = rng.permutation(len(originals))
     files = [folder / name / f"{row:06}.jpg" for row, name in enumerate(classes)]
     damaged = turns < round(share * len(originals))
+    if files[-1].exists():
+        return files, damaged
     for original, file, turn, is_damaged in zip(originals, files, turns, damaged, strict=True):
         image = ImageOps.exif_transpose(Image.open(original)).convert("RGB")
         if is_damaged:
@@ -58,12 +60,15 @@ def summary_rows(command, folder, files):
 
 def kept_by_cleanvision(python, folder, files):
     """Without every flagged image, but with one of each set of duplicates."""
-    kept, seen = [], set()
+    kept, seen, saved = [], set(), folder.with_suffix(".npy")
+    if saved.exists():
+        return np.load(saved)
     for row in summary_rows(script(python, "cleanvision_peer.py"), folder, files):
         flags = (row[name] for name in row if name.startswith("is_") and "duplicates" not in name)
         kept.append("True" not in flags and row["duplicate_group"] not in seen)
         if kept[-1] and row["duplicate_group"]:
             seen.add(row["duplicate_group"])
+    np.save(saved, kept)
     return np.array(kept)
 
 
@@ -104,7 +109,7 @@ class Trial:
 
 def table_rows(title, originals, classes, options, scratch):
     for share in (0, *options.shares):
-        folder = Path(tempfile.mkdtemp(dir=scratch))
+        folder = scratch / f"{title}-{100 * share:.0f}-{options.seed}"
         files, damaged = write_set(originals, classes, folder, share, options.seed)
         if not share:
             trial = Trial(folder, files, classes)
@@ -126,12 +131,13 @@ def main():
     parser.add_argument("--cleanvision", required=True, metavar="PYTHON", help="installed there")
     parser.add_argument("--shares", type=float, nargs="+", default=SHARES)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--keep", type=Path, help="reuse the sets and CleanVision's verdicts here")
     options = parser.parse_args()
     print("| set | damaged | not cleaned | CleanVision | pixsift | exactly the damaged removed |")
     print("| --- " * 6 + "|")
     with tempfile.TemporaryDirectory() as temporary:
-        scratch = Path(temporary).resolve()
-        os.environ["PIXSIFT_HOME"] = str(scratch / "home")
+        scratch = (options.keep or Path(temporary)).resolve()
+        os.environ["PIXSIFT_HOME"] = f"{temporary}/home"
         for kind, classify in class_of.items():
             for source in getattr(options, kind):
                 originals = sorted(source.rglob("*.jpg"))

@@ -2,9 +2,9 @@
 
     python benchmarks/repairs.py PHOTOGRAPHS CLOTHING PRODUCTS
 
-An image counts for a fix when the damage gets it flagged and the fix makes it pass every check.
-Thresholds are the undamaged folder's own. SSIM is taken on luma at the working size, against the
-undamaged image. "pixsift" is the repair that is offered; the others are the alternatives.
+An image counts for a fix when the damage gets it mildly flagged and the fix makes it pass every
+check. Thresholds are the undamaged folder's own. SSIM is taken on luma at the working size, against
+the undamaged image. "pixsift" is the repair that is offered; the others are the alternatives.
 """
 
 import argparse
@@ -28,6 +28,7 @@ from pixsift.analysis.thresholds import cut
 from pixsift.formats.folders import list_folder
 from pixsift.formats.images import read_file, read_picture
 from pixsift.picture import WORKING_SIDE, shrunk
+from pixsift.review.severity import SEVERE_BELOW
 
 JUDGED = [name for name in repair.PIXEL_CHECKS if CHECKS[name].default_mode == "exclude"]
 # Damage is planted at this size, so that it is resampled on its way to the checks.
@@ -145,7 +146,8 @@ def trials(images, rng):
         scores = scores_of(damaged + originals)
         for row, (picture, original) in enumerate(zip(damaged, originals, strict=True)):
             flags = {name for name in JUDGED if scores[name][row] < thresholds[name]}
-            if flags and all(healthy[name][row] >= thresholds[name] for name in JUDGED):
+            mild = all(scores[name][row] >= SEVERE_BELOW * thresholds[name] for name in flags)
+            if flags and mild and all(healthy[name][row] >= thresholds[name] for name in JUDGED):
                 yield damage, None, 0
                 before = similarity(picture, original)
                 for name, result in repaired(picture, flags, thresholds, fixes):

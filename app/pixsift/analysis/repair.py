@@ -44,8 +44,8 @@ AMOUNTS = (1.0, 1.5, 2.0)
 # Detail is taken at no more than this size, so that a large file's grain is not sharpened too.
 DETAIL_SIDE = 2 * WORKING_SIDE
 # A picture far softer one way than another was shaken, and sharpening makes that worse.
-# Planted defocus stays over this, and nearly all planted shake under it.
-EVEN_SOFTNESS = 0.7
+# Most planted defocus stays over this, and nearly all planted shake under it.
+EVEN_SOFTNESS = 0.73
 
 _CODE = struct.Struct("<HHf")
 

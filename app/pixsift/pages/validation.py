@@ -10,7 +10,7 @@ from pixsift.analysis.validation import ARM_TITLES
 from pixsift.pages.frame import Ready
 from pixsift.pages.tasks import progress
 from pixsift.services.validation import model_check, most_changed
-from pixsift.web.site import CurrentDataset, CurrentSite
+from pixsift.web.site import CurrentSite
 
 router = APIRouter(prefix="/datasets/{dataset_id}/validation")
 
@@ -43,8 +43,8 @@ def show_validation(site: CurrentSite, frame: Ready) -> Response:
 
 
 @router.get("/progress")
-def show_progress(site: CurrentSite, state: CurrentDataset) -> Response:
-    return progress(site, state, "validation")
+def show_progress(site: CurrentSite, frame: Ready) -> Response:
+    return progress(site, frame, "validation")
 
 
 def axis_for(charts: Iterable[Mapping[str, Mapping[str, float]]]) -> Axis:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pixsift.analysis.repair import CURABLE, FIXES, PIXEL_CHECKS, uses
+from pixsift.analysis.repair import CURABLE, FIXES, PIXEL_CHECKS, Repair, uses
 from pixsift.review.actions import Ids
 from pixsift.review.results import Mask
 from pixsift.review.severity import MILD, SEVERE, Grades
@@ -27,6 +27,10 @@ def candidates(snapshot: "Snapshot") -> Mask:
     for reason in snapshot.verdict.reasons.keys() - CURABLE:
         barred |= snapshot.verdict.reasons[reason]
     return mild & ~barred
+
+
+def fix_of(code: int) -> str | None:
+    return Repair.of_code(code).name if code else None
 
 
 def uncured(grades: Mapping[str, Grades], codes: Ids) -> Mapping[str, Grades]:
