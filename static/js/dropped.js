@@ -2,16 +2,21 @@
 const LOOSE_FILES = "Uploaded images";
 const ARCHIVE = /\.(zip|tar|tar\.(gz|bz2|xz)|tgz|tbz2|txz)$/i;
 
-async function filesUnder(entry, isPassedOver, found) {
-  if (isPassedOver(entry.name)) return;
-  if (entry.isFile) {
-    found.push({ file: await new Promise(entry.file.bind(entry)), path: entry.fullPath.slice(1) });
-    return;
-  }
-  const reader = entry.createReader();
-  // A folder's entries come a hundred at a time.
-  for (let some; (some = await new Promise(reader.readEntries.bind(reader))).length; ) {
-    await Promise.all(some.map((child) => filesUnder(child, isPassedOver, found)));
+const fileOf = async (entry) => ({
+  file: await new Promise(entry.file.bind(entry)),
+  path: entry.fullPath.slice(1),
+});
+
+/** One folder at a time: with all of them at once, the page would stop answering. */
+async function* filesUnder(entries, isPassedOver) {
+  const wanted = entries.filter(({ name }) => !isPassedOver(name));
+  yield await Promise.all(wanted.filter(({ isFile }) => isFile).map(fileOf));
+  for (const folder of wanted.filter(({ isDirectory }) => isDirectory)) {
+    const reader = folder.createReader();
+    // A folder's entries come a hundred at a time.
+    for (let some; (some = await new Promise(reader.readEntries.bind(reader))).length; ) {
+      yield* filesUnder(some, isPassedOver);
+    }
   }
 }
 
@@ -33,8 +38,11 @@ export const picked = (files) =>
 export function dropped(transfer) {
   const entries = [...transfer.items].map((item) => item.webkitGetAsEntry()).filter(Boolean);
   const found = entries.length ? [] : picked(transfer.files);
-  return async (isPassedOver) => {
-    for (const entry of entries) await filesUnder(entry, isPassedOver, found);
+  return async (isPassedOver, tell) => {
+    for await (const some of filesUnder(entries, isPassedOver)) {
+      found.push(...some);
+      tell(found.length);
+    }
     return found;
   };
 }

@@ -67,12 +67,16 @@ async function carryOn(job) {
 
 async function begin(read) {
   if (upload) return;
-  find("#upload-status").textContent = "Looking through the files…";
+  const tell = (count) => {
+    find("#upload-status").textContent = `Looking through the files: ${number(count)} so far.`;
+  };
+  tell(0);
   const rules = await call("GET", `/api/v1${BASE ?? ""}/upload-rules`);
   const passedOver = new Set(rules.passed_over);
   const isPassedOver = (name) => passedOver.has(name) || name.startsWith("._");
   const endsIn = (ends, path) => ends.some((end) => path.toLowerCase().endsWith(end));
-  const all = (await read(isPassedOver)).filter(({ path }) => !path.split("/").some(isPassedOver));
+  const found = await read(isPassedOver, tell);
+  const all = found.filter(({ path }) => !path.split("/").some(isPassedOver));
   const useful = [...rules.media, ...rules.texts];
   const wanted = all.filter(({ path }) => endsIn(useful, path));
   if (upload) return;
@@ -82,7 +86,8 @@ async function begin(read) {
   const { name, files: inside } = named(wanted);
   const files = BASE && name !== zone.dataset.top ? wanted : inside;
   const others = all.length - files.length;
-  upload = { name, files, others, bytes: bytesOf(files), url: BASE, cancelled: new AbortController() };
+  const cancelled = new AbortController();
+  upload = { name, files, others, bytes: bytesOf(files), url: BASE, cancelled };
   carryOn(upload);
 }
 

@@ -2,9 +2,11 @@
 
 import hashlib
 import os
+import stat
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -56,21 +58,31 @@ def require_unchanged(export: Export) -> None:
     root, annotations = export.dataset.root, export.annotations
     require_present(root)
     rows = dict(zip(paths_of(export.snapshot, export.rows), export.rows.tolist(), strict=True))
-    sizes = export.snapshot.results.arrays["image.size"]
+    allowed = export.allowed
+    is_allowed = cache(lambda path: allowed is None or is_inside(root / path, allowed))
     for path in (*rows, *annotations.companions_of(rows), *annotations.documents):
-        if export.allowed is not None and not is_inside(root / path, export.allowed):
-            raise ForbiddenError(f"{shown(path)} leads outside the allowed folders. Scan again.")
-        row, file = rows.get(path), f"{root}/{path}"
         try:
-            status = os.stat(file)  # noqa: PTH116 - no Path for each of a million
-            is_same = max(status.st_ctime, os.lstat(file).st_ctime) <= export.listed_at
-            if row is not None and not export.is_frame(row):
-                is_same &= status.st_size == sizes[row]
-                is_same = is_same or _sha256(root / path) == export.content_hash(row)
+            entry = os.lstat(f"{root}/{path}")
+            # Few files are links, so most are settled by their folder.
+            is_link = stat.S_ISLNK(entry.st_mode)
+            if not is_allowed(path if is_link else path.rpartition("/")[0]):
+                raise ForbiddenError(
+                    f"{shown(path)} leads outside the allowed folders. Scan again."
+                )
+            if not _is_as_scanned(export, path, rows.get(path), entry):
+                raise _changed(path)
         except OSError:
-            is_same = False
-        if not is_same:
-            raise _changed(path)
+            raise _changed(path) from None
+
+
+def _is_as_scanned(export: Export, path: str, row: int | None, entry: os.stat_result) -> bool:
+    status = (export.dataset.root / path).stat() if stat.S_ISLNK(entry.st_mode) else entry
+    is_untouched = max(entry.st_ctime, status.st_ctime) <= export.listed_at
+    if row is None or export.is_frame(row):
+        return is_untouched
+    if is_untouched and status.st_size == export.snapshot.results.arrays["image.size"][row]:
+        return True
+    return _sha256(export.dataset.root / path) == export.content_hash(row)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from pixsift.formats.folders import is_video
 from pixsift.formats.quarantine import Removal, quarantine_script
 from pixsift.review.actions import DUPLICATE
 from pixsift.review.results import Mask, Rows
@@ -20,10 +21,11 @@ def quarantine_chunks(export: Export) -> Iterator[bytes]:
 
 
 def _removals(export: Export, keepers: Rows) -> Iterator[Removal]:
-    """A frame is no file. Nor can the script see that a frame is still there as a keeper."""
+    """A video never goes. Nor can the script see that a frame is still there as a keeper."""
     snapshot, annotations = export.snapshot, export.annotations
     paths, is_frame = snapshot.results.paths, snapshot.results.frame_ms >= 0
-    going = export.among & ~snapshot.verdict.stays & ~is_frame
+    going = export.among & ~snapshot.verdict.stays
+    going[going] = [not is_video(paths[row]) for row in np.flatnonzero(going).tolist()]
     going &= ~((keepers >= 0) & is_frame[keepers])
     needed = annotations.companions_of(paths_of(snapshot, np.flatnonzero(~going)))
     for row in np.flatnonzero(going).tolist():
