@@ -19,7 +19,8 @@ const target = ({ images: [{ id, path }] }) => ({ images: { image_ids: [id] }, l
 function caption(image, place, item) {
   const badge = (text, tone = "") => make("span", { className: `badge ${tone}` }, text);
   const size = image.sha256 ? `${image.width} × ${image.height}` : "";
-  const parts = [image.path, make("span", { className: "soft" }, size)];
+  const about = [size, image.split, image.labels.join(", ")].filter(Boolean).join(" · ");
+  const parts = [image.path, make("span", { className: "soft" }, about)];
   if (bench.dataset.kind === "groups") {
     const choose = make("button", { value: place }, "Keep only ", make("kbd", {}, place + 1));
     choose.dataset.work = "choose";

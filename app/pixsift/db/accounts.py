@@ -58,7 +58,8 @@ def named(connection: Connection, name: str) -> Account | None:
 
 def user_named(connection: Connection, name: str) -> int | None:
     """Also one whose account was removed."""
-    return connection.scalar(select(users.c.id).where(users.c.name == name))
+    user_id: int | None = connection.scalar(select(users.c.id).where(users.c.name == name))
+    return user_id
 
 
 def is_team(connection: Connection) -> bool:

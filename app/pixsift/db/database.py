@@ -4,6 +4,7 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from threading import Lock
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event
@@ -40,6 +41,7 @@ class Database:
     def __init__(self, url: URL, durable: bool = True) -> None:
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self._url, self._durable = url, durable
+        self._writer = Lock()
         self._engine = self._sqlite_engine() if self.is_sqlite else self._postgres_engine()
 
     @property
@@ -63,7 +65,7 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that commits at the end. Keep it short: in SQLite it is the only writer."""
-        with self._explained(), self._engine.begin() as connection:
+        with self._explained(), self._in_turn(), self._engine.begin() as connection:
             if self.is_sqlite:
                 # A deferred transaction that reads and then writes fails without waiting.
                 _once_unlocked(connection, "BEGIN IMMEDIATE")
@@ -79,6 +81,19 @@ class Database:
 
     def close(self) -> None:
         self._engine.dispose()
+
+    @contextmanager
+    def _in_turn(self) -> Iterator[None]:
+        """SQLite's writers in one process queue here. Polling, they would slow the one at work."""
+        if not self.is_sqlite:
+            yield
+            return
+        if not self._writer.acquire(timeout=SQLITE_BUSY_SECONDS):
+            raise OutageError(f"Cannot use the database {self.place} (it is locked). Try again.")
+        try:
+            yield
+        finally:
+            self._writer.release()
 
     def _sqlite_engine(self) -> Engine:
         arguments = {"timeout": SQLITE_BUSY_SECONDS, "isolation_level": None}

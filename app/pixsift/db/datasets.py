@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select, update
+from sqlalchemy import Connection, Row, Select, bindparam, delete, func, insert, select, update
 
 from pixsift.db.tables import datasets
 from pixsift.errors import NotFoundError
@@ -18,6 +18,8 @@ LARGEST_ID = 2**63 - 1
 REGISTRATION_LOCK = 0x70697872
 
 _BY_ID = select(datasets).where(datasets.c.id == bindparam("id"))
+# FOR NO KEY UPDATE, so that rows which refer to the dataset can still be written.
+_LOCKED = _BY_ID.with_for_update(key_share=True)
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,12 @@ def add(connection: Connection, name: str, root: Path, origin: Origin) -> Datase
 
 
 def get(connection: Connection, dataset_id: int) -> Dataset:
+    return _one(connection, _BY_ID, dataset_id)
+
+
+def _one(connection: Connection, query: Select[*tuple[Any, ...]], dataset_id: int) -> Dataset:
     possible = 0 < dataset_id <= LARGEST_ID
-    row = connection.execute(_BY_ID, {"id": dataset_id}).first() if possible else None
+    row = connection.execute(query, {"id": dataset_id}).first() if possible else None
     if row is None:
         raise NotFoundError(f"There is no dataset {dataset_id}. It may have been removed.")
     return _dataset(row)
@@ -67,10 +73,7 @@ def newest_first(connection: Connection) -> list[Dataset]:
 
 def lock(connection: Connection, dataset_id: int) -> Dataset:
     """Make other writers of this dataset wait. Every write takes this lock before any other."""
-    # FOR NO KEY UPDATE, so that rows which refer to the dataset can still be written.
-    query = select(datasets.c.id).where(datasets.c.id == get(connection, dataset_id).id)
-    connection.execute(query.with_for_update(key_share=True))
-    return get(connection, dataset_id)
+    return _one(connection, _LOCKED, dataset_id)
 
 
 def revise(connection: Connection, dataset_id: int, **changes: Any) -> int:

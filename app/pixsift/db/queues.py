@@ -30,8 +30,8 @@ def add(
     signed = members.image_ids.astype(_ID)
     signed[members.starts] *= -1
     values = {"name": name, "kind": kind, "detail": detail, "members": signed.tobytes()}
-    values |= {"dataset_id": dataset.id, "revision": dataset.revision}
-    return int(connection.execute(insert(queues).returning(queues.c.id), values).scalar_one())
+    query = insert(queues).values(dataset_id=dataset.id, revision=dataset.revision, **values)
+    return int(connection.execute(query.returning(queues.c.id)).scalar_one())
 
 
 def newest_first(connection: Connection, dataset_id: int) -> list[Queue]:

@@ -35,7 +35,7 @@ def _overturned(snapshot: Snapshot, change: Change, rows: Rows) -> Rows:
     for tag, effect in before.tags.items():
         if effect != "label":
             lost |= before.tagged(tag)[rows] & ~after.tagged(tag)[rows]
-    return rows[lost]
+    return rows.compress(lost)
 
 
 def _told(snapshot: Snapshot, rows: Rows, user_id: int) -> str:

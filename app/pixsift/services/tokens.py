@@ -38,7 +38,9 @@ def owner_token(settings: Settings) -> str:
 
 def adopt_owner_token(workspace: Workspace, token: str) -> None:
     """A new one revokes the one before it, and signs out the browsers that came in by that."""
-    if workspace.people.look_up(workspace.database, token):
+    if holder := workspace.people.look_up(workspace.database, token):
+        if holder.credential.kind != "server":
+            raise ConflictError(f"PIXSIFT_TOKEN is a token of {holder.name}. Choose a new one.")
         return
     with workspace.changing_people() as connection:
         credentials.remove(connection, kind="server")
