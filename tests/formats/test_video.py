@@ -1,14 +1,21 @@
 import io
-from itertools import pairwise
+from contextlib import closing
 
 import av
 import numpy as np
 import pytest
 from PIL import Image
 
-from pixsift.errors import InvalidInputError, UnreadableImageError
+from pixsift.errors import UnreadableImageError
 from pixsift.formats.folders import list_folder
-from pixsift.formats.video import frame_files, probe_video, read_frame, read_frames, sample_frames
+from pixsift.formats.video import (
+    Player,
+    frame_files,
+    probe_video,
+    read_frame,
+    read_frames,
+    slot_starts,
+)
 
 KINDS = [
     ("a.mp4", "libx264"),
@@ -40,6 +47,14 @@ def film(path, codec="libx264", count=200, rotation=0, **options):
     return path
 
 
+def sample_frames(path, rate, slots=slice(None)):
+    with closing(Player()) as player:
+        starts = slot_starts(probe_video(path).duration_ms, rate)[slots]
+        return list(
+            dict(filter(None, (player.frame_from(path, time, 256) for time in starts))).items()
+        )
+
+
 def number_on(pixels):
     return sum(int(pixels[16, 16 * bit + 8, 0] > 128) << bit for bit in range(8))
 
@@ -51,8 +66,8 @@ def test_batches_and_single_frames_are_those_of_one_pass(tmp_path, name, codec):
     assert [(time, number_on(p.decoded)) for time, p in whole.items()] == [
         (40 * number, number) for number in range(0, 200, 10)
     ]
-    cuts = pairwise([0, 1, 1200, 1201, 3333, 7590, 7900, None])
-    parts = [frame for start, end in cuts for frame in sample_frames(path, 2.5, start, end)]
+    cuts = map(slice, [0, 1, 3, 4, 9, 19], [1, 3, 4, 9, 19, None])
+    parts = [frame for cut in cuts for frame in sample_frames(path, 2.5, cut)]
     assert [time for time, _ in parts] == list(whole)
     again = [read_frame(path, time) for time in whole]
     backwards = list(read_frames(path, list(whole)[::-1]))[::-1]
@@ -89,12 +104,14 @@ def test_frames_are_extracted_at_full_size(tmp_path, format):
     ]
 
 
-def test_a_time_between_frames_and_a_rate_of_zero_are_refused(tmp_path):
+def test_a_time_between_frames_and_a_video_past_the_limits_are_refused(tmp_path):
     path = film(tmp_path / "a.mp4", count=5)
     with pytest.raises(UnreadableImageError, match="no frame at 41 ms"):
         read_frame(path, 41)
-    with pytest.raises(InvalidInputError, match="frames a second"):
-        list(sample_frames(path, 0))
+    with pytest.raises(UnreadableImageError, match="over 277 hours"):
+        slot_starts(300 * 3_600_000, 1)
+    with pytest.raises(UnreadableImageError, match="over 5,000,000 frames"):
+        slot_starts(50 * 3_600_000, 30)
 
 
 @pytest.mark.parametrize("options", [{}, {"movflags": "faststart"}])
@@ -125,7 +142,7 @@ def test_a_real_video_is_listed_apart_and_sampled_reduced(real_images):
     listing = list_folder(folder := real_images("video"))
     assert (listing.files, listing.skipped, len(listing.videos)) == ([], {}, 1)
     path = folder / listing.videos[0].path
-    frames = dict(sample_frames(path, 1, 10_000, 13_000))
+    frames = dict(sample_frames(path, 1, slice(10, 13)))
     assert [time // 1000 for time in frames] == [10, 11, 12]
     for time, picture in frames.items():
         assert (picture.width, picture.decoded.shape) == (640, (180, 320, 3))

@@ -151,8 +151,8 @@ def _started(site: Site, dataset: StoredDataset, choices: ScanChoices) -> Datase
 
 def _options(last: dict[str, Any], choices: ScanChoices) -> ScanOptions:
     chosen = choices.model_dump(include=set(ScanChoices.model_fields), exclude_unset=True)
-    sample = None if choices.sample is None else str(choices.sample)
-    return ScanOptions(**last | chosen | {"sample": sample})
+    chosen["sample"] = None if choices.sample is None else str(choices.sample)
+    return ScanOptions(**last | chosen)
 
 
 def _dataset(site: Site, state: DatasetState) -> Dataset:

@@ -1,7 +1,7 @@
 """Frames of a video file as pictures, sampled at a rate and found again by their timestamps.
 
-Time is cut into slots of 1/rate seconds, and the first frame of each slot is taken. So what is
-taken does not depend on where a pass starts.
+Time is cut into slots of 1/rate seconds, and each takes the first frame from its start on. So what
+is taken does not depend on where a pass starts.
 """
 
 import math
@@ -15,7 +15,7 @@ from typing import IO, Any, Literal
 
 import numpy as np
 
-from pixsift.errors import InvalidInputError, UnreadableImageError
+from pixsift.errors import UnreadableImageError
 from pixsift.formats.limits import MAX_PIXELS, check_pixels
 from pixsift.formats.previews import encoded_picture
 from pixsift.formats.raster import reduction, upright
@@ -93,35 +93,10 @@ class Player:
         self._open.close()
 
 
-def sample_frames(
-    path: Path,
-    rate: float,
-    start_ms: int = 0,
-    end_ms: int | None = None,
-    longest: int | None = WORKING_SIDE,
-) -> Iterator[tuple[int, Picture]]:
-    """Timestamps and pictures of the slots that begin from `start_ms` to before `end_ms`.
-
-    Ranges that meet give the frames of one pass, each once. Leave the last range open.
-    """
-    if not 0 < rate <= 1000:
-        raise InvalidInputError(f"{rate} frames a second cannot be taken. Give over 0, up to 1000.")
-    period = 1000 / Fraction(str(rate))
-    slot = math.ceil(start_ms / period)
-    last = math.inf if end_ms is None else math.ceil(end_ms / period)
-    with _opened(path) as video:
-        while slot < last and (found := video.first_from(math.ceil(slot * period))):
-            time, frame = found
-            if time // period >= last:
-                break
-            yield time, video.picture(frame, longest)
-            slot = time // period + 1
-
-
 def read_frames(
     path: Path, timestamps: Iterable[int], longest: int | None = WORKING_SIDE
 ) -> Iterator[Picture]:
-    """The frames that `sample_frames` gave these timestamps. Rising order is quickest."""
+    """The frames that a `Player` gave these timestamps. Rising order is quickest."""
     with _opened(path) as video:
         for timestamp in timestamps:
             found = video.first_from(timestamp)

@@ -4,6 +4,9 @@ import hashlib
 import os
 from pathlib import Path
 
+import numpy as np
+
+from pixsift.analysis.corpus import Array
 from pixsift.db import images
 from pixsift.db.database import Database
 from pixsift.db.datasets import Dataset
@@ -31,6 +34,11 @@ def time_of(of_frame: bytes) -> int:
 
 def is_from(of_frame: bytes | None, of_video: bytes | None) -> bool:
     return bool(of_frame and of_video and of_frame[_VIDEO_PART] == of_video[_VIDEO_PART])
+
+
+def next_is_same_video(hashes: Array) -> Array:
+    """For each but the last of these sorted hashes, given as rows of bytes."""
+    return np.asarray((hashes[1:, _VIDEO_PART] == hashes[:-1, _VIDEO_PART]).all(axis=1))
 
 
 def still_holds(database: Database, dataset: Dataset, path: str, of_frame: bytes) -> bool:

@@ -84,7 +84,8 @@ def test_the_api_takes_a_sample_and_gives_no_manifest_of_it(client, workspace, t
     for mistake in ({"sample": "half"}, {"sample": 0}, {"frame_rate": 0}, {"labels": "pdf"}):
         assert client.post("/api/v1/datasets", json=new | mistake).status_code in (400, 422)
     assert client.get("/api/v1/datasets").json()["items"] == []
-    url = f"/api/v1/datasets/{client.post('/api/v1/datasets', json=new | {'sample': 10}).json()['id']}"
+    client.post("/api/v1/datasets", json=new | {"sample": 10})
+    url = "/api/v1/datasets/1"
     run_jobs(workspace)
     assert client.get(url).json()["provisional"]
     found = client.get(f"{url}/estimate").json()

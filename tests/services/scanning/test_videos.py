@@ -172,3 +172,10 @@ def test_a_slow_pan_does_not_chain_into_one_group(workspace, folder, embeddings,
     assert np.abs(lefts[:, None] - kept).min(axis=1).max() <= WIDTH / 4
     for number in range(snapshot.groups.count):
         assert np.ptp(lefts[snapshot.groups.members(number)]) <= WIDTH / 2
+
+
+def test_a_still_run_over_many_key_frames_is_one_group(workspace, folder):
+    write_film(folder / "a.mp4", [view(0)] * 60 + [view(1)] * 30)
+    snapshot = scanned(workspace, folder, frame_rate=FPS)
+    assert snapshot.groups.sizes.tolist() == [60, 30]
+    assert snapshot.verdict.stays.sum() == 2

@@ -13,15 +13,18 @@ from pixsift.services.scanning import sampling
 from pixsift.services.scanning.corpus import StoredCorpus, columns_of
 from pixsift.services.scanning.decoding import open_decoder
 from pixsift.services.scanning.recipe import SECONDS
+from pixsift.services.scanning.runs import STILL_RUNS
 from pixsift.services.scanning.work import Work
 
 # Each stage, with the step that a person sees while it runs.
 STAGES = [
     *((stage, "Finding neighbours") for stage in embeddings.SEARCH_STAGES),
-    *((stage, "Comparing copies") for stage in duplicates.DUPLICATE_STAGES),
+    *((stage, "Comparing copies") for stage in (STILL_RUNS, *duplicates.DUPLICATE_STAGES)),
     *((stage, "Ranking") for stage in embeddings.RANK_STAGES),
 ]
 STAGE_VERSIONS = (embeddings.VERSION, duplicates.VERSION)
+# Parts are numbered on through the stages, so that two stages can add to one column.
+MOST_PARTS = 10**9
 
 
 def plan(work: Work) -> None:
@@ -40,17 +43,16 @@ def plan(work: Work) -> None:
 
 
 def analyse(work: Work) -> None:
-    (stage, _), part = STAGES[work.job.payload["stage"]], work.job.payload["part"]
+    index, part = work.job.payload["stage"], work.job.payload["part"]
     started_at = time.perf_counter()
     with _corpus(work) as corpus:
-        outputs = dict(stage.run(corpus, part))
-    seconds = np.array([time.perf_counter() - started_at])
+        outputs = dict(STAGES[index][0].run(corpus, part))
+    if work.scan.notes.get("sample"):
+        outputs[SECONDS] = np.array([time.perf_counter() - started_at])
     if corpus.missed:
         outputs["missed"] = np.ones(1, bool)
     with work.finish() as connection:
-        if work.scan.notes.get("sample"):
-            work.blocks(connection, "stage").save(work.job.id, {SECONDS: seconds})
-        work.blocks(connection, "stage").save(part, outputs)
+        work.blocks(connection, "stage").save(index * MOST_PARTS + part, outputs)
 
 
 @contextmanager

@@ -20,6 +20,9 @@ from pixsift.services.scanning.work import Work
 
 # A preview is a few seconds of measuring, and is worth it for a set that is many times as large.
 PREVIEW_IMAGES, PREVIEW_BYTES, FEWEST_PREVIEWED, PREVIEW_FROM_TIMES = 1000, 2**27, 100, 5
+# In a small sample the whole-set steps are mostly overhead. In full scans of small photographs
+# they take up to about this share of the time that measuring does.
+WHOLE_SET_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -88,10 +91,11 @@ def _timing(work: Work) -> dict[str, float]:
         parts = [block for _, block in work.blocks(connection, "stage").named(SECONDS)]
         connected = workers.connected(connection, work.dataset.id)
     processes = max(1, sum(worker.processes for worker in connected))
-    seconds, count = np.sum(batches or [[0, 0]], axis=0)
+    # Each process warms up on its first batch.
+    seconds, count = np.sum(batches[processes:] or batches or [np.zeros(2)], axis=0)
     measuring = seconds / max(1, count) * work.scan.notes["sample"]["timing"]["files"] / processes
     return {
         "start_up": work.scan.read_at - work.scan.started_at,
         "measuring": float(measuring),
-        "whole_set": float(np.sum(parts)) / processes,
+        "whole_set": float(min(np.sum(parts) / processes, WHOLE_SET_SHARE * measuring)),
     }
