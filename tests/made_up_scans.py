@@ -27,6 +27,7 @@ class Content:
     strength: float = 0.9
     differs: bool = False
     change: int = 0
+    bytes: int = 1000
     contrast: float = 0.2
     brightness: float = 0.5
 
@@ -73,7 +74,7 @@ def results_of(files, scan_id=1):
     arrays = {
         "image.id": np.array([file.id for file in rows], np.int64),
         "image.path": join_texts(map(os.fsencode, paths)),
-        "image.size": np.full(len(rows), 1000),
+        "image.size": np.array([file.content.bytes if file.content else 0 for file in rows]),
         "image.is_link": np.zeros(len(rows), bool),
         "image.changed_in_scan": np.array([file.changed_in_scan for file in rows]),
         "image.error": join_texts(b"empty" for file in rows if not file.content),

@@ -75,8 +75,9 @@ def test_the_keeper_is_unflagged_then_larger_then_sharper_then_first(first, seco
         {"sharpness": 0.8, "change": TILTED, "contrast": 0.25, "brightness": 0.47},
         {"sharpness": 0.8, "differs": True},
         {"sharpness": 0.05, "side": 200},
+        {"sharpness": 0.55, "bytes": 400},
     ],
-    ids=["tilted", "marked", "stretched"],
+    ids=["tilted", "marked", "stretched", "crushed"],
 )
 @pytest.mark.parametrize(("original", "copy"), ["ab", "ba"])
 def test_a_copy_that_only_seems_sharper_or_larger_is_not_the_keeper(damage, original, copy):

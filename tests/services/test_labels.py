@@ -94,3 +94,23 @@ def test_boxes_on_the_stored_pixels_turn_with_the_exif_orientation(workspace, tm
     dataset = dataset_state(workspace, review.dataset_id).dataset
     (box,) = boxes_of(Pictures(workspace, dataset, review.snapshot().results), 0)
     assert box[1:] == pytest.approx((0.75, 0, 1, 0.5))
+
+
+@pytest.mark.parametrize(
+    ("folders", "chosen", "classes", "conflicts"),
+    [
+        ({"cat": [0, 1], "dog": [2, 3], "old": [0, 1, 2, 3]}, None, ["cat", "dog"], 0),
+        ({"new": [0, 1], "old": [0, 1]}, None, [], 0),
+        ({"cat": [0, 1], "dog": [0, 1]}, True, ["cat", "dog"], 4),
+        ({"cat": [0, 1, 3], "dog": [1, 2], "fox": [0]}, None, ["cat", "dog", "fox"], 4),
+    ],
+)
+def test_a_folder_of_nothing_but_copies_is_no_class_unless_the_owner_says_so(
+    workspace, tmp_path, folders, chosen, classes, conflicts
+):
+    for folder, numbers in folders.items():
+        for number in numbers:
+            save(photos()[number], tmp_path / "set" / folder / f"{number}.jpg")
+    found = scan(workspace, tmp_path / "set", embeddings=False, folders_are_classes=chosen)
+    assert recognised(found.snapshot().results).classes == classes
+    assert found.snapshot().verdict.label_conflict.sum() == conflicts

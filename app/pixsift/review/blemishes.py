@@ -1,4 +1,4 @@
-"""Copies that only seem larger or sharper than their original: marked, tilted or stretched ones.
+"""Copies that only seem larger or sharper: marked, tilted, stretched or crushed.
 
 A verified pair says how two pictures differ, but not which was changed. Their measurements do.
 """
@@ -8,7 +8,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from pixsift.analysis.corpus import Array
-from pixsift.analysis.duplicates.changes import CROPPED, TILTED
+from pixsift.analysis.duplicates.changes import CROPPED, ORIENTATION, TILTED
 from pixsift.analysis.duplicates.groups import Grouping
 from pixsift.picture import WORKING_SIDE
 from pixsift.review.results import Mask, Rows
@@ -20,18 +20,25 @@ SAME_SIZE = 1.1
 # Sharpness falls with area to the power 1.6 when a picture is stretched, and rises with at most
 # 1.1 when it is shrunk. The line between the two leans towards keeping the larger.
 DETAIL_POWER = 1.4
+# A file of this share of its twin's bytes has lost detail, and its JPEG blocks only look sharp.
+CRUSHED_BELOW = 0.7
 _TINY = np.float32(1e-6)
 
 
-def blemishes(columns: Columns, grouping: Grouping) -> tuple[Mask, Mask]:
-    """For each content: whether it is marked, and whether it is tilted or stretched."""
+def blemishes(columns: Columns, sizes: Array, grouping: Grouping) -> tuple[Mask, Mask]:
+    """For each content: whether it is marked, and whether it is otherwise distorted.
+
+    `sizes` are the bytes of each content.
+    """
     marked, distorted = np.zeros((2, len(grouping.anchor)), bool)
     members = np.flatnonzero(grouping.anchor >= 0)
     if len(members):
         anchors = grouping.anchor[members]
         marked[members] = _marked(columns, members, anchors, grouping.differs[members])
         tilted = _tilted(columns, members, anchors, grouping.change[members])
-        distorted[members] = tilted | _stretched(columns, members, anchors)
+        plain = (grouping.change[members] <= ORIENTATION) & ~grouping.differs[members]
+        crushed = _crushed(columns, sizes, members, anchors, plain)
+        distorted[members] = tilted | crushed | _stretched(columns, members, anchors)
     return marked, distorted
 
 
@@ -66,6 +73,15 @@ def _stretched(columns: Columns, members: Rows, anchors: Array) -> Mask:
     is_whole = np.maximum(columns["width"][members], columns["height"][members]) <= WORKING_SIDE
     is_larger = area > SAME_SIZE * least_area[anchors]
     return np.asarray(is_whole & is_larger & (detail < its_detail[anchors]))
+
+
+def _crushed(columns: Columns, sizes: Array, members: Rows, anchors: Array, plain: Mask) -> Mask:
+    """Among the `plain` members, which were only saved again, a far smaller file of one format."""
+    twins = plain & (columns["format"][members] == columns["format"][anchors])
+    twins &= columns["area"][members] == columns["area"][anchors]
+    most = np.zeros(int(anchors.max()) + 1, sizes.dtype)
+    np.maximum.at(most, anchors[twins], sizes[members[twins]])
+    return np.asarray(twins & (sizes[members] < CRUSHED_BELOW * most[anchors]))
 
 
 def _in_any(anchors: Array, mask: Mask) -> Mask:

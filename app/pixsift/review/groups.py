@@ -70,7 +70,7 @@ class DuplicateGroups(Groups):
     change: NDArray[np.uint8]
     differs: Mask
     marked: Mask
-    distorted: Mask  # tilted or stretched
+    distorted: Mask  # tilted, stretched or compressed harder
     results: Results
 
     @cached_property
@@ -112,7 +112,8 @@ def duplicate_groups(
     # Files with the same content always share a label; the upper half is for those alone.
     labels = results.spread(np.where(joined, matched.anchor, size + np.arange(size)), -1)
     labels[separation == ALONE] = -1
-    marked, distorted = blemishes(results.arrays, matched)
+    sizes = results.arrays["image.size"][results.first_row_of_content]
+    marked, distorted = blemishes(results.arrays, sizes, matched)
     return DuplicateGroups(
         *_numbered(labels),
         strength=results.spread(np.where(joined, matched.strength, 1).astype(np.float32), 1),

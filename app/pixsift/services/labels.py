@@ -1,6 +1,7 @@
 """A dataset's annotations as its last scan read them."""
 
 from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 
 from pixsift.errors import ForbiddenError, NotFoundError, UnreadableImageError
@@ -40,7 +41,8 @@ def recognised(results: Results) -> Recognised:
     sizes = zip(SPLITS, results.split_sizes, strict=True)
     splits = {name: size for name, size in sizes if name and size}
     unannotated = results.size - annotated if annotated else 0
-    return Recognised(annotated, unannotated, splits, **results.notes.get("labels", {}))
+    in_use = {"classes": list(compress(results.classes, results.class_sizes))}
+    return Recognised(annotated, unannotated, splits, **results.notes.get("labels", {}) | in_use)
 
 
 def annotations_of(results: Results) -> Annotations:

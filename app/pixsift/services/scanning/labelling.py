@@ -17,8 +17,11 @@ from pixsift.formats.annotations import (
 )
 from pixsift.formats.folders import Listing
 from pixsift.review.results import ANNOTATIONS
+from pixsift.services.scanning.backups import backup_classes, without_classes
 from pixsift.services.scanning.label_columns import label_columns
 from pixsift.services.scanning.work import Work
+
+NAMED_BACKUPS = 5
 
 
 def annotate(work: Work, listing: Listing) -> tuple[Listing, dict[str, Any]]:
@@ -52,8 +55,20 @@ def lined_up(work: Work, arrays: Columns) -> tuple[Columns, dict[str, Any]]:
     noted = ("format", "folders_are_classes", "summary", "classes", "orphans", "problems")
     notes = {name: getattr(annotations, name) for name in (*noted, "orphan_count", "problem_count")}
     notes |= {"box_count": len(annotations.box_classes), "mask_count": len(annotations.masks)}
-    columns = label_columns(annotations, arrays) | {ANNOTATIONS: stored[0]}
+    columns = label_columns(annotations, arrays)
+    is_guess = annotations.folders_are_classes and work.options.folders_are_classes is None
+    if is_guess and not annotations.split.any() and (backups := backup_classes(arrays, columns)):
+        columns = without_classes(columns, backups)
+        notes |= _about_backups([annotations.classes[at] for at in backups], bool(columns))
+    columns |= {ANNOTATIONS: stored[0]}
     return columns, {"labels": notes, "labels_stamp": work.scan.notes.get("labels_stamp")}
+
+
+def _about_backups(names: list[str], has_classes: bool) -> dict[str, Any]:
+    listed = ", ".join(names[:NAMED_BACKUPS]) + (" and more" if names[NAMED_BACKUPS:] else "")
+    lead = "Class folders, apart from those that" if has_classes else "No labels: some folders"
+    summary = f"{lead} only hold copies from the others: {listed}."
+    return {"summary": summary, "folders_are_classes": has_classes}
 
 
 def _published(work: Work, stamp: str) -> bytes | None:

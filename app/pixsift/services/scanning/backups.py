@@ -1,0 +1,42 @@
+"""Folders that looked like classes, but hold nothing except copies from the other folders."""
+
+import numpy as np
+
+from pixsift.analysis.corpus import Array, Columns
+from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, group
+
+# One image that is also in another folder is a label conflict, and no sign of a backup.
+FEWEST_IMAGES = 2
+
+
+def backup_classes(arrays: Columns, labels: Columns) -> list[int]:
+    """The largest go first, so that the classes which a backup repeats are still classes."""
+    content = arrays["image.content"][labels["label_row"]]
+    classes, content = labels["label_id"][content >= 0].astype(np.int64), content[content >= 0]
+    if not len(content):
+        return []
+    count = len(arrays["content_hash"])
+    anchor = group(arrays, count, DEFAULT_STRENGTH).anchor[content]
+    sizes = np.bincount(classes)
+    pairs = np.unique(classes * count + np.where(anchor >= 0, anchor, content))
+    classes, pictures = np.divmod(pairs, count)
+    holders, found = np.bincount(pictures), []
+    all_copied = np.bincount(classes, holders[pictures] == 1) == 0
+    suspects = np.flatnonzero(all_copied & (sizes >= FEWEST_IMAGES))
+    for at in sorted(suspects.tolist(), key=lambda at: (-sizes[at], -at)):
+        own = pictures[slice(*classes.searchsorted([at, at + 1]))]
+        if (holders[own] > 1).all():
+            holders[own] -= 1
+            found.append(at)
+    return found
+
+
+def without_classes(labels: Columns, dropped: list[int]) -> Columns:
+    """A single class that is left over is no class either."""
+    kept: Array = ~np.isin(labels["label_id"], dropped)
+    if len(np.unique(labels["label_id"][kept])) < 2:
+        return {}
+    variant = labels["image.variant"].copy()
+    variant[labels["label_row"][~kept]] = -1
+    pairs = {name: labels[name][kept] for name in ("label_row", "label_id")}
+    return labels | pairs | {"image.variant": variant}
