@@ -52,8 +52,12 @@ def test_an_export_is_as_its_name_says_and_overwrites_nothing(env, folder, tmp_p
     before = checksums(folder)
     assert pixsift(env, "export", folder, tmp_path / "a.zip", "--filter=split=test").returncode == 0
     assert zipfile.ZipFile(tmp_path / "a.zip").namelist()[:-3] == ["dataset/test/good/a.jpg"]
-    assert "exists already" in one_line(pixsift(env, "export", folder, tmp_path / "a.zip"))
+    again = pixsift(env, "export", folder, tmp_path / "a.zip")
+    warning, refusal = again.stderr.splitlines()
+    assert (again.returncode, "exists already" in refusal) == (1, True)
+    assert warning.startswith("Cleaning would gut: ")
     assert [path.name for path in tmp_path.iterdir()] == ["a.zip"]
+    assert "the dataset itself" in pixsift(env, "export", folder, folder).stderr
     listed = pixsift(env, "export", 1, "-", "--format", "txt", "--table", "excluded").stdout
     assert "train/good/05.jpg" in listed.splitlines()
     assert checksums(folder) == before

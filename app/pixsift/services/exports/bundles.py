@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from pixsift.errors import InvalidInputError
 from pixsift.formats.output import OutputFolder, check_output
 from pixsift.formats.sinks import ZipSink
 from pixsift.services.estimates import require_complete
@@ -17,6 +18,8 @@ DATASET = "dataset"
 
 def write_folder(export: Export, folder: Path, copy: bool = False) -> None:
     """It replaces an earlier export there, and nothing else."""
+    if folder.resolve() == export.dataset.root:
+        raise InvalidInputError(f"{folder} is the dataset itself. Choose another output folder.")
     tables = _tables(export, "copies" if copy else "links")
     check_output(folder, [DATASET, *tables], export.dataset.root)
     require_unchanged(export)
