@@ -227,6 +227,6 @@ def test_a_run_killed_at_any_step_never_looks_complete_nor_blocks_the_next(out, 
     assert run.returncode == 9
     visible = {path: data for path, data in contents(out).items() if not path.startswith(".")}
     assert "manifest.csv" not in visible or visible in (exported("dark"), exported("blurry"))
-    assert list_folder(out).files == []
+    assert [f for f in list_folder(out.parent).files if f.path.startswith(f"{out.name}/")] == []
     export(out, source, "light")
     assert contents(out) == exported("light")

@@ -149,7 +149,7 @@ def test_a_dropped_folder_is_uploaded_in_batches_despite_a_lost_request(page, tm
         os.link(folder / "inner/0.jpg", folder / f"copy {number}.jpg")
     sent = []
     page.failing.append("/files")
-    page.route("**/files", lambda r: (r.continue_() if sent else r.abort(), sent.append(r)))
+    page.route("**/files", lambda r: (sent.append(r), r.continue_() if sent[1:] else r.abort()))
     page.goto("/")
     drop(page, folder)
     expect(page.locator("#main")).to_contain_text("110 images · Uploaded")
