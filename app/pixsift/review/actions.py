@@ -15,7 +15,16 @@ Ids = NDArray[np.int64]
 Mode = Literal["exclude", "review", "off"]
 Effect = Literal["exclude", "keep", "label"]
 Kind = Literal[
-    "tag", "untag", "choose", "separate", "define_tag", "delete_tag", "settings", "answer", "undo"
+    "tag",
+    "untag",
+    "choose",
+    "separate",
+    "define_tag",
+    "delete_tag",
+    "settings",
+    "answer",
+    "repair",
+    "undo",
 ]
 
 KEEP, REJECT, DUPLICATE = "Keep", "Reject", "Duplicate"
@@ -42,6 +51,7 @@ class Change:
     | define_tag, delete_tag | tag, effect | |
     | settings | thresholds and modes by check; a threshold of None is automatic | |
     | answer | queue, check, and whether the image has that defect: yes | |
+    | repair | accepted, or else withdrawn | the code of its accepted repair |
     | undo | action | |
     """
 

@@ -38,6 +38,7 @@ class Decisions:
     copy_since: NDArray[np.int32]  # the scan whose results were shown when it was tagged so
     chosen: Mask  # picked as the keeper of its group
     separation: NDArray[np.uint8]
+    repair: Ids  # the code of the repair that was accepted for its present content, or 0
     marks: dict[str, Mask]  # for each of `tags`
     tags: dict[str, Effect] = field(default_factory=lambda: dict(BUILT_IN_TAGS))
     thresholds: dict[str, float] = field(default_factory=dict)
@@ -65,6 +66,7 @@ def replay(results: Results, log: Sequence[Action]) -> Decisions:
         copy_since=np.zeros(size, np.int32),
         chosen=np.zeros(size, bool),
         separation=np.zeros(size, np.uint8),
+        repair=np.zeros(size, np.int64),
         marks={tag: np.zeros(size, bool) for tag in BUILT_IN_TAGS},
     )
     undone = undone_by(log)
@@ -112,6 +114,9 @@ def _take(decisions: Decisions, results: Results, steps: Sequence[Step]) -> None
         kind, tag = step.deed
         if kind == "separate":
             _separate(decisions, results, rows, step)
+        elif kind == "repair":
+            same_file = results.changed_in_scan[rows] <= step.seen_scan
+            decisions.repair[rows] = np.where(same_file, step.related_ids, 0)
         elif tag in decisions.tags:
             if decisions.tags[tag] != "label":
                 _sign(decisions, rows, step)

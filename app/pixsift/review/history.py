@@ -69,6 +69,9 @@ def _what_it_did(action: Action) -> str:
             return f"Marked {_images(count)} as not duplicates"
         case "answer":
             return f"Spot check: {'' if detail['yes'] else 'not '}{detail['check']}"
+        case "repair":
+            verb = "Accepted" if detail["accepted"] else "Withdrew"
+            return f"{verb} the repair of {_images(count)}"
         case "define_tag":
             return f"Set the tag {detail['tag']} to {detail['effect']}"
         case "delete_tag":

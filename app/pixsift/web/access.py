@@ -36,6 +36,7 @@ _DATASET: dict[Role, list[str]] = {
         "POST /duplicate-acceptances",
         "POST /duplicate-keepers",
         "POST /duplicate-separations",
+        "POST /repairs/acceptances",
         "POST /actions/{id}/undo",
         "GET /queues/{id}/work",
         "POST /queues/{id}/claims",
