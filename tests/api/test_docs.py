@@ -21,7 +21,8 @@ def example(page, language):
 
 
 def first_cells():
-    cells = re.findall(r"^\| (.*?) \|", (DOCS / "api.md").read_text(), re.MULTILINE)
+    pages = "\n".join(page.read_text() for page in DOCS.glob("*.md"))
+    cells = re.findall(r"^\| (.*?) \|", pages, re.MULTILINE)
     return set(re.findall("`(.*?)`", " ".join(cells)))
 
 
@@ -32,7 +33,8 @@ def test_the_docs_list_each_route_and_no_other():
         for method in route.methods
         if route.include_in_schema
     }
-    assert {cell for cell in first_cells() if cell[0].isupper()} == routes | {"GET /healthz"}
+    listed = {cell for cell in first_cells() if re.match(r"(GET|POST|PUT|PATCH|DELETE)\b", cell)}
+    assert listed - {"GET /healthz", "GET /readyz"} == routes
 
 
 def test_the_docs_list_each_part_of_a_filter():

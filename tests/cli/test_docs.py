@@ -11,11 +11,11 @@ from pixsift.settings import Settings
 from sample_sets import photos, save
 from stores import scan
 
-PAGE = (Path(__file__).parents[2] / "docs" / "command-line.md").read_text()
+PAGE = "\n".join(page.read_text() for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
 
 
 def section(words):
-    return next(part for part in PAGE.split("\n## ")[1:] if words in part.partition("\n")[0])
+    return "".join(part for part in PAGE.split("\n## ")[1:] if words in part.partition("\n")[0])
 
 
 def test_every_command_and_option_is_documented_and_no_other():

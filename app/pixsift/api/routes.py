@@ -3,7 +3,22 @@
 from fastapi import APIRouter, Depends, Response
 from fastapi.security import HTTPBearer
 
-from pixsift.api import datasets, exports, groups, history, images, tags, thresholds, uploads
+from pixsift.api import (
+    accounts,
+    datasets,
+    exports,
+    groups,
+    history,
+    images,
+    labels,
+    operations,
+    queues,
+    repairs,
+    tags,
+    thresholds,
+    uploads,
+    validation,
+)
 from pixsift.web.problems import MEDIA_TYPE, Problem
 from pixsift.web.rendering import render
 
@@ -15,7 +30,22 @@ router = APIRouter(
     dependencies=[Depends(HTTPBearer(auto_error=False))],
     responses={"4XX": _PROBLEM | {"description": "A problem, as in RFC 9457."}},
 )
-for module in (datasets, uploads, images, thresholds, tags, groups, history, exports):
+for module in (
+    datasets,
+    uploads,
+    images,
+    thresholds,
+    tags,
+    groups,
+    history,
+    labels,
+    exports,
+    repairs,
+    validation,
+    queues,
+    accounts,
+    operations,
+):
     router.include_router(module.router)
 
 
