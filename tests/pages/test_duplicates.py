@@ -25,7 +25,7 @@ def test_groups_show_what_differs_and_identical_files_come_last(page, sample):
     expect(page.locator(".group").last).to_contain_text("Identical files")
     expect(member(page, "smaller.jpg").locator(".change")).to_contain_text("resized")
     expect(member(page, "smaller.jpg").locator(".differs").first).to_have_text("later")
-    expect(member(page, "smaller.jpg").locator(".differs").nth(1)).to_contain_text("96")
+    expect(member(page, "smaller.jpg").locator(".differs").nth(2)).to_contain_text("96")
     expect(group(page, "turned.jpg").locator(".change")).to_contain_text("mirrored, turned")
 
 

@@ -10,11 +10,6 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pixsift.splits import SPLITS as SPLITS
-from pixsift.splits import TEST as TEST
-from pixsift.splits import TRAIN as TRAIN
-from pixsift.splits import VAL as VAL
-
 Format = Literal["coco", "yolo", "voc", "list", "none"]
 
 
