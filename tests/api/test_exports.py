@@ -45,4 +45,5 @@ def test_a_zip_holds_the_filtered_images_and_a_record_of_who_asked(scanned):
 def test_a_refusal_comes_as_a_problem_and_not_as_a_broken_download(scanned):
     (scanned.folder / "good/23.jpg").unlink()
     assert "good/23.jpg" in scanned.call("GET", "/zip", 409).json()["detail"]
-    scanned.call("GET", "/zip", 422, params={"flagged": "ugly"})
+    for route in ("/zip", "/quarantine-script", "/export-record", "/excluded"):
+        scanned.call("GET", route, 422, params={"flagged": "ugly"})

@@ -17,14 +17,16 @@ from pixsift.services.exports.selection import Export
 def quarantine_chunks(export: Export) -> Iterator[bytes]:
     require_complete(export.snapshot)
     scanned_ns = int(export.listed_at * 10**9)
-    return quarantine_script(export.dataset.root, scanned_ns, _removals(export, _keepers(export)))
+    # Now, so that a wrong filter is refused before the first chunk.
+    excluded = export.among & ~export.snapshot.verdict.stays
+    return quarantine_script(export.dataset.root, scanned_ns, _removals(export, excluded))
 
 
-def _removals(export: Export, keepers: Rows) -> Iterator[Removal]:
+def _removals(export: Export, excluded: Mask) -> Iterator[Removal]:
     """A video never goes. Nor can the script see that a frame is still there as a keeper."""
     snapshot, annotations = export.snapshot, export.annotations
     paths, is_frame = snapshot.results.paths, snapshot.results.frame_ms >= 0
-    going = export.among & ~snapshot.verdict.stays
+    going, keepers = excluded.copy(), _keepers(export)
     going[going] = [not is_video(paths[row]) for row in np.flatnonzero(going).tolist()]
     going &= ~((keepers >= 0) & is_frame[keepers])
     needed = annotations.companions_of(paths_of(snapshot, np.flatnonzero(~going)))
