@@ -31,20 +31,21 @@ LOWEST = {
         GET API/actions, GET API/labels, GET API/classes, GET API/manifest, GET API/excluded,
         GET API/issues-summary, GET API/zip, GET API/export-record, GET API/quarantine-script,
         GET API/report, GET API/validation, GET API/queues, GET API/queues/{queue_id},
-        GET API/questions,
+        GET API/questions, GET API/repairs, GET API/repairs/{image_id}/{side},
         GET PAGE, GET PAGE/scan, GET PAGE/checks/{name}, GET PAGE/checks/{name}/boundary,
         GET PAGE/gallery, GET PAGE/tiles, GET PAGE/histograms/{name},
         GET PAGE/images/{image_id}/facts, GET PAGE/images/{image_id}/comparison,
         GET PAGE/duplicates, GET PAGE/duplicates/more, GET PAGE/duplicates/{image_id}/card,
         GET PAGE/similar, GET PAGE/similar/more, GET PAGE/labels, GET PAGE/export, GET PAGE/tags,
         GET PAGE/history, GET PAGE/validation, GET PAGE/validation/progress, GET PAGE/queues,
-        GET PAGE/queues/{queue_id}, GET PAGE/questions
+        GET PAGE/queues/{queue_id}, GET PAGE/questions, GET PAGE/repairs, GET PAGE/repairs/progress
     """,
     "reviewer": """
         POST API/taggings, POST API/duplicate-acceptances, POST API/duplicate-keepers,
         POST API/duplicate-separations, POST API/actions/{action_id}/undo,
         POST API/queues/{queue_id}/claims, DELETE API/queues/{queue_id}/claims,
-        POST API/queues/{queue_id}/answers, GET PAGE/queues/{queue_id}/work
+        POST API/queues/{queue_id}/answers, GET PAGE/queues/{queue_id}/work,
+        POST API/repairs/acceptances
     """,
     "owner": """
         PATCH API, DELETE API, POST API/scan, DELETE API/scan, GET API/upload-rules,
@@ -53,7 +54,8 @@ LOWEST = {
         POST API/tags, DELETE API/tags, POST API/validation, DELETE API/validation,
         POST API/queues, POST API/spot-checks, DELETE API/queues/{queue_id}, GET API/members,
         PUT API/members/{user_id}, DELETE API/members/{user_id}, GET API/invites,
-        POST API/invites, DELETE API/invites/{invite_id}, GET PAGE/people, GET PAGE/upload
+        POST API/invites, DELETE API/invites/{invite_id}, GET PAGE/people, GET PAGE/upload,
+        POST API/repairs, DELETE API/repairs
     """,
     "admin": """
         POST /api/v1/datasets, POST /api/v1/uploads, GET /api/v1/upload-rules,

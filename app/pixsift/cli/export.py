@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("out", metavar="OUT", help="a folder or a new file, or - for standard output")
     add("--format", type=str.lower, choices=FORMATS, help="by default, as OUT's extension says")
     add("--table", choices=("manifest", "excluded", "issues_summary"), help="default: manifest")
+    add("--repair", action="store_true", help="first find repairs, and accept them all")
     add = parser.add_mutually_exclusive_group().add_argument
     add("--filter", action="append", default=[], metavar="PART=VALUE", help="such as split=train")
     add(
@@ -38,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from pixsift.cli.findings import warnings_of
+    from pixsift.library.repairing import repair_all
     from pixsift.library.running import local_user
     from pixsift.services import exports
     from pixsift.services.logs import configure_logging
@@ -48,8 +50,12 @@ def run(options: argparse.Namespace) -> int:
     record = exports.read_record(options.again) if options.again else None
     format = _format(options, record)
     out = None if options.out == "-" else _path(options.out)
+    if options.repair and (record or format not in (*FOLDERS, "zip")):
+        raise InvalidInputError("--repair needs a new export to a folder or a zip.")
     with open_workspace(settings) as workspace:
         dataset_id = _find(workspace, options.dataset, record)
+        if options.repair:
+            repair_all(workspace, dataset_id, wanted, StatusLine())
         export = exports.export_of(workspace, dataset_id, local_user(), wanted)
         export = exports.repeated(export, record) if record else export
         for caution in warnings_of(export) if format in (*FOLDERS, *ZIPS) else ():

@@ -16,6 +16,7 @@ from pixsift.review.decisions import Decisions
 from pixsift.review.groups import DuplicateGroups, Groups, duplicate_groups, similar_groups
 from pixsift.review.modes import DEFAULT_MODES, FALLBACKS, Mode, require_check
 from pixsift.review.pile_ups import PileUp, pile_ups
+from pixsift.review.repairs import uncured
 from pixsift.review.results import Mask, Results, Values
 from pixsift.review.severity import MILD, Grades, grades
 from pixsift.review.verdict import Verdict, decide
@@ -151,7 +152,8 @@ class Snapshot:
     def verdict(self) -> Verdict:
         piled_up = {name: mask for name, (_, mask) in self.pile_ups.items()}
         modes = self.modes | self.fallbacks
-        return decide(self.results, self.decisions, self.grades, piled_up, modes, self.groups)
+        left = uncured(self.grades, self.decisions.repair)
+        return decide(self.results, self.decisions, left, piled_up, modes, self.groups)
 
     @cached_property
     def _singularity(self) -> Values:

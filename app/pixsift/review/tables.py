@@ -12,6 +12,7 @@ from pixsift.analysis.corpus import Array
 from pixsift.analysis.metrics import METRICS
 from pixsift.review.actions import DUPLICATES
 from pixsift.review.groups import Groups
+from pixsift.review.repairs import fix_of
 from pixsift.review.results import Mask, Rows
 from pixsift.review.severity import SEVERITIES
 from pixsift.review.snapshot import Snapshot
@@ -46,6 +47,7 @@ def manifest_table(snapshot: Snapshot, among: Mask | None = None) -> Table:
         "height": snapshot.results.column("height")[rows],
         "flags": _Texts(rows, partial(_names, snapshot.flags)),
         "tags": _Texts(rows, partial(_names, snapshot.decisions.marks)),
+        **_repairs(snapshot, rows),
         **where_they_apply(snapshot, rows),
     }
 
@@ -137,6 +139,12 @@ def _keeper_timestamps(snapshot: Snapshot, rows: Rows) -> Table:
     keepers = snapshot.verdict.keepers[snapshot.groups.of_row[rows[copies]]]
     times[copies] = snapshot.results.frame_ms[keepers]
     return {"keeper_timestamp_ms": np.ma.masked_less(times, 0)}
+
+
+def _repairs(snapshot: Snapshot, rows: Rows) -> Table:
+    codes = snapshot.decisions.repair
+    names = _Texts(rows, lambda some: [fix_of(code) or "" for code in codes[some].tolist()])
+    return {"repair": names} if codes.any() else {}
 
 
 def _words(words: Sequence[str], places: Array, rows: Rows) -> list[str]:

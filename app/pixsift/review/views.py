@@ -11,6 +11,7 @@ from pixsift.analysis.corpus import Array
 from pixsift.analysis.duplicates.groups import describe_change, orientation
 from pixsift.analysis.metrics import METRICS
 from pixsift.errors import NotFoundError
+from pixsift.review.repairs import fix_of
 from pixsift.review.results import Mask, Rows, shown
 from pixsift.review.severity import SEVERITIES
 from pixsift.review.snapshot import Snapshot
@@ -53,6 +54,7 @@ class Image:
     reviewed: bool
     outdated: bool
     duplicate_tag_lapsed: bool
+    repair: str | None  # the accepted fix, which an export applies
     metrics: dict[str, float]
     scores: dict[str, float]
     duplicate: Membership | None
@@ -143,6 +145,7 @@ def _image(
         tags=tags,
         reviewed=bool(verdict.reviewed[row]),
         outdated=bool(verdict.outdated[row]),
+        repair=fix_of(int(snapshot.decisions.repair[row])),
         duplicate_tag_lapsed=bool(verdict.lapsed[row]),
         metrics=metrics if readable else {},
         scores=scores if readable else {},

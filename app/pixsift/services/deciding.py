@@ -11,7 +11,7 @@ from pixsift.review.overruling import require_consent
 from pixsift.review.snapshot import Snapshot
 from pixsift.services.workspace import Workspace
 
-_REVIEWERS_KINDS = ("tag", "untag", "choose", "separate", "answer")
+_REVIEWERS_KINDS = ("tag", "untag", "choose", "separate", "answer", "repair")
 
 
 @dataclass(frozen=True)

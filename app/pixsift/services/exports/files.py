@@ -19,6 +19,8 @@ from pixsift.review.results import Rows, shown
 from pixsift.review.tables import paths_of
 from pixsift.services.exports.selection import Export
 from pixsift.services.originals import require_present
+from pixsift.services.pictures import Pictures
+from pixsift.services.repairs import repaired_file
 
 Made = dict[str, Iterable[bytes]]
 
@@ -29,7 +31,7 @@ def made_files(export: Export, rows: Rows) -> Made:
     An entry under an original's path takes its place, and its labels still come along. The bytes
     are asked for late, once, and in this order.
     """
-    return _frames(export, rows)
+    return _frames(export, rows) | _repaired(export, rows)
 
 
 def put_dataset(sink: Sink, export: Export, with_images: bool = True) -> None:
@@ -121,6 +123,15 @@ def _frames(export: Export, rows: Rows) -> Made:
         made |= {name: islice(files, 1) for name in names}
         made[names[-1]] = files  # The last runs on to the end, which closes the video.
     return made
+
+
+def _repaired(export: Export, rows: Rows) -> Made:
+    results, codes = export.snapshot.results, export.snapshot.decisions.repair
+    pictures = Pictures(export.workspace, export.dataset, results, export.allowed)
+    return {
+        results.paths[row]: repaired_file(pictures, row, int(codes[row]))
+        for row in rows.compress(codes[rows]).tolist()
+    }
 
 
 def _extracted(root: Path, path: str, timestamps: list[int]) -> Iterator[bytes]:

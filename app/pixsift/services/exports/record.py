@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import fields, replace
+from dataclasses import asdict, fields, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
+from pixsift.analysis.repair import Repair
 from pixsift.errors import ConflictError, InvalidInputError, PixsiftError
 from pixsift.review.actions import Action, Change
 from pixsift.review.filters import ImageFilter
@@ -42,6 +43,7 @@ class Record(BaseModel):
     checks: dict[str, dict[str, Any]]
     fallbacks: dict[str, str]
     images: dict[Any, str]  # pydantic's `str` would refuse a name that is not UTF-8
+    repairs: dict[Any, Repair] = {}
 
     @property
     def scan_options(self) -> ScanOptions:
@@ -60,7 +62,7 @@ def read_record(path: Path) -> Record:
         if path.stat().st_size > MAX_RECORD_BYTES:
             raise ValueError
         record = Record.model_validate(json.loads(path.read_bytes()))
-        _ = record.scan_options, _settings(record)
+        _ = record.scan_options, _settings(record), [each.code for each in record.repairs.values()]
     except OSError as error:
         raise InvalidInputError(f"Cannot read {path}: {error.strerror}.") from None
     except (ValueError, TypeError, KeyError, RecursionError, ValidationError):
@@ -79,15 +81,18 @@ def repeated(export: Export, record: Record) -> Export:
     then = Snapshot(now.results, [a for a in now.log if a.revision <= record.revision], method)
     same, rows = replace(export, snapshot=then, wanted=record.filter), np.flatnonzero(listed)
     with suppress(PixsiftError):  # The filter may name an image or a check that is not here.
-        if _checks(summarise(then)) == record.checks and np.array_equal(same.rows, rows):
+        is_alike = _checks(summarise(then)) == record.checks and _repairs(same) == record.repairs
+        if is_alike and np.array_equal(same.rows, rows):
             return same
-    settings = _settings(record)
+    settings, known = _settings(record), record.repairs
+    codes = [known[name].code if name in known else 0 for name in export.names(rows)]
     changes = [
         Change(
             "settings", {"thresholds": dict(settings.thresholds), "modes": dict(settings.modes)}
         ),
         Change("define_tag", {"tag": IN_RECORD, "effect": "keep"}),
         Change("define_tag", {"tag": NOT_IN_RECORD, "effect": "exclude"}),
+        Change("repair", {"accepted": True}, now.results.ids[rows], np.array(codes, np.int64)),
     ]
     # A tag can move a group's keeper, so more may be needed. Each image gets one at most.
     while (wrong := (made := _after(now, changes, method)).verdict.stays != listed).any():
@@ -116,7 +121,14 @@ def _head(export: Export, form: str | None) -> dict[str, Any]:
             "left_out": summary.reasons,
             "exported": len(export.rows),
         },
+        "repairs": {name: asdict(repair) for name, repair in _repairs(export).items()},
     }
+
+
+def _repairs(export: Export) -> dict[str, Repair]:
+    codes = export.snapshot.decisions.repair
+    rows = export.rows.compress(codes[export.rows])
+    return dict(zip(export.names(rows), map(Repair.of_code, codes[rows].tolist()), strict=True))
 
 
 def _checks(summary: Summary) -> dict[str, dict[str, Any]]:

@@ -1,0 +1,89 @@
+"""Repairs of mildly flagged images: the search, its offers, and accepting them."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Depends, Response
+from pydantic import Field
+
+from pixsift.api.images import PICTURE
+from pixsift.api.schemas import Cursor, Limit, Paged
+from pixsift.api.tags import Images
+from pixsift.api.tasks import Task, described
+from pixsift.review.ranking import BY_PATH, ranked
+from pixsift.services import repairs
+from pixsift.services.deciding import Receipt
+from pixsift.services.repairs import Offer, Repairs
+from pixsift.services.scans import cancel_scan
+from pixsift.web.site import (
+    CurrentDataset,
+    CurrentPictures,
+    CurrentReview,
+    CurrentSite,
+    CurrentSnapshot,
+)
+
+router = APIRouter(prefix="/datasets/{dataset_id}/repairs", tags=["Repairs"])
+
+
+class Offers(Paged[Offer]):
+    task: Task | None = Field(description="The latest search.")
+    tried: int | None = Field(description="Images tried by the last search that finished.")
+    outdated: bool = Field(description="Images or thresholds have changed, so its offers ended.")
+    accepted: int
+
+
+class Acceptance(Images):
+    remove: bool = Field(False, description="Withdraw their accepted repairs instead.")
+
+
+def _repairs(site: CurrentSite, dataset_id: int, snapshot: CurrentSnapshot) -> Repairs:
+    return repairs.repairs_of(site.workspace, dataset_id, snapshot)
+
+
+CurrentRepairs = Annotated[Repairs, Depends(_repairs)]
+
+
+@router.get("")
+def list_repairs(found: CurrentRepairs, limit: Limit = 100, cursor: Cursor = None) -> Offers:
+    """Offered and accepted, by path."""
+    page = ranked(found.snapshot, found.codes != 0, BY_PATH, False, limit, cursor)
+    return Offers(
+        items=found.described(page.rows),
+        total=page.total,
+        next_cursor=page.next_cursor,
+        task=described(found.task),
+        tried=found.tried,
+        outdated=found.outdated,
+        accepted=int(found.accepted.sum()),
+    )
+
+
+@router.post("", status_code=202)
+def find_repairs(site: CurrentSite, state: CurrentDataset) -> Task | None:
+    """Tries each fix on the mildly flagged images, and offers the first that passes."""
+    allowed = site.roots.for_dataset(state.dataset)
+    return described(repairs.find_repairs(site.workspace, state.dataset.id, allowed))
+
+
+@router.delete("", status_code=204)
+def cancel_search(site: CurrentSite, dataset_id: int) -> None:
+    cancel_scan(site.workspace, dataset_id, "repairs")
+
+
+@router.post("/acceptances")
+def accept_repairs(review: CurrentReview, body: Acceptance) -> Receipt:
+    """Images without an offer are passed over."""
+    return (repairs.withdraw if body.remove else repairs.accept)(review, body.selection())
+
+
+@router.get("/{image_id}/{side}", response_class=Response, responses=PICTURE)
+def get_repair_preview(
+    found: CurrentRepairs,
+    pictures: CurrentPictures,
+    image_id: int,
+    side: Literal["before", "after"],
+) -> Response:
+    chosen = found.of(found.snapshot.results.row_of(image_id))
+    row = pictures.results.row_of(image_id)
+    data = repairs.preview(pictures, row, chosen if side == "after" else None)
+    return Response(data, media_type="image/jpeg")
