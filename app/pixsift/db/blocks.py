@@ -47,6 +47,10 @@ class Blocks:
             for part, data in rows:
                 yield part, _unpack(data)
 
+    def names_starting(self, prefix: str) -> list[str]:
+        query = select(blocks.c.name).where(self._mine, blocks.c.name.startswith(prefix))
+        return sorted(self.connection.scalars(query.distinct()))
+
     def of_part(self, part: int) -> dict[str, Array]:
         query = select(blocks.c.name, blocks.c.data).where(self._mine, blocks.c.part == part)
         with self.connection.execute(query.execution_options(yield_per=4)) as rows:

@@ -10,7 +10,6 @@ from pixsift.analysis.corpus import Array, Columns
 from pixsift.analysis.duplicates.groups import PAIR_COLUMNS
 from pixsift.analysis.metrics import METRICS
 from pixsift.db import datasets
-from pixsift.db.block_names import names_starting
 from pixsift.services.scanning import labelling, scratch
 from pixsift.services.scanning.corpus import StoredColumns, columns_of, forget_ended_scans
 from pixsift.services.scanning.recipe import FILE_FACTS
@@ -25,7 +24,7 @@ _RELATIONS = (*PAIR_COLUMNS, "similar_group", "nearest", "nearest_similarity", "
 def run(work: Work) -> None:
     corpus = columns_of(work)
     with work.workspace.database.read() as connection:
-        per_image = names_starting(work.blocks(connection, "stage"), "image.")
+        per_image = work.blocks(connection, "stage").names_starting("image.")
     arrays = {name: corpus.required(name) for name in (*per_image, "content_hash")}
     not_run = work.scan.notes["not_run"] if corpus.size else "No image could be read."
     arrays |= _per_content(corpus) if corpus.size else dict.fromkeys(FILE_FACTS, np.zeros(0, int))
