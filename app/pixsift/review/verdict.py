@@ -78,6 +78,7 @@ def decide(
     held = _only(results, best_of_each(results, *_differing(results, groups, keepers), drawbacks))
     disputed = _only(results, best_of_each(results, *_disputing(groups, keepers), drawbacks))
     held |= disputed
+    held |= _linked_to(results, held | _only(results, keepers)) & is_copy
     # To drop one side of a conflict for a defect would settle it without anyone's word.
     contested = disputed & groups.members_of(~defective[keepers]) if disputed.any() else nothing
 
@@ -141,6 +142,14 @@ def _disputing(groups: DuplicateGroups, keepers: Rows) -> tuple[Rows, Rows]:
     rows = rows[variant[rows] != variant[keepers[groups.of_row[rows]]]]
     sides = groups.of_row[rows].astype(np.int64) << 32 | variant[rows]
     return rows, np.unique(sides, return_inverse=True)[1]
+
+
+def _linked_to(results: Results, staying: Mask) -> Mask:
+    """The files that a staying link may lead to. Whoever deleted one would lose the picture."""
+    is_link = results.arrays["image.is_link"]
+    linked = np.zeros(results.content_count, bool)
+    linked[results.content[staying & is_link]] = True
+    return np.asarray(results.spread(linked, False) & ~is_link) if linked.any() else staying & False
 
 
 def _orphans(

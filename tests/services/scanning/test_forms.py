@@ -115,8 +115,9 @@ def test_line_art_on_a_transparent_ground_stays(folder, scanned, ink, mode):
         ("z/photo.jpg", {"a": "z"}),
         ("z/photo.jpg", {"a.jpg": "b.jpg", "b.jpg": "z/photo.jpg"}),
         ("../blob", {"a.jpg": "b.jpg", "b.jpg": "../blob"}),
+        ("train/b.jpg", {"test/a.jpg": "../train/b.jpg"}),
     ],
-    ids=["file", "folder", "chain", "chain to a cache"],
+    ids=["file", "folder", "chain", "chain to a cache", "across splits"],
 )
 def test_removing_what_is_left_out_never_loses_a_linked_picture(folder, scanned, file, links):
     (folder / file).parent.mkdir(parents=True, exist_ok=True)
