@@ -75,7 +75,9 @@ def test_a_bad_setting_is_named_without_its_password(run, name, value):
 )
 def test_a_missing_extra_says_what_to_install(run, name, scheme):
     url = f"{scheme}://127.0.0.1:{free_port()}/0"
-    assert "pixsift[team]" in run("scan set", {"UNINSTALLED": "celery psycopg"}, **{name: url})
+    assert "pip install '.[team]'" in run(
+        "scan set", {"UNINSTALLED": "celery psycopg"}, **{name: url}
+    )
 
 
 def test_a_refused_folder_names_the_setting(run, tmp_path):

@@ -36,7 +36,7 @@ def check_broker(url: str) -> None:
         )
     if not (find_spec("celery") and find_spec("redis")):
         raise UnavailableError(
-            "PIXSIFT_BROKER_URL needs pixsift's team extra: pip install 'pixsift[team]'."
+            "PIXSIFT_BROKER_URL needs pixsift's team extra: in its clone, pip install '.[team]'."
         )
 
 

@@ -114,7 +114,7 @@ class Database:
             return create_engine(url, pool_pre_ping=True, hide_parameters=True, **POOL)
         except ImportError:
             raise UnavailableError(
-                "Postgres needs pixsift's team extra: pip install 'pixsift[team]'."
+                "Postgres needs pixsift's team extra: in its clone, pip install '.[team]'."
             ) from None
 
     @contextmanager

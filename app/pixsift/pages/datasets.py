@@ -2,7 +2,6 @@
 
 from fastapi import APIRouter, Response
 
-from pixsift.formats.folders import IMAGE_EXTENSIONS
 from pixsift.services.datasets import list_datasets
 from pixsift.web.rendering import render
 from pixsift.web.site import CurrentPerson, CurrentSite
@@ -16,6 +15,5 @@ def show_datasets(site: CurrentSite, person: CurrentPerson) -> Response:
         "person": person,
         "states": list_datasets(site.workspace),
         "roots": site.roots.folders,
-        "extensions": sorted(IMAGE_EXTENSIONS),
     }
     return render("datasets.html", context)
