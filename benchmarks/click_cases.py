@@ -1,11 +1,15 @@
 """What the benchmark of clicks asks of a server: every read, and each write with what follows."""
 
+import io
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import httpx
 from fastapi.routing import APIRoute, iter_route_contexts
+from PIL import Image
+from skimage import data
 
 from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.metrics import METRICS
@@ -19,7 +23,11 @@ Ask = Callable[..., httpx.Response]
 
 API = "/api/v1/datasets"
 # A download of the whole set takes seconds, so it is read to its end only once.
-DOWNLOADS = ("/manifest", "/excluded", "/issues-summary")
+DOWNLOADS = ("/manifest", "/excluded", "/issues-summary", "/quarantine-script", "/zip")
+# These need an uploaded dataset, a sample or every file, so `other_dataset` asks for them.
+NOT_ON_RECORDS = ("{dataset_id}/upload", "{dataset_id}/upload-rules", "/estimate", "/zip")
+NOT_ON_RECORDS += ("/join", "/{side}")
+PASSWORD = "only-for-this-benchmark"
 
 
 def routes() -> list[tuple[str, Any]]:
@@ -39,8 +47,11 @@ def reads(ask: Ask, dataset: int, files: list[int], turn: int) -> None:
     check = [*CHECKS, "duplicates"][turn % (len(CHECKS) + 1)]
     samples = {"dataset_id": dataset, "check": check, "name": check, "value": 0.4 + turn / 100}
     samples |= {"id": files[1], "cursor": f"0.{files[1]}"}
+    everything = {"name": "all", "filter": {}, "sort": "blurry"}
+    queue = ask("make a queue of all", "POST", f"{API}/{dataset}/queues", json=everything).json()
+    samples |= {"queue_id": queue["id"]}
     for method, route in routes():
-        if method == "GET":
+        if method == "GET" and not route.path.endswith(NOT_ON_RECORDS):
             is_pixels = route.path.endswith(("/thumbnail", "/picture"))
             samples["image_id"] = files[turn % FILES if is_pixels else 1]
             needed = [p.name for p in route.dependant.query_params if p.field_info.is_required()]
@@ -48,6 +59,10 @@ def reads(ask: Ask, dataset: int, files: list[int], turn: int) -> None:
             title = "GET " + route.path.replace("/datasets/{dataset_id}", "/…")
             whole = turn == 0 or not route.path.endswith(DOWNLOADS)
             ask(title, method, route.path.format_map(samples), whole, params=query)
+    claims = f"{API}/{dataset}/queues/{queue['id']}/claims"
+    ask("claim or give back items", "POST", claims, json={})
+    ask("claim or give back items", "DELETE", claims)
+    ask("delete a queue", "DELETE", claims.removesuffix("/claims"))
 
 
 def lists(ask: Ask, dataset: int, files: list[int], turn: int) -> None:
@@ -79,6 +94,14 @@ def _filters(files: list[int], turn: int) -> Iterator[dict[str, Any]]:
         "range": "singularity:0:0",
         "outcome": "stays",
         "reason": "blurry",
+        "main_reason": "blurry",
+        "severity": "mild",
+        "label": "class003",
+        "split": "train",
+        "annotated": True,
+        "leaked": True,
+        "label_conflict": True,
+        "spared": "evaluation_splits",
         "reviewed": False,
         "outdated": False,
         "status": "ok",
@@ -115,6 +138,15 @@ def decisions(ask: Ask, dataset: int, files: list[int], turn: int) -> None:
     write("move the duplicates' threshold", "PUT", "/thresholds/duplicates", json=strength)
     write("set a mode", "PUT", "/modes/dark", json={"mode": ("review", "exclude")[turn % 2]})
     write("apply a thresholds file", "PUT", "/thresholds", json={"light": {"threshold": turn / 99}})
+    fallback = {"mode": ("exclude", "review")[turn % 2]}
+    write("set a mode", "PUT", "/fallbacks/evaluation_splits", json=fallback)
+    spot = ask("make a spot check", "POST", f"{base}/spot-checks", json={"check": "blurry"})
+    queue = f"/queues/{spot.json()['id']}"
+    item = ask("", "POST", f"{base}{queue}/claims", json={}).json()["items"][0]
+    answer = {"image_id": item["id"], "yes": True}
+    write("answer in a spot check", "POST", f"{queue}/answers", json=answer)
+    ask("a spot check's result", "GET", base + queue)
+    ask("", "DELETE", base + queue)
     old = ask("", "GET", f"{base}/actions", params={"cursor": 100 + 10 * turn, "limit": 1})
     undo(old.json()["items"][0]["id"], "undo an old action")
     if turn % 5 == 0:
@@ -128,9 +160,61 @@ def other_dataset(ask: Ask, folder: Path, turn: int) -> None:
     made = ask("begin an upload", "POST", "/api/v1/uploads", json={"name": f"upload {turn}"})
     base = f"{API}/{made.json()['id']}"
     ask("upload a file", "POST", f"{base}/files", files={"files": (photo.name, photo.read_bytes())})
+    second = {"path": "second.jpg", "size": photo.stat().st_size}
+    ask("upload a file", "POST", f"{base}/file-offsets", json={"files": [second]})
+    ask("upload a file", "PUT", f"{base}/files", params=second, content=photo.read_bytes())
+    ask("the upload page", "GET", f"{base}/upload-rules")
+    ask("the upload page", "GET", f"{base.removeprefix('/api/v1')}/upload")
+    if turn == 0:
+        _scan_small_set(ask, base)
     ask("rename", "PATCH", base, json={"name": "renamed"})
     ask("start or cancel a scan", "POST", f"{base}/scan")
     ask("start or cancel a scan", "DELETE", f"{base}/scan")
     ask("remove a dataset", "DELETE", base)
     made = ask("register a folder", "POST", API, json={"path": str(photo.parent)})
     ask("remove a dataset", "DELETE", f"{API}/{made.json()['id']}")
+
+
+def _scan_small_set(ask: Ask, base: str) -> None:
+    dim = io.BytesIO()
+    Image.fromarray(data.astronaut() // 3).save(dim, "JPEG")
+    ask("", "POST", f"{base}/files", files={"files": ("dim.jpg", dim.getvalue())})
+    for sample, address in (("1", "/estimate"), (None, "/zip")):
+        ask("", "POST", f"{base}/scan", json={"sample": sample, "embeddings": False})
+        while ask("", "GET", base).json()["status"] == "scanning":
+            time.sleep(0.1)
+        ask(f"GET /…{address}, of a small set", "GET", base + address)
+    ask("", "POST", f"{base}/repairs")
+    while (repairs := ask("", "GET", f"{base}/repairs").json())["tried"] is None:
+        time.sleep(0.1)
+    ask("a repair's preview", "GET", f"{base}/repairs/{repairs['items'][0]['image']['id']}/after")
+    ask(
+        "accept repairs, in a small set", "POST", f"{base}/repairs/acceptances", json={"filter": {}}
+    )
+
+
+def people(ask: Ask, dataset: int, turn: int) -> None:
+    """A colleague comes and goes. Hashing a password is slow by design."""
+    base, hashing = f"{API}/{dataset}", "join, sign in or set a password"
+    role = {"role": "viewer"}
+    spare = ask("invites and members", "POST", f"{base}/invites", json=role).json()
+    ask("invites and members", "DELETE", f"{base}/invites/{spare['id']}")
+    link = httpx.URL(ask("", "POST", f"{base}/invites", json=role).json()["link"])
+    ask("GET /join", "GET", "/join", params=link.params)
+    account = {"name": f"colleague{turn}", "password": PASSWORD}
+    ask(hashing, "POST", "/api/v1/joins", json=account | {"invite": link.params["invite"]})
+    ask(hashing, "POST", "/api/v1/sessions", json=account)
+    ask(hashing, "PUT", "/api/v1/me/password", json={"password": PASSWORD, "current": PASSWORD})
+    ask("tokens and sessions", "DELETE", "/api/v1/sessions")
+    token = ask("tokens and sessions", "POST", "/api/v1/me/tokens", json={"name": "a"}).json()
+    ask("tokens and sessions", "DELETE", f"/api/v1/me/tokens/{token['id']}")
+    members = ask("", "GET", f"{base}/members").json()["items"]
+    member = next(f"{base}/members/{m['user_id']}" for m in members if m["name"] == account["name"])
+    ask("invites and members", "PUT", member, json={"role": "reviewer"})
+    ask("invites and members", "DELETE", member)
+
+
+def long_work(ask: Ask, dataset: int) -> None:
+    for task in ("validation", "repairs"):
+        ask("start or cancel long work", "POST", f"{API}/{dataset}/{task}")
+        ask("start or cancel long work", "DELETE", f"{API}/{dataset}/{task}")

@@ -55,7 +55,7 @@ class Stopwatch:
         self.asked.add((method, address))
         cpu, start = self.cpu(), time.perf_counter()
         with self.client.stream(method, address, **more) as answer:
-            is_table = answer.headers.get("content-type", "").startswith("text/csv")
+            is_table = answer.headers.get("content-type", "").startswith(("text/csv", "text/x-py"))
             chunks = answer.iter_raw(FIRST_BYTES)
             next(chunks) if is_table else answer.read()
             if answer.is_error:
@@ -112,7 +112,10 @@ def measure(size: int, turns: int) -> Stopwatch:
                     clicks(watch.ask, dataset, files, turn)
             _tag_all(watch, f"{cases.API}/{dataset}")
             for turn in range(turns):
+                cases.people(watch.ask, dataset, turn)
+            for turn in range(turns):
                 cases.other_dataset(watch.ask, folder, turn)
+            cases.long_work(watch.ask, dataset)
             watch.notes.append(f"server's memory: {watch.server.memory_info().rss / 1e6:.0f} MB")
     return watch
 
