@@ -23,7 +23,7 @@ Ask = Callable[..., httpx.Response]
 
 API = "/api/v1/datasets"
 # A download of the whole set takes seconds, so it is read to its end only once.
-DOWNLOADS = ("/manifest", "/excluded", "/issues-summary", "/quarantine-script", "/zip")
+DOWNLOADS = ("/manifest", "/excluded", "/issues-summary", "/quarantine-script", "/export-record")
 # These need an uploaded dataset, a sample or every file, so `other_dataset` asks for them.
 NOT_ON_RECORDS = ("{dataset_id}/upload", "{dataset_id}/upload-rules", "/estimate", "/zip")
 NOT_ON_RECORDS += ("/join", "/{side}")

@@ -55,7 +55,7 @@ class Stopwatch:
         self.asked.add((method, address))
         cpu, start = self.cpu(), time.perf_counter()
         with self.client.stream(method, address, **more) as answer:
-            is_table = answer.headers.get("content-type", "").startswith(("text/csv", "text/x-py"))
+            is_table = address.endswith(cases.DOWNLOADS)
             chunks = answer.iter_raw(FIRST_BYTES)
             next(chunks) if is_table else answer.read()
             if answer.is_error:

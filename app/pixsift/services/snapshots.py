@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 
 from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.metrics import METRICS
+from pixsift.analysis.sampling import estimate_share
 from pixsift.db import actions, datasets
 from pixsift.db.blocks import Blocks
 from pixsift.db.database import Database
@@ -136,3 +137,4 @@ def _first_answers(snapshot: Snapshot) -> Iterator[object]:
     yield subfolders(snapshot.results, "", 1), snapshot.results.row_of(snapshot.results.ids[0])
     yield path_search(snapshot.results)
     yield from (method_cuts(snapshot, name) for name in ran)
+    yield estimate_share(1, 2, 3)  # Loads SciPy, for a spot check's first result.
