@@ -8,7 +8,6 @@ import numpy as np
 from sqlalchemy import Connection
 
 from pixsift.analysis.corpus import Array
-from pixsift.analysis.validation import LabelledSet, validate
 from pixsift.db import scans
 from pixsift.db.scans import Scan
 from pixsift.errors import ConflictError
@@ -60,6 +59,8 @@ def most_changed(result: dict[str, Any], count: int) -> list[dict[str, Any]]:
 
 
 def run(work: Work) -> None:
+    from pixsift.analysis.validation import LabelledSet, validate
+
     with work.workspace.database.read() as connection:
         snapshot = tasks.snapshot_for(work, connection)
         _require(snapshot)

@@ -20,7 +20,6 @@ from pixsift.review.tables import paths_of
 from pixsift.services.exports.selection import Export
 from pixsift.services.originals import require_present
 from pixsift.services.pictures import Pictures
-from pixsift.services.repairs import repaired_file
 
 Made = dict[str, Iterable[bytes]]
 
@@ -126,6 +125,8 @@ def _frames(export: Export, rows: Rows) -> Made:
 
 
 def _repaired(export: Export, rows: Rows) -> Made:
+    from pixsift.services.repairs import repaired_file
+
     results, codes = export.snapshot.results, export.snapshot.decisions.repair
     pictures = Pictures(export.workspace, export.dataset, results, export.allowed)
     return {
