@@ -59,7 +59,18 @@ function showSaved() {
   find("#typed").value = value.toFixed(3);
 }
 
+/** Only an owner moves the line. Others see where it is. */
+function lock() {
+  for (const input of document.querySelectorAll("#line, #typed")) input.disabled = true;
+}
+
 export function start() {
+  if (document.body.dataset.role !== "owner") {
+    lock();
+    document.addEventListener("refreshed", lock);
+    document.addEventListener("refreshed", showSaved);
+    return;
+  }
   on("input", "#line, #typed", (input) => input.validity.valid && moveTo(input.valueAsNumber));
   on("change", "#line, #typed", (input) => {
     if (input.reportValidity() && !keyIsDown) commit(input.valueAsNumber);
