@@ -121,8 +121,6 @@ def _remarks(summary: Summary, scan: Scan) -> Iterator[str]:
         yield f"Not run: {', '.join(c.name for c in summary.checks if c.not_run)}. {why}"
     if skipped := list(scan.notes["skipped"].items())[:NAMED]:
         yield f"Skipped: {', '.join(f'{why} ({count:,})' for why, count in skipped)}."
-    if unlisted := scan.notes["unlisted"]:
-        yield f"Folders that could not be opened: {', '.join(unlisted[:NAMED])}."
 
 
 def _closing(output: Output | None) -> Iterator[str]:

@@ -127,7 +127,7 @@ def _encoded(lines: list[str]) -> bytes:
 
 
 def _cells(name: str, column: Column) -> list[str]:
-    guard = "./" if name == "path" else "'"
+    guard = "./" if name in ("path", "file", "keeper_path") else "'"
     if not isinstance(column, np.ndarray):
         return _texts(column, guard)
     values, missing = np.ma.getdata(column), _missing(column)

@@ -58,7 +58,7 @@ def excluded_table(snapshot: Snapshot, among: Mask | None = None) -> Table:
     return {
         "path": _Texts(rows, partial(paths_of, snapshot)),
         "reasons": _Texts(rows, partial(_names, verdict.reasons)),
-        "decided_by_person": verdict.decided[rows] & snapshot.results.readable[rows],
+        "decided_by_person": verdict.reviewed[rows] & snapshot.results.readable[rows],
         "keeper_path": _Texts(rows, partial(_keeper_paths, snapshot)),
         **_keeper_timestamps(snapshot, rows),
         **where_they_apply(snapshot, rows),

@@ -132,6 +132,32 @@ def test_removing_what_is_left_out_never_loses_a_linked_picture(folder, scanned,
     assert picture in [(folder / path).read_bytes() for path in paths[snapshot.verdict.stays]]
 
 
+def test_a_linked_test_folder_still_has_its_leaks_removed(folder, scanned, tmp_path):
+    for place in (tmp_path / "held", folder / "train"):
+        place.mkdir()
+        (place / "a.jpg").write_bytes(saved(PHOTO, "JPEG", quality=92))
+    (folder / "test").symlink_to(tmp_path / "held")
+    snapshot = scanned(folder, embeddings=False)
+    stays = dict(zip(snapshot.results.paths, snapshot.verdict.stays, strict=True))
+    assert (stays["test/a.jpg"], stays["train/a.jpg"]) == (True, False)
+
+
+@pytest.mark.parametrize(("masked", "staying"), [("b", "b"), ("ab", "ab")])
+def test_no_copy_takes_a_mask_of_its_own_with_it(tmp_path, scanned, masked, staying):
+    for part in ("images", "masks"):
+        (tmp_path / "set" / part).mkdir(parents=True, exist_ok=True)
+    folder = tmp_path / "set"
+    for number, name in enumerate("ab", start=1):
+        (folder / "images" / f"{name}.jpg").write_bytes(saved(PHOTO, "JPEG", quality=92))
+        mask = Image.new("L", PHOTO.shape[1::-1])
+        mask.paste(255, (0, 0, 20 * number, 20))
+        if name in masked:
+            mask.save(folder / "masks" / f"{name}.png")
+    snapshot = scanned(folder, embeddings=False)
+    kept = set(np.array(snapshot.results.paths)[snapshot.verdict.stays])
+    assert {name for name in "ab" if f"images/{name}.jpg" in kept} == set(staying)
+
+
 def test_odd_names_reach_the_manifest(folder, scanned):
     names = ["é.jpg", "猫.jpg", 'a,"b".jpg', "two\nlines.jpg", "=1+1.jpg", os.fsdecode(b"\xff.jpg")]
     for name, path in zip(names, sorted(folder.iterdir()), strict=False):

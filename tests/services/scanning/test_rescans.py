@@ -41,6 +41,17 @@ def ids(workspace):
     return dict(zip(results.paths, results.ids.tolist(), strict=True))
 
 
+def test_images_keep_their_ids_when_their_files_are_renumbered(workspace, folder):
+    scanned(workspace, folder)
+    before, good = ids(workspace), folder / "good"
+    (good / "21.jpg").unlink()
+    for old, new in (("22", "21"), ("23", "22"), ("10", "spare"), ("11", "10"), ("spare", "11")):
+        (good / f"{old}.jpg").rename(good / f"{new}.jpg")
+    assert scanned(workspace, folder) == (fresh(folder), 0, 1)
+    for old, new in (("22", "21"), ("23", "22"), ("10", "11"), ("11", "10")):
+        assert ids(workspace)[f"good/{new}.jpg"] == before[f"good/{old}.jpg"]
+
+
 def test_an_unchanged_folder_is_not_read_again(workspace, folder):
     first, read, _ = scanned(workspace, folder)
     assert read == 29

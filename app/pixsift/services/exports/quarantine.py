@@ -18,7 +18,7 @@ def quarantine_chunks(export: Export) -> Iterator[bytes]:
     require_complete(export.snapshot)
     scanned_ns = int(export.listed_at * 10**9)
     # Now, so that a wrong filter is refused before the first chunk.
-    excluded = export.among & ~export.snapshot.verdict.stays
+    excluded = export.among & ~export.snapshot.verdict.stays & ~export.snapshot.verdict.outdated
     return quarantine_script(export.dataset.root, scanned_ns, _removals(export, excluded))
 
 

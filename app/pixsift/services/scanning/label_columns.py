@@ -2,24 +2,28 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from pathlib import Path
 
 import numpy as np
 
 from pixsift.analysis.corpus import Array, Columns
+from pixsift.errors import UnreadableImageError
 from pixsift.formats.annotations import Annotations, labels_differ
+from pixsift.formats.images import read_file
 from pixsift.review.results import Rows, split_texts
+from pixsift.services.originals import content_hash
 
 # Boxes are compared with this many earlier ones in a group. Past that, they count as different.
 RECENT_VARIANTS = 8
 
 
-def label_columns(annotations: Annotations, arrays: Columns) -> Columns:
+def label_columns(annotations: Annotations, arrays: Columns, root: Path) -> Columns:
     """For the images in `arrays`. A dataset with neither labels nor splits gets no columns.
 
     `image.variant` is the same for copies that are annotated alike, and -1 without annotations.
     An image has a place in `label_row` and `label_id` for each of its labels.
     """
-    if not (annotations.annotated.any() or annotations.split.any()):
+    if not (annotations.annotated.any() or annotations.split.any() or annotations.masks):
         return {}
     places = {path: row for row, path in enumerate(annotations.paths)}
     rows = np.array([places.get(path, -1) for path in split_texts(arrays["image.path"])], np.intp)
@@ -34,12 +38,35 @@ def label_columns(annotations: Annotations, arrays: Columns) -> Columns:
     variant = spread(np.where(annotations.annotated, _label_sets(annotations), -1), -1)
     if len(annotations.box_classes):
         _tell_boxes_apart(variant, annotations, rows, _possible_groups(arrays, variant))
+    if annotations.masks:
+        _tell_masks_apart(variant, annotations, rows, arrays, root)
     return {
         "image.split": spread(annotations.split, 0),
         "image.variant": variant,
         "label_row": owners,
         "label_id": label_ids,
     }
+
+
+def _tell_masks_apart(
+    variant: Array, annotations: Annotations, rows: Rows, arrays: Columns, root: Path
+) -> None:
+    """A mask is an annotation, and copies with different masks are in conflict."""
+    masks, unused = set(annotations.masks), int(variant.max()) + 2
+    own = [masks.intersection(annotations.companions(r)) if r >= 0 else () for r in rows.tolist()]
+    variant[(variant < 0) & np.array([bool(paths) for paths in own])] = unused - 1
+    numbers: dict[object, int] = {}
+    for group in _possible_groups(arrays, variant):
+        for image in (each for each in group if own[each]):
+            key = variant[image], frozenset(_digest(root / path) for path in own[image])
+            variant[image] = numbers.setdefault(key, unused + len(numbers))
+
+
+def _digest(path: Path) -> bytes:
+    try:
+        return content_hash(read_file(path))
+    except (OSError, UnreadableImageError):
+        return bytes(path)
 
 
 def _label_sets(annotations: Annotations) -> Array:

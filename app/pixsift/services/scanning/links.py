@@ -1,5 +1,6 @@
 """Which of several links to one picture to keep, where one may lead through another."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,6 +24,12 @@ def removable_links(root: Path, columns: Columns) -> Array:
         fewest = np.full(content.max() + 1, MOST_HOPS)
         np.minimum.at(fewest, content[rows], hops)
         is_link[rows] = hops > fewest[content[rows]]
+    # A link that leads to none of the dataset's own files puts none of them at risk.
+    if len(mixed := np.flatnonzero((links > 0) & (links < copies) & (content > 0)).tolist()):
+        paths = split_texts(columns["image.path"])
+        real = {row: os.path.realpath(root / paths[row]) for row in mixed}
+        files = {real[row] for row in mixed if not is_link[row]}
+        is_link[mixed] &= np.array([real[row] in files for row in mixed])
     return is_link
 
 

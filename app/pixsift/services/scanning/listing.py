@@ -95,9 +95,10 @@ def _record_files(work: Work) -> dict[str, Any]:
 
     found = differences(chain.from_iterable(known()), listing, hash_of)
     _write(work, found)
+    closed = (shown(folder) for folder in listing.unlisted[:UNLISTED_NOTED])
+    unlisted = {f"folder that could not be opened: {folder}": 1 for folder in closed}
     return label_notes | {
-        "skipped": listing.skipped | not_unpacked,
-        "unlisted": [shown(folder) for folder in listing.unlisted[:UNLISTED_NOTED]],
+        "skipped": unlisted | listing.skipped | not_unpacked,
         "removed": len(found.gone),
         "videos": len(listing.videos),
     }

@@ -29,6 +29,7 @@ def differences(
     new = {os.fsencode(file.path): file for file in chain(listing.files, listing.videos)}
     unlisted = tuple(os.fsencode(f"{folder}/") for folder in listing.unlisted)
     absent, updated = [], []
+    changed: dict[ImageRow, ListedFile] = {}
     for row in known:
         if row.frame >= FIRST_FRAME:
             continue
@@ -36,16 +37,32 @@ def differences(
             if not row.path.startswith(unlisted):
                 absent.append(row)
         elif (row.size, row.mtime_ns) != (file.size, stored_time(file.mtime_ns)):
-            updated.append(_update(row, file) | {"batch": None})
+            changed[row] = file
         elif row.missing or row.is_link != file.is_link:
             updated.append(_update(row, file))
-    moves = _moves(absent, new.values(), hash_of)
+    replaced = [row for row in changed if row.frame != VIDEO]
+    # A renamed file keeps its time, so files that were only touched need not be read here.
+    stamps = {(row.size, row.mtime_ns) for row in chain(absent, replaced)}
+    renamed = [
+        file
+        for file in map(changed.__getitem__, replaced)
+        if (file.size, stored_time(file.mtime_ns)) in stamps
+    ]
+    moves = _moves([*absent, *replaced], chain(new.values(), renamed), hash_of)
     moved = set(moves.values())
+    arrived = list(new.values())
+    for row, file in changed.items():
+        if row in moves or file in moved:
+            updated.append(_set_aside(row, file))
+            arrived.append(file)
+            absent.append(row)
+        else:
+            updated.append(_update(row, file) | {"batch": None})
     gone = [row for row in absent if not row.missing and row not in moves]
     following: list[tuple[ImageRow, Values]] = [(row, {"missing": True}) for row in gone]
     following += [(row, {"path": os.fsencode(file.path)}) for row, file in moves.items()]
     return Differences(
-        added=(_values(file) for file in new.values() if file not in moved),
+        added=(_values(file) for file in arrived if file not in moved),
         updated=updated + [_update(row, file) for row, file in moves.items()],
         gone=[{"image_id": row.id, "missing": True} for row in gone],
         frames={row.id: (row.path, values) for row, values in following if row.frame == VIDEO},
@@ -97,3 +114,9 @@ def _update(row: ImageRow, file: ListedFile) -> Values:
     """A video is cut again, which brings its frames in line and reads none that it need not."""
     batch = None if row.frame == VIDEO else row.batch
     return _values(file) | {"image_id": row.id, "missing": False, "batch": batch}
+
+
+def _set_aside(row: ImageRow, file: ListedFile) -> Values:
+    """Free the row's path for the picture that now has it, as when files are renumbered."""
+    no_such_path = b"\0%d/%b" % (row.id, row.path)
+    return _update(row, file) | {"path": no_such_path, "size": row.size, "missing": True}
