@@ -29,7 +29,7 @@ LOWEST = {
         GET API/histograms/{name}, GET API/tags, POST API/selections, GET API/duplicate-groups,
         GET API/duplicate-groups/{image_id}, GET API/duplicate-tiers, GET API/similar-groups,
         GET API/actions, GET API/labels, GET API/classes, GET API/manifest, GET API/excluded,
-        GET API/issues-summary, GET API/zip, GET API/export-record, GET API/quarantine-script,
+        GET API/issues-summary, GET API/zip, GET API/export-record,
         GET API/report, GET API/validation, GET API/queues, GET API/queues/{queue_id},
         GET API/questions, GET API/repairs, GET API/repairs/{image_id}/{side},
         GET PAGE, GET PAGE/scan, GET PAGE/checks/{name}, GET PAGE/checks/{name}/boundary,
@@ -55,7 +55,7 @@ LOWEST = {
         POST API/queues, POST API/spot-checks, DELETE API/queues/{queue_id}, GET API/members,
         PUT API/members/{user_id}, DELETE API/members/{user_id}, GET API/invites,
         POST API/invites, DELETE API/invites/{invite_id}, GET PAGE/people, GET PAGE/upload,
-        POST API/repairs, DELETE API/repairs
+        POST API/repairs, DELETE API/repairs, GET API/quarantine-script
     """,
     "admin": """
         POST /api/v1/datasets, POST /api/v1/uploads, GET /api/v1/upload-rules,

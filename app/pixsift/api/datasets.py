@@ -63,7 +63,7 @@ class Scan(BaseModel):
 class Dataset(BaseModel):
     id: int
     name: str
-    path: str
+    path: str | None = Field(description="Only administrators see the server's paths.")
     uploaded: bool
     status: Literal["uploading", "scanning", "ready", "failed"]
     has_results: bool = Field(description="The last finished scan can be read during the next.")
@@ -159,7 +159,7 @@ def _dataset(site: Site, state: DatasetState) -> Dataset:
     return Dataset(
         id=state.dataset.id,
         name=state.dataset.name,
-        path=shown(str(state.dataset.root)),
+        path=shown(str(state.dataset.root)) if site.workspace.visible is None else None,
         uploaded=state.dataset.origin == "upload",
         status=state.status,
         has_results=state.has_results,

@@ -26,7 +26,7 @@ from pixsift.services.deciding import Receipt, Review
 from pixsift.services.estimates import require_complete
 from pixsift.services.pictures import Pictures
 from pixsift.services.repair_search import scored_bytes, searched_with
-from pixsift.services.tagging import Selection, selected
+from pixsift.services.tagging import Selection, require_owner_for_filter, selected
 from pixsift.services.workspace import Workspace
 
 # Enough for a card on a dense screen.
@@ -98,6 +98,7 @@ def repairs_of(workspace: Workspace, dataset_id: int, snapshot: Snapshot) -> Rep
 
 def accept(review: Review, selection: Selection) -> Receipt:
     """The offers among the selected images."""
+    require_owner_for_filter(review, selection)
     seen = repairs_of(review.workspace, review.dataset_id, review.snapshot())
 
     def decide(snapshot: Snapshot) -> Change | None:
@@ -111,6 +112,8 @@ def accept(review: Review, selection: Selection) -> Receipt:
 
 
 def withdraw(review: Review, selection: Selection) -> Receipt:
+    require_owner_for_filter(review, selection)
+
     def decide(snapshot: Snapshot) -> Change | None:
         mask = selected(snapshot, selection) & (snapshot.decisions.repair != 0)
         ids = snapshot.results.ids[mask]

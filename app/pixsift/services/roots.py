@@ -32,7 +32,11 @@ class DataRoots:
             return (dataset.root,)
         if dataset.origin == "command" and self.trusts_commands:
             return (*self.folders, dataset.root)
-        self.require(dataset.root)
+        if not is_inside(dataset.root, self.folders):
+            raise ForbiddenError(
+                f"{dataset.name} is outside the folders that this server may read. "
+                "Add its folder to PIXSIFT_DATA_ROOTS and start the server again."
+            )
         return self.folders
 
     def folder(self, typed: str) -> Path:

@@ -63,7 +63,7 @@ def copies_left_behind(snapshot: Snapshot, mask: Mask) -> int:
 
 def tag_images(review: Review, tag: str, selection: Selection, note: str | None = None) -> Receipt:
     """A tag that the dataset does not have yet is made, as one that only labels."""
-    _require_ids(review, selection)
+    require_owner_for_filter(review, selection)
 
     def decide(snapshot: Snapshot) -> Change | None:
         name = _spelling(snapshot, tag)
@@ -76,9 +76,9 @@ def tag_images(review: Review, tag: str, selection: Selection, note: str | None 
     return review.record(decide)
 
 
-def _require_ids(review: Review, selection: Selection) -> None:
+def require_owner_for_filter(review: Review, selection: Selection) -> None:
     if isinstance(selection.images, ImageFilter):
-        review.require_owner("tag by filter")
+        review.require_owner("decide by filter")
 
 
 def _checked_note(tag: str, note: str) -> str:
@@ -99,7 +99,7 @@ def tagging(snapshot: Snapshot, tag: str, mask: Mask) -> Change | None:
 
 
 def untag_images(review: Review, tag: str, selection: Selection) -> Receipt:
-    _require_ids(review, selection)
+    require_owner_for_filter(review, selection)
 
     def decide(snapshot: Snapshot) -> Change | None:
         name = _existing(snapshot, tag)

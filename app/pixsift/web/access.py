@@ -43,7 +43,14 @@ _DATASET: dict[Role, list[str]] = {
         "DELETE /queues/{id}/claims",
         "POST /queues/{id}/answers",
     ],
-    "owner": ["GET /people", "GET /members", "GET /invites", "GET /upload", "GET /upload-rules"],
+    "owner": [
+        "GET /people",
+        "GET /members",
+        "GET /invites",
+        "GET /upload",
+        "GET /upload-rules",
+        "GET /quarantine-script",
+    ],
 }
 _IN_DATASET = re.compile(r"(?:/api/v1)?/datasets/([^/]+)(.*)", re.DOTALL)
 

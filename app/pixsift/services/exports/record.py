@@ -107,7 +107,7 @@ def _head(export: Export, form: str | None) -> dict[str, Any]:
         "pixsift": version("pixsift"),
         "made_at": datetime.now(UTC).isoformat(timespec="seconds"),
         "made_by": export.who,
-        "dataset": {"name": export.dataset.name, "path": str(export.dataset.root)},
+        "dataset": {"name": export.dataset.name},
         "revision": snapshot.log[-1].revision if snapshot.log else 0,
         "decided_by": sorted({action.user_name for action in snapshot.log}),
         "form": form,
