@@ -1,10 +1,10 @@
 """Queries on workers: which are connected, and which cannot do a scan's jobs."""
 
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Literal
 
 from sqlalchemy import Connection, Select, delete, insert, or_, select, update
-from sqlalchemy.dialects import postgresql, sqlite
 
 from pixsift.db.clock import Now
 from pixsift.db.tables import refusals, workers
@@ -29,7 +29,8 @@ _IS_CONNECTED = workers.c.seen_at > Now() - SILENT_SECONDS
 
 
 def beat(connection: Connection, worker: Worker) -> None:
-    upsert = sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert
+    # Only the dialect in use is loaded: the other would slow every start.
+    upsert = import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert
     values = vars(worker) | {"seen_at": Now()}
     query = upsert(workers).values(values)
     connection.execute(query.on_conflict_do_update(index_elements=["name"], set_=values))

@@ -1,12 +1,7 @@
 """The one filter over images, for the page's URL, the API, bulk tagging and export."""
 
-import os
-import re
-import unicodedata
 import zlib
-from bisect import bisect_left
-from collections.abc import Callable, Iterator
-from functools import lru_cache
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
 import numpy as np
@@ -16,7 +11,8 @@ from pixsift.analysis.checks import CHECKS
 from pixsift.errors import InvalidInputError
 from pixsift.review.groups import Groups
 from pixsift.review.modes import FALLBACKS
-from pixsift.review.results import Mask, Results, shown
+from pixsift.review.paths import in_folder, path_search
+from pixsift.review.results import Mask
 from pixsift.review.severity import SEVERITIES
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.verdict import COPY, LEAK, TAG_REASON, UNREADABLE, main_reasons
@@ -24,8 +20,6 @@ from pixsift.splits import SPLITS
 
 # Far more than the checks, tags or metrics that anyone combines, and longer than any path.
 MAX_TERMS, MAX_TEXT = 50, 4096
-# Paging and tagging repeat a search. Each that is kept costs a byte for every image.
-RECENT_SEARCHES = 16
 
 Text = Annotated[str, Field(max_length=MAX_TEXT)]
 Terms = Annotated[
@@ -124,7 +118,7 @@ def _conditions(snapshot: Snapshot, wanted: ImageFilter) -> Iterator[Mask]:
     if wanted.similar is not None:
         yield _group_of(snapshot.similar, results.row_of(wanted.similar))
     if wanted.folder:
-        yield _in_folder(results, wanted.folder)
+        yield in_folder(results, wanted.folder)
     if wanted.search:
         yield path_search(results)(wanted.search)
 
@@ -210,48 +204,3 @@ def _place_in_group(snapshot: Snapshot, place: str) -> Mask:
 
 def _group_of(groups: Groups, row: int) -> Mask:
     return np.asarray((groups.of_row == groups.of_row[row]) & (groups.of_row[row] >= 0))
-
-
-def folder_rows(results: Results, folder: str) -> range:
-    """Rows are sorted by the bytes of their paths, so a folder's lie together."""
-    typed = os.fsencode(folder.strip("/"))
-    # `shown` writes a byte that is not text as \xNN.
-    odd = re.sub(rb"\\x([89a-f][0-9a-f])", lambda found: bytes([int(found[1], 16)]), typed)
-    return _rows_below(results, typed) or _rows_below(results, odd)
-
-
-def _rows_below(results: Results, prefix: bytes) -> range:
-    if not prefix:
-        return range(results.size)
-    # "0" is the byte that follows "/".
-    start, stop = (
-        bisect_left(results.paths, prefix + end, key=os.fsencode) for end in (b"/", b"0")
-    )
-    return range(start, stop)
-
-
-def _in_folder(results: Results, folder: str) -> Mask:
-    mask, rows = np.zeros(results.size, bool), folder_rows(results, folder)
-    mask[rows.start : rows.stop] = True
-    return mask
-
-
-def path_search(results: Results) -> Callable[[str], Mask]:
-    """Tells which paths hold a text."""
-
-    def prepare() -> Callable[[str], Mask]:
-        paths = _folded(shown("\0".join(results.paths))).split("\0")
-
-        @lru_cache(RECENT_SEARCHES)
-        def search(typed: str) -> Mask:
-            text = _folded(typed)
-            return np.frombuffer(bytes([text in path for path in paths]), bool)
-
-        return search
-
-    return results.remember("path search", prepare)
-
-
-def _folded(text: str) -> str:
-    """macOS stores an accent apart from its letter, and a keyboard types the two as one."""
-    return unicodedata.normalize("NFC", text.casefold())

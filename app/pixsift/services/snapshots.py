@@ -21,8 +21,8 @@ from pixsift.review import views
 from pixsift.review.actions import DUPLICATES
 from pixsift.review.classes import before_and_after
 from pixsift.review.distributions import histogram, method_cuts
-from pixsift.review.filters import path_search
 from pixsift.review.folders import subfolders
+from pixsift.review.paths import path_search
 from pixsift.review.ranking import worst_contents
 from pixsift.review.results import Results
 from pixsift.review.snapshot import Snapshot

@@ -1,0 +1,60 @@
+"""Finding images by their paths: in a folder, or by a text."""
+
+import os
+import re
+import unicodedata
+from bisect import bisect_left
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+
+from pixsift.review.results import Mask, Results, shown
+
+# Paging and tagging repeat a search. Each that is kept costs a byte for every image.
+RECENT_SEARCHES = 16
+
+
+def folder_rows(results: Results, folder: str) -> range:
+    """Rows are sorted by the bytes of their paths, so a folder's lie together."""
+    typed = os.fsencode(folder.strip("/"))
+    # `shown` writes a byte that is not text as \xNN.
+    odd = re.sub(rb"\\x([89a-f][0-9a-f])", lambda found: bytes([int(found[1], 16)]), typed)
+    return _rows_below(results, typed) or _rows_below(results, odd)
+
+
+def _rows_below(results: Results, prefix: bytes) -> range:
+    if not prefix:
+        return range(results.size)
+    # "0" is the byte that follows "/".
+    start, stop = (
+        bisect_left(results.paths, prefix + end, key=os.fsencode) for end in (b"/", b"0")
+    )
+    return range(start, stop)
+
+
+def in_folder(results: Results, folder: str) -> Mask:
+    mask, rows = np.zeros(results.size, bool), folder_rows(results, folder)
+    mask[rows.start : rows.stop] = True
+    return mask
+
+
+def path_search(results: Results) -> Callable[[str], Mask]:
+    """Tells which paths hold a text."""
+
+    def prepare() -> Callable[[str], Mask]:
+        paths = _folded(shown("\0".join(results.paths))).split("\0")
+
+        @lru_cache(RECENT_SEARCHES)
+        def search(typed: str) -> Mask:
+            text = _folded(typed)
+            return np.frombuffer(bytes([text in path for path in paths]), bool)
+
+        return search
+
+    return results.remember("path search", prepare)
+
+
+def _folded(text: str) -> str:
+    """macOS stores an accent apart from its letter, and a keyboard types the two as one."""
+    return unicodedata.normalize("NFC", text.casefold())
