@@ -3,17 +3,22 @@
 If a full disk ends it, it prints why.
 """
 
+# ruff: noqa: E402 - the collector is tuned before the heavy imports
+import gc
 import os
 import signal
 import sys
 import threading
 import time
 
+from pixsift.settings import OBJECTS_BETWEEN_COLLECTIONS, Settings
+
+gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+
 from pixsift.db import jobs
 from pixsift.db.database import DiskFullError, OutageError
 from pixsift.services.logs import configure_logging
 from pixsift.services.workspace import Workspace, open_workspace
-from pixsift.settings import Settings
 from pixsift_workers.loop import JobLoop
 
 # While another worker finishes a step, whose next jobs can appear at any moment.

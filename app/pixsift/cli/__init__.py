@@ -1,6 +1,8 @@
 """The pixsift command. Each command imports what it needs only when it runs."""
 
 import argparse
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -10,6 +12,7 @@ from typing import NoReturn
 from pixsift.cli import demo, export, scan, serve, user, validate, worker
 from pixsift.cli.terminal import printable
 from pixsift.errors import PixsiftError
+from pixsift.settings import OBJECTS_BETWEEN_COLLECTIONS
 
 EXIT_ERROR, EXIT_USAGE = 1, 2
 # What a shell reports for a command that a signal has ended.
@@ -25,6 +28,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser().parse_args(arguments)
     # This process only coordinates, and idle BLAS threads would spin on the workers' cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # Nothing is worth collecting on the way out.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(EXIT_SIGNALLED + number))
     try:
         exit_code: int = options.run(options)
