@@ -25,9 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from pixsift.library.progress import follow_scan
+    from pixsift.library.progress import follow
     from pixsift.library.running import Order
-    from pixsift.library.tasks import follow_task
     from pixsift.services.datasets import register
     from pixsift.services.logs import configure_logging
     from pixsift.services.scans import start_scan
@@ -42,8 +41,8 @@ def run(options: argparse.Namespace) -> int:
         dataset = register(workspace, options.folder, "command")
         with workers_for(workspace, options.workers, dataset.id) as check_workers:
             scan = start_scan(workspace, dataset.id, _scan_options(dataset.options))
-            follow_scan(workspace, scan, check_workers, line)
-            follow_task(workspace, start_validation(workspace, dataset.id), check_workers, line)
+            follow(workspace, scan, check_workers, line)
+            follow(workspace, start_validation(workspace, dataset.id), check_workers, line)
         result = model_check(workspace, dataset.id).result
     assert result is not None
     print(json.dumps(result, indent=2) if options.json else "\n".join(_lines(result)))

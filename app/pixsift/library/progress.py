@@ -1,4 +1,4 @@
-"""Following a scan until it ends."""
+"""Following a scan or a task until it ends."""
 
 import time
 from collections.abc import Callable
@@ -31,28 +31,28 @@ class Status(Protocol):
     def clear(self) -> None: ...
 
 
-def follow_scan(
+def follow(
     workspace: Workspace, started: Scan, check_workers: Callable[[], None], line: Status
-) -> Scan:
-    """Wait for the scan, or for an equal one that takes its place. Ctrl+C cancels it."""
+) -> None:
+    """Wait for the scan or task, or for an equal one that takes its place. Ctrl+C cancels it."""
     try:
-        scan = patiently(lambda: _wait(workspace, started.dataset_id, check_workers, line), line)
+        ended = patiently(lambda: _wait(workspace, started, check_workers, line), line)
     except KeyboardInterrupt:
         with suppress(OutageError):
-            cancel_scan(workspace, started.dataset_id)
+            cancel_scan(workspace, started.dataset_id, started.kind)
         line.say_once("Cancelled. Run the same command again to carry on.")
         raise
     finally:
         line.clear()
-    if scan is None or scan.status == "cancelled":
-        raise ConflictError("The scan was cancelled. Run the same command again to carry on.")
-    if scan.error:
-        raise UnavailableError(scan.error)
-    if scan.options | {"allowed": None} != started.options:
+    noun = "scan" if started.kind == "scan" else "work"
+    if ended is None or ended.status == "cancelled":
+        raise ConflictError(f"The {noun} was cancelled. Run the same command again to carry on.")
+    if ended.error:
+        raise UnavailableError(ended.error)
+    if started.kind == "scan" and ended.options | {"allowed": None} != started.options:
         raise ConflictError(
             "A scan of this folder with other options took this one's place. Run the command again."
         )
-    return scan
 
 
 def patiently(call: Callable[[], T], line: Status) -> T:
@@ -72,9 +72,10 @@ def patiently(call: Callable[[], T], line: Status) -> T:
 
 
 def _wait(
-    workspace: Workspace, dataset_id: int, check_workers: Callable[[], None], line: Status
+    workspace: Workspace, started: Scan, check_workers: Callable[[], None], line: Status
 ) -> Scan | None:
-    while (scan := latest_scan(workspace, dataset_id)) and scan.status == "running":
+    dataset_id = started.dataset_id
+    while (scan := latest_scan(workspace, dataset_id, started.kind)) and scan.status == "running":
         check_workers()
         if workspace.settings.broker_url and not connected_workers(workspace, dataset_id):
             line.say_once(NO_WORKER)

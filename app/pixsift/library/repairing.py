@@ -1,8 +1,7 @@
 """Finding repairs and accepting them in one go."""
 
 from pixsift.db.tables import OWNER_ID
-from pixsift.library.progress import Status
-from pixsift.library.tasks import follow_task
+from pixsift.library.progress import Status, follow
 from pixsift.review.filters import ImageFilter
 from pixsift.services.deciding import Review
 from pixsift.services.repairs import accept, find_repairs
@@ -15,6 +14,6 @@ from pixsift_workers.choice import workers_for
 def repair_all(workspace: Workspace, dataset_id: int, among: ImageFilter, status: Status) -> None:
     """One action in the dataset's history, which can be undone."""
     with workers_for(workspace, usable_cores(), dataset_id) as check_workers:
-        follow_task(workspace, find_repairs(workspace, dataset_id, None), check_workers, status)
+        follow(workspace, find_repairs(workspace, dataset_id, None), check_workers, status)
     receipt = accept(Review(workspace, dataset_id, OWNER_ID), Selection(among))
     status.say_once(f"Repairs newly accepted: {receipt.image_count:,}.")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pixsift.db.tables import OWNER_ID
 from pixsift.errors import InvalidInputError
-from pixsift.library.progress import Status, follow_scan, patiently
+from pixsift.library.progress import Status, follow, patiently
 from pixsift.services.datasets import check_folder, register
 from pixsift.services.deciding import Review
 from pixsift.services.exports import Export, Output, export_of, write_output
@@ -51,9 +51,7 @@ def carry_out(workspace: Workspace, order: Order, status: Status) -> Export:
     """Returns the dataset as the output shows it."""
     dataset = register(workspace, order.folder, "command")
     with workers_for(workspace, order.workers, dataset.id) as check_workers:
-        follow_scan(
-            workspace, start_scan(workspace, dataset.id, order.options), check_workers, status
-        )
+        follow(workspace, start_scan(workspace, dataset.id, order.options), check_workers, status)
     if order.checks.thresholds or order.checks.modes:
         review = Review(workspace, dataset.id, OWNER_ID)
         patiently(lambda: apply_settings(review, order.checks), status)
