@@ -1,13 +1,6 @@
-"""Worker processes on this machine, started when there are jobs and replaced when they die.
-
-They are plain subprocesses: OpenCV and ONNX Runtime can hang in a fork, and multiprocessing's
-spawn would run a user's script again.
-"""
+"""Worker processes on this machine, started when there are jobs and replaced when they die."""
 
 import os
-import signal
-import subprocess
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -20,7 +13,7 @@ from pixsift.services.heartbeat import registered
 from pixsift.services.scanning.processes import worker_name
 from pixsift.services.scans import fail_scan
 from pixsift.services.workspace import Workspace
-from pixsift_workers.loop import ONE_THREAD
+from pixsift_workers.launching import Process, end, launch
 
 BUSY_SECONDS, IDLE_SECONDS = 0.1, 1.0
 # Processes that end on an error of their own, with no job done in between, will go on doing so.
@@ -54,7 +47,7 @@ class _Pool:
         self.stopping = False
         self.worker = worker
         self._workspace = workspace
-        self._processes: list[subprocess.Popen[bytes]] = []
+        self._processes: list[Process] = []
         self._pending: dict[int, int] = {}
         self._failed = 0
         self._disk_full: str | None = None
@@ -73,11 +66,8 @@ class _Pool:
                 self.woken.wait(BUSY_SECONDS if self._processes else IDLE_SECONDS)
                 self.woken.clear()
         finally:
-            # A worker commits whole jobs or nothing, so there is nothing to wait for.
             for process in self._processes:
-                with suppress(OSError):
-                    os.killpg(process.pid, signal.SIGKILL)
-                process.communicate()
+                end(process)
 
     def _bury(self) -> None:
         for process in [process for process in self._processes if process.poll() is not None]:
@@ -100,16 +90,6 @@ class _Pool:
             # One spare, so that it has loaded its libraries when the first job makes more.
             wanted = min(self.worker.processes, sum(pending.values()) + 1)
             for _ in range(wanted - len(self._processes)):
-                self._processes.append(self._start())
-
-    def _start(self) -> subprocess.Popen[bytes]:
-        scope = [] if self.worker.dataset_id is None else [str(self.worker.dataset_id)]
-        return subprocess.Popen(
-            # -P: a user's working folder may hold modules of any name.
-            [sys.executable, "-P", "-m", "pixsift_workers.process", self.worker.name, *scope],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | ONE_THREAD | self._workspace.settings.as_environment(),
-            # Ctrl+C is for the parent, which knows what to do with the scan.
-            process_group=0,
-        )
+                self._processes.append(
+                    launch(self._workspace.settings, self.worker.name, self.worker.dataset_id)
+                )

@@ -8,9 +8,8 @@ import time
 
 from pixsift.db.database import DiskFullError, OutageError
 from pixsift.services.workspace import Workspace
+from pixsift_workers.launching import ONE_THREAD
 
-# The workers are the parallelism. Threads inside each would only compete with them.
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 OUTAGE_SECONDS = 1.0
 
 log = logging.getLogger(__name__)

@@ -1,4 +1,4 @@
-"""One local worker process: `python -m pixsift_workers.process WORKER_NAME [DATASET_ID]`.
+"""One local worker process. It loads its libraries, and then reads what it is to work on.
 
 If a full disk ends it, it prints why.
 """
@@ -15,6 +15,7 @@ from pixsift.settings import OBJECTS_BETWEEN_COLLECTIONS, Settings
 
 gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
 
+import pixsift.services.scanning.runner  # noqa: F401
 from pixsift.db import jobs
 from pixsift.db.database import DiskFullError, OutageError
 from pixsift.services.logs import configure_logging
@@ -28,8 +29,11 @@ IDLE_SECONDS = 10.0
 
 
 def main() -> None:
+    scope, _, name = sys.stdin.readline().strip("\n").partition(" ")
+    if not name:
+        return
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    name, dataset_id = sys.argv[1], int(sys.argv[2]) if sys.argv[2:] else None
+    dataset_id = int(scope) if scope else None
     settings = Settings.from_environment()
     configure_logging(settings)
     try:

@@ -57,6 +57,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    from pixsift_workers.launching import head_start
+
+    settings = Settings.from_environment()
+    with head_start(settings, options.workers):
+        return _scan(options, settings)
+
+
+def _scan(options: argparse.Namespace, settings: Settings) -> int:
     from pixsift.cli.findings import print_findings, print_json
     from pixsift.cli.terminal import StatusLine
     from pixsift.library.running import Order, carry_out
@@ -64,7 +72,7 @@ def run(options: argparse.Namespace) -> int:
     from pixsift.services.logs import configure_logging
     from pixsift.services.workspace import open_workspace
 
-    settings, gates = Settings.from_environment(), [parse_gate(text) for text in options.fail_on]
+    gates = [parse_gate(text) for text in options.fail_on]
     configure_logging(settings)
     _check_together(options)
     checks, output = _check_settings(options), _output(options)
