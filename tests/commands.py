@@ -13,7 +13,9 @@ from functools import cache
 from pathlib import Path
 
 import psutil
+import pytest
 
+from pixsift.settings import Settings
 from sample_sets import photos, save, write_sample
 from servers import PIXSIFT, environment
 from stores import wait_for
@@ -100,6 +102,22 @@ def write_gated_sample(folder):
     """30 files in two batches. The second begins at good/12gate.jpg."""
     save(photos()[26], write_sample(folder) / "good" / "12gate.jpg")
     return folder
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return write_gated_sample(tmp_path / "set")
+
+
+@pytest.fixture
+def gate(tmp_path):
+    return Gate(tmp_path)
+
+
+@pytest.fixture
+def embedded(tmp_path):
+    """Settings for SQLite and local workers."""
+    return Settings(tmp_path / "home")
 
 
 @cache

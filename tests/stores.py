@@ -108,11 +108,11 @@ class Postgres:
     def stop(self):
         self.control("stop", "-m", "immediate")
 
-    def new_database(self):
+    def new_database(self, options=""):
         server, name = f"postgresql://pixsift@127.0.0.1:{self.port}", f"t{uuid.uuid4().hex}"
         engine = create_engine(f"{server}/postgres", isolation_level="AUTOCOMMIT")
         with engine.connect() as connection:
-            connection.exec_driver_sql(f"CREATE DATABASE {name}")
+            connection.exec_driver_sql(f"CREATE DATABASE {name} {options}")
         engine.dispose()
         return f"{server}/{name}"
 

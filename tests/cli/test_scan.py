@@ -4,11 +4,8 @@ import re
 import signal
 from contextlib import ExitStack, suppress
 
-import pytest
-
 from commands import (
     SECONDS,
-    Gate,
     checksums,
     children_of,
     complaints,
@@ -18,22 +15,10 @@ from commands import (
     rows,
     started,
     undisturbed,
-    write_gated_sample,
 )
 from pixsift.services.scans import latest_scan
 from pixsift.services.workspace import open_workspace
-from pixsift.settings import Settings
 from stores import wait_for
-
-
-@pytest.fixture
-def folder(tmp_path):
-    return write_gated_sample(tmp_path / "set")
-
-
-@pytest.fixture
-def embedded(tmp_path):
-    return Settings(tmp_path / "home")
 
 
 def test_a_scan_prints_its_findings_writes_its_files_and_only_reads(embedded, folder, tmp_path):
@@ -67,8 +52,10 @@ def test_modes_and_copies_are_as_asked_and_output_inside_is_not_scanned(embedded
     assert (copy.is_file(), copy.is_symlink()) == (True, False)
 
 
-def test_a_terminal_shows_time_left_and_ctrl_c_cancels_and_resumes(embedded, folder, tmp_path):
-    gate, (screen, terminal) = Gate(tmp_path), pty.openpty()
+def test_a_terminal_shows_time_left_and_ctrl_c_cancels_and_resumes(
+    embedded, folder, tmp_path, gate
+):
+    screen, terminal = pty.openpty()
     os.set_blocking(screen, False)
     shown = bytearray()
 
@@ -112,8 +99,7 @@ def test_two_first_scans_of_one_folder_at_once_both_finish(settings, folder, tmp
     assert [(out / "issues_summary.csv").read_bytes() for out in outputs] == [undisturbed()] * 2
 
 
-def test_a_scan_does_not_pass_off_the_results_of_other_options(embedded, folder, tmp_path):
-    gate = Gate(tmp_path)
+def test_a_scan_does_not_pass_off_the_results_of_other_options(embedded, folder, gate):
     env = environment_of(embedded, gate.fault)
     with open_workspace(embedded) as workspace, started(env, "scan", folder) as first:
         gate.held()

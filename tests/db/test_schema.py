@@ -37,3 +37,13 @@ def test_another_programs_database_is_refused_and_left_alone(settings):
     with database.read() as connection:
         assert not connection.dialect.has_table(connection, "users")
     database.close()
+
+
+def test_another_programs_migrations_are_not_taken_for_a_newer_release(workspace):
+    with workspace.database.write() as connection:
+        connection.execute(text("UPDATE alembic_version SET version_num = 'ae1027a6acf'"))
+    with (
+        pytest.raises(UnavailableError, match="Another program"),
+        open_workspace(workspace.settings),
+    ):
+        pass

@@ -14,7 +14,6 @@ from sqlalchemy import select, update
 
 from commands import (
     SECONDS,
-    Gate,
     children_of,
     environment_of,
     fresh_summary,
@@ -24,24 +23,17 @@ from commands import (
     rows,
     started,
     undisturbed,
-    write_gated_sample,
 )
 from pixsift.db import tables
 from pixsift.services.scans import latest_scan
 from pixsift.services.workspace import open_workspace
-from pixsift.settings import Settings
 from sample_sets import photos, save
 from stores import wait_for
 
 
 @pytest.fixture
-def settings(tmp_path):
-    return Settings(tmp_path / "home")
-
-
-@pytest.fixture
-def folder(tmp_path):
-    return write_gated_sample(tmp_path / "set")
+def settings(embedded):
+    return embedded
 
 
 @pytest.fixture
@@ -80,8 +72,8 @@ def test_workers_killed_at_random_moments_change_nothing(workspace, scan, summar
     assert summary() == undisturbed()
 
 
-def test_a_scan_killed_at_random_moments_resumes(workspace, scan, summary, tmp_path):
-    chance, gate = random.Random(2), Gate(tmp_path)
+def test_a_scan_killed_at_random_moments_resumes(workspace, scan, summary, gate):
+    chance = random.Random(2)
     env = environment_of(workspace.settings, gate.fault)
     with started(env, *scan) as command:
         gate.held()
@@ -99,8 +91,7 @@ def test_a_scan_killed_at_random_moments_resumes(workspace, scan, summary, tmp_p
     assert summary() == undisturbed()
 
 
-def test_a_batch_delivered_twice_counts_once(workspace, scan, summary, tmp_path):
-    gate = Gate(tmp_path)
+def test_a_batch_delivered_twice_counts_once(workspace, scan, summary, gate):
     with started(environment_of(workspace.settings, gate.fault), *scan) as command:
         (frozen,) = gate.held()
         wait_for(lambda: latest_scan(workspace, 1).done == 16)
@@ -141,8 +132,7 @@ def test_a_good_file_is_not_blamed_for_kills_from_outside(
     assert summary() == fresh_summary(folder)
 
 
-def test_a_slow_disk_is_not_a_hang(settings, scan, summary, tmp_path):
-    gate = Gate(tmp_path)
+def test_a_slow_disk_is_not_a_hang(settings, scan, summary, gate):
     with started(environment_of(settings, gate.fault, decode_seconds=1), *scan) as command:
         gate.held()
         time.sleep(2.5)
@@ -152,9 +142,8 @@ def test_a_slow_disk_is_not_a_hang(settings, scan, summary, tmp_path):
 
 
 def test_files_deleted_or_changed_in_mid_scan_count_as_they_then_are(
-    settings, folder, scan, summary, tmp_path
+    settings, folder, scan, summary, gate
 ):
-    gate = Gate(tmp_path)
     with started(environment_of(settings, gate.fault), *scan) as command:
         gate.held()
         (folder / "good" / "20.jpg").unlink()
@@ -164,8 +153,9 @@ def test_files_deleted_or_changed_in_mid_scan_count_as_they_then_are(
     assert summary() == fresh_summary(folder)
 
 
-def test_a_folder_that_vanishes_stops_the_scan_clearly(settings, folder, scan, summary, tmp_path):
-    gate = Gate(tmp_path)
+def test_a_folder_that_vanishes_stops_the_scan_clearly(
+    settings, folder, scan, summary, tmp_path, gate
+):
     with started(environment_of(settings, gate.fault), *scan) as command:
         gate.held()
         shutil.move(folder, tmp_path / "away")

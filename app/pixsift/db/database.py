@@ -9,6 +9,7 @@ from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event
 from sqlalchemy.exc import DBAPIError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from pixsift.errors import InvalidInputError, UnavailableError
 
@@ -18,13 +19,27 @@ SQLITE_BUSY_SECONDS = 30
 SQLITE_RETRY_SECONDS = 0.002
 # What the write-ahead log shrinks back to after a large write.
 SQLITE_LOG_BYTES = 64 * 2**20
+# Of a new file, whose bytes are mostly large blocks. An existing one keeps its own.
+SQLITE_PAGE_BYTES = 16384
+# The first with RETURNING.
+OLDEST_SQLITE = (3, 35)
 # Starlette runs up to 40 requests at once, and each may hold a connection.
 POOL = {"pool_size": 8, "max_overflow": 40}
-# Notice within a minute a server that has gone without a word. The URL can override these.
-POSTGRES_TIMEOUTS = {"connect_timeout": "10", "keepalives_idle": "20", "keepalives_interval": "4"}
+# Postgres takes 100 connections by default, so a worker process keeps only one open.
+POSTGRES_WORKER_POOL = POOL | {"pool_size": 1}
+# The URL can override these.
+POSTGRES_OPTIONS = {
+    # Or psycopg gives bytes for text, in a database that was made under the C locale.
+    "client_encoding": "utf8",
+    # Notice within a minute a server that has gone without a word, whether idle or being sent to.
+    "connect_timeout": "10",
+    "keepalives_idle": "20",
+    "keepalives_interval": "4",
+    "tcp_user_timeout": "60000",
+}
 # A worker that freezes in a transaction gives up its locks after this long.
 POSTGRES_FROZEN_SECONDS = 60
-POSTGRES_DISK_FULL = "53100"
+POSTGRES_DISK_FULL, POSTGRES_PAST_A_LIMIT, POSTGRES_UNTRANSLATABLE = "53100", "54", "22P05"
 
 
 class OutageError(UnavailableError):
@@ -77,6 +92,7 @@ class Database:
     def use_write_ahead_log(self) -> None:
         """Let SQLite's readers go on beside its writer. The file remembers this."""
         with self._explained(), self._engine.connect() as connection:
+            connection.exec_driver_sql(f"PRAGMA page_size = {SQLITE_PAGE_BYTES}")
             _once_unlocked(connection, "PRAGMA journal_mode = WAL")
 
     def close(self) -> None:
@@ -89,13 +105,18 @@ class Database:
             yield
             return
         if not self._writer.acquire(timeout=SQLITE_BUSY_SECONDS):
-            raise OutageError(f"Cannot use the database {self.place} (it is locked). Try again.")
+            raise self._outage("it is locked")
         try:
             yield
         finally:
             self._writer.release()
 
     def _sqlite_engine(self) -> Engine:
+        if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+            raise UnavailableError(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and pixsift needs "
+                f"{'.'.join(map(str, OLDEST_SQLITE))} or later. Use a Python from uv or conda."
+            )
         arguments = {"timeout": SQLITE_BUSY_SECONDS, "isolation_level": None}
         engine = create_engine(self._url, connect_args=arguments, hide_parameters=True, **POOL)
         event.listen(engine, "connect", self._configure_sqlite)
@@ -109,9 +130,10 @@ class Database:
         connection.execute("PRAGMA secure_delete = OFF")
 
     def _postgres_engine(self) -> Engine:
-        url = self._url.update_query_dict({**POSTGRES_TIMEOUTS, **self._url.query})
+        url = self._url.update_query_dict({**POSTGRES_OPTIONS, **self._url.query})
+        pool = POOL if self._durable else POSTGRES_WORKER_POOL
         try:
-            return create_engine(url, pool_pre_ping=True, hide_parameters=True, **POOL)
+            return create_engine(url, pool_pre_ping=True, hide_parameters=True, **pool)
         except ImportError:
             raise UnavailableError(
                 "Postgres needs pixsift's team extra: in its clone, pip install '.[team]'."
@@ -121,6 +143,8 @@ class Database:
     def _explained(self) -> Iterator[None]:
         try:
             yield
+        except PoolTimeoutError as error:
+            raise self._outage("all connections to it are busy") from error
         except DBAPIError as error:
             if problem := self._problem(error):
                 raise problem from error
@@ -129,20 +153,30 @@ class Database:
     def _problem(self, error: DBAPIError) -> Exception | None:
         """None for a mistake in a query, which is pixsift's own."""
         cause = str(error.orig).strip().partition("\n")[0].rstrip(".")
-        code = getattr(error.orig, "sqlite_errorname", "") or getattr(error.orig, "sqlstate", "")
-        if code == POSTGRES_DISK_FULL or str(code).startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+        code = getattr(error.orig, "sqlite_errorname" if self.is_sqlite else "sqlstate", "") or ""
+        if code.startswith((POSTGRES_DISK_FULL, "SQLITE_FULL", "SQLITE_IOERR")):
             return DiskFullError(
                 f"Cannot write to the database {self.place} ({cause}). Its disk is full or "
                 "failing. Make room: a scan then carries on from what it has measured."
             )
-        if code in ("SQLITE_NOTADB", "SQLITE_CORRUPT"):
+        if code.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
             return InvalidInputError(
                 f"The database {self.place} is damaged ({cause}). Restore it from a backup, "
                 "or move it away to start afresh."
             )
-        is_outage = isinstance(error, OperationalError) and code != "SQLITE_ERROR"
-        if not (is_outage or error.connection_invalidated or error.statement is None):
-            return None
+        if code == POSTGRES_UNTRANSLATABLE:
+            return InvalidInputError(
+                f"The database {self.place} cannot hold this text ({cause}). "
+                "Restore it into one that was made with ENCODING 'UTF8'."
+            )
+        # The drivers count these as operational too, though waiting would not help.
+        is_lasting = code == "SQLITE_ERROR" or code.startswith(POSTGRES_PAST_A_LIMIT)
+        is_outage = isinstance(error, OperationalError) and not is_lasting
+        if is_outage or error.connection_invalidated or error.statement is None:
+            return self._outage(cause)
+        return None
+
+    def _outage(self, cause: str) -> OutageError:
         advice = "Try again." if self.is_sqlite else "Check it, and PIXSIFT_DATABASE_URL."
         return OutageError(f"Cannot use the database {self.place} ({cause}). {advice}")
 

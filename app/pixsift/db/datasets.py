@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from sqlalchemy import Connection, Row, Select, bindparam, delete, func, insert, select, update
+from sqlalchemy import Connection, Row, Select, bindparam, func, insert, select, update
 
 from pixsift.db.tables import datasets
 from pixsift.errors import NotFoundError
@@ -17,7 +17,11 @@ LARGEST_ID = 2**63 - 1
 # Any fixed number will do: it names a lock in Postgres.
 REGISTRATION_LOCK = 0x70697872
 
-_BY_ID = select(datasets).where(datasets.c.id == bindparam("id"))
+# In place of an origin, while a dataset's rows are being deleted. Nobody sees it any more.
+REMOVED = "removed"
+
+_PRESENT = select(datasets).where(datasets.c.origin != REMOVED)
+_BY_ID = _PRESENT.where(datasets.c.id == bindparam("id"))
 # FOR NO KEY UPDATE, so that rows which refer to the dataset can still be written.
 _LOCKED = _BY_ID.with_for_update(key_share=True)
 
@@ -67,7 +71,7 @@ def at_root(connection: Connection, root: Path) -> Dataset | None:
 
 
 def newest_first(connection: Connection) -> list[Dataset]:
-    rows = connection.execute(select(datasets).order_by(datasets.c.id.desc()))
+    rows = connection.execute(_PRESENT.order_by(datasets.c.id.desc()))
     return [_dataset(row) for row in rows]
 
 
@@ -81,10 +85,6 @@ def revise(connection: Connection, dataset_id: int, **changes: Any) -> int:
     query = update(datasets).where(datasets.c.id == dataset_id)
     query = query.values(revision=datasets.c.revision + 1, **changes)
     return int(connection.execute(query.returning(datasets.c.revision)).scalar_one())
-
-
-def remove(connection: Connection, dataset_id: int) -> None:
-    connection.execute(delete(datasets).where(datasets.c.id == dataset_id))
 
 
 def _dataset(row: Row[Any]) -> Dataset:

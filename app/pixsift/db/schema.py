@@ -1,5 +1,7 @@
 """Bringing a database up to this release's schema."""
 
+import re
+
 from sqlalchemy import Connection, func, inspect, select, text
 from sqlalchemy.exc import DBAPIError
 
@@ -17,16 +19,28 @@ def is_current(database: Database) -> bool:
         return _stored_revision(connection) == SCHEMA_REVISION
 
 
-def migrate(database: Database) -> None:
+def prepare(database: Database) -> None:
+    # Every time, since a backup is a file without it.
+    if database.is_sqlite:
+        database.use_write_ahead_log()
+    if not is_current(database):
+        _migrate(database)
+
+
+def _migrate(database: Database) -> None:
     from alembic import command
     from alembic.config import Config
 
-    if database.is_sqlite:
-        database.use_write_ahead_log()
     with database.write() as connection:
         if not database.is_sqlite:
             connection.execute(select(func.pg_advisory_xact_lock(MIGRATION_LOCK)))
-        if (_stored_revision(connection) or "") > SCHEMA_REVISION:
+        stored = _stored_revision(connection) or "0000"
+        if not re.fullmatch(r"\d{4}", stored):
+            raise UnavailableError(
+                f"Another program keeps its tables in {database.place}. "
+                "pixsift needs a database of its own."
+            )
+        if stored > SCHEMA_REVISION:
             raise UnavailableError(
                 "A newer pixsift made this database. Upgrade pixsift to open it."
             )

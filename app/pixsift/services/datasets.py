@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from pixsift.db import datasets, scans
+from pixsift.db import datasets, removal, scans
 from pixsift.db.datasets import Dataset, Origin
 from pixsift.db.scans import Scan
 from pixsift.errors import InvalidInputError
 from pixsift.formats.folders import require_folder
 from pixsift.review.results import shown
+from pixsift.services.people import Person
 from pixsift.services.workspace import Workspace
 
 MAX_NAME = 200
@@ -65,11 +66,12 @@ def dataset_state(workspace: Workspace, dataset_id: int) -> DatasetState:
         return DatasetState(dataset, scans.latest(connection, dataset_id))
 
 
-def list_datasets(workspace: Workspace) -> list[DatasetState]:
+def list_datasets(workspace: Workspace, person: Person | None = None) -> list[DatasetState]:
+    """All of them, or those that are shared with this person."""
     with workspace.database.read() as connection:
         found = datasets.newest_first(connection)
-        if workspace.visible is not None:
-            found = [dataset for dataset in found if dataset.id in workspace.visible]
+        if person:
+            found = [dataset for dataset in found if person.role_in(dataset.id)]
         return [DatasetState(dataset, scans.latest(connection, dataset.id)) for dataset in found]
 
 
@@ -82,12 +84,20 @@ def rename(workspace: Workspace, dataset_id: int, name: str) -> None:
 def remove(workspace: Workspace, dataset_id: int) -> None:
     """Forget the dataset. Uploaded files are deleted with it; a registered folder is untouched."""
     with workspace.database.write() as connection:
-        dataset = datasets.lock(connection, dataset_id)
-        datasets.remove(connection, dataset_id)
+        removal.hide(connection, datasets.lock(connection, dataset_id))
     workspace.snapshots.forget(dataset_id)
-    shutil.rmtree(workspace.thumbnails_of(dataset_id), ignore_errors=True)
-    if dataset.origin == "upload" and dataset.root.parent == workspace.uploads:
-        shutil.rmtree(dataset.root, ignore_errors=True)
+    finish_removals(workspace)
+
+
+def finish_removals(workspace: Workspace) -> None:
+    """Also those that a kill or an outage cut short."""
+    with workspace.database.read() as connection:
+        roots = removal.hidden(connection)
+    for dataset_id, root in roots.items():
+        shutil.rmtree(workspace.thumbnails_of(dataset_id), ignore_errors=True)
+        if root.parent == workspace.uploads:
+            shutil.rmtree(root, ignore_errors=True)
+        removal.erase(workspace.database, dataset_id)
 
 
 _CONTROLS = dict.fromkeys([*range(32), 127], " ")

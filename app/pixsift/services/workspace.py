@@ -1,9 +1,10 @@
 """Everything that a service works with, opened once for each process."""
 
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import unquote
 
 from sqlalchemy import URL, Connection, make_url
 from sqlalchemy.exc import ArgumentError
@@ -27,8 +28,6 @@ class Workspace:
     wake: Callable[[], None] = lambda: None
     snapshots: Snapshots = field(default_factory=Snapshots)
     people: People = field(default_factory=People)
-    # The datasets that are listed, when it is handed to someone who may not see them all.
-    visible: Container[int] | None = None
 
     def snapshot(self, dataset_id: int) -> Snapshot:
         """The dataset as it stands now."""
@@ -56,8 +55,7 @@ def open_workspace(settings: Settings, durable: bool = True) -> Iterator[Workspa
     """Make or upgrade the store, and open it."""
     with closing(open_database(settings, durable)) as database:
         prepare_home(settings.home)
-        if not schema.is_current(database):
-            schema.migrate(database)
+        schema.prepare(database)
         yield Workspace(settings, database)
 
 
@@ -76,7 +74,8 @@ def _postgres_url(text: str) -> URL:
         # A bare @ in the password would put the rest of it into the host or the database's name.
         is_whole = "@" not in f"{url.host}{url.database}"
         if url.get_backend_name() in ("postgresql", "postgres") and is_whole:
-            return url.set(drivername="postgresql+psycopg")
+            # libpq takes a socket's folder as a percent-encoded host, and SQLAlchemy does not.
+            return url.set(drivername="postgresql+psycopg", host=url.host and unquote(url.host))
     raise InvalidInputError(
         "PIXSIFT_DATABASE_URL should look like postgresql://USER:PASSWORD@HOST:5432/DATABASE, "
         "with any special characters in the password percent-encoded. Unset it to use SQLite."
