@@ -59,5 +59,10 @@ if "FAULT_DECODER" in os.environ:
     break_the_decoder()
 if "FAULT_CLOCK" in os.environ:
     time.time = lambda now=time.time: now() + float(os.environ["FAULT_CLOCK"])
+if "FAULT_SPAWN" in os.environ:
+    # The default on macOS.
+    import billiard
+
+    billiard.set_start_method("spawn")
 for name in os.environ.get("FAULT_UNINSTALLED", "").split():
     sys.modules[name] = None

@@ -4,6 +4,7 @@ import json
 import os
 import resource
 import signal
+import subprocess
 import sys
 import threading
 from contextlib import ExitStack, contextmanager, suppress
@@ -15,7 +16,6 @@ import pytest
 
 from commands import (
     SECONDS,
-    Gate,
     children_of,
     complaints,
     environment_of,
@@ -43,11 +43,6 @@ def team(tmp_path, postgres, redis):
     settings = Settings(tmp_path / "home", postgres.new_database(), broker_url=redis.url)
     with open_workspace(settings) as workspace:
         yield workspace
-
-
-@pytest.fixture
-def folder(tmp_path):
-    return write_gated_sample(tmp_path / "set")
 
 
 @contextmanager
@@ -123,8 +118,8 @@ class Tagger:
         return set(filter(None, self.acknowledged)) - stored
 
 
-def test_a_scan_waits_for_a_worker_and_another_joins_it(team, folder, tmp_path, redis):
-    gate, env = Gate(tmp_path), environment_of(team.settings)
+def test_a_scan_waits_for_a_worker_and_another_joins_it(team, folder, tmp_path, redis, gate):
+    env = environment_of(team.settings)
     assert "No worker" in one_line(pixsift(env, "worker", "--check"))
     with ExitStack() as stack:
         command = stack.enter_context(started(env, "scan", folder, "--output-dir", tmp_path / "o"))
@@ -157,8 +152,7 @@ def test_a_scan_waits_for_a_worker_and_another_joins_it(team, folder, tmp_path, 
     assert (tmp_path / "o" / "issues_summary.csv").read_bytes() == undisturbed()
 
 
-def test_killed_workers_and_an_emptied_redis_lose_nothing(team, folder, tmp_path, redis):
-    gate = Gate(tmp_path)
+def test_killed_workers_and_an_emptied_redis_lose_nothing(team, folder, tmp_path, redis, gate):
     with worker(team, gate.fault) as first:
         dataset_id = begin(team, folder)
         os.kill(gate.held()[0], signal.SIGKILL)
@@ -176,6 +170,20 @@ def test_killed_workers_and_an_emptied_redis_lose_nothing(team, folder, tmp_path
         assert finished(team, begin(team, write_gated_sample(tmp_path / "later"))) == undisturbed()
 
 
+def test_a_stopped_worker_first_finishes_a_job_that_it_found_by_polling(team, folder, gate, redis):
+    redis.stop()
+    with worker(team, gate.fault | {"SPAWN": 1}) as process:
+        dataset_id = begin(team, folder)
+        gate.held()
+        before = latest_scan(team, dataset_id).done
+        process.send_signal(signal.SIGTERM)
+        with pytest.raises(subprocess.TimeoutExpired):
+            process.wait(4)
+        gate.open()
+        assert process.wait(SECONDS) == 0
+    assert latest_scan(team, dataset_id).done > before
+
+
 def test_a_file_that_hangs_a_celery_worker_is_alone_unreadable(team, folder, tmp_path):
     (folder / "hangs.jpg").write_bytes(b"SLEEP")
     with worker(team, {"DECODER": tmp_path}, decode_seconds=1):
@@ -184,8 +192,8 @@ def test_a_file_that_hangs_a_celery_worker_is_alone_unreadable(team, folder, tmp
     assert found == rows(undisturbed())
 
 
-def test_a_restart_of_postgres_loses_no_job_and_no_tag(team, folder, tmp_path, postgres):
-    gate, port, env = Gate(tmp_path), free_port(), environment_of(team.settings)
+def test_a_restart_of_postgres_loses_no_job_and_no_tag(team, folder, tmp_path, postgres, gate):
+    port, env = free_port(), environment_of(team.settings)
     with (
         Tagger(team, port, tmp_path) as tagger,
         server(team, port) as web,
@@ -209,8 +217,9 @@ def test_a_restart_of_postgres_loses_no_job_and_no_tag(team, folder, tmp_path, p
     assert (tmp_path / "out" / "issues_summary.csv").read_bytes() == undisturbed()
 
 
-def test_a_worker_that_cannot_see_the_folder_leaves_it_to_one_that_can(team, folder, tmp_path):
-    gate = Gate(tmp_path)
+def test_a_worker_that_cannot_see_the_folder_leaves_it_to_one_that_can(
+    team, folder, tmp_path, gate
+):
     with worker(team, gate.fault):
         # The one that can see is kept busy, so the blind one gets the first job.
         begin(team, write_gated_sample(tmp_path / "other"))
@@ -231,8 +240,8 @@ def test_a_scan_that_no_worker_can_see_fails_clearly_and_removes_nothing(team, f
     assert summary_csv(team, 1) == before
 
 
-def test_a_killed_server_resumes_its_scan_and_has_every_tag(workspace, folder, tmp_path):
-    gate, port = Gate(tmp_path), free_port()
+def test_a_killed_server_resumes_its_scan_and_has_every_tag(workspace, folder, tmp_path, gate):
+    port = free_port()
     with Tagger(workspace, port, tmp_path) as tagger, api_at(port) as api:
         with server(workspace, port, gate.fault, cwd=tmp_path) as web:
             dataset_id = api.post("/datasets", json={"path": str(folder)}).json()["id"]
@@ -248,29 +257,29 @@ def test_a_killed_server_resumes_its_scan_and_has_every_tag(workspace, folder, t
     assert tagger.lost() == set()
 
 
-def test_a_command_scans_beside_a_server_on_sqlite(folder, tmp_path):
-    port, settings = free_port(), Settings(tmp_path / "home")
+def test_a_command_scans_beside_a_server_on_sqlite(folder, tmp_path, embedded):
+    port = free_port()
     with (
-        open_workspace(settings) as workspace,
+        open_workspace(embedded) as workspace,
         Tagger(workspace, port, tmp_path) as tagger,
         server(workspace, port) as web,
     ):
         tagger.goes_on()
-        done = pixsift(environment_of(settings), "scan", folder, "--output-dir", tmp_path / "out")
+        done = pixsift(environment_of(embedded), "scan", folder, "--output-dir", tmp_path / "out")
         tagger.goes_on()
         assert (complaints(done), web.output(), tagger.lost()) == ([], "", set())
     assert (tmp_path / "out" / "issues_summary.csv").read_bytes() == undisturbed()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux to limit a running process")
-def test_a_servers_scan_waits_on_a_full_disk_and_goes_on_by_itself(folder, tmp_path):
-    gate, port = Gate(tmp_path), free_port()
+def test_a_servers_scan_waits_on_a_full_disk_and_goes_on_by_itself(folder, gate, embedded):
+    port = free_port()
 
     def limit_files(processes, size):
         for process in processes:
             process.rlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
 
-    with open_workspace(Settings(tmp_path / "home")) as workspace:
+    with open_workspace(embedded) as workspace:
         dataset_id = begin(workspace, folder)
         with server(workspace, port, gate.fault) as web, api_at(port) as api:
             gate.held()
@@ -282,3 +291,22 @@ def test_a_servers_scan_waits_on_a_full_disk_and_goes_on_by_itself(folder, tmp_p
             assert "Its disk is full" in refused.json()["detail"]
             limit_files(processes, resource.RLIM_INFINITY)
             assert finished(workspace, dataset_id) == undisturbed()
+
+
+# Only root could give Postgres a small disk of its own, so a trigger raises its error.
+FILL_POSTGRES = """
+CREATE FUNCTION full_disk() RETURNS trigger LANGUAGE plpgsql
+    AS $$ BEGIN RAISE disk_full USING MESSAGE = 'No space left on device'; END $$;
+CREATE TRIGGER no_room BEFORE INSERT ON blocks EXECUTE FUNCTION full_disk()
+"""
+
+
+def test_a_scan_on_a_full_postgres_says_so_and_goes_on_by_itself(team, folder):
+    with team.database.write() as connection:
+        connection.exec_driver_sql(FILL_POSTGRES)
+    with worker(team):
+        dataset_id = begin(team, folder)
+        wait_for(lambda: "Its disk is full" in latest_scan(team, dataset_id).progress)
+        with team.database.write() as connection:
+            connection.exec_driver_sql("DROP TRIGGER no_room ON blocks")
+        assert finished(team, dataset_id) == undisturbed()

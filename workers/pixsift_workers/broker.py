@@ -5,18 +5,25 @@ or delivered twice does no harm.
 """
 
 import logging
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from pixsift.errors import InvalidInputError, UnavailableError
 from pixsift.services.workspace import Workspace
 
 TASK = "pixsift.run_next_job"
 TIMEOUT_SECONDS = 5
+# Kombu crashes on any other option of redis-py's, and on an unknown value for the first.
+_OPTION = re.compile(
+    r"ssl_cert_reqs=(none|optional|required|CERT_(NONE|OPTIONAL|REQUIRED))"
+    r"|(ssl_(?!cert_reqs)\w+|credential_provider)=.*"
+)
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +41,11 @@ def check_broker(url: str) -> None:
             "PIXSIFT_BROKER_URL should look like redis://:PASSWORD@HOST:6379/0, "
             "with any special characters in the password percent-encoded."
         )
+    if not all(_OPTION.fullmatch(f"{name}={value}") for name, value in parse_qsl(parts.query)):
+        raise InvalidInputError(
+            "After its ?, PIXSIFT_BROKER_URL takes only options for TLS, such as "
+            "ssl_ca_certs=FILE or ssl_cert_reqs=none. For TLS, start it with rediss://."
+        )
     if not (find_spec("celery") and find_spec("redis")):
         raise UnavailableError(
             "PIXSIFT_BROKER_URL needs pixsift's team extra: in its clone, pip install '.[team]'."
@@ -43,7 +55,11 @@ def check_broker(url: str) -> None:
 def celery_app(url: str) -> Any:
     from celery import Celery  # type: ignore[import-untyped]
 
-    app = Celery("pixsift", broker=url, set_as_current=False)
+    app = Celery("pixsift", broker=_for_kombu(url), set_as_current=False)
+    # Or another program's CELERY_RESULT_BACKEND and CELERY_BROKER_URL would win over any setting.
+    app.backend_cls = "disabled"
+    connect = partial(app.connection_for_write, _for_kombu(url))
+    app.connection_for_read = app.connection_for_write = connect
     app.conf.update(
         task_default_queue="pixsift",
         task_acks_late=True,
@@ -57,6 +73,14 @@ def celery_app(url: str) -> Any:
         worker_enable_remote_control=False,
     )
     return app
+
+
+def _for_kombu(url: str) -> str:
+    """Left to itself, it takes a semicolon to part two URLs, and trusts any certificate."""
+    parts = urlsplit(url.replace(";", "%3B"))
+    verified = {"ssl_cert_reqs": "required"} if parts.scheme == "rediss" else {}
+    query = urlencode(verified | dict(parse_qsl(parts.query)))
+    return parts._replace(path=parts.path.rstrip("/"), query=query).geturl()
 
 
 @contextmanager

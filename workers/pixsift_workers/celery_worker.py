@@ -12,6 +12,7 @@ import time
 from contextlib import ExitStack, suppress
 from typing import Any
 
+import billiard  # type: ignore[import-untyped]
 from celery import signals  # type: ignore[import-untyped]
 
 from pixsift.db import workers
@@ -22,7 +23,8 @@ from pixsift.services.scanning.processes import worker_name
 from pixsift.services.workspace import Workspace, open_database, open_workspace
 from pixsift.settings import Settings
 from pixsift_workers.broker import TASK, celery_app, waking_through
-from pixsift_workers.loop import ONE_THREAD, JobLoop
+from pixsift_workers.launching import ONE_THREAD
+from pixsift_workers.loop import JobLoop
 
 # A child that has had no task for this long looks in the database itself.
 POLL_SECONDS = 0.5
@@ -34,6 +36,8 @@ log = logging.getLogger(__name__)
 
 def run_worker(settings: Settings, broker_url: str, processes: int) -> int:
     os.environ.update(ONE_THREAD)
+    # On macOS it would spawn, and such a child has neither the task nor the receivers below.
+    billiard.set_start_method("fork", force=True)
     with open_workspace(settings):
         worker = Worker(worker_name(), "celery", processes)
     child, app = _Child(settings, broker_url, worker), celery_app(broker_url)
@@ -44,6 +48,7 @@ def run_worker(settings: Settings, broker_url: str, processes: int) -> int:
 
     app.task(run_next_job, name=TASK)
     signals.worker_process_init.connect(child.start, weak=False)
+    signals.worker_process_shutdown.connect(child.stop, weak=False)
     # A receiver for this keeps Celery from setting up a log of its own.
     signals.setup_logging.connect(lambda **_: None, weak=False)
     alone = dict.fromkeys(("without_mingle", "without_gossip", "without_heartbeat"), True)
@@ -77,6 +82,11 @@ class _Child:
         self._for_life.enter_context(beat)
         self._for_life.enter_context(waking_through(self._broker_url, workspace))
         threading.Thread(target=self._poll, daemon=True).start()
+
+    def stop(self, **_: Any) -> None:
+        """Celery waits for a task, and knows nothing of a job that polling found."""
+        self._last_task_at = math.inf
+        self._turn.acquire()
 
     def run_task(self) -> None:
         self._last_task_at = math.inf
