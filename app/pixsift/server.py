@@ -1,22 +1,27 @@
 """Builds the web application."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
+from threading import Thread
 
 from fastapi import FastAPI, HTTPException
-from fastapi.staticfiles import StaticFiles
 
 from pixsift.api.routes import router as api
+from pixsift.db.database import OutageError
 from pixsift.pages.routes import router as pages
 from pixsift.resources import STATIC
+from pixsift.services.datasets import finish_removals
 from pixsift.services.operations import why_not_ready
 from pixsift.services.snapshots import kept_warm
 from pixsift.services.tokens import adopt_owner_token
+from pixsift.services.workspace import Workspace
 from pixsift.web.body_limit import BodyLimit
 from pixsift.web.guard import Guard
 from pixsift.web.problems import MEDIA_TYPE, answer_errors_as_problems
+from pixsift.web.rendering import compile_templates
 from pixsift.web.site import CurrentSite, Site
+from pixsift.web.static_files import VersionedFiles
 
 
 def create_app(site: Site) -> FastAPI:
@@ -41,15 +46,25 @@ def create_app(site: Site) -> FastAPI:
     app.add_api_route("/readyz", check_readiness, tags=["Server"], responses={503: not_ready})
     app.include_router(api)
     app.include_router(pages)
-    app.mount("/static", StaticFiles(directory=STATIC))
+    app.mount("/static", VersionedFiles(directory=STATIC))
     return app
 
 
 @asynccontextmanager
 async def _running(app: FastAPI) -> AsyncIterator[None]:
     workspace = app.state.site.workspace
+    chores = Thread(target=_do_chores, args=[workspace], daemon=True)
+    chores.start()
     with kept_warm(workspace.database, workspace.snapshots):
         yield
+    chores.join()
+
+
+def _do_chores(workspace: Workspace) -> None:
+    """Beside the start, so that no request waits for them."""
+    compile_templates()
+    with suppress(OutageError):
+        finish_removals(workspace)
 
 
 async def check_health() -> dict[str, str]:

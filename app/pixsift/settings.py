@@ -1,8 +1,10 @@
 """Settings, all read from PIXSIFT_* environment variables."""
 
+import math
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,6 +18,8 @@ LARGEST_NUMBER = 10**7
 
 # Collecting garbage this seldom, in place of every 700 objects, saves a quarter of a start.
 OBJECTS_BETWEEN_COLLECTIONS = 50_000
+# A container's share of the processors: "QUOTA PERIOD", or "max PERIOD".
+CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 
 @dataclass(frozen=True)
@@ -86,7 +90,11 @@ def _path(text: str) -> Path:
 
 
 def usable_cores() -> int:
-    """The cores that this process may use, which a cluster's scheduler often limits."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """The cores that this process may use, which a scheduler or a container often limits."""
+    if not hasattr(os, "sched_getaffinity"):
+        return os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0))
+    with suppress(OSError, ValueError):
+        quota, period = map(int, CPU_QUOTA.read_text().split())
+        return min(cores, math.ceil(quota / period))
+    return cores

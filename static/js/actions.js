@@ -31,7 +31,8 @@ on("submit", "form[data-send]", async (form, event) => {
   const problem = find(".problem", form);
   problem.hidden = true;
   const failed = (error) => Object.assign(problem, { textContent: error.message, hidden: false });
-  const answer = await act(form, Object.fromEntries(new FormData(form)), failed);
+  const filled = [...new FormData(form)].filter(([, value]) => value !== "");
+  const answer = await act(form, Object.fromEntries(filled), failed);
   if (!answer) return;
   if (form.dataset.reveal) {
     find(".secret", form).hidden = false;

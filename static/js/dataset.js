@@ -8,6 +8,7 @@ import * as grid from "./grid.js";
 import * as groups from "./groups.js";
 import { bind, inTurn } from "./keys.js";
 import "./queues.js";
+import "./sample.js";
 import { redo, undo } from "./saving.js";
 import * as threshold from "./threshold.js";
 import "./thumbnails.js";

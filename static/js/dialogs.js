@@ -22,6 +22,19 @@ export function ask(title, text, labels) {
     make("button", { value, className: place ? "" : "primary", autofocus: !place }, value),
   );
   find("form", dialog).replaceChildren(make("button", { value: "" }, "Cancel"), ...choices.reverse());
+  return answerTo(dialog);
+}
+
+/** Resolves to one line that the person typed, or to null if they back out. */
+export async function askText(title, field, label) {
+  const dialog = find("#asking");
+  find("h2", dialog).textContent = title;
+  find(".primary", dialog).textContent = label;
+  const input = Object.assign(find("input", dialog), field, { value: "", ariaLabel: field.placeholder });
+  return (await answerTo(dialog)) ? input.value : null;
+}
+
+function answerTo(dialog) {
   dialog.returnValue = "";
   open(dialog);
   return new Promise((resolve) =>

@@ -6,7 +6,7 @@ import { call } from "./requests.js";
 import { save } from "./saving.js";
 import * as selection from "./selection.js";
 import { itemAfter, itemsAround, targetOf } from "./sequence.js";
-import { chooseTag, tag } from "./tagging.js";
+import { chooseTag, markUnsure, tag } from "./tagging.js";
 import { view } from "./viewer.js";
 
 // Each divides a sheet of 120, so sheets join without a gap and can be laid out on their own.
@@ -67,20 +67,21 @@ function toggle(tile) {
   selection.set([tile], !selection.has(tile));
 }
 
+const chosen = () => (selection.count() ? selection.target() : targetOf(current));
+const hasChosen = () => selection.count() || isEntered();
+const moveOn = () => (selection.count() ? selection.clear() : move(() => itemAfter(current, 1)));
+
 /** On the selection, or else on the tile in focus, and then on to the next. */
-async function decide(name) {
-  if (selection.count()) {
-    tag(name, selection.target());
-    selection.clear();
-  } else {
-    if (isEntered()) tag(name, targetOf(current));
-    await move(() => itemAfter(current, 1));
-  }
+function decide(name) {
+  if (hasChosen()) tag(name, chosen());
+  return moveOn();
 }
 
-function chooseOther() {
-  chooseTag(selection.count() ? selection.target() : targetOf(current), selection.clear);
+async function doubt() {
+  if (!hasChosen() || (await markUnsure(chosen()))) await moveOn();
 }
+
+const chooseOther = () => chooseTag(chosen(), selection.clear);
 
 const enlarge = (tile) => view(tile, (last) => last.isConnected && focus(last));
 
@@ -105,6 +106,7 @@ const keys = {
   k: () => decide("Keep"),
   x: () => decide("Reject"),
   d: () => decide("Duplicate"),
+  u: doubt,
   t: chooseOther,
   "-": commands.smaller,
   "+": commands.larger,

@@ -1,5 +1,5 @@
 // Making a review queue: from the list on its page, or from what is selected in a grid.
-import { askText } from "./asking.js";
+import { askText } from "./dialogs.js";
 import { find, on } from "./dom.js";
 import { BASE, call } from "./requests.js";
 import { save } from "./saving.js";

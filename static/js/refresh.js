@@ -4,7 +4,7 @@
 //   #listing      starts anew when its data-key changes; its data-next leads to more
 import { find, findAll, on } from "./dom.js";
 import { html } from "./requests.js";
-import { warn, warnNotLoaded } from "./toasts.js";
+import { clearNotLoaded, warnNotLoaded } from "./toasts.js";
 import { coalesced } from "./turns.js";
 
 const near = new Set();
@@ -51,6 +51,7 @@ async function redrawListing(fresh) {
 const redraw = coalesced(async () => {
   const page = new DOMParser().parseFromString(await html(location.href), "text/html");
   document.title = page.title;
+  clearNotLoaded();
   for (const region of findAll("[data-live]")) {
     const fresh = page.getElementById(region.id);
     if (fresh) await swap(region, fresh.outerHTML);
@@ -102,10 +103,19 @@ on("click", "a[data-view]", (link, event) => {
   visit(link.href);
 });
 addEventListener("popstate", () => refresh());
-addEventListener("pageshow", (event) => event.persisted && refresh());
+const catchUp = () => find("[data-live]") && refresh();
+// Back shows a page as the browser had stored it, whatever its headers say.
+const cameBack = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
+addEventListener("pageshow", (event) => (event.persisted || cameBack) && catchUp());
+// Meanwhile another tab, or a colleague, may have decided something.
+document.addEventListener("visibilitychange", () => document.hidden || catchUp());
 document.addEventListener("scan-ended", () => refresh());
-document.addEventListener("htmx:after:swap", (event) => event.detail.ctx.request && drawn());
+document.addEventListener("htmx:after:swap", ({ detail: { ctx } }) => {
+  if (!ctx.response?.raw.ok) return;
+  clearNotLoaded();
+  drawn();
+});
 for (const failure of ["htmx:error", "htmx:response:error"]) {
-  document.addEventListener(failure, () => warn("This view is not up to date. Reload the page."));
+  document.addEventListener(failure, () => warnNotLoaded({ message: "Reload the page." }));
 }
 drawn();

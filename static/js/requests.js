@@ -39,5 +39,5 @@ async function send(method, path, body, signal) {
   return response.status === 204 ? {} : response.json();
 }
 
-/** A page or a part of one, as HTML. */
-export const html = async (url) => (await answer(url)).text();
+/** A page or a part of one, as HTML. After Back, a browser would else answer from its cache. */
+export const html = async (url) => (await answer(url, { cache: "no-cache" })).text();

@@ -9,6 +9,8 @@ export const saves = new Queue();
 // What this page has done and undone, as { id, text, anew }. The history has all the rest.
 const done = [];
 const undone = [];
+// Signed out, or a disk that is full or missing: the same change can succeed later.
+const PASSING = [401, 424];
 
 async function attempt(send, options) {
   try {
@@ -16,7 +18,7 @@ async function attempt(send, options) {
   } catch (error) {
     const retry = { label: "Try again", act: () => run(send, options) };
     const about = options.about ? `: ${options.about}` : "";
-    const worthRetrying = !error.status || error.status >= 500;
+    const worthRetrying = !error.status || error.status >= 500 || PASSING.includes(error.status);
     if (error.calledOff) tell("Their decision stands.");
     else if (options.failed) options.failed(error);
     else warn(`Not saved${about}. ${error.message}`, worthRetrying && retry);

@@ -1,6 +1,5 @@
 // Putting tags on images. A target is { images, label }: a selection as the API takes it, and words.
-import { askText } from "./asking.js";
-import { ask, open } from "./dialogs.js";
+import { ask, askText, open } from "./dialogs.js";
 import { find, findAll, number, on } from "./dom.js";
 import { call } from "./requests.js";
 import { save } from "./saving.js";
@@ -44,6 +43,13 @@ export async function askUnsure({ images, label }, more = {}) {
   return () => save(send, { text: "Marked {images} Unsure", one: label, ...more });
 }
 
+/** Resolves to whether the person went ahead. */
+export async function markUnsure(target) {
+  const sendNote = await askUnsure(target);
+  sendNote?.();
+  return Boolean(sendNote);
+}
+
 function untag(name, { images }) {
   const send = () => call("POST", "taggings", { ...images, tag: name, remove: true });
   return save(send, { text: `Took ${name} off {images}`, anew: "filter" in images });
@@ -67,7 +73,7 @@ on("click", "#tagger li button", (button) => {
   (button.value === "add" ? tag : untag)(button.closest("li").dataset.name, finish());
 });
 
-on("click", "#tagger-unsure", async () => (await askUnsure(finish()))?.());
+on("click", "#tagger-unsure", () => markUnsure(finish()));
 
 on("submit", "#tagger form", async (form, event) => {
   event.preventDefault();

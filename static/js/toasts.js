@@ -2,6 +2,7 @@
 import { find, findAll, make } from "./dom.js";
 
 const SHOWN_MS = 8000;
+const STALE = "This view is not up to date.";
 export const toasts = find("#toasts");
 
 function show(kind, text, action) {
@@ -33,4 +34,8 @@ export function warn(text, action) {
   if (action || !same) show("failure", text, action);
 }
 
-export const warnNotLoaded = (error) => warn(`This view is not up to date. ${error.message}`);
+export const warnNotLoaded = (error) => warn(`${STALE} ${error.message}`);
+
+export function clearNotLoaded() {
+  for (const toast of findAll(".failure", toasts)) if (toast.textContent.startsWith(STALE)) toast.remove();
+}

@@ -6,7 +6,7 @@ import { bind, inTurn } from "./keys.js";
 import { swap } from "./refresh.js";
 import { API, BASE, call, html } from "./requests.js";
 import { itemAfter, itemsAround, targetOf } from "./sequence.js";
-import { chooseTag, tag } from "./tagging.js";
+import { chooseTag, markUnsure, tag } from "./tagging.js";
 import { tell, warnNotLoaded } from "./toasts.js";
 import { coalesced } from "./turns.js";
 import { Zoom } from "./zoom.js";
@@ -67,6 +67,13 @@ export function view(item, whenClosed) {
   show(item);
 }
 
+/** An image as the API describes it, which is in no list. */
+export function viewAlone({ id, path, sha256, width, height }, whenClosed) {
+  const item = make("span");
+  Object.assign(item.dataset, { image: id, path }, sha256 && { version: sha256, width, height });
+  view(item, whenClosed);
+}
+
 async function step(places) {
   const onDetour = shown.dataset.image !== place.dataset.image;
   const next = onDetour ? place : await itemAfter(place, places);
@@ -95,6 +102,7 @@ bind("viewer", {
   k: steps.keep,
   x: steps.reject,
   d: () => decide("Duplicate"),
+  u: async () => (await markUnsure(targetOf(shown))) && step(1),
   t: steps.tag,
   b: steps.boxes,
 });
@@ -113,8 +121,5 @@ export async function viewLinked() {
   if (!id) return dialog.close();
   const listed = find(`#listing [data-image="${id}"]`);
   if (listed) return view(listed);
-  const { path, sha256, width, height } = await call("GET", `images/${id}`);
-  const item = make("span");
-  Object.assign(item.dataset, { image: id, path }, sha256 && { version: sha256, width, height });
-  view(item);
+  viewAlone(await call("GET", `images/${id}`));
 }

@@ -6,7 +6,7 @@ import { bind, inTurn } from "./keys.js";
 import { API, call } from "./requests.js";
 import { save } from "./saving.js";
 import { askUnsure, tag } from "./tagging.js";
-import { view } from "./viewer.js";
+import { viewAlone } from "./viewer.js";
 
 const LOADED_AHEAD = 3;
 const SMALL_SIDE = 96;
@@ -72,11 +72,9 @@ function answer(item, yes) {
   send(item, path, { image_id: item.id, yes }, `Answered ${yes ? "yes" : "no"}`);
 }
 
-function look({ images: [{ id, path, sha256, width, height }] }) {
-  if (bench.dataset.kind === "groups") return compare(id);
-  const shown = make("span");
-  Object.assign(shown.dataset, { image: id, path }, sha256 && { version: sha256, width, height });
-  view(shown, () => hand.fetch());
+function look({ images: [first] }) {
+  if (bench.dataset.kind === "groups") return compare(first.id);
+  viewAlone(first, () => hand.fetch());
 }
 
 const steps = {

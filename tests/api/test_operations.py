@@ -16,6 +16,8 @@ def test_the_page_and_the_route_show_workers_queue_and_failures(client, workspac
     assert "No worker is connected" in found["warning"]
     assert all(words in page for words in ("No worker is connected", "&lt;Waiting&gt;", "1 job"))
 
+    assert "No worker is connected" in client.get("/datasets/1").text
+
     (tmp_path / "set").rmdir()
     run_jobs(workspace)
     with workspace.database.write() as connection:

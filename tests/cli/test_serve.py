@@ -73,3 +73,9 @@ def test_the_demo_is_scanned_by_workers_and_opened_without_showing_the_token(env
         if sys.platform == "linux":
             loaded = [each.path for each in psutil.Process(server.pid).memory_maps()]
             assert not any("onnxruntime" in path for path in loaded)
+
+
+def test_the_link_signs_in_with_a_token_in_base64(env):
+    with serving(env | {"PIXSIFT_TOKEN": "a+b/c&d=="}, "serve", "--port", 0) as (server, _):
+        link = re.search(r"http://\S+", server.output())[0]
+        assert httpx.get(link, trust_env=False).status_code == 303

@@ -42,3 +42,22 @@ def test_the_report_needs_no_server(page, sample):
     page.set_content(report)
     expect(page.locator("#dark")).to_contain_text("bad/dark.jpg")
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+
+
+def test_going_back_shows_what_was_decided_meanwhile(page, sample):
+    page.goto(f"{sample.url}/tags")
+    click(page, "History", "link")
+    sample.tag("Reject", "good/03.jpg")
+    page.go_back()
+    expect(page.locator("#tags li", has_text="Reject")).to_contain_text("1 image")
+
+
+def test_a_change_that_met_a_full_disk_can_be_tried_again(page, sample):
+    page.failing.append("/taggings")
+    full = {"status": 424, "json": {"detail": "Its disk is full."}}
+    page.route("**/taggings", lambda route: route.fulfill(**full), times=1)
+    page.goto(f"{sample.url}/gallery?folder=good")
+    page.locator(".tile").first.focus()
+    press(page, "k")
+    click(page, "Try again")
+    expect_notice(page, "Kept good/00.jpg")

@@ -49,3 +49,13 @@ def test_the_overview_of_a_video_takes_another_rate(page, serve, tmp_path):
     page.get_by_role("button", name="Scan at this rate").click()
     expect(page.locator("#main")).to_contain_text("8 images")
     expect(page.get_by_label("Frames a second")).to_have_value("2.5")
+
+
+def test_the_first_page_takes_the_size_of_a_sample(page, tmp_path):
+    page.goto("/")
+    page.get_by_label("Path of the folder").fill(str(write_sample(tmp_path / "sampled")))
+    page.get_by_label("Only a sample first").fill("6")
+    page.get_by_role("button", name="Scan", exact=True).click()
+    expect(page.locator("#provisional")).to_contain_text("sample of 6 of 29 images")
+    page.get_by_role("button", name="Scan everything").click()
+    expect(page.locator("#provisional")).to_have_count(0)

@@ -1,5 +1,6 @@
 """Joining, working through queues, and meeting another person's decision."""
 
+from dataclasses import replace
 from importlib.resources import files
 
 import pytest
@@ -150,3 +151,34 @@ def test_one_person_works_through_groups_and_a_spot_check(browser, team):
         expect(page.locator("#wrong-flags")).to_contain_text("1 of 1 judged were fine")
         expect(page.locator("#misses")).to_contain_text("0 of 15 judged were bad")
         expect_sound(page)
+
+
+def test_a_reviewer_is_shown_no_server_path_and_no_button_that_would_be_refused(browser, team):
+    link = f"{team.server.url}/?token={team.member('first', 'reviewer').token}"
+    with tab(browser, replace(team.server, link=link)) as page:
+        for address in ("/", team.pages):
+            page.goto(address)
+            expect(page.locator("main")).to_contain_text("29 images")
+            assert str(team.folder) not in page.content()
+        page.goto(f"{team.pages}/duplicates")
+        expect(page.get_by_role("button", name="Accept keeper")).to_have_count(2)
+        expect(page.get_by_role("button", name="Accept all")).to_have_count(0)
+
+
+def test_u_marks_a_tile_or_the_large_view_unsure_and_moves_on(page, sample):
+    page.goto(f"{sample.url}/gallery?folder=good")
+    page.locator(".tile").first.focus()
+    for note, following, then in (
+        ("One", ".tile:focus", "Enter"),
+        ("Two", "#viewer-path", "Escape"),
+    ):
+        press(page, "u")
+        page.get_by_label("A note for the owner").fill(note)
+        press(page, "Enter")
+        expect(page.locator(following)).to_contain_text("01.jpg" if note == "One" else "02.jpg")
+        press(page, then)
+    expect_notice(page, "Marked good/01.jpg Unsure")
+    asked = [
+        (q["images"][0]["path"], q["action"]["note"]) for q in sample.get("/questions")["items"]
+    ]
+    assert asked == [("good/01.jpg", "Two"), ("good/00.jpg", "One")]

@@ -3,6 +3,7 @@ import re
 import pytest
 from fastapi.testclient import TestClient
 
+from pixsift.db.database import Database, OutageError
 from pixsift.services.roots import DataRoots
 from pixsift.services.workspace import open_workspace
 from pixsift.settings import Settings
@@ -124,3 +125,29 @@ def test_the_api_pages_load_only_this_servers_own_files(owner):
     assert links
     assert all(link.startswith("/static/") for link in links)
     assert {owner.get(link).status_code for link in links} == {200}
+
+
+def test_a_load_balancer_may_probe_under_any_host_name(stranger):
+    for probe in ("/healthz", "/readyz"):
+        assert stranger.get(probe, headers={"Host": "other.example"}).status_code == 200
+
+
+def test_a_redirect_names_no_host_since_a_proxy_may_have_another(owner):
+    answer = owner.get(f"{DATASETS}/?a=1", follow_redirects=False)
+    assert answer.headers["location"] == f"{DATASETS}?a=1"
+
+
+def test_an_outage_asks_for_a_retry_and_tells_only_the_log_where(stranger, monkeypatch, caplog):
+    def unreachable(_database):
+        raise OutageError("Cannot use the database db-host/pixsift.")
+
+    monkeypatch.setattr(Database, "read", unreachable)
+    answer = stranger.get(DATASETS, headers={"Authorization": "Bearer unknown"})
+    assert (answer.status_code, "retry-after" in answer.headers) == (503, True)
+    assert ("db-host" in answer.text, "db-host" in caplog.text) == (False, True)
+
+
+def test_a_browser_keeps_only_the_scripts_whose_address_holds_their_version(owner):
+    script = re.search(r'src="(\S+/theme.js)"', owner.get("/").text)[1]
+    assert "immutable" in owner.get(script).headers["cache-control"]
+    assert "no-cache" in owner.get("/static/js/theme.js").headers["cache-control"]

@@ -1,15 +1,14 @@
 """Datasets and their scans."""
 
-from dataclasses import asdict
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from pixsift.api.schemas import Body
+from pixsift.api.tasks import Task
 from pixsift.db.datasets import Dataset as StoredDataset
 from pixsift.db.scans import Scan as StoredScan
-from pixsift.db.scans import Status
 from pixsift.errors import ConflictError
 from pixsift.formats.annotations import Format
 from pixsift.review.results import shown
@@ -17,8 +16,9 @@ from pixsift.review.summary import Summary, summarise
 from pixsift.services import datasets, scans
 from pixsift.services.datasets import DatasetState
 from pixsift.services.estimates import Estimate, estimate, has_provisional_results
+from pixsift.services.people import Person
 from pixsift.services.scan_options import ScanOptions
-from pixsift.web.site import CurrentDataset, CurrentSite, CurrentSnapshot, Site
+from pixsift.web.site import CurrentDataset, CurrentPerson, CurrentSite, CurrentSnapshot, Site
 
 router = APIRouter(prefix="/datasets", tags=["Datasets"])
 
@@ -48,16 +48,8 @@ class Name(Body):
     name: str
 
 
-class Scan(BaseModel):
-    status: Status
-    error: str | None
-    step: str
-    done: int
-    total: int
-    seconds_left: float | None = Field(description="For the present step.")
+class Scan(Task):
     skipped: dict[str, int] = Field(description="Files passed over, by extension or reason.")
-    started_at: float
-    finished_at: float | None
 
 
 class Dataset(BaseModel):
@@ -78,29 +70,31 @@ class Datasets(BaseModel):
 
 
 @router.get("")
-def list_datasets(site: CurrentSite) -> Datasets:
-    return Datasets(
-        items=[_dataset(site, state) for state in datasets.list_datasets(site.workspace)]
-    )
+def list_datasets(site: CurrentSite, person: CurrentPerson) -> Datasets:
+    states = datasets.list_datasets(site.workspace, person)
+    return Datasets(items=[_dataset(site, person, state) for state in states])
 
 
 @router.post("", status_code=201)
-def register_folder(site: CurrentSite, new: NewDataset) -> Dataset:
+def register_folder(site: CurrentSite, person: CurrentPerson, new: NewDataset) -> Dataset:
     """Starts a scan. A folder that is registered already keeps its id and its decisions."""
     _options({}, new)  # A bad choice leaves no dataset behind.
     dataset = datasets.register(site.workspace, site.roots.folder(new.path), "server", new.name)
-    return _started(site, dataset, new)
+    _start(site, dataset, new)
+    return described(site, person, dataset.id)
 
 
 @router.get("/{dataset_id}")
-def get_dataset(site: CurrentSite, state: CurrentDataset) -> Dataset:
-    return _dataset(site, state)
+def get_dataset(site: CurrentSite, person: CurrentPerson, dataset_id: int) -> Dataset:
+    return described(site, person, dataset_id)
 
 
 @router.patch("/{dataset_id}")
-def rename_dataset(site: CurrentSite, dataset_id: int, body: Name) -> Dataset:
+def rename_dataset(
+    site: CurrentSite, person: CurrentPerson, dataset_id: int, body: Name
+) -> Dataset:
     datasets.rename(site.workspace, dataset_id, body.name)
-    return described(site, dataset_id)
+    return described(site, person, dataset_id)
 
 
 @router.delete("/{dataset_id}", status_code=204)
@@ -111,16 +105,20 @@ def remove_dataset(site: CurrentSite, dataset_id: int) -> None:
 
 @router.post("/{dataset_id}/scan", status_code=202)
 def start_scan(
-    site: CurrentSite, state: CurrentDataset, choices: ScanChoices | None = None
+    site: CurrentSite,
+    person: CurrentPerson,
+    state: CurrentDataset,
+    choices: ScanChoices | None = None,
 ) -> Dataset:
     """Reads only new and changed files, so it also resumes a cancelled scan."""
-    return _started(site, state.dataset, choices or ScanChoices.model_validate({}))
+    _start(site, state.dataset, choices or ScanChoices.model_validate({}))
+    return described(site, person, state.dataset.id)
 
 
 @router.delete("/{dataset_id}/scan")
-def cancel_scan(site: CurrentSite, dataset_id: int) -> Dataset:
+def cancel_scan(site: CurrentSite, person: CurrentPerson, dataset_id: int) -> Dataset:
     scans.cancel_scan(site.workspace, dataset_id)
-    return described(site, dataset_id)
+    return described(site, person, dataset_id)
 
 
 @router.get("/{dataset_id}/summary")
@@ -139,14 +137,13 @@ def get_estimate(snapshot: CurrentSnapshot) -> Estimate:
     )
 
 
-def described(site: Site, dataset_id: int) -> Dataset:
-    return _dataset(site, datasets.dataset_state(site.workspace, dataset_id))
+def described(site: Site, person: Person, dataset_id: int) -> Dataset:
+    return _dataset(site, person, datasets.dataset_state(site.workspace, dataset_id))
 
 
-def _started(site: Site, dataset: StoredDataset, choices: ScanChoices) -> Dataset:
+def _start(site: Site, dataset: StoredDataset, choices: ScanChoices) -> None:
     options, allowed = _options(dataset.options, choices), site.roots.for_dataset(dataset)
     scans.start_scan(site.workspace, dataset.id, options, allowed)
-    return described(site, dataset.id)
 
 
 def _options(last: dict[str, Any], choices: ScanChoices) -> ScanOptions:
@@ -155,11 +152,11 @@ def _options(last: dict[str, Any], choices: ScanChoices) -> ScanOptions:
     return ScanOptions(**last | chosen)
 
 
-def _dataset(site: Site, state: DatasetState) -> Dataset:
+def _dataset(site: Site, person: Person, state: DatasetState) -> Dataset:
     return Dataset(
         id=state.dataset.id,
         name=state.dataset.name,
-        path=shown(str(state.dataset.root)) if site.workspace.visible is None else None,
+        path=shown(str(state.dataset.root)) if person.is_admin else None,
         uploaded=state.dataset.origin == "upload",
         status=state.status,
         has_results=state.has_results,
@@ -172,4 +169,4 @@ def _dataset(site: Site, state: DatasetState) -> Dataset:
 
 def _scan(scan: StoredScan) -> Scan:
     skipped = {shown(why): count for why, count in scan.notes.get("skipped", {}).items()}
-    return Scan(**asdict(scan), seconds_left=scan.seconds_left, skipped=skipped)
+    return Scan(**vars(scan), seconds_left=scan.seconds_left, skipped=skipped)

@@ -1,6 +1,6 @@
-"""How long work other than a scan is described."""
+"""How long work is described: a scan or a task."""
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from pixsift.db.scans import Scan, Status
 
@@ -11,7 +11,7 @@ class Task(BaseModel):
     step: str
     done: int
     total: int
-    seconds_left: float | None
+    seconds_left: float | None = Field(description="For the present step.")
     started_at: float
     finished_at: float | None
 

@@ -15,7 +15,7 @@ from pixsift.formats.archives import ARCHIVE_EXTENSIONS
 from pixsift.formats.folders import MEDIA_EXTENSIONS, PASSED_OVER, TEXT_EXTENSIONS
 from pixsift.services import uploads
 from pixsift.services.uploads import Incoming
-from pixsift.web.site import CurrentDataset, CurrentSite
+from pixsift.web.site import CurrentDataset, CurrentPerson, CurrentSite
 
 # Room for the largest image that can be read.
 MAX_FORM_BYTES = 4 * 2**30
@@ -80,8 +80,8 @@ def get_rules_for_adding(state: CurrentDataset) -> Rules:
 
 
 @router.post("/uploads", status_code=201)
-def begin_upload(site: CurrentSite, body: Name) -> Dataset:
-    return described(site, uploads.begin_upload(site.workspace, body.name).id)
+def begin_upload(site: CurrentSite, person: CurrentPerson, body: Name) -> Dataset:
+    return described(site, person, uploads.begin_upload(site.workspace, body.name).id)
 
 
 @router.post("/datasets/{dataset_id}/file-offsets")

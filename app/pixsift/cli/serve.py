@@ -2,11 +2,14 @@
 
 import argparse
 from pathlib import Path
+from urllib.parse import urlencode
 
 from pixsift.cli import arguments
 from pixsift.settings import Settings
 
 DEFAULT_PORT = 8420
+# Longer than proxies keep an idle connection, so that none is closed just as they reuse it.
+IDLE_CONNECTION_SECONDS = 130
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -62,9 +65,14 @@ def serve(settings: Settings, folder: Path | None, options: argparse.Namespace) 
         site = Site(workspace, roots, owner_token(settings), host_names(options.host, listener))
         # An access log would hold the token of every link that was followed.
         config = uvicorn.Config(
-            create_app(site), log_config=None, access_log=False, timeout_graceful_shutdown=3
+            create_app(site),
+            log_config=None,
+            access_log=False,
+            timeout_keep_alive=IDLE_CONNECTION_SECONDS,
+            timeout_graceful_shutdown=3,
         )
         if not options.quiet:
-            announce(listener, f"{page}?token={site.token}", settings, not options.no_browser)
+            signing_in = f"{page}?{urlencode({'token': site.token})}"
+            announce(listener, signing_in, settings, not options.no_browser)
         uvicorn.Server(config).run([listener])
     return 0

@@ -13,7 +13,7 @@ router = APIRouter()
 def show_datasets(site: CurrentSite, person: CurrentPerson) -> Response:
     context = {
         "person": person,
-        "states": list_datasets(site.workspace),
+        "states": list_datasets(site.workspace, person),
         "roots": site.roots.folders,
     }
     return render("datasets.html", context)

@@ -16,7 +16,9 @@ from pixsift.review.actions import UNSURE
 from pixsift.review.overlay import overlay
 from pixsift.review.snapshot import Snapshot
 from pixsift.services.datasets import DatasetState
+from pixsift.services.operations import connected_workers
 from pixsift.services.people import Person
+from pixsift.services.workspace import Workspace
 from pixsift.web.rendering import render
 from pixsift.web.site import CurrentDataset, CurrentPerson, CurrentSite
 
@@ -25,6 +27,7 @@ from pixsift.web.site import CurrentDataset, CurrentPerson, CurrentSite
 class Frame:
     """A dataset that may have no results yet."""
 
+    workspace: Workspace
     state: DatasetState
     # A part of a page that is the same for everyone needs none.
     person: Person | None = field(default=None, kw_only=True)
@@ -36,6 +39,10 @@ class Frame:
     @property
     def url(self) -> str:
         return f"/datasets/{self.state.dataset.id}"
+
+    @property
+    def has_worker(self) -> bool:
+        return bool(connected_workers(self.workspace, self.state.dataset.id))
 
     def render(self, template: str, **context: Any) -> HTMLResponse:
         shared = {
@@ -68,8 +75,9 @@ class ReadyFrame(Frame):
 
 def _frame(site: CurrentSite, state: CurrentDataset, person: CurrentPerson) -> Frame:
     if not state.has_results:
-        return Frame(state, person=person)
-    return ReadyFrame(state, site.workspace.snapshot(state.dataset.id), person=person)
+        return Frame(site.workspace, state, person=person)
+    snapshot = site.workspace.snapshot(state.dataset.id)
+    return ReadyFrame(site.workspace, state, snapshot, person=person)
 
 
 CurrentFrame = Annotated[Frame, Depends(_frame)]

@@ -1,13 +1,10 @@
 """A dataset on one screen, and the progress of its scan."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from threading import Thread
-
 import numpy as np
-from fastapi import APIRouter, FastAPI, Response
+from fastapi import APIRouter, Response
 
 from pixsift.pages.frame import CurrentFrame, Frame, ReadyFrame
+from pixsift.pages.tasks import polled
 from pixsift.review import tiers, views
 from pixsift.review.actions import DUPLICATES
 from pixsift.review.classes import before_and_after
@@ -18,21 +15,9 @@ from pixsift.review.results import Rows
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.summary import summarise
 from pixsift.services.labels import recognised
-from pixsift.web.rendering import environment
-from pixsift.web.site import CurrentDataset
+from pixsift.web.site import CurrentDataset, CurrentSite
 
-
-@asynccontextmanager
-async def _templates_compiled(_app: FastAPI) -> AsyncIterator[None]:
-    """Beside the server's start, so that the first page does not wait for the compiler."""
-    names = environment.list_templates(["html"])
-    compiling = Thread(target=lambda: [environment.get_template(name) for name in names])
-    compiling.start()
-    yield
-    compiling.join()
-
-
-router = APIRouter(prefix="/datasets/{dataset_id}", lifespan=_templates_compiled)
+router = APIRouter(prefix="/datasets/{dataset_id}")
 
 EXAMPLES, BINS, UNREADABLE = 4, 50, 4
 
@@ -57,11 +42,10 @@ def show_overview(frame: CurrentFrame) -> Response:
 
 
 @router.get("/scan")
-def show_scan(state: CurrentDataset) -> Response:
-    response = Frame(state).render("parts/scan.html")
-    if state.status != "scanning":
-        response.headers["HX-Trigger"] = "scan-ended"
-    return response
+def show_scan(site: CurrentSite, state: CurrentDataset) -> Response:
+    return polled(
+        Frame(site.workspace, state).render("parts/scan.html"), state.status == "scanning"
+    )
 
 
 def _examples(snapshot: Snapshot, name: str) -> Rows:

@@ -6,7 +6,6 @@ from pixsift.pages.frame import Ready
 from pixsift.pages.tasks import progress
 from pixsift.review.ranking import BY_PATH, ranked
 from pixsift.services.repairs import repairs_of
-from pixsift.web.site import CurrentSite
 
 router = APIRouter(prefix="/datasets/{dataset_id}/repairs")
 
@@ -14,8 +13,8 @@ OFFERS = 24
 
 
 @router.get("")
-def show_repairs(site: CurrentSite, frame: Ready, cursor: str | None = None) -> Response:
-    found = repairs_of(site.workspace, frame.state.dataset.id, frame.snapshot)
+def show_repairs(frame: Ready, cursor: str | None = None) -> Response:
+    found = repairs_of(frame.workspace, frame.state.dataset.id, frame.snapshot)
     page = ranked(frame.snapshot, found.codes != 0, BY_PATH, False, OFFERS, cursor)
     return frame.render(
         "repairs.html",
@@ -30,5 +29,5 @@ def show_repairs(site: CurrentSite, frame: Ready, cursor: str | None = None) -> 
 
 
 @router.get("/progress")
-def show_progress(site: CurrentSite, frame: Ready) -> Response:
-    return progress(site, frame, "repairs")
+def show_progress(frame: Ready) -> Response:
+    return progress(frame, "repairs")

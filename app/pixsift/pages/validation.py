@@ -10,7 +10,6 @@ from pixsift.analysis.validation import ARM_TITLES
 from pixsift.pages.frame import Ready
 from pixsift.pages.tasks import progress
 from pixsift.services.validation import model_check, most_changed
-from pixsift.web.site import CurrentSite
 
 router = APIRouter(prefix="/datasets/{dataset_id}/validation")
 
@@ -30,8 +29,8 @@ class Axis:
 
 
 @router.get("")
-def show_validation(site: CurrentSite, frame: Ready) -> Response:
-    check = model_check(site.workspace, frame.state.dataset.id)
+def show_validation(frame: Ready) -> Response:
+    check = model_check(frame.workspace, frame.state.dataset.id)
     return frame.render(
         "validation.html",
         check=check,
@@ -43,8 +42,8 @@ def show_validation(site: CurrentSite, frame: Ready) -> Response:
 
 
 @router.get("/progress")
-def show_progress(site: CurrentSite, frame: Ready) -> Response:
-    return progress(site, frame, "validation")
+def show_progress(frame: Ready) -> Response:
+    return progress(frame, "validation")
 
 
 def axis_for(charts: Iterable[Mapping[str, Mapping[str, float]]]) -> Axis:

@@ -17,7 +17,9 @@ from pixsift.web.sign_in import person_of, trade_link_for_cookie
 from pixsift.web.site import Site
 
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
+# Under any host name, since a load balancer asks for them by the machine's own address.
 PROBES = ("/healthz", "/readyz")
+_REMEDY = "Use the link that it printed, or behind a proxy set PIXSIFT_PUBLIC_URL."
 
 
 class Guard:
@@ -30,6 +32,9 @@ class Guard:
                 headers = MutableHeaders(scope=message)
                 for name, value in SECURITY_HEADERS.items():
                     headers.setdefault(name, value)
+                # Starlette's redirects name a host and a scheme, which are wrong behind a proxy.
+                if (place := urlsplit(headers.get("location", ""))).netloc:
+                    headers["location"] = place._replace(scheme="", netloc="").geturl()
             await send(message)
 
         answer = await self._answer(Request(scope)) if scope["type"] == "http" else None
@@ -37,13 +42,17 @@ class Guard:
 
     async def _answer(self, request: Request) -> Response | None:
         """None lets the request through."""
+        request.state.person, path = None, request.scope["path"]
+        if path in PROBES:
+            return None
         if not self._is_our_host(request.headers.get("host", "")):
-            detail = "This server does not answer to that host name. Use the link that it printed."
+            detail = f"This server does not answer to that host name. {_REMEDY}"
             return problem_response(request, 400, detail)
         if request.method not in SAFE_METHODS and self._is_from_another_site(request):
-            return problem_response(request, 403, "A request from another site is refused.")
-        request.state.person, path = None, request.scope["path"]
-        if path in PROBES or path.startswith("/static/"):
+            return problem_response(
+                request, 403, f"A request from another site is refused. {_REMEDY}"
+            )
+        if path.startswith("/static/"):
             return None
         try:
             if signed_in := await trade_link_for_cookie(request, self._site):

@@ -1,5 +1,6 @@
 """Every error in one shape: a problem (RFC 9457) for programs, and a page for people."""
 
+import logging
 from collections.abc import Mapping
 from http import HTTPStatus
 
@@ -9,8 +10,10 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import MAX_BODY_SIZE_SCOPE_KEY
+from starlette.requests import ClientDisconnect
 
 from pixsift import errors
+from pixsift.db.database import DiskFullError, OutageError
 from pixsift.review.overruling import DecidedByAnotherError
 from pixsift.services.accounts import NotSignedInError
 from pixsift.services.passwords import TooManyAttemptsError
@@ -26,6 +29,10 @@ STATUS_OF: dict[type[Exception], int] = {
     errors.InvalidInputError: 422,
     errors.UnavailableError: 424,
 }
+# About as long as Postgres takes to restart.
+OUTAGE_RETRY_SECONDS = 5
+
+log = logging.getLogger(__name__)
 
 
 class Problem(BaseModel):
@@ -65,7 +72,8 @@ def too_large_response(request: Request) -> Response:
 
 
 def answer_errors_as_problems(app: FastAPI) -> None:
-    for kind in (errors.PixsiftError, RequestValidationError, HTTPException, Exception):
+    expected = (errors.PixsiftError, RequestValidationError, HTTPException, ClientDisconnect)
+    for kind in (*expected, Exception):
         app.add_exception_handler(kind, answer_error)
 
 
@@ -77,6 +85,15 @@ def answer_error(request: Request, error: Exception) -> Response:
             return problem_response(request, 429, str(error), {"Retry-After": str(error.seconds)})
         case DecidedByAnotherError():
             return problem_response(request, 409, str(error), overrule=error.revision)
+        case OutageError() if not isinstance(error, DiskFullError):
+            # The cause names the database's host, and just now nobody can be told from a stranger.
+            log.warning("%s", error)
+            detail = "The database cannot be used for now. Try again. The server's log has more."
+            return problem_response(
+                request, 503, detail, {"Retry-After": str(OUTAGE_RETRY_SECONDS)}
+            )
+        case ClientDisconnect():
+            return problem_response(request, 400, "The request broke off.")
         case errors.PixsiftError():
             statuses = (status for kind, status in STATUS_OF.items() if isinstance(error, kind))
             return problem_response(request, next(statuses, 400), str(error))

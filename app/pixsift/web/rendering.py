@@ -8,6 +8,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from pixsift.resources import TEMPLATES
 from pixsift.review.results import shown
+from pixsift.web.static_files import STATIC_URL
 
 
 def _count(number: int, noun: str = "", plural: str = "") -> str:
@@ -31,6 +32,13 @@ environment = Environment(
     lstrip_blocks=True,
 )
 environment.filters |= {"n": _count, "measure": _measure, "shown": lambda path: shown(str(path))}
+environment.globals["static"] = STATIC_URL
+
+
+def compile_templates() -> None:
+    """So that the first page does not wait for the compiler."""
+    for name in environment.list_templates(["html"]):
+        environment.get_template(name)
 
 
 def render(

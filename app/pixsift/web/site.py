@@ -40,12 +40,8 @@ CurrentPerson = Annotated[Person, Depends(_person)]
 
 
 async def _site(request: Request) -> Site:
-    """It lists only the datasets that the person may see."""
     site: Site = request.app.state.site
-    person: Person | None = request.state.person
-    if person and person.is_admin:
-        return site
-    return replace(site, workspace=replace(site.workspace, visible=person.roles if person else ()))
+    return site
 
 
 CurrentSite = Annotated[Site, Depends(_site)]
