@@ -4,10 +4,13 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from importlib.resources import files
+from itertools import islice
 from pathlib import Path
 
 # The plan takes the place of this line in the template.
 PLACEHOLDER = "    # PLAN\n"
+# A server hands each chunk from thread to thread, which takes far longer than making a line.
+LINES_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
@@ -31,10 +34,15 @@ def quarantine_script(root: Path, scanned_ns: int, removals: Iterable[Removal]) 
     before, after = template.split(PLACEHOLDER)
     yield before.encode()
     yield _line([str(root.absolute()), scanned_ns])
-    for one in removals:
-        hashes = one.content_hash.hex(), one.keeper_hash.hex()
-        yield _line([one.path, hashes[0], one.keeper, hashes[1], one.companions])
+    lines = map(_removal_line, removals)
+    while chunk := b"".join(islice(lines, LINES_AT_ONCE)):
+        yield chunk
     yield after.encode()
+
+
+def _removal_line(one: Removal) -> bytes:
+    hashes = one.content_hash.hex(), one.keeper_hash.hex()
+    return _line([one.path, hashes[0], one.keeper, hashes[1], one.companions])
 
 
 def _line(values: list[object]) -> bytes:

@@ -1,72 +1,69 @@
 """Columns as files that code reads back exactly. A spreadsheet never runs the CSV."""
 
-import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from itertools import groupby
+from json.encoder import encode_basestring_ascii
+from typing import Any, NamedTuple, TypeGuard
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from pixsift.errors import InvalidInputError, UnavailableError
+from pixsift.errors import InvalidInputError
 from pixsift.formats.sinks import Pipe
 
 Column = NDArray[Any] | Sequence[str]
+Table = Mapping[str, Column]
 
 # About a megabyte of text at a time.
 CHUNK_ROWS = 4096
 # Large enough to compress well, and a few megabytes at most.
 ROW_GROUP_ROWS = 65_536
+# A float32 holds no more for certain.
+SIGNIFICANT_DIGITS = 6
 # A spreadsheet takes a cell that starts with one of these for a formula.
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+# Before such a cell. A path still opens the same file with its own.
+PATH_GUARD, TEXT_GUARD = "./", "'"
+PATH_COLUMNS = ("path", "file", "keeper_path")
 # Spreadsheets also split at semicolons or tabs, by their locale.
 NEEDS_QUOTES = re.compile(r'[,";\t\r\n]')
-BOOLEANS = np.array(["false", "true"], object)
-NOT_UTF8 = re.compile("[\ud800-\udfff]")
+LINE_BREAK, NOT_UTF8 = re.compile("[\r\n]"), re.compile("[\ud800-\udfff]")
 
 
-def csv_chunks(columns: Mapping[str, Column]) -> Iterator[bytes]:
+def csv_chunks(table: Table) -> Iterator[bytes]:
     """The header, then the rows a few thousand at a time. A name keeps its bytes, UTF-8 or not."""
-    yield _encoded([",".join(_texts(list(columns), "'"))])
-    for start in range(0, _length(columns), CHUNK_ROWS):
-        cells = [
-            _cells(name, column[start : start + CHUNK_ROWS]) for name, column in columns.items()
-        ]
+    yield _lines([",".join(_csv_texts(list(table), TEXT_GUARD))])
+    for part in _parts(table, CHUNK_ROWS):
         # Readers drop an empty line, which a single column can give.
-        yield _encoded([",".join(row) or '""' for row in zip(*cells, strict=True)])
+        yield _lines([",".join(row) or '""' for row in zip(*_csv_columns(part), strict=True)])
 
 
-def jsonl_chunks(columns: Mapping[str, Column]) -> Iterator[bytes]:
+def jsonl_chunks(table: Table) -> Iterator[bytes]:
     """An object on each line, in ASCII. Python reads even a name that is not UTF-8 back."""
-    encode = json.JSONEncoder(separators=(",", ":")).encode
-    for start in range(0, _length(columns), CHUNK_ROWS):
-        cells = [_json_values(column[start : start + CHUNK_ROWS]) for column in columns.values()]
-        rows = zip(*cells, strict=True)
-        yield _encoded([encode(dict(zip(columns, row, strict=True))) for row in rows])
+    row, encoder = msgspec.defstruct("Row", list(table), gc=False), msgspec.json.Encoder()
+    for part in _parts(table, CHUNK_ROWS):
+        values = (_numbers(c) if _is_numbers(c) else _json_texts(c) for c in part.values())
+        yield encoder.encode_lines(map(row, *values))
 
 
-def list_chunks(columns: Mapping[str, Column]) -> Iterator[bytes]:
+def list_chunks(table: Table) -> Iterator[bytes]:
     """The `path` column, a path on each line. A refusal comes before the first chunk."""
-    paths = columns["path"]
-    _refuse(paths, re.compile("[\r\n]"), "has a line break, which a plain list cannot hold")
-    starts = range(0, len(paths), CHUNK_ROWS)
-    return (_encoded(list(paths[start : start + CHUNK_ROWS])) for start in starts)
+    paths = {"path": table["path"]}
+    _refuse(paths, LINE_BREAK, "has a line break, which a plain list cannot hold")
+    return (_lines(_texts(part["path"])) for part in _parts(paths, CHUNK_ROWS))
 
 
-def parquet_chunks(columns: Mapping[str, Column]) -> Iterator[bytes]:
+def parquet_chunks(table: Table) -> Iterator[bytes]:
     """A row group at a time. A refusal comes before the first chunk."""
-    for column in columns.values():
-        if not isinstance(column, np.ndarray) or column.dtype.kind in "OU":
-            _refuse(column, NOT_UTF8, "is not UTF-8, which Parquet cannot hold")
-    try:
-        import pyarrow.parquet  # type: ignore[import-untyped, unused-ignore]
-    except ImportError as error:
-        raise UnavailableError("Parquet needs pyarrow. Run `pip install pyarrow`.") from error
-    return _row_groups(pyarrow, columns)
+    texts = {name: column for name, column in table.items() if not _is_numbers(column)}
+    _refuse(texts, NOT_UTF8, "is not UTF-8, which Parquet cannot hold")
+    return _row_groups(table)
 
 
 class TableFormat(NamedTuple):
-    chunks: Callable[[Mapping[str, Column]], Iterator[bytes]]
+    chunks: Callable[[Table], Iterator[bytes]]
     extension: str
     media_type: str
 
@@ -79,77 +76,63 @@ TABLE_FORMATS = {
 }
 
 
-def _length(columns: Mapping[str, Column]) -> int:
-    return max(map(len, columns.values()), default=0)
+def _parts(table: Table, rows: int) -> Iterator[Table]:
+    for start in range(0, max(map(len, table.values()), default=0), rows):
+        yield {name: column[start : start + rows] for name, column in table.items()}
 
 
-def _refuse(texts: Column, pattern: re.Pattern[str], reason: str) -> None:
-    for text in texts:
-        if isinstance(text, str) and pattern.search(text):
-            raise InvalidInputError(f"{text!r} {reason}. Rename it, or export CSV or JSON Lines.")
+def _is_numbers(column: Column) -> TypeGuard[NDArray[Any]]:
+    return isinstance(column, np.ndarray) and column.dtype.kind in "biuf"
 
 
-def _json_values(column: Column) -> list[Any]:
-    if not isinstance(column, np.ndarray):
-        return list(column)
+def _texts(column: Column) -> Sequence[str]:
+    return np.ma.filled(column, "").tolist() if isinstance(column, np.ndarray) else column
+
+
+def _numbers(column: NDArray[Any]) -> list[Any]:
+    """What is missing is None or NaN, both of which msgspec writes as null."""
     if column.dtype.kind != "f":
         return list(column.tolist())
-    return [float(cell) if cell else None for cell in _cells("", np.ma.masked_invalid(column))]
+    values = np.ma.filled(column, np.nan).astype(np.float64)
+    # Rounded, a float's shortest text is short, and msgspec writes that far quicker than `%g`.
+    with np.errstate(all="ignore"):
+        places = np.nan_to_num(SIGNIFICANT_DIGITS - np.ceil(np.log10(abs(values))), posinf=0)
+        up, down = 10 ** places.clip(0), 10 ** (-places).clip(0)
+        return list((np.rint(values * up / down) * down / up).tolist())
 
 
-def _row_groups(arrow: Any, columns: Mapping[str, Column]) -> Iterator[bytes]:
-    def group(start: int) -> Any:
-        span = slice(start, start + ROW_GROUP_ROWS)
-        return arrow.table({name: _arrow(arrow, column[span]) for name, column in columns.items()})
-
-    pipe = Pipe()
-    with arrow.parquet.ParquetWriter(pipe, group(_length(columns)).schema) as writer:
-        for start in range(0, _length(columns), ROW_GROUP_ROWS):
-            writer.write_table(group(start))
-            yield pipe.take()
-    yield pipe.take()
+def _refuse(texts: Table, pattern: re.Pattern[str], reason: str) -> None:
+    for part in _parts(texts, ROW_GROUP_ROWS):
+        for column in map(_texts, part.values()):
+            if pattern.search("".join(column)):
+                text = next(filter(pattern.search, column))
+                raise InvalidInputError(
+                    f"{text!r} {reason}. Rename it, or export CSV or JSON Lines."
+                )
 
 
-def _arrow(arrow: Any, column: Column) -> Any:
-    if not isinstance(column, np.ndarray):
-        return arrow.array(list(column), arrow.string())
-    kind = arrow.string() if column.dtype.kind in "OU" else None
-    return arrow.array(np.ma.getdata(column), kind, mask=_missing(column))
-
-
-def _missing(column: NDArray[Any]) -> NDArray[np.bool_]:
-    missing = np.ma.getmaskarray(column)
-    return missing | np.isnan(np.ma.getdata(column)) if column.dtype.kind == "f" else missing
-
-
-def _encoded(lines: list[str]) -> bytes:
+def _lines(lines: Sequence[str]) -> bytes:
     return ("\n".join(lines) + "\n").encode("utf-8", "surrogateescape")
 
 
-def _cells(name: str, column: Column) -> list[str]:
-    guard = "./" if name in ("path", "file", "keeper_path") else "'"
-    if not isinstance(column, np.ndarray):
-        return _texts(column, guard)
-    values, missing = np.ma.getdata(column), _missing(column)
-    if not missing.any():
-        return _formatted(values, guard)
-    cells = np.full(len(values), "", object)
-    cells[~missing] = _formatted(values[~missing], guard)
-    return list(cells)
+def _json_texts(column: Column) -> Iterator[msgspec.Raw]:
+    """msgspec itself would refuse a name that is not UTF-8."""
+    return map(msgspec.Raw, map(encode_basestring_ascii, _texts(column)))
 
 
-def _formatted(values: NDArray[Any], guard: str) -> list[str]:
-    match values.dtype.kind:
-        case "b":
-            return list(BOOLEANS[values.astype(np.uint8)].tolist())
-        case "f":
-            return ("%.6g " * len(values) % tuple(values.tolist())).split()
-        case "i" | "u":
-            return list(map(str, values.tolist()))
-    return _texts(values.tolist(), guard)
+def _csv_columns(part: Table) -> Iterator[Sequence[str]]:
+    """Numbers that stand side by side come as one column: a JSON array without its brackets."""
+    for are_numbers, names in groupby(part, lambda name: _is_numbers(part[name])):
+        if are_numbers:
+            rows = zip(*(_numbers(np.asanyarray(part[name])) for name in names), strict=True)
+            yield msgspec.json.encode(list(rows)).decode()[2:-2].replace("null", "").split("],[")
+        else:
+            for name in names:
+                guard = PATH_GUARD if name in PATH_COLUMNS else TEXT_GUARD
+                yield _csv_texts(_texts(part[name]), guard)
 
 
-def _texts(texts: Sequence[str], guard: str) -> list[str]:
+def _csv_texts(texts: Sequence[str], guard: str) -> list[str]:
     cells = [guard + text if text.startswith(FORMULA_STARTS) else text for text in texts]
     if not NEEDS_QUOTES.search("".join(cells)):
         return cells
@@ -158,3 +141,21 @@ def _texts(texts: Sequence[str], guard: str) -> list[str]:
 
 def _quoted(text: str) -> str:
     return '"' + text.replace('"', '""') + '"'
+
+
+def _row_groups(table: Table) -> Iterator[bytes]:
+    import pyarrow as arrow  # type: ignore[import-untyped, unused-ignore]
+    from pyarrow import parquet
+
+    def array(column: Column) -> Any:
+        if not _is_numbers(column):
+            return arrow.array(_texts(column), arrow.string())
+        values = np.ma.getdata(column)
+        return arrow.array(values, mask=np.ma.getmaskarray(column) | np.isnan(values))
+
+    pipe, schema = Pipe(), arrow.schema((name, array(c[:0]).type) for name, c in table.items())
+    with parquet.ParquetWriter(pipe, schema) as writer:
+        for part in _parts(table, ROW_GROUP_ROWS):
+            writer.write_table(arrow.table(list(map(array, part.values())), schema=schema))
+            yield pipe.take()
+    yield pipe.take()

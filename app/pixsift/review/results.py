@@ -74,6 +74,10 @@ class Results:
         label[self._label_rows[first]] = self._label_ids[first]
         return label
 
+    @cached_property
+    def label_counts(self) -> NDArray[np.int32]:
+        return np.bincount(self._label_rows, minlength=self.size).astype(np.int32)
+
     def labels_of(self, rows: Rows) -> list[list[str]]:
         wanted = rows.astype(self._label_rows.dtype)
         starts, ends = (self._label_rows.searchsorted(at).tolist() for at in (wanted, wanted + 1))

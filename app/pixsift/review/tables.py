@@ -13,7 +13,7 @@ from pixsift.analysis.metrics import METRICS
 from pixsift.review.actions import DUPLICATES
 from pixsift.review.groups import Groups
 from pixsift.review.repairs import fix_of
-from pixsift.review.results import Mask, Rows
+from pixsift.review.results import Mask, Results, Rows
 from pixsift.review.severity import SEVERITIES
 from pixsift.review.snapshot import Snapshot
 from pixsift.splits import SPLITS
@@ -74,7 +74,7 @@ def where_they_apply(snapshot: Snapshot, rows: Rows) -> Table:
     if results.has_splits:
         table["split"] = _Texts(rows, partial(_words, SPLITS, results.split))
     if results.has_labels:
-        table["label"] = _Texts(rows, lambda some: list(map(";".join, results.labels_of(some))))
+        table["label"] = _Texts(rows, partial(_labels, results))
     return table
 
 
@@ -145,6 +145,14 @@ def _repairs(snapshot: Snapshot, rows: Rows) -> Table:
     codes = snapshot.decisions.repair
     names = _Texts(rows, lambda some: [fix_of(code) or "" for code in codes[some].tolist()])
     return {"repair": names} if codes.any() else {}
+
+
+def _labels(results: Results, rows: Rows) -> list[str]:
+    """Most images have one label, which is looked up for all of them at once."""
+    names = results.remember("class names", lambda: np.array([*results.classes, ""], object))
+    joined, several = names[results.label[rows]], results.label_counts[rows] > 1
+    joined[several] = list(map(";".join, results.labels_of(rows[several])))
+    return list(joined.tolist())
 
 
 def _words(words: Sequence[str], places: Array, rows: Rows) -> list[str]:

@@ -115,8 +115,7 @@ def _embeddings(work: Work, connection: Connection, results: Results) -> Array:
 
 def _labels(results: Results) -> Array:
     """An image with objects of several classes has no one class to learn."""
-    counts = np.bincount(results.arrays["label_row"], minlength=results.size)
-    return np.where(results.readable & (counts == 1), results.label, -1)
+    return np.where(results.readable & (results.label_counts == 1), results.label, -1)
 
 
 def _pictures(snapshot: Snapshot) -> Array:
