@@ -4,10 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from pixsift.db.database import OutageError
 from pixsift.errors import NotFoundError
 from pixsift.services.deciding import Review, undo
-from pixsift.services.snapshots import Snapshots, kept_warm
+from pixsift.services.snapshots import Snapshots
 from pixsift.services.tagging import Selection, tag_images
+from pixsift.services.warming import kept_warm
 from pixsift.services.workspace import open_workspace
 from sample_sets import photos, save
 from servers import Scanned
@@ -87,11 +89,13 @@ def test_an_action_of_another_dataset_cannot_be_undone(scanned, tmp_path):
         undo(scanned.review, theirs["action_id"])
 
 
-def test_the_latest_scan_is_loaded_before_anyone_asks(scanned, workspace):
-    loaded = []
+def test_the_latest_scan_is_loaded_before_anyone_asks_even_after_an_outage(scanned, workspace):
+    loaded, outages = [], [OutageError("The database is restarting.")]
 
     class Watched(Snapshots):
         def of(self, connection, dataset):
+            if outages:
+                raise outages.pop()
             loaded.append(dataset.id)
             return super().of(connection, dataset)
 
@@ -99,3 +103,17 @@ def test_the_latest_scan_is_loaded_before_anyone_asks(scanned, workspace):
         for _ in range(2000):
             time.sleep(0 if loaded else 0.01)
     assert loaded == [scanned.review.dataset_id]
+
+
+def test_each_undo_of_the_last_action_gives_the_state_before_it(scanned):
+    def tags():
+        return scanned.images()["good/07.jpg"]["tags"]
+
+    ids = scanned.ids("good/07.jpg")
+    first = scanned.post("/taggings", tag="Keep", image_ids=ids)
+    last = scanned.post("/taggings", tag="Reject", image_ids=ids)
+    for expected in (["Keep"], ["Reject"], ["Keep"]):
+        last = scanned.post(f"/actions/{last['action_id']}/undo")
+        assert tags() == expected
+    scanned.post(f"/actions/{first['action_id']}/undo")
+    assert tags() == []

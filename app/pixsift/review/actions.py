@@ -7,12 +7,10 @@ from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
+from pixsift.review.steps import Ids as Ids
 from pixsift.review.steps import Step
 
-Ids = NDArray[np.int64]
-Mode = Literal["exclude", "review", "off"]
 Effect = Literal["exclude", "keep", "label"]
 Kind = Literal[
     "tag",

@@ -7,16 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from pixsift.review.actions import (
-    BUILT_IN_TAGS,
-    DUPLICATE,
-    UNSURE,
-    Action,
-    Effect,
-    Ids,
-    Mode,
-    undone_by,
-)
+from pixsift.review.actions import BUILT_IN_TAGS, DUPLICATE, UNSURE, Action, Effect, Ids, undone_by
+from pixsift.review.modes import Mode
 from pixsift.review.results import Mask, Results, Rows
 from pixsift.review.steps import Step, merged
 

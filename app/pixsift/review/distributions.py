@@ -7,9 +7,10 @@ import numpy as np
 from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.thresholds import METHODS
 from pixsift.review.actions import DUPLICATES
+from pixsift.review.modes import require_check
 from pixsift.review.ranking import lowest, order_of
 from pixsift.review.results import Mask, Rows, Values
-from pixsift.review.snapshot import Snapshot, require_check
+from pixsift.review.snapshot import Snapshot
 
 BINS = 100
 # A threshold moves in steps of 1/1000, and the page knows the count at each without asking.

@@ -10,9 +10,8 @@ from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH
 from pixsift.analysis.metrics import METRICS
 from pixsift.errors import ConflictError, InvalidInputError
-from pixsift.review import decisions as log_rules
 from pixsift.review.actions import DUPLICATES, Action
-from pixsift.review.decisions import Decisions
+from pixsift.review.decisions import Decisions, extend, replay
 from pixsift.review.groups import DuplicateGroups, Groups, duplicate_groups, similar_groups
 from pixsift.review.modes import DEFAULT_MODES, FALLBACKS, Mode, require_check
 from pixsift.review.pile_ups import PileUp, pile_ups
@@ -20,8 +19,6 @@ from pixsift.review.repairs import uncured
 from pixsift.review.results import Mask, Results, Values
 from pixsift.review.severity import MILD, Grades, grades
 from pixsift.review.verdict import Verdict, decide
-
-__all__ = ["DEFAULT_MODES", "Snapshot", "Threshold", "require_check"]
 
 
 @dataclass(frozen=True)
@@ -44,18 +41,29 @@ class Snapshot:
         self.results = results
         self.log = log
         self.method = method
-        self.decisions = decisions or log_rules.replay(results, log)
+        self.decisions = decisions or replay(results, log)
+        # As they stood before the last action, which is the one that people mostly undo.
+        self._before_last: Decisions | None = None
 
     def after(self, newer: Sequence[Action], method: str) -> "Snapshot":
-        undoes = any(action.kind == "undo" for action in newer)
-        decisions = None if undoes else log_rules.extend(self.decisions, self.results, newer)
-        following = Snapshot(self.results, [*self.log, *newer], method, decisions)
+        following = Snapshot(
+            self.results, [*self.log, *newer], method, self._decisions_after(newer)
+        )
+        following._before_last = self.decisions if len(newer) == 1 else None
         same_strength = following.threshold(DUPLICATES).value == self.threshold(DUPLICATES).value
         if same_strength and np.array_equal(
             following.decisions.separation, self.decisions.separation
         ):
             following.groups = self.groups
         return following
+
+    def _decisions_after(self, newer: Sequence[Action]) -> Decisions | None:
+        """None if only a replay of the whole log can tell."""
+        undone = [action.detail["action"] for action in newer if action.kind == "undo"]
+        if not undone:
+            return extend(self.decisions, self.results, newer)
+        is_last = len(newer) == 1 and undone == [action.id for action in self.log[-1:]]
+        return self._before_last if is_last else None
 
     @cached_property
     def modes(self) -> dict[str, Mode]:

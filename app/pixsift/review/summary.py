@@ -8,11 +8,11 @@ from pixsift.analysis.checks import CHECKS
 from pixsift.review.actions import DUPLICATES
 from pixsift.review.classes import Leak, leaks
 from pixsift.review.groups import possible_leaks
-from pixsift.review.modes import EVALUATION_SPLITS, EXCLUDING, PILE_UPS, Mode
+from pixsift.review.modes import EVALUATION_SPLITS, EXCLUDING, PILE_UPS, Mode, require_check
 from pixsift.review.pile_ups import PileUp
 from pixsift.review.results import Mask
 from pixsift.review.severity import MILD, SEVERE, SEVERITIES, WATCH, Grades
-from pixsift.review.snapshot import Snapshot, Threshold, require_check
+from pixsift.review.snapshot import Snapshot, Threshold
 from pixsift.review.verdict import COPY, main_reasons
 
 

@@ -37,46 +37,31 @@ class Pictures:
             return place.read_bytes()
         if self._is_frame(row):
             return thumbnails.make(place, self._frame(row, THUMBNAIL_SIDE))
-        with self._original(row) as data:
-            picture = read_picture(data, THUMBNAIL_SIDE, self._white(row) or None)
+        with _unchanged(self.results.paths[row]):
+            picture = read_picture(self.original(row), THUMBNAIL_SIDE, self._white(row) or None)
         return thumbnails.make(place, picture)
 
     def full_size(self, row: int) -> tuple[bytes, str]:
         """Bytes that a browser can show, and their media type."""
         if self._is_frame(row):
             return encoded_picture(self._frame(row, None), "JPEG"), "image/jpeg"
-        with self._original(row) as data:
-            return viewable(data, self._white(row) or None)
+        with _unchanged(self.results.paths[row]):
+            return viewable(self.original(row), self._white(row) or None)
+
+    def original(self, row: int) -> bytes:
+        path = self.results.paths[row]
+        return scored_bytes(self.dataset.root, path, self._hash(row), self.allowed)
 
     def _is_frame(self, row: int) -> bool:
         return is_video(self.results.paths[row])
 
     def _frame(self, row: int, longest: int | None) -> Picture:
-        with self._opening(row) as (path, expected):
+        path, expected = self.results.paths[row], self._hash(row)
+        require_allowed(self.dataset.root, path, self.allowed)
+        with _unchanged(path):
             if not still_holds(self.workspace.database, self.dataset, path, expected):
                 raise UnreadableImageError
             return read_frame(self.dataset.root / path, time_of(expected), longest)
-
-    @contextmanager
-    def _original(self, row: int) -> Iterator[bytes]:
-        with self._opening(row) as (path, expected):
-            data = read_original(self.dataset.root, path)
-            if content_hash(data) != expected:
-                raise UnreadableImageError
-            yield data
-
-    @contextmanager
-    def _opening(self, row: int) -> Iterator[tuple[str, bytes]]:
-        """Only ever the content that was scored: people decide about what they are shown."""
-        path, expected = self.results.paths[row], self._hash(row)
-        if self.allowed is not None and not is_inside(self.dataset.root / path, self.allowed):
-            raise ForbiddenError(f"{shown(path)} lies outside PIXSIFT_DATA_ROOTS.")
-        try:
-            yield path, expected
-        except (OSError, UnreadableImageError):
-            raise NotFoundError(
-                f"{shown(path)} has changed or gone since the last scan. Scan the dataset again."
-            ) from None
 
     def _thumbnail_path(self, row: int) -> Path:
         return thumbnails.place(self.workspace, self.dataset.id, self._hash(row), self._white(row))
@@ -97,3 +82,31 @@ def pictures_of(workspace: Workspace, roots: DataRoots, dataset_id: int) -> Pict
         dataset = datasets.get(connection, dataset_id)
         results = workspace.snapshots.of(connection, dataset).results
     return Pictures(workspace, dataset, results, roots.for_dataset(dataset))
+
+
+def scored_bytes(
+    root: Path, path: str, expected_hash: bytes | None, allowed: Sequence[Path] | None
+) -> bytes:
+    """Only ever the content that was scored: people decide about what they are shown."""
+    require_allowed(root, path, allowed)
+    with _unchanged(path):
+        data = read_original(root, path)
+        if content_hash(data) != expected_hash:
+            raise UnreadableImageError
+    return data
+
+
+def require_allowed(root: Path, path: str, allowed: Sequence[Path] | None) -> None:
+    if allowed is not None and not is_inside(root / path, allowed):
+        raise ForbiddenError(f"{shown(path)} lies outside PIXSIFT_DATA_ROOTS.")
+
+
+@contextmanager
+def _unchanged(path: str) -> Iterator[None]:
+    """The scan could read it, so a failure now means that it is another file."""
+    try:
+        yield
+    except (OSError, UnreadableImageError):
+        raise NotFoundError(
+            f"{shown(path)} has changed or gone since the last scan. Scan the dataset again."
+        ) from None

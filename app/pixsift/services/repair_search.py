@@ -1,7 +1,7 @@
 """The jobs that look for repairs: one to choose the images, many to try them, and one to end."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,15 +13,14 @@ from pixsift.analysis.repair import CURABLE, PIXEL_CHECKS, Repair
 from pixsift.db import images, offers, scans
 from pixsift.db.images import ImageRow
 from pixsift.db.jobs import NewJob
-from pixsift.errors import NotFoundError, UnreadableImageError
-from pixsift.formats.folders import is_inside
+from pixsift.errors import ForbiddenError, NotFoundError, UnreadableImageError
 from pixsift.formats.images import read_image
 from pixsift.formats.rewriting import can_rewrite
 from pixsift.review.repairs import candidates
-from pixsift.review.results import Rows, shown
+from pixsift.review.results import Rows
 from pixsift.review.snapshot import Snapshot
 from pixsift.services import tasks
-from pixsift.services.originals import content_hash, read_original
+from pixsift.services.pictures import scored_bytes
 from pixsift.services.scanning.work import Work
 
 # About a second of work.
@@ -59,20 +58,6 @@ def searched_with(snapshot: Snapshot) -> dict[str, Any]:
     return {"results_scan": snapshot.results.scan_id, "thresholds": thresholds}
 
 
-def scored_bytes(
-    root: Path, path: str, expected_hash: bytes | None, allowed: Sequence[Path] | None
-) -> bytes:
-    """A repair fits only the content that it was chosen for."""
-    with suppress(OSError, UnreadableImageError):
-        if allowed is None or is_inside(root / path, allowed):
-            data = read_original(root, path)
-            if content_hash(data) == expected_hash:
-                return data
-    raise NotFoundError(
-        f"{shown(path)} has changed or gone since the last scan. Scan the dataset again."
-    )
-
-
 def _trials(snapshot: Snapshot, rows: Rows) -> Iterator[NewJob]:
     flags = {name: snapshot.flags[name] for name in CURABLE if name in snapshot.flags}
     for start in range(0, len(rows), IMAGES_IN_A_JOB):
@@ -88,7 +73,7 @@ def _offer(
     """Only content that a scan has decoded is decoded here, so no file can crash the worker."""
     roots = work.scan.options["allowed"]
     allowed = None if roots is None else [Path(root) for root in roots]
-    with suppress(NotFoundError, UnreadableImageError):
+    with suppress(ForbiddenError, NotFoundError, UnreadableImageError):
         data = scored_bytes(work.dataset.root, os.fsdecode(file.path), file.content_hash, allowed)
         if not file.error and can_rewrite(data, image := read_image(data)):
             return repair.offer(image.picture, flags, thresholds)

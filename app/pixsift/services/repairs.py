@@ -25,7 +25,7 @@ from pixsift.services import tasks
 from pixsift.services.deciding import Receipt, Review
 from pixsift.services.estimates import require_complete
 from pixsift.services.pictures import Pictures
-from pixsift.services.repair_search import scored_bytes, searched_with
+from pixsift.services.repair_search import searched_with
 from pixsift.services.tagging import Selection, require_owner_for_filter, selected
 from pixsift.services.workspace import Workspace
 
@@ -124,7 +124,7 @@ def withdraw(review: Review, selection: Selection) -> Receipt:
 
 def preview(pictures: Pictures, row: int, chosen: Repair | None) -> bytes:
     """A JPEG of the image with the repair, or of the same size without one."""
-    picture = read_picture(_original(pictures, row), PREVIEW_SIDE)
+    picture = read_picture(pictures.original(row), PREVIEW_SIDE)
     pixels = shrunk(picture.decoded, PREVIEW_SIDE)
     pixels = repair.apply(chosen, pixels) if chosen else pixels
     return encoded_picture(replace(picture, decoded=pixels), "JPEG")
@@ -132,13 +132,7 @@ def preview(pictures: Pictures, row: int, chosen: Repair | None) -> bytes:
 
 def repaired_file(pictures: Pictures, row: int, code: int) -> Iterator[bytes]:
     """Made only when it is read."""
-    yield rewritten(_original(pictures, row), partial(repair.apply, Repair.of_code(code)))
-
-
-def _original(pictures: Pictures, row: int) -> bytes:
-    results = pictures.results
-    expected = bytes(results.arrays["content_hash"][results.content[row]])
-    return scored_bytes(pictures.dataset.root, results.paths[row], expected, pictures.allowed)
+    yield rewritten(pictures.original(row), partial(repair.apply, Repair.of_code(code)))
 
 
 def _found_by(workspace: Workspace, search: Scan, results: Results) -> tuple[Rows, Ids]:

@@ -1,0 +1,81 @@
+"""Working out a dataset's first answers in the background, before anyone asks for them."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from threading import Event, Thread
+
+from pixsift.analysis.checks import CHECKS
+from pixsift.analysis.metrics import METRICS
+from pixsift.analysis.sampling import estimate_share
+from pixsift.db import datasets
+from pixsift.db.database import Database, OutageError
+from pixsift.review import views
+from pixsift.review.actions import DUPLICATES
+from pixsift.review.classes import before_and_after
+from pixsift.review.distributions import histogram, method_cuts
+from pixsift.review.folders import subfolders
+from pixsift.review.paths import path_search
+from pixsift.review.ranking import worst_contents
+from pixsift.review.snapshot import Snapshot
+from pixsift.review.summary import summarise
+from pixsift.services.snapshots import Snapshots
+
+# How soon a server notices that a scan has finished, perhaps in another process.
+WATCH_SECONDS = 1.0
+
+
+@contextmanager
+def kept_warm(database: Database, snapshots: Snapshots) -> Iterator[None]:
+    """Load the dataset that was scanned last, now and after each scan, before anyone asks."""
+    stop = Event()
+
+    def watch() -> None:
+        latest = None
+        while not stop.is_set():
+            try:
+                with suppress(OutageError):  # The next look may find the database back.
+                    latest = _warm_latest(database, snapshots, latest, stop)
+            except Exception:
+                logging.getLogger(__name__).exception("Datasets now load only when first opened.")
+                return
+            stop.wait(WATCH_SECONDS)
+
+    thread = Thread(target=watch, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+
+
+def _warm_latest(
+    database: Database, snapshots: Snapshots, warm_scan_id: int | None, stop: Event
+) -> int | None:
+    with database.read() as connection:
+        found = datasets.newest_first(connection)
+        latest = max(found, key=lambda dataset: dataset.results_scan_id or 0, default=None)
+        if latest is None or latest.results_scan_id in (None, warm_scan_id):
+            return warm_scan_id
+        snapshot = snapshots.of(connection, latest)
+    for _ in _first_answers(snapshot):
+        if stop.is_set():
+            break
+    return latest.results_scan_id
+
+
+def _first_answers(snapshot: Snapshot) -> Iterator[object]:
+    """What is worked out once for a scan, in the order that a person comes to it."""
+    yield summarise(snapshot)
+    yield snapshot.results.paths
+    ran = [name for name in CHECKS if snapshot.ran(name)]
+    yield from (histogram(snapshot, name) for name in (*ran, DUPLICATES))
+    yield from (worst_contents(snapshot.results, name) for name in ran)
+    yield snapshot.groups.tiers, snapshot.groups.weakest, snapshot.groups.sizes
+    yield views.image(snapshot, 0), snapshot.results.errors, before_and_after(snapshot, 0)
+    yield from (histogram(snapshot, name) for name in METRICS if snapshot.ran(name))
+    yield subfolders(snapshot.results, "", 1), snapshot.results.row_of(snapshot.results.ids[0])
+    yield path_search(snapshot.results)
+    yield from (method_cuts(snapshot, name) for name in ran)
+    yield estimate_share(1, 2, 3)  # Loads SciPy, for a spot check's first result.
