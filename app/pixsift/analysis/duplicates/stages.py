@@ -13,9 +13,10 @@ from pixsift.analysis.corpus import Array, Columns, Corpus, Stage
 from pixsift.analysis.duplicates import anchors, candidates, hash_index, linkage, similar
 from pixsift.analysis.duplicates.columns import required
 from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, PAIR_COLUMNS, group
+from pixsift.analysis.duplicates.sketch_fits import NOTE
 from pixsift.analysis.duplicates.verification import Verdict, Verifier
 
-VERSION = "5"
+VERSION = "6"
 
 # The most rows in a part, for a second or so of work, and the fewest worth a job of their own.
 _SEARCH_ROWS, _MATCH_ROWS, _FEWEST_ROWS = 10_000, 2000, 250
@@ -79,14 +80,19 @@ def _match(corpus: Corpus, part: int) -> Columns:
     pairs, distance = candidates.promising_pairs(corpus, _rows(corpus.size, _MATCH_ROWS, part))
     verifier, matched = Verifier(corpus), distance < candidates.SAME_OUTLINE
     weak: dict[tuple[int, int], Verdict] = {}
-    for at in np.flatnonzero(~matched):
+    fitted = ~matched
+    for at in np.flatnonzero(fitted):
         first, second = pairs[at].tolist()
-        doubt = verifier.on_sketches(first, second)
+        doubt = verifier.sketches.doubt(first, second)
         matched[at] = doubt <= 1
         if 1 < doubt < _MOST_DOUBT:
             weak[first, second] = verifier.unseen(first, second, doubt)
-    table = _table("weak", list(weak), list(weak.values()))
-    return table | {"matched": pairs[matched], "matched_distance": distance[matched]}
+    return _table("weak", list(weak), list(weak.values())) | {
+        "matched": pairs[matched],
+        "matched_distance": distance[matched],
+        "noted": anchors.link_keys(pairs[matched & fitted].T),
+        "notes": verifier.sketches.notes(pairs[matched & fitted].tolist()),
+    }
 
 
 def _plan_parts(round_: int, corpus: Corpus) -> int:
@@ -101,7 +107,15 @@ def _plan(round_: int, corpus: Corpus, _part: int) -> Columns:
     width, height = (required(corpus, side)[pairs[:, 1]] for side in ("width", "height"))
     work = (width / 1e6 * height + _PAIR_MEGAPIXELS).clip(max=_PART_MEGAPIXELS / 10)
     part = (work.cumsum() // _PART_MEGAPIXELS).astype(np.int32)
-    return {f"round{round_}_plan": pairs, f"round{round_}_part": part}
+    plan = {"plan": pairs, "part": part, "notes": _notes_on(corpus, pairs)}
+    return {f"round{round_}_{name}": column for name, column in plan.items()}
+
+
+def _notes_on(corpus: Corpus, pairs: Array) -> Array:
+    keys, notes = anchors.link_keys(pairs.T), np.full(len(pairs), np.nan, NOTE)
+    _, known, among = np.intersect1d(keys, required(corpus, "noted"), return_indices=True)
+    notes[known] = required(corpus, "notes")[among]
+    return notes
 
 
 def _verify_parts(round_: int, corpus: Corpus) -> int:
@@ -112,6 +126,7 @@ def _verify_parts(round_: int, corpus: Corpus) -> int:
 def _verify(round_: int, corpus: Corpus, part: int) -> Columns:
     start, end = required(corpus, f"round{round_}_part").searchsorted([part, part + 1])
     pairs, verifier = required(corpus, f"round{round_}_plan")[start:end].tolist(), Verifier(corpus)
+    verifier.sketches.recall(pairs, required(corpus, f"round{round_}_notes")[start:end])
     return _table(f"round{round_}", pairs, [verifier.on_pixels(*pair) for pair in pairs])
 
 
