@@ -11,10 +11,14 @@ from sqlalchemy import ColumnElement, Connection, delete, insert, select
 
 from pixsift.analysis.corpus import Array
 from pixsift.db.tables import blocks, images
+from pixsift.errors import InvalidInputError
 
 # batch: measurements, by batch. stage: a running scan's whole-set work, by part.
 # result: what a finished scan shows, by scan.
 Scope = Literal["batch", "stage", "result"]
+
+# Both databases end at 1 GB for one value, and Postgres sends each byte as two.
+LARGEST_BLOCK = {"sqlite": 999_000_000, "postgresql": 530_000_000}
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Blocks:
     def save(
         self, part: int, arrays: Mapping[str, Array], versions: Mapping[str, str] | None = None
     ) -> None:
+        self.require_room(max((array.nbytes for array in arrays.values()), default=0))
         place = {"dataset_id": self.dataset_id, "scope": self.scope, "part": part}
         rows = [
             place | {"name": name, "version": (versions or {}).get(name, ""), "data": _pack(array)}
@@ -39,6 +44,13 @@ class Blocks:
             self.connection.execute(delete(blocks).where(self._mine, earlier))
             self.connection.execute(insert(blocks), rows)
 
+    def require_room(self, size: int) -> None:
+        if size > (largest := LARGEST_BLOCK[self.connection.dialect.name]):
+            raise InvalidInputError(
+                f"The dataset is too large: one of its columns takes {size // 10**6:,} MB, and "
+                f"the database holds {largest // 10**6} MB. Scan its folders as separate datasets."
+            )
+
     def named(self, name: str) -> Iterator[tuple[int, Array]]:
         """Each part's block of that name, in order, without holding them all."""
         query = select(blocks.c.part, blocks.c.data).where(self._mine, blocks.c.name == name)
@@ -48,7 +60,9 @@ class Blocks:
                 yield part, _unpack(data)
 
     def names_starting(self, prefix: str) -> list[str]:
-        query = select(blocks.c.name).where(self._mine, blocks.c.name.startswith(prefix))
+        query = select(blocks.c.name).where(
+            self._mine, blocks.c.name.startswith(prefix, autoescape=True)
+        )
         return sorted(self.connection.scalars(query.distinct()))
 
     def of_part(self, part: int) -> dict[str, Array]:
@@ -90,4 +104,8 @@ def _pack(array: Array) -> bytes:
 
 
 def _unpack(data: bytes) -> Array:
-    return np.lib.format.read_array(io.BytesIO(data), allow_pickle=False)
+    """A read-only view of the bytes. NumPy's own reader would copy them."""
+    file = io.BytesIO(data)
+    np.lib.format.read_magic(file)
+    shape, by_columns, dtype = np.lib.format.read_array_header_1_0(file)
+    return np.ndarray(shape, dtype, data, file.tell(), order="F" if by_columns else "C")

@@ -131,5 +131,6 @@ def _of(dataset_id: int | None) -> ColumnElement[bool]:
 
 
 def _held(claim: Claim) -> ColumnElement[bool]:
+    """The process counts too: after a restore from a backup, an attempt's number comes again."""
     same_attempt = (jobs.c.id == claim.id) & (jobs.c.attempt == claim.attempt)
-    return same_attempt & (jobs.c.state == "running")
+    return same_attempt & (jobs.c.process == claim.process) & (jobs.c.state == "running")

@@ -7,7 +7,8 @@ import pytest
 from sqlalchemy import update
 
 from commands import rows
-from pixsift.db import tables, workers
+from pixsift.analysis import measure
+from pixsift.db import blocks, tables, workers
 from pixsift.db.workers import Worker
 from pixsift.services import originals
 from pixsift.services.datasets import register
@@ -83,3 +84,20 @@ def test_a_job_that_keeps_killing_its_workers_fails_the_scan(workspace, folder):
         connection.execute(update(tables.jobs).values(deaths=12))
     run_next_job(workspace)
     assert "Workers keep dying at the step 'Measuring images'" in latest_scan(workspace, 1).error
+
+
+def test_a_worker_of_another_release_leaves_the_scan_to_the_others(workspace, folder):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(measure, "VERSION", "newer")
+        run_next_job(workspace, worker="first")
+    assert latest_scan(workspace, 1).done == 0
+    assert statuses_after(workspace, "second") == ["ok"] * 3
+
+
+def test_a_dataset_too_large_for_the_database_is_refused_before_it_is_measured(
+    workspace, folder, monkeypatch
+):
+    monkeypatch.setattr(blocks, "LARGEST_BLOCK", {"sqlite": 100, "postgresql": 100})
+    start_scan(workspace, 1)
+    run_next_job(workspace)
+    assert "Scan its folders as separate datasets" in latest_scan(workspace, 1).error

@@ -22,7 +22,6 @@ STAGES = [
     *((stage, "Comparing copies") for stage in (STILL_RUNS, *duplicates.DUPLICATE_STAGES)),
     *((stage, "Ranking") for stage in embeddings.RANK_STAGES),
 ]
-STAGE_VERSIONS = (embeddings.VERSION, duplicates.VERSION)
 # Parts are numbered on through the stages, so that two stages can add to one column.
 MOST_PARTS = 10**9
 

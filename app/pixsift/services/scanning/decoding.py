@@ -11,6 +11,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -34,6 +35,8 @@ CRASHES_TO_BLAME, KILLS_TO_GIVE_UP = 2, 8
 WATCH_SECONDS = 0.05
 # The largest image that is allowed, with two copies on the way.
 DEFAULT_MEGABYTES = 3 * MAX_BYTES // 10**6
+# A container's share of the memory, in bytes, or "max".
+MEMORY_QUOTA = Path("/sys/fs/cgroup/memory.max")
 # A separate decoder that hangs after its worker has gone ends itself, at this many time limits.
 ORPHAN_LIMITS = 30
 
@@ -141,13 +144,20 @@ class SeparateDecoder(Decoder):
 
 @contextmanager
 def open_decoder(settings: Settings, separate: bool) -> Iterator[Decoder]:
-    half_of_machine = psutil.virtual_memory().total // 2 // 10**6
-    megabytes = settings.decode_megabytes or min(DEFAULT_MEGABYTES, half_of_machine)
+    megabytes = settings.decode_megabytes or min(DEFAULT_MEGABYTES, _usable_bytes() // 2 // 10**6)
     decoder = (SeparateDecoder if separate else Decoder)(settings.decode_seconds, megabytes)
     try:
         yield decoder
     finally:
         decoder.close()
+
+
+@cache
+def _usable_bytes() -> int:
+    machine: int = psutil.virtual_memory().total
+    with suppress(OSError, ValueError):
+        return min(machine, int(MEMORY_QUOTA.read_text()))
+    return machine
 
 
 def _hangs(process: psutil.Process, pipe: "Connection[Any, Any]", seconds: int) -> bool:

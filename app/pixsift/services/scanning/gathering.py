@@ -6,9 +6,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.corpus import Columns
-from pixsift.analysis.metrics import METRICS
 from pixsift.db import images
 from pixsift.db.images import FIRST_FRAME, ImageRow
 from pixsift.db.jobs import NewJob
@@ -16,11 +14,10 @@ from pixsift.errors import InvalidInputError
 from pixsift.formats.images import common_white
 from pixsift.review.results import join_texts
 from pixsift.services.originals import require_present
-from pixsift.services.scanning.analysing import STAGE_VERSIONS
 from pixsift.services.scanning.batches import measuring_jobs
 from pixsift.services.scanning.corpus import StoredColumns, corpus_options
 from pixsift.services.scanning.links import removable_links
-from pixsift.services.scanning.recipe import block_versions
+from pixsift.services.scanning.recipe import code_version
 from pixsift.services.scanning.work import Work
 from pixsift.services.scans import stop
 from pixsift.services.videos import time_of
@@ -117,7 +114,7 @@ def _at_wrong_level(corpus: StoredColumns) -> list[NewJob]:
 def _signature(work: Work, columns: Columns) -> str:
     """Of all that the results depend on. While it stays the same, so would they."""
     notes = work.scan.notes
-    code = (block_versions(notes["model"]), STAGE_VERSIONS, list(METRICS), list(CHECKS))
+    code = (code_version(), notes["model"])
     sampled = notes.get("sample", {}).get("total")
     facts = (notes["not_run"], notes.get("labels_stamp"), sampled, corpus_options(work))
     digest = hashlib.sha256(repr((code, facts)).encode())

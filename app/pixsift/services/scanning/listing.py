@@ -6,23 +6,25 @@ from pathlib import Path
 from typing import Any
 
 from pixsift.analysis.embeddings.model import locate_model
+from pixsift.analysis.embeddings.neighbours import NEIGHBOURS
 from pixsift.db import datasets, images, scans
 from pixsift.db.jobs import NewJob
 from pixsift.errors import UnavailableError, UnreadableImageError
 from pixsift.formats import video
-from pixsift.formats.folders import ListedFile, is_video
+from pixsift.formats.folders import ListedFile, Listing, is_video
 from pixsift.review.results import shown
 from pixsift.services.originals import content_hash, list_images, read_original
 from pixsift.services.scanning import cutting, sampling
 from pixsift.services.scanning.batches import cost_of, measuring_jobs, pieces
 from pixsift.services.scanning.labelling import annotate
-from pixsift.services.scanning.recipe import FRAMES_READ, LIMITS, block_versions
+from pixsift.services.scanning.recipe import FRAMES_READ, LIMITS, block_versions, code_version
 from pixsift.services.scanning.reconcile import Differences, differences
 from pixsift.services.scanning.work import Work
 from pixsift.services.uploads import unpack_pending
 from pixsift.services.videos import video_hash
 
 UNLISTED_NOTED = 100
+NEAREST_BYTES = 4 * NEIGHBOURS
 
 
 def run(work: Work) -> None:
@@ -42,7 +44,7 @@ def _list(work: Work) -> None:
         with work.write() as connection:
             options = datasets.get(connection, work.dataset.id).options | {"sample": None}
             datasets.revise(connection, work.dataset.id, options=options)
-    notes = _record_files(work) | _model_notes(work) | {LIMITS: limits}
+    notes = _record_files(work) | _model_notes(work) | {LIMITS: limits, "code": code_version()}
     if not (notes["videos"] and (cuts := cutting.jobs_for(work, limits))):
         _queue_batches(work, notes)
         return
@@ -80,6 +82,7 @@ def _record_files(work: Work) -> dict[str, Any]:
     not_unpacked = unpack_pending(work.dataset, work.report)
     listing = list_images(root, roots, work.options.include, work.options.exclude)
     listing, label_notes = annotate(work, listing)
+    _require_room(work, listing)
 
     def hash_of(file: ListedFile) -> bytes | None:
         try:
@@ -102,6 +105,15 @@ def _record_files(work: Work) -> dict[str, Any]:
         "removed": len(found.gone),
         "videos": len(listing.videos),
     }
+
+
+def _require_room(work: Work, listing: Listing) -> None:
+    """Now, and not after hours of measuring. The widest columns are the paths and the nearest."""
+    paths = sum(len(file.path) + 1 for file in listing.files)
+    with work.workspace.database.read() as connection:
+        work.blocks(connection, "result").require_room(
+            max(paths, len(listing.files) * NEAREST_BYTES)
+        )
 
 
 def _write(work: Work, found: Differences) -> None:

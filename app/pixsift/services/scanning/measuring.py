@@ -13,6 +13,7 @@ from pixsift.db.images import FIRST_FRAME, ImageRow
 from pixsift.formats import video
 from pixsift.formats.images import ImageFile
 from pixsift.services.scanning.decoding import open_decoder
+from pixsift.services.scanning.read_ahead import read_ahead
 from pixsift.services.scanning.reading import Change, Reader, change_for
 from pixsift.services.scanning.recipe import (
     FRAMES_READ,
@@ -38,6 +39,7 @@ class _Read:
 def run(work: Work) -> None:
     with work.workspace.database.read() as connection:
         rows = images.with_ids(connection, work.job.payload["ids"])
+    read_ahead(work.dataset.root, rows)
     changes = {row.id: change_for(work, row) for row in rows}
     model = work.scan.notes["model"]
     embedder = embedder_for(work.options.model, model) if model else None

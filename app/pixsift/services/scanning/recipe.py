@@ -6,11 +6,15 @@ from functools import cache
 import numpy as np
 
 from pixsift.analysis import measure
+from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.corpus import Columns
 from pixsift.analysis.duplicates import fingerprints
+from pixsift.analysis.duplicates import stages as duplicates
+from pixsift.analysis.embeddings import stages as embeddings
 from pixsift.analysis.embeddings.model import Embedder, load_model, locate_model
+from pixsift.analysis.metrics import METRICS
 from pixsift.errors import InvalidInputError, UnavailableError
-from pixsift.formats import images
+from pixsift.formats import images, video
 from pixsift.formats.images import ImageFile
 
 FILE_FACTS = ("width", "height", "format", "frames", "own_white", "white")
@@ -31,6 +35,13 @@ def block_versions(model_version: str | None) -> dict[str, str]:
     if model_version:
         versions["embedding"] = model_version
     return {name: f"{images.VERSION}/{version}" for name, version in versions.items()}
+
+
+def code_version() -> str:
+    """Of all the code that results depend on. Workers that share a scan must agree on it."""
+    readers = (images.VERSION, video.VERSION)
+    analysis = (measure.VERSION, fingerprints.VERSION, embeddings.VERSION, duplicates.VERSION)
+    return "/".join([*readers, *analysis, *METRICS, *CHECKS])
 
 
 def measure_files(

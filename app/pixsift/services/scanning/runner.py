@@ -13,6 +13,7 @@ from pixsift.services import repair_search, validation
 from pixsift.services.heartbeat import BEATS_PER_SPAN, beating
 from pixsift.services.scanning import analysing, gathering, listing, measuring, publishing
 from pixsift.services.scanning.processes import has_ended, this_process, worker_name
+from pixsift.services.scanning.recipe import code_version
 from pixsift.services.scanning.work import DoubtError, SupersededError, Work
 from pixsift.services.scans import stop
 from pixsift.services.workspace import Workspace
@@ -93,11 +94,7 @@ def _run(work: Work) -> None:
     job, started_at = work.job, time.monotonic()
     facts = {"dataset": job.dataset_id, "scan": job.scan_id, "job": job.id, "kind": job.kind}
     try:
-        if job.deaths >= MAX_DEATHS:
-            raise PixsiftError(
-                f"Workers keep dying at the step '{work.scan.step}', most likely for lack of "
-                "memory. Try again with fewer workers."
-            )
+        _require_fit(work)
         HANDLERS[job.kind](work)
     except DiskFullError as error:
         with suppress(OutageError), work.write() as connection:
@@ -118,6 +115,19 @@ def _run(work: Work) -> None:
     else:
         log.info(
             "A job is done", extra=facts | {"seconds": round(time.monotonic() - started_at, 3)}
+        )
+
+
+def _require_fit(work: Work) -> None:
+    if work.job.deaths >= MAX_DEATHS:
+        raise PixsiftError(
+            f"Workers keep dying at the step '{work.scan.step}', most likely for lack of "
+            "memory. Try again with fewer workers."
+        )
+    if work.scan.notes.get("code") not in (None, code_version()):
+        raise UnavailableError(
+            "Another release of pixsift began this scan. Give all workers the same one, "
+            "and scan again."
         )
 
 

@@ -1,0 +1,25 @@
+"""Asking the disk for a batch's files at once, so that decoding does not wait for each in turn."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from pixsift.db.images import STILL, ImageRow
+
+
+def read_ahead(root: Path, rows: Iterable[ImageRow]) -> None:
+    """Only a hint. Whatever is wrong with a file shows when it is read."""
+    if not hasattr(os, "posix_fadvise"):
+        return
+    folder = os.fsencode(root) + b"/"
+    for row in rows:
+        if row.frame != STILL:
+            continue
+        try:
+            descriptor = os.open(folder + row.path, os.O_RDONLY | os.O_NONBLOCK)
+            try:
+                os.posix_fadvise(descriptor, 0, row.size, os.POSIX_FADV_WILLNEED)
+            finally:
+                os.close(descriptor)
+        except OSError:
+            return
