@@ -18,10 +18,10 @@ from pixsift.services.workspace import open_workspace
 from pixsift.settings import Settings
 
 
-def scanned(folder: Path, home: Path) -> Snapshot:
+def scanned(folder: Path, home: Path, options: ScanOptions) -> Snapshot:
     with open_workspace(Settings(home, None)) as workspace:
         dataset = register(workspace, folder, "command")
-        start_scan(workspace, dataset.id, ScanOptions(embeddings=False))
+        start_scan(workspace, dataset.id, options)
         while run_next_job(workspace):
             pass
         return workspace.snapshot(dataset.id)
@@ -56,4 +56,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         case = Path(scratch)
         cases.build_case(options.folder, case, ["copies_hard"], 1, seed=2)
-        report(scanned(case / "images", case / "home"), cases.read_rows(case / "truth.csv"))
+        snapshot = scanned(case / "images", case / "home", ScanOptions(embeddings=False))
+        report(snapshot, cases.read_rows(case / "truth.csv"))

@@ -13,11 +13,10 @@ from pixsift.analysis.corpus import Array, Columns, Corpus
 from pixsift.analysis.duplicates.columns import required
 from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, group
 from pixsift.analysis.duplicates.stars import stars
+from pixsift.analysis.duplicates.stills import nearly_equal
 from pixsift.analysis.embeddings.vectors import closest_centres
 
 ROUNDS = 3
-# The range of gray levels over which noise and flicker spread the gaps between two sketches.
-_NEARLY_EQUAL = 12
 # Sketches are compared this many at a time, and a leftover is linked to this many of its block.
 _BLOCK, _CLOSEST = 2048, 4
 
@@ -37,7 +36,7 @@ def proposals(corpus: Corpus, round_: int, checked: Columns) -> Array:
     elif round_ == 1:
         sketches, left = required(corpus, "sketch"), ~settled[checked["pair_second"]]
         ends = np.hstack([ends, _closest_among(sketches, checked["pair_second"][left])])
-        pairs = _families(_larger_first(corpus, ends), settled, partial(_nearly_equal, sketches))
+        pairs = _families(_larger_first(corpus, ends), settled, partial(nearly_equal, sketches))
     else:
         pairs = _best_matches(ends, closeness, settled)
     pairs = pairs[:, ~settled[pairs[1]] & ~np.isin(link_keys(pairs), tried)]
@@ -84,15 +83,6 @@ def _closest_among(sketches: Array, rows: Array) -> Array:
         _, found = closest_centres(pixels, pixels, min(_CLOSEST + 1, len(block)))
         links.append(np.stack([block.repeat(found.shape[1]), block[found.ravel()]]))
     return np.hstack(links)
-
-
-def _nearly_equal(sketches: Array, ends: Array) -> Array:
-    equal = np.empty(ends.shape[1], np.bool_)
-    for start in range(0, len(equal), _BLOCK):
-        ours, theirs = sketches[ends[:, start : start + _BLOCK]]
-        gaps = ours.astype(np.int16) - theirs
-        equal[start : start + _BLOCK] = np.ptp(gaps, axis=(1, 2)) <= _NEARLY_EQUAL
-    return equal
 
 
 def _best_matches(ends: Array, closeness: Array, settled: Array) -> Array:

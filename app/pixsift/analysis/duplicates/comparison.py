@@ -59,16 +59,17 @@ def compare(first: Pixels, second: Pixels, warp: Array, hopeless: float) -> Comp
         return replace(seen, warp=np.linalg.inv(seen.warp))
     resized = first.size != second.size
     second = _at_scale_of(first, second, warp)
-    seen = _compared(first, second, _refined(first, second, warp, _TEXTURE_SIDE), resized)
+    seen = _compared(first, second, fitted(first, second, warp).warp, resized)
     misaligned = seen.marks.share > 0 and not alignment.is_still(seen.warp)
     if misaligned and seen.side > _TEXTURE_SIDE and seen.mismatch < hopeless:
-        return _compared(first, second, _refined(first, second, seen.warp, _EXACT_SIDE), resized)
+        return _compared(first, second, fitted(first, second, seen.warp, _EXACT_SIDE).warp, resized)
     return seen
 
 
-def _refined(first: Pixels, second: Pixels, warp: Array, side: int) -> Array:
+def fitted(first: Pixels, second: Pixels, warp: Array, side: int = _TEXTURE_SIDE) -> alignment.Fit:
+    """A warp, refined on the pictures at this side."""
     ours = shrunk(_gray(first), side)
-    return alignment.refined(ours, _at_scale_of(ours, _gray(second), warp), warp).warp
+    return alignment.refined(ours, _at_scale_of(ours, _gray(second), warp), warp)
 
 
 def _compared(first: Array, second: Array, warp: Array, resized: bool) -> Comparison:

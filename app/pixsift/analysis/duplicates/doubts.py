@@ -4,6 +4,7 @@ Each test gives a doubt: what it measured over its limit, so 1 is where a pair s
 The limits lie between the copies and the look-alikes of the benchmark's sets.
 """
 
+import math
 from collections.abc import Callable
 
 from pixsift.analysis.duplicates import alignment
@@ -13,6 +14,10 @@ from pixsift.analysis.duplicates.views import SKETCH_SIDE
 # Mismatch of detail for any copy, for a copy that only gained noise, and for one that was not
 # shot again. That last limit eases toward the first as pictures shrink to a sketch.
 MISMATCH, _NOISY_MISMATCH, _RESHOT_MISMATCH = 0.11, 0.35, 0.012
+# Mismatch of detail for files from a fixed camera.
+_CAMERA_MISMATCH = 0.03
+# Motion grows with the area that moved. This power keeps small movers within a threshold's reach.
+_MOTION_POWER = 0.25
 # Re-encoding leaves shading within this share of the contrast, plus some gray levels.
 _SHADING, _ROUNDING = 0.02, 0.3
 # Hard compression moves it by more gray levels: this many over the side, within these bounds.
@@ -59,6 +64,14 @@ def greatest_doubt(seen: Comparison, against_rivals: Callable[[], float]) -> flo
     if shading > max(veto, detail):
         detail = max(detail, against_rivals())
     return max(veto, min(shading, detail))
+
+
+def frame_doubt(motion: float, mismatch: float, *, filmed: bool) -> float:
+    """For two frames of a fixed camera. Unless they were `filmed` as one video, they may yet be
+    look-alikes, and their detail must agree closely.
+    """
+    moved = motion if motion <= 1 else math.pow(motion, _MOTION_POWER)
+    return max(moved, mismatch / (_NOISY_MISMATCH if filmed else _CAMERA_MISMATCH))
 
 
 def _surely_the_same(seen: Comparison) -> bool:

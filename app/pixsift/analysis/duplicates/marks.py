@@ -1,6 +1,7 @@
 """Local differences between two aligned pictures that resampling and compression don't explain."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import cv2
 import numpy as np
@@ -32,6 +33,33 @@ class Marks:
 
     share: float = 0.0
     mutual: float = 0.0
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """Two aligned planes, each with the highest and lowest value around every pixel."""
+
+    planes: tuple[Array, ...]
+    highs: tuple[Array, ...]
+    lows: tuple[Array, ...]
+
+    @classmethod
+    def of(cls, *planes: Array) -> Self:
+        highs = tuple(cv2.dilate(plane, AROUND) for plane in planes)
+        return cls(planes, highs, tuple(cv2.erode(plane, AROUND) for plane in planes))
+
+    def gaps(self) -> Array:
+        """How far each pixel lies from all that the other plane has within a pixel of it."""
+        ours, theirs = (
+            cv2.max(cv2.subtract(plane, high), cv2.subtract(low, plane))
+            for plane, high, low in zip(self.planes[::-1], self.highs, self.lows, strict=True)
+        )
+        return cv2.max(ours, theirs)
+
+    def contrast(self) -> Array:
+        """As much as both have."""
+        ours, theirs = map(cv2.subtract, self.highs, self.lows)
+        return cv2.min(ours, theirs)
 
 
 def gray_marks(ours: Array, theirs: Array, inside: Array, *, resampled: bool) -> Marks:
@@ -70,15 +98,9 @@ def _unexplained(ours: Array, theirs: Array, faintest: int, resampled: bool) -> 
     least = faintest + _USUAL_TIMES * int(sample[int(_USUAL_QUANTILE * len(sample))])
     if gaps.max() <= least:
         return np.zeros_like(ours)
-    highs = cv2.dilate(ours, AROUND), cv2.dilate(theirs, AROUND)
-    lows = cv2.erode(ours, AROUND), cv2.erode(theirs, AROUND)
-    if resampled:
-        gaps = cv2.max(
-            cv2.max(cv2.subtract(ours, highs[1]), cv2.subtract(lows[1], ours)),
-            cv2.max(cv2.subtract(theirs, highs[0]), cv2.subtract(lows[0], theirs)),
-        )
-    shared_contrast = cv2.min(cv2.subtract(highs[0], lows[0]), cv2.subtract(highs[1], lows[1]))
-    around = cv2.dilate(shared_contrast, AROUND, iterations=2)
+    near = Surroundings.of(ours, theirs)
+    gaps = near.gaps() if resampled else gaps
+    around = cv2.dilate(near.contrast(), AROUND, iterations=2)
     share = _EDGE_SHARE if resampled else _edge_share(gaps[::step, ::step], around[::step, ::step])
     return cv2.subtract(gaps, cv2.convertScaleAbs(around, alpha=share, beta=least))
 

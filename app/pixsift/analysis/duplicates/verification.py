@@ -1,25 +1,24 @@
-"""Judging pairs of a corpus: first on sketches, against their neighbours, then on pixels."""
+"""The verdict on a pair of a corpus, from its pixels or from its sketches alone."""
 
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from statistics import median
 
 import numpy as np
 
 from pixsift.analysis.corpus import Array, Corpus
-from pixsift.analysis.duplicates import alignment, changes, doubts
+from pixsift.analysis.duplicates import alignment, changes, doubts, stills
 from pixsift.analysis.duplicates.columns import required
-from pixsift.analysis.duplicates.comparison import compare
+from pixsift.analysis.duplicates.comparison import compare, fitted
+from pixsift.analysis.duplicates.motion import is_wobble, motion
+from pixsift.analysis.duplicates.sketch_fits import SketchFits
 from pixsift.picture import Pixels, shrunk
 
-# Sketches further apart are no copies. Closer ones may have only copies for neighbours.
-_FAR, _CLOSE = 0.26, 0.03
-# A copy mismatches by less than this share of what a few next candidates of each picture do.
-_SHARE_OF_RIVALS, _RIVALS = 0.2, 2
-# Sketches know nothing of clipped highlights, so they pass on pairs up to this doubt.
-_LENIENCE = 2
+# Sketches further apart are not worth decoding, even where their outlines are the same.
+_FAR = 0.26
 # What was seen on sketches alone ranks below what just failed on pixels.
 _UNSEEN = 1.5
+# The doubt of frames whose sketches show a move: too great for any threshold.
+_PLAINLY_MOVED = 9
 # A mark of 10 px keeps at least 2 px at the size where pictures are compared.
 _DETAIL_SIDE, _MOST_SHRINKING = 960, 5
 # Changes of less than this go unnamed: a share of a side, radians, a share again, gray levels.
@@ -41,49 +40,55 @@ class Verifier:
 
     def __init__(self, corpus: Corpus) -> None:
         self._corpus = corpus
-        self._fit = lru_cache(maxsize=4096)(self._fit_sketches)
+        self.sketches = SketchFits(corpus)
         self._pixels = lru_cache(maxsize=2)(self._decode)
-
-    def on_sketches(self, first: int, second: int) -> float:
-        """The doubt that the pair is worth decoding. Up to 1, it is."""
-        mismatch = self._fit(first, second).mismatch
-        if _CLOSE < mismatch < _FAR:
-            return max(mismatch / _FAR, self._against_rivals(first, second) / _LENIENCE)
-        return mismatch / _FAR
 
     def unseen(self, first: int, second: int, doubt: float) -> Verdict:
         """The verdict on a pair that is not decoded: below the default strength, and for review."""
-        change = self._change(first, second, self._fit(first, second).warp)
+        change = self._change(first, second, self.sketches.fit(first, second).warp)
         return Verdict(doubts.strength_of(_UNSEEN * doubt), change, differs=True, mismatch=1.0)
 
     def on_pixels(self, first: int, second: int) -> Verdict:
-        fit = self._fit(first, second)
+        if stills.of_one_video(self._corpus, first, second):
+            return self._as_frames(first, second, filmed=True) or self._as_copies(first, second)
+        if stills.of_one_camera(self._corpus, first, second):
+            verdict = self._as_frames(first, second, filmed=False)
+            if verdict and not verdict.differs:
+                return verdict
+        return self._as_copies(first, second)
+
+    def _as_frames(self, first: int, second: int, *, filmed: bool) -> Verdict | None:
+        """None where the camera has moved. Frames that plainly differ are not decoded."""
+        if stills.surely_differ(self._corpus, first, second):
+            fit = self.sketches.fit(first, second)
+            moved = Verdict(doubts.strength_of(_PLAINLY_MOVED), 0, True, fit.mismatch)
+            return moved if is_wobble(fit.warp) else None
+        ours, theirs = self._pixels(first), self._pixels(second)
+        if ours is None or theirs is None or ours.shape != theirs.shape:
+            return None
+        fit = fitted(ours, theirs, np.eye(3))
+        if not is_wobble(fit.warp):
+            return None
+        scale = max(ours.shape) / max(self._sides(first))
+        doubt = doubts.frame_doubt(
+            motion(ours, theirs, fit.warp, scale), fit.mismatch, filmed=filmed
+        )
+        lights = required(self._corpus, "sketch")[[first, second]].mean(axis=(1, 2))
+        change = changes.TONED * bool(np.ptp(lights) > _TONED)
+        return Verdict(doubts.strength_of(doubt), change, doubt > 1, fit.mismatch)
+
+    def _as_copies(self, first: int, second: int) -> Verdict:
+        fit = self.sketches.fit(first, second)
         if fit.mismatch > _FAR:
             return self.unseen(first, second, fit.mismatch / _FAR)
         ours, theirs = self._pixels(first), self._pixels(second)
         if ours is None or theirs is None:
             return self.unseen(first, second, 1)
         seen = compare(ours, theirs, fit.warp, hopeless=doubts.MISMATCH)
-        doubt = doubts.greatest_doubt(seen, partial(self._against_rivals, first, second))
+        doubt = doubts.greatest_doubt(seen, partial(self.sketches.against_rivals, first, second))
         change = self._change(first, second, seen.warp)
         change |= changes.TONED * (seen.shift > _TONED) | changes.RECOLOURED * (seen.colour is None)
         return Verdict(doubts.strength_of(doubt), change, doubts.needs_review(seen), seen.mismatch)
-
-    def _against_rivals(self, first: int, second: int) -> float:
-        pair = (first, second)
-        rivals = [
-            self._fit(row, other).mismatch for row in pair for other in self._rivals(row, pair)
-        ]
-        return self._fit(first, second).mismatch / (_SHARE_OF_RIVALS * median(rivals or [1]) + 1e-4)
-
-    def _rivals(self, row: int, pair: tuple[int, int]) -> list[int]:
-        listed = required(self._corpus, "candidates")[row].tolist()
-        others = [other for other in listed if other >= 0 and other not in pair]
-        return others[1 : 1 + _RIVALS]  # the closest may be a third copy
-
-    def _fit_sketches(self, first: int, second: int) -> alignment.Fit:
-        sketches = required(self._corpus, "sketch")
-        return alignment.fit_sketches(sketches[first], sketches[second])
 
     def _sides(self, row: int) -> tuple[int, int]:
         return int(required(self._corpus, "width")[row]), int(required(self._corpus, "height")[row])

@@ -1,0 +1,143 @@
+"""Whether anything moved between two frames of a fixed camera.
+
+Two frames are two exposures, so more differs than between two copies of a file: the light, a
+slight wobble, and glints. Light is soft, and a thing that moved has an edge.
+"""
+
+import math
+
+import cv2
+import numpy as np
+
+from pixsift.analysis.corpus import Array
+from pixsift.analysis.duplicates.alignment import AROUND, laid_over
+from pixsift.analysis.duplicates.marks import Surroundings
+from pixsift.picture import Pixels
+
+# The share of a side by which wind or a passing step moves a fixed camera.
+_WOBBLE = 0.008
+# Light is followed on a grid of this many cells along the longer side, so only where it is broad.
+_CELLS = 32
+# The most by which exposure changes all of a frame, and a shadow a part of it, as ratios.
+_EXPOSURE, _SHADOW = 1.3, 1.25
+# Gray levels added to both sides of a ratio, which says little near black.
+_NEAR_BLACK = 8
+# Shadows are uneven, so this share of one is allowed besides.
+_UNEVEN = 0.2
+# A move must exceed these levels, plus the noise up to a bound, plus a share of the contrast
+# around it, which a codec draws anew at each key frame.
+_FAINTEST, _FAINTEST_COLOUR, _MOST_NOISE, _EDGE_SHARE = 6, 8, 4.0, 0.12
+# A gap counts in full where it sets in within this window, and by this share where it is softer.
+_EDGE, _SOFT = np.ones((5, 5), np.uint8), 0.5
+# Levels past the allowance are summed over a place of this size. Codecs leave less than this sum.
+_PLACE, _STRAY = (11, 11), 30
+# A glint is narrower than this many of the camera's pixels, and within this many half widths of a
+# highlight that both frames have: one this bright, and this far above its ground.
+_GLINT_WIDTH, _GLINT_REACH, _WHITE, _HIGHLIGHT = 7, 5, 200, 50
+
+
+def is_wobble(warp: Array) -> bool:
+    """Whether a camera that moved like this still counts as fixed."""
+    return _corner_shift(warp) <= _WOBBLE
+
+
+def motion(first: Pixels, second: Pixels, wobble: Array, scale: float) -> float:
+    """A doubt: up to 1, nothing moved. The frames are at `scale` of their full size."""
+    if shift := _corner_shift(wobble):
+        rows, columns = (math.ceil(shift * side) for side in first.shape[:2])
+        shared = np.s_[rows:-rows, columns:-columns]
+        first, second = first[shared], laid_over(first, second, wobble)[0][shared]
+    ours, theirs = (cv2.split(cv2.cvtColor(each, cv2.COLOR_RGB2YCrCb)) for each in (first, second))
+    stray = _STRAY * scale
+    moved = _gray_motion(ours[0], theirs[0], stray, glint_width=round(_GLINT_WIDTH * scale) | 1)
+    if moved <= stray:
+        moved = max(moved, *map(_colour_motion, ours[1:], theirs[1:]))
+    return moved / stray
+
+
+def _corner_shift(warp: Array) -> float:
+    """As a share of a side."""
+    return float(np.abs(warp - np.eye(3)).sum(axis=1).max() / 2)
+
+
+def _gray_motion(ours: Array, theirs: Array, stray: float, glint_width: int) -> float:
+    ours, theirs = (cv2.GaussianBlur(gray, (3, 3), 0) for gray in (ours, theirs))
+    light, shadows = _change_of_light(ours, theirs)
+    # Each place is brightened in the frame where it is darker, since clipping cannot be undone.
+    ours, theirs = _brightened(ours, light), _brightened(theirs, 1 / light)
+    excess = cv2.subtract(_excess(ours, theirs, _FAINTEST), _spread(_UNEVEN * shadows, ours))
+    if (moved := _worst_place(excess)) <= stray:
+        return moved
+    return _worst_place(excess * ~_glints(ours, theirs, glint_width))
+
+
+def _colour_motion(ours: Array, theirs: Array) -> float:
+    """On one plane of chroma, at the half size that video keeps. The white balance may drift."""
+    ours, theirs = cv2.pyrDown(ours), cv2.pyrDown(theirs)
+    drift = np.clip(cv2.mean(theirs)[0] - cv2.mean(ours)[0], -_FAINTEST_COLOUR, _FAINTEST_COLOUR)
+    ours = cv2.convertScaleAbs(ours, beta=drift)
+    if cv2.norm(ours, theirs, cv2.NORM_INF) <= _FAINTEST_COLOUR:
+        return 0
+    return _worst_place(_excess(ours, theirs, _FAINTEST_COLOUR))
+
+
+def _change_of_light(ours: Array, theirs: Array) -> tuple[Array, Array]:
+    """For each cell: the ratio of their light to ours, and how many levels of it are shadow."""
+    own, other = _cells(ours) + _NEAR_BLACK, _cells(theirs) + _NEAR_BLACK
+    ratios = cv2.medianBlur(other / own, 3)
+    exposure = float(np.clip(np.median(ratios), 1 / _EXPOSURE, _EXPOSURE))
+    ratios = ratios.clip(exposure / _SHADOW, exposure * _SHADOW)
+    return ratios, np.abs(ratios - exposure) * own
+
+
+def _cells(gray: Array) -> Array:
+    step = max(1, max(gray.shape) // (4 * _CELLS))
+    rows, columns = (max(1, round(side * _CELLS / max(gray.shape))) for side in gray.shape)
+    sampled = gray[::step, ::step].astype(np.float32)
+    return cv2.resize(sampled, (columns, rows), interpolation=cv2.INTER_AREA)
+
+
+def _spread(cells: Array, over: Array) -> Array:
+    return cv2.resize(cv2.convertScaleAbs(cells), over.shape[::-1])
+
+
+def _brightened(gray: Array, ratios: Array) -> Array:
+    gain = _spread(255 * (ratios - 1).clip(0), gray)
+    lifted = cv2.convertScaleAbs(gray, beta=_NEAR_BLACK)
+    return cv2.add(gray, cv2.multiply(lifted, gain, scale=1 / 255))
+
+
+def _excess(ours: Array, theirs: Array, faintest: int) -> Array:
+    """Each pixel's gap past the allowance."""
+    near = Surroundings.of(ours, theirs)
+    gaps, contrast = near.gaps(), near.contrast()
+    sudden = cv2.subtract(gaps, cv2.erode(gaps, _EDGE))
+    gaps = cv2.max(sudden, cv2.convertScaleAbs(gaps, alpha=_SOFT))
+    least = faintest + _noise(ours, theirs, contrast)
+    allowed = cv2.convertScaleAbs(cv2.dilate(contrast, AROUND), alpha=_EDGE_SHARE, beta=least)
+    return cv2.subtract(gaps, allowed)
+
+
+def _noise(ours: Array, theirs: Array, contrast: Array) -> float:
+    """The mean gap where the picture is plain, and so no wobble shows."""
+    step = 1 + min(ours.shape) // 48
+    ours, theirs, contrast = (each[::step, ::step] for each in (ours, theirs, contrast))
+    return min(_MOST_NOISE, float(cv2.absdiff(ours, theirs)[contrast <= contrast.mean()].mean()))
+
+
+def _worst_place(excess: Array) -> float:
+    if not cv2.hasNonZero(excess):
+        return 0
+    return float(cv2.boxFilter(excess, cv2.CV_16U, _PLACE, normalize=False).max())
+
+
+def _glints(ours: Array, theirs: Array, width: int) -> Array:
+    """Where a narrow highlight came or went beside a lasting one, as on glass, metal or water."""
+    narrow = np.ones((width, width), np.uint8)
+    grounds = [cv2.morphologyEx(gray, cv2.MORPH_OPEN, narrow) for gray in (ours, theirs)]
+    lasting = cv2.min(cv2.subtract(ours, grounds[0]), cv2.subtract(theirs, grounds[1]))
+    lasting *= cv2.min(ours, theirs) >= _WHITE
+    shiny = cv2.dilate(lasting, narrow, iterations=_GLINT_REACH) >= _HIGHLIGHT
+    # Whatever is dark or wide changes the ground too.
+    is_narrow = cv2.absdiff(*grounds) < cv2.dilate(cv2.absdiff(ours, theirs), narrow) // 2
+    return np.asarray(shiny & is_narrow)

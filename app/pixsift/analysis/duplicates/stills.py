@@ -1,0 +1,82 @@
+"""Frames of a fixed camera, as far as can be told without decoding them."""
+
+import numpy as np
+
+from pixsift.analysis.corpus import Array, Columns, Corpus
+from pixsift.analysis.duplicates.columns import required
+from pixsift.analysis.duplicates.comparison import TELLING_SIDE
+
+# The range of gray levels over which noise spreads the gaps between two sketches of a still scene,
+# and the range past which something has surely moved.
+_NEARLY_EQUAL, _SURELY_MOVED = 12, 40
+# Files are a fixed camera's if this many closest candidates have their size, and outlines within
+# this distance.
+_CROWD, _SAME_VIEW = 4, 0.06
+# Links whose sketches fit the processor's cache.
+_BLOCK = 128
+
+
+def still_runs(sketches: Array, next_is_same_video: Array) -> Columns:
+    """Each row's `video`, and each frame `matched` with the next if their sketches are alike.
+
+    A frame's own candidates all lie between the same two key frames, so by those alone a long run
+    would fall into many groups. A file is a video of its own.
+    """
+    rows = np.flatnonzero(next_is_same_video).astype(np.int32)
+    links = np.stack([rows, rows + 1])
+    matched = links[:, nearly_equal(sketches, links)].T
+    return {
+        "video": np.append(0, ~next_is_same_video).cumsum(dtype=np.int32),
+        "matched": np.ascontiguousarray(matched),
+        "matched_distance": np.zeros(len(matched), np.float16),
+    }
+
+
+def nearly_equal(sketches: Array, ends: Array) -> Array:
+    """For each of (2, n) links, whether its sketches could show one still scene."""
+    return _gaps(sketches, ends) <= _NEARLY_EQUAL
+
+
+def _gaps(sketches: Array, ends: Array) -> Array:
+    """For (2, n) links, the range of the gaps that no change of light explains, in gray levels."""
+    ranges = np.empty(ends.shape[1], np.float32)
+    for start in range(0, len(ranges), _BLOCK):
+        both = sketches[ends[:, start : start + _BLOCK]].astype(np.float32)
+        light = both.mean(axis=(2, 3), keepdims=True) + 1
+        ours, theirs = both * (light.mean(axis=0) / light)
+        gaps = ours - theirs
+        beside = gaps[:, :-2, 1:-1] + gaps[:, 2:, 1:-1] + gaps[:, 1:-1, :-2] + gaps[:, 1:-1, 2:]
+        ranges[start : start + _BLOCK] = np.ptp(gaps[:, 1:-1, 1:-1] - beside / 4, axis=(1, 2))
+    return ranges
+
+
+def surely_differ(corpus: Corpus, first: int, second: int) -> bool:
+    gaps = _gaps(required(corpus, "sketch"), np.array([[first], [second]]))
+    return bool(gaps[0] > _SURELY_MOVED)
+
+
+def of_one_video(corpus: Corpus, first: int, second: int) -> bool:
+    video = corpus.column("video")
+    return (
+        video is not None
+        and video[first] == video[second]
+        and _of_one_size(corpus, [first, second])
+    )
+
+
+def of_one_camera(corpus: Corpus, first: int, second: int) -> bool:
+    """Whether each of two files lies in a crowd of pictures of its size and view."""
+    pair = [first, second]
+    if not _of_one_size(corpus, pair):
+        return False
+    crowd = required(corpus, "candidates")[pair, :_CROWD]
+    distances = required(corpus, "candidate_distance")[pair, :_CROWD]
+    return bool(distances.max() < _SAME_VIEW) and _of_one_size(
+        corpus, [first, *crowd.ravel().tolist()]
+    )
+
+
+def _of_one_size(corpus: Corpus, rows: list[int]) -> bool:
+    """Whether the rows have one size, at which a small thing can be told from noise."""
+    widths, heights = (set(required(corpus, side)[rows].tolist()) for side in ("width", "height"))
+    return len(widths) == len(heights) == 1 and max(widths | heights) >= TELLING_SIDE
