@@ -11,6 +11,8 @@ from pixsift.db.jobs import NewJob
 BATCH_IMAGES, BATCH_BYTES = 500, 32 * 2**20
 # A small set is still cut into about this many batches, for all workers to share.
 SMALL_SET_BATCHES, SMALLEST_BATCH = 8, 16
+# No batch takes more than this part of what is left, so that the workers finish together.
+TAIL_BATCHES = 4
 # A byte of video takes about this many times as long to decode as a byte of JPEG.
 VIDEO_COST = 8
 # Rows written under one hold of the write lock: about 50 ms.
@@ -34,7 +36,8 @@ def measuring_jobs(sizes: Sequence[int], **columns: Sequence[float]) -> Iterator
     start = held = 0
     for end, size in enumerate(sizes, start=1):
         held += size
-        if end - start == most or held >= BATCH_BYTES or end == len(sizes):
+        tapered = max(SMALLEST_BATCH, (len(sizes) - start) // TAIL_BATCHES)
+        if end - start == min(most, tapered) or held >= BATCH_BYTES or end == len(sizes):
             payload = {name: list(column[start:end]) for name, column in columns.items()}
             yield NewJob("measure", payload, end - start)
             start, held = end, 0
