@@ -1,5 +1,6 @@
 """The contract between whole-set analysis and the jobs that run it."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -10,6 +11,9 @@ from pixsift.picture import WORKING_SIDE, Picture
 
 Array = NDArray[Any]
 Columns = dict[str, Array]
+
+# Fewer rows than this are not worth a job of their own.
+FEWEST_ROWS = 250
 
 
 @dataclass(frozen=True)
@@ -52,3 +56,20 @@ class Stage:
     name: str
     parts: Callable[[Corpus], int]
     run: Callable[[Corpus, int], Mapping[str, Array]]
+
+
+def required(corpus: Corpus, name: str) -> Array:
+    column = corpus.column(name)
+    if column is None:
+        raise LookupError(f"The stage that makes the column {name} has not run.")
+    return column
+
+
+def row_parts(size: int, most: int) -> int:
+    """Of at most `most` rows each: an even number of them, so that two workers finish together."""
+    return 2 * math.ceil(size / (2 * most)) if size >= 2 * FEWEST_ROWS else 1
+
+
+def rows_of(size: int, most: int, part: int) -> slice:
+    parts = row_parts(size, most)
+    return slice(size * part // parts, size * (part + 1) // parts)

@@ -234,3 +234,27 @@ def test_a_model_that_takes_no_ordinary_image_is_refused(tmp_path, shape):
 def test_a_model_that_has_gone_is_reported_by_name(tmp_path):
     with pytest.raises(UnavailableError, match=r"gone\.onnx"):
         load_model(ModelFile(str(tmp_path / "gone.onnx"), "any"))
+
+
+def test_a_gpu_build_with_no_gpu_gives_the_cpus_vectors_and_prints_no_result(
+    embedder, photographs, monkeypatch, capsys
+):
+    # Not before the embedder, which turns its telemetry off.
+    import onnxruntime
+
+    asked, session = [], onnxruntime.InferenceSession
+
+    def falling_back(graph, options, providers):
+        asked.append(providers[0])
+        print("Falling back to the CPU.")
+        return session(graph, options, providers=providers[1:])
+
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: ["CUDAExecutionProvider"])
+    monkeypatch.setattr(onnxruntime, "InferenceSession", falling_back)
+    pictures = [picture_of(photograph) for photograph in photographs]
+    vectors = load_model.__wrapped__(locate_model(None)).embed(pictures)
+    assert np.array_equal(vectors, embedder.embed(pictures))
+    assert [(name, options["use_tf32"]) for name, options in asked] == [
+        ("CUDAExecutionProvider", "0")
+    ]
+    assert capsys.readouterr().out == ""

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array, Columns, Corpus
+from pixsift.analysis.corpus import Array, Columns, Corpus, required
 from pixsift.analysis.duplicates import hash_index, views
-from pixsift.analysis.duplicates.columns import required
 from pixsift.analysis.duplicates.fingerprints import hashes_of_views
 
 KEPT = 8

@@ -1,12 +1,11 @@
 """Nearest pHashes by Hamming distance: exact in a small set, from faiss's inverted file beyond."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from pixsift.analysis.corpus import Array
-from pixsift.analysis.embeddings.vectors import spread_rows
+from pixsift.analysis.embeddings.vectors import load_faiss, spread_rows
 
 BITS = 64
 # Up to here, comparing every pair costs no more than training an index.
@@ -18,16 +17,9 @@ _TRAINING_ROWS_PER_CELL, _TRAINING_ROUNDS = 30, 4
 _CROWDED = 3
 
 
-def _faiss() -> Any:
-    import faiss
-
-    faiss.omp_set_num_threads(1)
-    return faiss
-
-
 def build(hashes: Array) -> Array:
     """A seeded index of (n, 8) hashes, as bytes that every worker can load."""
-    faiss = _faiss()
+    faiss = load_faiss()
     cells = math.ceil(_CELLS_PER_ROOT * math.sqrt(len(hashes)))
     index = faiss.IndexBinaryIVF(faiss.IndexBinaryFlat(BITS), BITS, cells)
     index.cp.niter, index.cp.min_points_per_centroid = _TRAINING_ROUNDS, 1
@@ -43,7 +35,7 @@ def nearest(
 
     Without a `built` index, every pair is compared.
     """
-    faiss = _faiss()
+    faiss = load_faiss()
     if built is None:
         index = faiss.IndexBinaryFlat(BITS)
         index.add(hashes)

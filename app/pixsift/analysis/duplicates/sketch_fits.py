@@ -5,9 +5,8 @@ from statistics import median
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array, Corpus
+from pixsift.analysis.corpus import Array, Corpus, required
 from pixsift.analysis.duplicates.alignment import Fit, fit_sketches
-from pixsift.analysis.duplicates.columns import required
 
 Pair = tuple[int, int]
 

@@ -3,23 +3,21 @@
 candidates -> pairs whose sketches match -> up to three rounds on pixels -> pairs and groups
 """
 
-import math
 from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array, Columns, Corpus, Stage
+from pixsift.analysis.corpus import Array, Columns, Corpus, Stage, required, row_parts, rows_of
 from pixsift.analysis.duplicates import anchors, candidates, hash_index, linkage, similar
-from pixsift.analysis.duplicates.columns import required
 from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, PAIR_COLUMNS, group
 from pixsift.analysis.duplicates.sketch_fits import NOTE
 from pixsift.analysis.duplicates.verification import Verdict, Verifier
 
 VERSION = "6"
 
-# The most rows in a part, for a second or so of work, and the fewest worth a job of their own.
-_SEARCH_ROWS, _MATCH_ROWS, _FEWEST_ROWS = 10_000, 2000, 250
+# The most rows in a part, for a second or so of work.
+_SEARCH_ROWS, _MATCH_ROWS = 10_000, 2000
 # A part compares about this many megapixels, with each pair counted as no less than the second.
 _PART_MEGAPIXELS, _PAIR_MEGAPIXELS = 40, 0.2
 # Pairs weaker than this, or more doubtful on their sketches, are never worth offering.
@@ -33,16 +31,6 @@ _PAIR = np.dtype(
         ("pair_mismatch", np.float32),
     ]
 )
-
-
-def _row_parts(size: int, most: int) -> int:
-    """An even number where the set is worth sharing, so that two workers finish together."""
-    return 2 * math.ceil(size / (2 * most)) if size >= 2 * _FEWEST_ROWS else 1
-
-
-def _rows(size: int, most: int, part: int) -> slice:
-    parts = _row_parts(size, most)
-    return slice(size * part // parts, size * (part + 1) // parts)
 
 
 def _table(source: str, pairs: Sequence[Sequence[int]], verdicts: Sequence[Verdict]) -> Columns:
@@ -73,11 +61,11 @@ def _index(corpus: Corpus, _part: int) -> Columns:
 
 
 def _search(corpus: Corpus, part: int) -> Columns:
-    return candidates.rank_candidates(corpus, _rows(corpus.size, _SEARCH_ROWS, part))
+    return candidates.rank_candidates(corpus, rows_of(corpus.size, _SEARCH_ROWS, part))
 
 
 def _match(corpus: Corpus, part: int) -> Columns:
-    pairs, distance = candidates.promising_pairs(corpus, _rows(corpus.size, _MATCH_ROWS, part))
+    pairs, distance = candidates.promising_pairs(corpus, rows_of(corpus.size, _MATCH_ROWS, part))
     verifier, matched = Verifier(corpus), distance < candidates.SAME_OUTLINE
     weak: dict[tuple[int, int], Verdict] = {}
     fitted = ~matched
@@ -138,12 +126,12 @@ def _link_index(corpus: Corpus, _part: int) -> Columns:
 
 def _link_parts(corpus: Corpus) -> int:
     hashes = corpus.column("link_hashes")
-    return 0 if hashes is None else _row_parts(len(hashes), _SEARCH_ROWS)
+    return 0 if hashes is None else row_parts(len(hashes), _SEARCH_ROWS)
 
 
 def _link(corpus: Corpus, part: int) -> Columns:
     hashes, built = required(corpus, "link_hashes"), corpus.column("link_index")
-    rows = _rows(len(hashes), _SEARCH_ROWS, part)
+    rows = rows_of(len(hashes), _SEARCH_ROWS, part)
     return {"links": linkage.links(hashes, built, rows, corpus.options.hamming)}
 
 
@@ -181,8 +169,8 @@ def _round(round_: int) -> tuple[Stage, Stage]:
 
 DUPLICATE_STAGES: tuple[Stage, ...] = (
     Stage("index hashes", lambda corpus: int(corpus.size > hash_index.EXACT_UP_TO), _index),
-    Stage("find candidates", lambda corpus: _row_parts(corpus.size, _SEARCH_ROWS), _search),
-    Stage("match sketches", lambda corpus: _row_parts(corpus.size, _MATCH_ROWS), _match),
+    Stage("find candidates", lambda corpus: row_parts(corpus.size, _SEARCH_ROWS), _search),
+    Stage("match sketches", lambda corpus: row_parts(corpus.size, _MATCH_ROWS), _match),
     *(stage for round_ in range(anchors.ROUNDS) for stage in _round(round_)),
     Stage("index links", lambda corpus: int(corpus.options.linkage is not None), _link_index),
     Stage("link hashes", _link_parts, _link),

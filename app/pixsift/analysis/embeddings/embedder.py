@@ -1,6 +1,5 @@
 """Running an ONNX image model: pictures in, unit vectors out."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 from pixsift.analysis.corpus import Array
 from pixsift.analysis.embeddings.preprocessing import Preprocessing
 from pixsift.analysis.embeddings.projection import DIMENSIONS, project
+from pixsift.analysis.embeddings.runtime import open_session
 from pixsift.picture import Picture
 
 _INPUT_TYPES = {
@@ -29,7 +29,7 @@ class Embedder:
     """A loaded model. A picture's vector does not depend on what it is embedded with."""
 
     def __init__(self, graph: str | bytes, preprocessing: Preprocessing) -> None:
-        self._session = _open_session(graph)
+        self._session = open_session(graph)
         image = _image_input(self._session)
         self._input, self._type = image.name, _INPUT_TYPES[image.type]
         batch, *shape = (size if isinstance(size, int) else None for size in image.shape)
@@ -82,24 +82,6 @@ class Embedder:
         if self._channels_last:
             images = images.transpose(0, 2, 3, 1)
         return np.ascontiguousarray(images, self._type)
-
-
-def _open_session(graph: str | bytes) -> Any:
-    # Read when the library loads.
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    # Workers are the parallelism.
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    # Fatal messages only: errors arrive as exceptions.
-    options.log_severity_level = 4
-    installed = onnxruntime.get_available_providers()
-    wanted = ("CUDAExecutionProvider", "CPUExecutionProvider")
-    providers = [provider for provider in wanted if provider in installed]
-    return onnxruntime.InferenceSession(graph, options, providers=providers)
 
 
 def _image_input(session: Any) -> Any:

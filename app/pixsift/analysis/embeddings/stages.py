@@ -1,11 +1,10 @@
 """The whole-set steps that work on the `embedding` column. Without it they have no parts."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array, Columns, Corpus, Stage
+from pixsift.analysis.corpus import Columns, Corpus, Stage, required, row_parts, rows_of
 from pixsift.analysis.embeddings import neighbours
 from pixsift.analysis.embeddings.diversity import diversity, train_clusters
 from pixsift.analysis.embeddings.outliers import outlier_scores
@@ -16,28 +15,14 @@ from pixsift.analysis.embeddings.vectors import closest_centres, unit_vectors
 VERSION = "3"
 # The most rows in a part. The search takes a few seconds for them, in a set of a million.
 PART_ROWS = 40_000
-# A smaller set is still searched in two parts, for two workers.
-FEWEST_INDEXED_PARTS = 2
-
-
-def _column(corpus: Corpus, name: str) -> Array:
-    column = corpus.column(name)
-    if column is None:
-        raise LookupError(f"The stage that makes the column {name} has not run.")
-    return column
 
 
 def _indexed(corpus: Corpus) -> bool:
     return corpus.size > neighbours.EXACT_UP_TO
 
 
-def _row_parts(corpus: Corpus) -> int:
-    return max(math.ceil(corpus.size / PART_ROWS), FEWEST_INDEXED_PARTS if _indexed(corpus) else 1)
-
-
 def _rows(corpus: Corpus, part: int) -> slice:
-    parts = _row_parts(corpus)
-    return slice(corpus.size * part // parts, corpus.size * (part + 1) // parts)
+    return rows_of(corpus.size, PART_ROWS, part)
 
 
 def _stage(
@@ -50,44 +35,48 @@ def _stage(
     def parts(corpus: Corpus) -> int:
         if (only_indexed and not _indexed(corpus)) or corpus.column("embedding") is None:
             return 0
-        return _row_parts(corpus) if by_rows else 1
+        return row_parts(corpus.size, PART_ROWS) if by_rows else 1
 
     return Stage(name, parts, run)
 
 
 def _train_cells(corpus: Corpus, _part: int) -> Columns:
-    return {"cell_centres": neighbours.train_cells(_column(corpus, "embedding"))}
+    return {"cell_centres": neighbours.train_cells(required(corpus, "embedding"))}
 
 
 def _assign_cells(corpus: Corpus, part: int) -> Columns:
-    embedding, centres = _column(corpus, "embedding"), _column(corpus, "cell_centres")
+    embedding, centres = required(corpus, "embedding"), required(corpus, "cell_centres")
     return {"cells": neighbours.closest_cells(embedding, _rows(corpus, part), centres)}
 
 
 def _search(corpus: Corpus, part: int) -> Columns:
-    cells = _column(corpus, "cells") if _indexed(corpus) else None
-    rows, cosines = neighbours.nearest(_column(corpus, "embedding"), _rows(corpus, part), cells)
+    cells = required(corpus, "cells") if _indexed(corpus) else None
+    rows, cosines = neighbours.nearest(required(corpus, "embedding"), _rows(corpus, part), cells)
     return {"nearest": rows, "nearest_similarity": cosines}
 
 
 def _train_clusters(corpus: Corpus, _part: int) -> Columns:
-    return {"cluster_centres": train_clusters(_column(corpus, "embedding"), corpus.options.classes)}
+    return {
+        "cluster_centres": train_clusters(required(corpus, "embedding"), corpus.options.classes)
+    }
 
 
 def _score_rows(corpus: Corpus, part: int) -> Columns:
-    embedding, rows = _column(corpus, "embedding"), _rows(corpus, part)
-    centres = _column(corpus, "cluster_centres")
+    embedding, rows = required(corpus, "embedding"), _rows(corpus, part)
+    centres = required(corpus, "cluster_centres")
     distance, cluster = closest_centres(unit_vectors(embedding[rows]), centres, 1)
     return {
         "cluster": cluster[:, 0].astype(np.int32),
         "cluster_distance": distance[:, 0],
-        "uniqueness": uniqueness(_column(corpus, "nearest_similarity")[rows]),
+        "uniqueness": uniqueness(required(corpus, "nearest_similarity")[rows]),
         "outlier": outlier_scores(embedding, rows),
     }
 
 
 def _interleave(corpus: Corpus, _part: int) -> Columns:
-    return {"diversity": diversity(_column(corpus, "cluster"), _column(corpus, "cluster_distance"))}
+    return {
+        "diversity": diversity(required(corpus, "cluster"), required(corpus, "cluster_distance"))
+    }
 
 
 # These give `nearest` and `nearest_similarity`.

@@ -17,7 +17,7 @@ KMEANS_ROUNDS = 10
 COSINES_AT_ONCE = 2**19
 
 
-def _faiss() -> Any:
+def load_faiss() -> Any:
     import faiss
 
     faiss.omp_set_num_threads(1)
@@ -27,7 +27,7 @@ def _faiss() -> Any:
 def unit_vectors(stored: Array) -> Vectors:
     """Stored vectors at length 1 again: float16's rounding would reorder very close ones."""
     vectors = stored.astype(np.float32, order="C")
-    _faiss().normalize_L2(vectors)
+    load_faiss().normalize_L2(vectors)
     return vectors
 
 
@@ -44,7 +44,7 @@ def most_similar(
 
     Each search names some queries, and the rows that they are compared with.
     """
-    best = _faiss().ResultHeap(len(queries), count, keep_max=True)
+    best = load_faiss().ResultHeap(len(queries), count, keep_max=True)
     for asking, rows in searches:
         candidates = unit_vectors(stored[rows])
         step = max(1, COSINES_AT_ONCE // len(rows))
@@ -56,19 +56,19 @@ def most_similar(
 
 def closest_centres(vectors: Vectors, centres: Vectors, count: int) -> tuple[Vectors, Rows]:
     """The squared distances and positions of each vector's closest centres, closest first."""
-    distances, positions = _faiss().knn(vectors, centres, count)
+    distances, positions = load_faiss().knn(vectors, centres, count)
     return distances, positions
 
 
 def squared_distances(queries: Vectors, candidates: Vectors) -> Vectors:
-    return np.asarray(_faiss().pairwise_distances(queries, candidates))
+    return np.asarray(load_faiss().pairwise_distances(queries, candidates))
 
 
 def kmeans(vectors: Vectors, count: int, *, spread_out: bool, tries: int = 1) -> Vectors:
     """`count` centres. `spread_out` starts from k-means++, which finds separate clusters;
     a random start gives cells of more equal size.
     """
-    faiss = _faiss()
+    faiss = load_faiss()
     start = (
         faiss.ClusteringInitMethod_KMEANS_PLUS_PLUS
         if spread_out

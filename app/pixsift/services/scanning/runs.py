@@ -1,7 +1,6 @@
 """Runs of still frames, offered to the duplicate finder as pairs to compare."""
 
-from pixsift.analysis.corpus import Array, Columns, Corpus, Stage
-from pixsift.analysis.duplicates.columns import required
+from pixsift.analysis.corpus import Array, Columns, Corpus, Stage, required
 from pixsift.analysis.duplicates.stills import still_runs
 from pixsift.services.videos import next_is_same_video
 
