@@ -63,6 +63,6 @@ if "FAULT_SPAWN" in os.environ:
     # The default on macOS.
     import billiard
 
-    billiard.set_start_method("spawn")
+    billiard.set_start_method("spawn", force=True)
 for name in os.environ.get("FAULT_UNINSTALLED", "").split():
     sys.modules[name] = None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, delete, insert, select, update
 
 from pixsift.db.tables import OWNER_ID, users
 from pixsift.db.team_tables import accounts, claims, credentials, grants, invites
@@ -11,8 +11,6 @@ from pixsift.db.team_tables import accounts, claims, credentials, grants, invite
 Role = Literal["viewer", "reviewer", "owner"]
 # Each may do all that the ones before it may.
 ROLES: tuple[Role, ...] = get_args(Role)
-# Any fixed number will do: it names a lock in Postgres.
-ACCOUNTS_LOCK = 0x70697875
 
 
 @dataclass(frozen=True)
@@ -35,12 +33,6 @@ class Member:
 
 _ACCOUNTS = select(users.c.id, users.c.name, accounts.c.is_admin, accounts.c.password_hash)
 _ACCOUNTS = _ACCOUNTS.join_from(users, accounts).order_by(users.c.name)
-
-
-def lock(connection: Connection) -> None:
-    """Make others wait who would change an account. In SQLite they already do."""
-    if connection.dialect.name == "postgresql":
-        connection.execute(select(func.pg_advisory_xact_lock(ACCOUNTS_LOCK)))
 
 
 def everyone(connection: Connection) -> list[Account]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from sqlalchemy import Connection, Row, Select, bindparam, func, insert, select, update
+from sqlalchemy import Connection, Row, Select, bindparam, insert, select, update
 
 from pixsift.db.tables import datasets
 from pixsift.errors import NotFoundError
@@ -14,8 +14,6 @@ from pixsift.errors import NotFoundError
 # How the folder came to pixsift: named on the command line, registered on the server, or uploaded.
 Origin = Literal["command", "server", "upload"]
 LARGEST_ID = 2**63 - 1
-# Any fixed number will do: it names a lock in Postgres.
-REGISTRATION_LOCK = 0x70697872
 
 # In place of an origin, while a dataset's rows are being deleted. Nobody sees it any more.
 REMOVED = "removed"
@@ -57,12 +55,6 @@ def _one(connection: Connection, query: Select[*tuple[Any, ...]], dataset_id: in
     if row is None:
         raise NotFoundError(f"There is no dataset {dataset_id}. It may have been removed.")
     return _dataset(row)
-
-
-def lock_roots(connection: Connection) -> None:
-    """Make others wait who would register a folder. In SQLite they already do."""
-    if connection.dialect.name == "postgresql":
-        connection.execute(select(func.pg_advisory_xact_lock(REGISTRATION_LOCK)))
 
 
 def at_root(connection: Connection, root: Path) -> Dataset | None:

@@ -2,16 +2,14 @@
 
 import re
 
-from sqlalchemy import Connection, func, inspect, select, text
+from sqlalchemy import Connection, inspect, text
 from sqlalchemy.exc import DBAPIError
 
 from pixsift.db.database import Database
+from pixsift.db.locks import Lock
 from pixsift.db.tables import SCHEMA_REVISION
 from pixsift.errors import UnavailableError
 from pixsift.resources import MIGRATIONS
-
-# Any fixed number will do: it names the Postgres lock that lets one process migrate at a time.
-MIGRATION_LOCK = 0x70697873
 
 
 def is_current(database: Database) -> bool:
@@ -32,8 +30,7 @@ def _migrate(database: Database) -> None:
     from alembic.config import Config
 
     with database.write() as connection:
-        if not database.is_sqlite:
-            connection.execute(select(func.pg_advisory_xact_lock(MIGRATION_LOCK)))
+        Lock.MIGRATION.take(connection)
         stored = _stored_revision(connection) or "0000"
         if not re.fullmatch(r"\d{4}", stored):
             raise UnavailableError(

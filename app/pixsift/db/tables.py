@@ -25,21 +25,21 @@ metadata = MetaData()
 Id = BigInteger().with_variant(Integer(), "sqlite")
 
 
-def _table(name: str, *parts: Column | Index | UniqueConstraint) -> Table:  # type: ignore[type-arg]
+def new_table(name: str, *parts: Column | Index | UniqueConstraint) -> Table:  # type: ignore[type-arg]
     """A table whose ids are never used twice, since links and caches outlive its rows."""
     identity = Column("id", Id, primary_key=True)
     return Table(name, metadata, identity, *parts, sqlite_autoincrement=True)
 
 
-def _belongs_to(table: str) -> Column[int]:
+def belongs_to(table: str) -> Column[int]:
     key = ForeignKey(f"{table}s.id", ondelete="CASCADE")
     return Column(f"{table}_id", Id, key, nullable=False)
 
 
-users = _table("users", Column("name", Text, nullable=False, unique=True))
+users = new_table("users", Column("name", Text, nullable=False, unique=True))
 
 # Paths are bytes throughout, because a file's name need not be text.
-datasets = _table(
+datasets = new_table(
     "datasets",
     Column("name", Text, nullable=False),
     Column("root", LargeBinary, nullable=False, unique=True),
@@ -52,9 +52,9 @@ datasets = _table(
     Column("created_at", Double, nullable=False),
 )
 
-images = _table(
+images = new_table(
     "images",
-    _belongs_to("dataset"),
+    belongs_to("dataset"),
     Column("path", LargeBinary, nullable=False),
     Column("frame", Integer, nullable=False),
     Column("size", BigInteger, nullable=False),
@@ -70,9 +70,9 @@ images = _table(
     UniqueConstraint("dataset_id", "path", "frame"),
 )
 
-blocks = _table(
+blocks = new_table(
     "blocks",
-    _belongs_to("dataset"),
+    belongs_to("dataset"),
     Column("scope", Text, nullable=False),
     Column("name", Text, nullable=False),
     Column("part", BigInteger, nullable=False),
@@ -81,9 +81,9 @@ blocks = _table(
     UniqueConstraint("dataset_id", "scope", "name", "part"),
 )
 
-actions = _table(
+actions = new_table(
     "actions",
-    _belongs_to("dataset"),
+    belongs_to("dataset"),
     Column("user_id", Id, ForeignKey("users.id"), nullable=False),
     Column("revision", BigInteger, nullable=False),
     # The scan whose results the person was looking at.
@@ -97,9 +97,9 @@ actions = _table(
 )
 
 # A row for each scan, and for each task: other long work, which is cut into jobs in the same way.
-scans = _table(
+scans = new_table(
     "scans",
-    _belongs_to("dataset"),
+    belongs_to("dataset"),
     Column("status", Text, nullable=False),
     Column("options", JSON, nullable=False),
     Column("notes", JSON, nullable=False),
@@ -115,10 +115,10 @@ scans = _table(
     Index("ix_scans_status", "status"),
 )
 
-jobs = _table(
+jobs = new_table(
     "jobs",
-    _belongs_to("dataset"),
-    _belongs_to("scan"),
+    belongs_to("dataset"),
+    belongs_to("scan"),
     Column("kind", Text, nullable=False),
     Column("payload", JSON, nullable=False),
     Column("weight", Integer, nullable=False),
@@ -135,14 +135,14 @@ jobs = _table(
 )
 
 # What one job of a search for repairs found: pairs of an image's id and a repair's code.
-offers = _table(
+offers = new_table(
     "offers",
-    _belongs_to("scan"),
+    belongs_to("scan"),
     Column("pairs", LargeBinary, nullable=False),
     Index("ix_offers_scan_id", "scan_id"),
 )
 
-workers = _table(
+workers = new_table(
     "workers",
     Column("name", Text, nullable=False, unique=True),
     Column("kind", Text, nullable=False),
@@ -152,9 +152,9 @@ workers = _table(
 )
 
 # Why a worker cannot do a running scan's jobs.
-refusals = _table(
+refusals = new_table(
     "refusals",
-    _belongs_to("scan"),
+    belongs_to("scan"),
     Column("worker", Text, nullable=False),
     Column("reason", Text, nullable=False),
     # It only could not open a file, and will do the job after all if no other can.

@@ -12,7 +12,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-from pixsift.db.tables import Id, _belongs_to, _table
+from pixsift.db.tables import Id, belongs_to, new_table
 
 
 def _may_belong_to(table: str) -> Column[int]:
@@ -20,25 +20,25 @@ def _may_belong_to(table: str) -> Column[int]:
 
 
 # A user outlasts their account, so that the history keeps their name.
-accounts = _table(
+accounts = new_table(
     "accounts",
-    _belongs_to("user"),
+    belongs_to("user"),
     Column("is_admin", Boolean, nullable=False),
     Column("password_hash", Text),
     UniqueConstraint("user_id"),
 )
 
-grants = _table(
+grants = new_table(
     "grants",
-    _belongs_to("user"),
-    _belongs_to("dataset"),
+    belongs_to("user"),
+    belongs_to("dataset"),
     Column("role", Text, nullable=False),
     UniqueConstraint("user_id", "dataset_id"),
 )
 
-credentials = _table(
+credentials = new_table(
     "credentials",
-    _belongs_to("user"),
+    belongs_to("user"),
     # The token that a session was traded for, and ends with.
     _may_belong_to("credential"),
     Column("kind", Text, nullable=False),
@@ -49,18 +49,18 @@ credentials = _table(
 )
 
 # With a dataset, it grants a role there and its user made it. Without, it sets its user's password.
-invites = _table(
+invites = new_table(
     "invites",
-    _belongs_to("user"),
+    belongs_to("user"),
     _may_belong_to("dataset"),
     Column("role", Text),
     Column("digest", Text, nullable=False, unique=True),
     Column("expires_at", Double, nullable=False),
 )
 
-queues = _table(
+queues = new_table(
     "queues",
-    _belongs_to("dataset"),
+    belongs_to("dataset"),
     Column("name", Text, nullable=False),
     Column("kind", Text, nullable=False),
     Column("detail", JSON, nullable=False),
@@ -70,11 +70,11 @@ queues = _table(
 )
 
 # One holder for an image in the whole dataset, since queues may overlap.
-claims = _table(
+claims = new_table(
     "claims",
-    _belongs_to("dataset"),
-    _belongs_to("queue"),
-    _belongs_to("user"),
+    belongs_to("dataset"),
+    belongs_to("queue"),
+    belongs_to("user"),
     Column("image_id", BigInteger, nullable=False),
     Column("until", Double, nullable=False),
     UniqueConstraint("dataset_id", "image_id"),

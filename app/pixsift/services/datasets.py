@@ -7,6 +7,7 @@ from typing import Literal
 
 from pixsift.db import datasets, removal, scans
 from pixsift.db.datasets import Dataset, Origin
+from pixsift.db.locks import Lock
 from pixsift.db.scans import Scan
 from pixsift.errors import InvalidInputError
 from pixsift.formats.folders import require_folder
@@ -42,7 +43,7 @@ def register(workspace: Workspace, root: Path, origin: Origin, name: str | None 
     check_folder(root, workspace.settings.home)
     title = checked_name(name or shown(root.name)[:MAX_NAME].translate(_CONTROLS).strip() or "/")
     with workspace.database.write() as connection:
-        datasets.lock_roots(connection)
+        Lock.REGISTRATION.take(connection)
         known = datasets.at_root(connection, root)
         if known is None:
             return datasets.add(connection, title, root, origin)

@@ -22,6 +22,8 @@ def configure_logging(settings: Settings, level: str = "warning") -> None:
     chosen = logging.getLevelNamesMapping()[(settings.log_level or level).upper()]
     logging.basicConfig(handlers=[handler], level=max(chosen, logging.WARNING), force=True)
     logging.captureWarnings(True)
+    # It would warn of its own tidying up after an error that pixsift then explains.
+    logging.getLogger("psycopg").setLevel(logging.ERROR)
     for name in ("pixsift", "pixsift_workers"):
         logging.getLogger(name).setLevel(chosen)
 

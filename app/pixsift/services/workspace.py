@@ -9,8 +9,9 @@ from urllib.parse import unquote
 from sqlalchemy import URL, Connection, make_url
 from sqlalchemy.exc import ArgumentError
 
-from pixsift.db import accounts, schema
+from pixsift.db import schema
 from pixsift.db.database import Database
+from pixsift.db.locks import Lock
 from pixsift.errors import InvalidInputError
 from pixsift.review.snapshot import Snapshot
 from pixsift.services.home import DATABASE_NAME, prepare_home, require_local_disk
@@ -38,7 +39,7 @@ class Workspace:
     def changing_people(self) -> Iterator[Connection]:
         """A transaction on accounts, roles or tokens, which holds from the next request on."""
         with self.database.write() as connection:
-            accounts.lock(connection)
+            Lock.ACCOUNTS.take(connection)
             yield connection
         self.people.forget()
 
