@@ -12,6 +12,13 @@ export const dialog = find("#comparer");
 const zoom = new Zoom(dialog);
 const shown = () => find(".stage", dialog).dataset;
 
+/** The warp is in halves of each picture's sides, and the copy is first stretched over the frame. */
+function layOverKeeper(copy, ratio) {
+  const [[a, b, x], [c, d, y]] = JSON.parse(copy.dataset.warp);
+  const matrix = [a, c / ratio, b * ratio, d, 0, 0];
+  copy.style.setProperty("--warp", `translate(${50 * x}%, ${50 * y}%) matrix(${matrix})`);
+}
+
 export async function compare(imageId) {
   const text = await html(`${BASE}/images/${imageId}/comparison`);
   // The old pictures must never stand over the new facts, so only the same pair is morphed.
@@ -19,6 +26,7 @@ export async function compare(imageId) {
   await swap(find("#comparison"), text, samePair ? "innerMorph" : "innerHTML");
   open(dialog);
   find("h2", dialog).textContent = shown().title;
+  for (const copy of findAll("[data-warp]", dialog)) layOverKeeper(copy, shown().width / shown().height);
   zoom.show(shown().width, shown().height);
 }
 

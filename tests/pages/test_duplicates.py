@@ -1,7 +1,8 @@
 import io
 
 import numpy as np
-from PIL import Image
+import pytest
+from PIL import Image, ImageOps
 from playwright.sync_api import expect
 from skimage import data
 
@@ -129,3 +130,22 @@ def test_similar_groups_have_a_tab_of_their_own_and_all_stay(page, serve, tmp_pa
     burst.filter(has_text="burst1").click()
     press(page, "x")
     expect(burst.filter(has_text="burst1")).to_contain_text("Rejected")
+
+
+def test_flicker_lays_a_cropped_copy_where_it_was_cut_from(page, serve, tmp_path):
+    whole = photos()[3]
+    width, height = whole.size
+    part = whole.crop((0.15 * width, 0.05 * height, width, 0.9 * height))
+    save(whole, tmp_path / "cut" / "whole.jpg")
+    save(ImageOps.mirror(part), tmp_path / "cut" / "part.jpg")
+    dataset = serve(tmp_path / "cut")
+    page.goto(f"{dataset.url}/duplicates")
+    press(page, "c", "f")
+    expect(page.locator("#comparer")).to_have_attribute("data-mode", "flicker")
+    outer, inner = (
+        page.locator(f"#comparer img[alt='{name}.jpg']").bounding_box()
+        for name in ("whole", "part")
+    )
+    for start, side, share in (("x", "width", 0.15), ("y", "height", 0.05)):
+        assert (inner[start] - outer[start]) / outer[side] == pytest.approx(share, abs=0.01)
+        assert inner[side] / outer[side] == pytest.approx(0.85, abs=0.01)

@@ -3,9 +3,13 @@
 import numpy as np
 from fastapi import APIRouter, Response
 
+from pixsift.analysis.duplicates.changes import CROPPED, TILTED, describe_change
 from pixsift.errors import NotFoundError
 from pixsift.pages.frame import Ready
 from pixsift.review import tiers, views
+from pixsift.services.overlays import warp_onto_keeper
+from pixsift.services.pictures import pictures_of
+from pixsift.web.site import CurrentSite
 
 router = APIRouter(prefix="/datasets/{dataset_id}/images/{image_id}")
 
@@ -20,7 +24,7 @@ def show_facts(frame: Ready, image_id: int) -> Response:
 
 
 @router.get("/comparison")
-def show_comparison(frame: Ready, image_id: int) -> Response:
+def show_comparison(site: CurrentSite, frame: Ready, image_id: int) -> Response:
     """This copy and its keeper. For the keeper itself, its first copy."""
     snapshot, groups = frame.snapshot, frame.snapshot.groups
     row = snapshot.results.row_of(image_id)
@@ -29,12 +33,23 @@ def show_comparison(frame: Ready, image_id: int) -> Response:
     members = tiers.members_to_show(snapshot, groups, number, int(groups.sizes[number]))
     copies = members[1:]
     place = int(np.argmax(copies == row))
+    keeper, copy = views.images(snapshot, np.array([members[0], copies[place]]))
+    warp = None
+    if copy.sha256 != keeper.sha256 and (_was_moved(copy) or _was_moved(keeper)):
+        pictures = pictures_of(site.workspace, site.roots, frame.state.dataset.id)
+        warp = warp_onto_keeper(pictures, copy.id, keeper.id)
     return frame.render(
         "parts/comparison.html",
-        keeper=views.image(snapshot, int(members[0])),
-        copy=views.image(snapshot, int(copies[place])),
+        keeper=keeper,
+        copy=copy,
+        warp=warp,
         place=place + 1,
         copies=len(copies),
         previous=snapshot.results.ids[copies[place - 1]],
         next=snapshot.results.ids[copies[(place + 1) % len(copies)]],
     )
+
+
+def _was_moved(image: views.Image) -> bool:
+    changes = image.duplicate.change if image.duplicate else []
+    return any(word in changes for word in describe_change(CROPPED | TILTED))

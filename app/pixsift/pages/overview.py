@@ -32,6 +32,7 @@ def show_overview(frame: CurrentFrame) -> Response:
     return frame.render(
         "overview.html",
         summary=summary,
+        cards=sorted(summary.checks, key=lambda each: (not each.flagged, each.name != DUPLICATES)),
         found=recognised(snapshot.results),
         gutted=before_and_after(snapshot, 0).gutted_count,
         steps=next_steps(summary),

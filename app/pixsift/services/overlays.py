@@ -1,0 +1,28 @@
+"""Where a cropped or tilted copy lies on its keeper. A scan stores only that it was moved."""
+
+from contextlib import suppress
+
+import cv2
+import numpy as np
+
+from pixsift.analysis.duplicates.alignment import fit_sketches, refined
+from pixsift.analysis.duplicates.fingerprints import fingerprint
+from pixsift.errors import PixsiftError
+from pixsift.formats.images import read_picture
+from pixsift.formats.previews import THUMBNAIL_SIDE
+from pixsift.services.pictures import Pictures
+
+# Halfway from a perfect copy to an unrelated picture. Past it, the fit has gone astray.
+WORST_MISMATCH = 0.5
+
+
+def warp_onto_keeper(pictures: Pictures, copy_id: int, keeper_id: int) -> list[list[float]] | None:
+    """The affine map from the copy to the keeper, each spanning -1 to 1. None if none is found."""
+    with suppress(PixsiftError):
+        rows = map(pictures.results.row_of, (keeper_id, copy_id))
+        both = [read_picture(pictures.thumbnail(row), THUMBNAIL_SIDE) for row in rows]
+        keeper, copy = (cv2.cvtColor(each.working, cv2.COLOR_RGB2GRAY) for each in both)
+        fit = refined(keeper, copy, fit_sketches(*fingerprint(both)["sketch"]).warp)
+        if fit.mismatch < WORST_MISMATCH:
+            return [[float(value) for value in row] for row in np.linalg.inv(fit.warp)[:2]]
+    return None
