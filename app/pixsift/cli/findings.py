@@ -26,7 +26,7 @@ def print_findings(export: Export, gates: list[Outcome], output: Output | None) 
     if labels := _labels(export):
         print(printable(labels))
     print()
-    if sampled := estimate(export.snapshot, scan):
+    if sampled := estimate(export.snapshot):
         print_estimate(sampled)
         lines = [f"The sample's summary and report are in {output.folder}"] if output else []
     else:
@@ -39,7 +39,7 @@ def print_findings(export: Export, gates: list[Outcome], output: Output | None) 
 
 
 def print_json(export: Export, gates: list[Outcome], output: Output | None) -> None:
-    sampled = estimate(export.snapshot, export.scan)
+    sampled = estimate(export.snapshot)
     document = {
         "dataset_id": export.dataset.id,
         "folder": str(export.dataset.root),

@@ -34,7 +34,7 @@ class ScanResult:
     @property
     def estimate(self) -> Estimate | None:
         """What a sample says of the whole dataset. None after a full scan."""
-        return estimate(self._snapshot, self._export.scan)
+        return estimate(self._snapshot)
 
     @property
     def kept_paths(self) -> list[Path]:

@@ -16,7 +16,6 @@ from pixsift.analysis.sampling import (
 )
 from pixsift.db import scans
 from pixsift.db.datasets import Dataset
-from pixsift.db.scans import Scan
 from pixsift.errors import ConflictError
 from pixsift.review.results import Mask
 from pixsift.review.snapshot import Snapshot
@@ -63,7 +62,7 @@ def require_complete(snapshot: Snapshot) -> None:
         )
 
 
-def estimate(snapshot: Snapshot, _scan: Scan | None = None) -> Estimate | None:
+def estimate(snapshot: Snapshot) -> Estimate | None:
     """None when the results cover the whole dataset."""
     if not (sample := snapshot.results.notes.get("sample")):
         return None
