@@ -96,6 +96,21 @@ def test_an_excluded_link_and_its_target_both_go_and_come_back(root):
     assert contents(root) == FILES | {"z.jpg": b"same"} and (root / "z.jpg").is_symlink()
 
 
+@pytest.mark.parametrize("action", ["move", "delete"])
+def test_a_folder_that_is_only_linked_loses_nothing_unless_that_is_asked_for(root, action):
+    shared = (root / "in").rename(root.with_name("shared"))
+    (root / "in").symlink_to(shared)
+    script = script_for(root, COPY)
+    refused = run(script, action)
+    assert refused.returncode == 1 and "outside the dataset" in refused.stderr
+    assert set(contents(shared)) == {"copy.jpg", "copy.txt"}
+    assert run(script, action, "--linked-folders").returncode == 0 and not contents(shared)
+
+
+def test_a_long_script_comes_in_a_few_large_pieces(root):
+    assert len(list(quarantine_script(root, 0, [COPY] * 5000))) < 10
+
+
 def test_restoring_never_overwrites(root):
     run(script := script_for(root, COPY), "move")
     (root / "in/copy.jpg").write_bytes(b"new")

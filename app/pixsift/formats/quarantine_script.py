@@ -19,6 +19,7 @@ import os
 import shutil
 import sys
 from collections import defaultdict
+from os.path import lexists as exists
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,10 +41,6 @@ class Removal(NamedTuple):
 
 class SkipError(Exception):
     pass
-
-
-def exists(path: Path) -> bool:
-    return os.path.lexists(path)
 
 
 def sha256_of(path: Path) -> str:
@@ -127,9 +124,10 @@ def copy(source: Path, target: Path) -> None:
 
 
 class Run:
-    def __init__(self, root: Path, store: Path, scanned_ns: int, plan: list[Removal]) -> None:
-        self.root, self.store, self.scanned_ns = root, store, scanned_ns
-        self.links = links_by_target(root)
+    def __init__(self, options: argparse.Namespace, scanned_ns: int, plan: list[Removal]) -> None:
+        self.root, self.store, self.scanned_ns = options.root, options.quarantine, scanned_ns
+        self.linked_folders = options.linked_folders
+        self.links = links_by_target(self.root)
         self.excluded = {removal.path for removal in plan}
         self.gone: set[Path] = set()
         self.owners = defaultdict(list)
@@ -185,7 +183,11 @@ class Run:
         for path in companions:
             self.check_unchanged(self.root / path, "")
         for path in (*companions, removal.path):
-            for link in filter(self.is_present, self.links.get(location(self.root / path), [])):
+            place = location(self.root / path)
+            # Other datasets may share a folder that this one only links to.
+            if not (self.linked_folders or place.is_relative_to(self.root)):
+                raise SkipError(f"{str(place)!r} is outside the dataset. See --linked-folders")
+            for link in filter(self.is_present, self.links.get(place, [])):
                 raise SkipError(f"the link {str(link)!r} stays and leads to {path!r}")
         return [*companions, removal.path]
 
@@ -218,7 +220,7 @@ class Run:
             raise SkipError(f"its keeper {removal.keeper!r} is only a link to it")
 
 
-def parse_arguments(root: str) -> tuple[str, Path, Path]:
+def parse_arguments(root: str) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -226,22 +228,24 @@ def parse_arguments(root: str) -> tuple[str, Path, Path]:
     parser.add_argument("action", nargs="?", choices=actions, default="show")
     parser.add_argument("--root", type=Path, default=root, help="the dataset, if it has moved")
     parser.add_argument("--quarantine", type=Path, help="by default ROOT-quarantine, beside it")
-    arguments = parser.parse_args()
-    folder = arguments.root.resolve()
-    store = (arguments.quarantine or Path(f"{folder}-quarantine")).resolve()
+    parser.add_argument("--linked-folders", action="store_true", help="take files from them too")
+    options = parser.parse_args()
+    folder = options.root = options.root.resolve()
+    store = options.quarantine = (options.quarantine or Path(f"{folder}-quarantine")).resolve()
     if not folder.is_dir():
         parser.error(f"{folder} is not a folder. Name the dataset with --root.")
     if store.is_relative_to(folder) or folder.is_relative_to(store):
         parser.error(f"{store} overlaps the dataset. Name another folder with --quarantine.")
-    return arguments.action, folder, store
+    return options
 
 
 def main() -> int:
     (root, scanned_ns), *rows = map(json.loads, PLAN)
-    action, root, store = parse_arguments(root)
+    options = parse_arguments(root)
+    action, root, store = options.action, options.root, options.quarantine
     # Links go before the files that they lead to.
     plan = sorted((Removal(*row) for row in rows), key=lambda one: -len(chain(root / one.path)))
-    act = getattr(Run(root, store, scanned_ns, plan), action)
+    act = getattr(Run(options, scanned_ns, plan), action)
     done = skipped = 0
     for removal in plan:
         try:
