@@ -8,7 +8,8 @@ import pytest
 
 from pixsift.errors import ConflictError, InvalidInputError, UnavailableError
 from pixsift.formats.folders import list_folder
-from pixsift.formats.output import MARKER, OutputFolder, check_output
+from pixsift.formats.marker import MARKER
+from pixsift.formats.output import OutputFolder, check_output
 
 ODD = os.fsdecode(b"cats/caf\xe9\n.jpg")
 NAMES = ["manifest.csv", "to_review"]
@@ -67,6 +68,16 @@ def test_a_second_run_leaves_nothing_stale_and_the_originals_whole(out, source, 
     assert not (out / "auto_cleaned").exists()
     assert not (out / "to_review/dark").exists()
     assert contents(source) == originals
+
+
+def test_links_that_are_still_right_are_left_alone_and_stay_on_record(out, source, tmp_path):
+    export(out, source)
+    os.link(out / "to_review/dark/a.jpg", tmp_path / "witness", follow_symlinks=False)
+    export(out, source)
+    assert (out / "to_review/dark/a.jpg").lstat().st_nlink == 2
+    assert contents(out) == exported("dark")
+    export(out, source, "blurry")
+    assert contents(out) == exported("blurry")
 
 
 def test_empty_mirrors_do_not_pile_up(out, source):

@@ -34,6 +34,18 @@ def test_masked_entries_are_empty(value, text):
     assert rows({"x": np.ma.array([value], mask=True)}) == [["x"], [""]]
 
 
+@given(st.lists(st.floats(width=32, allow_nan=False, allow_infinity=False), min_size=1))
+def test_a_float_of_any_size_comes_back_to_six_digits(values):
+    written = [float(cell) for (cell,) in rows({"x": np.array(values, np.float32)})[1:]]
+    assert written == pytest.approx(values, rel=5.1e-6, abs=0)
+
+
+def test_floats_are_short():
+    floats = np.array([0, 1, 0.001, 2 / 3, 123456789, -0.00123456789], np.float32)
+    expected = ["x", "0.0", "1.0", "0.001", "0.666667", "123457000.0", "-0.00123457"]
+    assert [cell for (cell,) in rows({"x": floats})] == expected
+
+
 def test_a_table_without_rows_has_its_header():
     assert rows({"path": [], "score": np.array([])}) == [["path", "score"]]
 

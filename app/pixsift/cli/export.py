@@ -68,7 +68,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _write(export: "Export", format: str, table: str, out: Path | None) -> None:
-    from pixsift.formats.output import write_new_file
+    from pixsift.formats.writing import write_new_file
     from pixsift.services.exports import write_folder
 
     if out is None:

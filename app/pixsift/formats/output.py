@@ -7,26 +7,17 @@ does the earlier output go and the new output move in.
 import errno
 import os
 import shutil
-import sys
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-from pixsift.errors import ConflictError, InvalidInputError, UnavailableError
-from pixsift.formats.marker import MARKER, STAGE, write_marker
-from pixsift.formats.ownership import checked, in_the_way, remove, replaceable, stamps_of, top_of
-
-__all__ = ["MARKER", "FolderSink", "OutputFolder", "check_output", "write_new_file"]
-
-REMEDIES: dict[int | None, str] = {
-    errno.ENOSPC: "Free some space",
-    errno.EDQUOT: "Free some space",
-    errno.EPERM: "If its disk cannot hold links, ask for copies",
-    errno.EOPNOTSUPP: "If its disk cannot hold links, ask for copies",
-}
+from pixsift.errors import UnavailableError
+from pixsift.formats.marker import MARKER, STAGE, Stamps, write_marker
+from pixsift.formats.ownership import checked, link_stamp, remove, replaceable, stamps_of, top_of
+from pixsift.formats.writing import check_writable, held_stage, write_through, writing_to
 
 
 def check_output(folder: Path, names: Iterable[str], source: Path | None = None) -> None:
@@ -34,28 +25,9 @@ def check_output(folder: Path, names: Iterable[str], source: Path | None = None)
 
     `source` is the scanned folder, which must not be among what is replaced.
     """
-    with _writing_to(folder):
-        _check_writable(folder)
+    with writing_to(folder):
+        check_writable(folder)
         replaceable(folder, names, [source] if source else [])
-
-
-def write_new_file(path: Path, chunks: Iterable[bytes]) -> None:
-    """The file appears whole or not at all, and never in the place of another."""
-
-    def require_free() -> None:
-        if os.path.lexists(path):
-            raise InvalidInputError(f"{path} exists already. Remove it, or choose another name.")
-
-    require_free()
-    draft = path.with_name(f"{STAGE}-{os.urandom(4).hex()}")
-    with _writing_to(path.parent):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            _write_through(draft, chunks)
-            require_free()
-            draft.rename(path)
-        finally:
-            draft.unlink(missing_ok=True)
 
 
 class OutputFolder:
@@ -66,11 +38,12 @@ class OutputFolder:
         self._new = folder / STAGE / "new"
         self._sources = [source] if source else []
         self._names: list[str] = []
+        self._links: dict[str, str] = {}  # made at the end, unless they are all there already
 
     def __enter__(self) -> Self:
-        with _writing_to(self.folder), ExitStack() as stack:
-            _check_writable(self.folder)
-            stack.enter_context(_stage(self.folder))
+        with writing_to(self.folder), ExitStack() as stack:
+            check_writable(self.folder)
+            stack.enter_context(held_stage(self.folder))
             shutil.rmtree(self._new, ignore_errors=True)
             self._new.mkdir()
             self._held = stack.pop_all()
@@ -82,47 +55,59 @@ class OutputFolder:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        with _writing_to(self.folder), self._held:
+        with writing_to(self.folder), self._held:
             if error is None:
                 self._publish()
 
     def write(self, name: str, chunks: Iterable[bytes]) -> None:
-        with _writing_to(self.folder):
+        """Only files at the top wait for the disk: below it, there may be a million frames."""
+        with writing_to(self.folder):
             target = self._staged(name)
             target.parent.mkdir(parents=True, exist_ok=True)
-            _write_through(target, chunks)
+            write_through(target, chunks, durable="/" not in name)
 
     def mirror(self, name: str, source: Path, paths: Iterable[str], copy: bool) -> None:
         """A folder of links to `paths` under `source`, or of copies, in the same structure."""
         self._sources.append(source)
-        place = _copy if copy else os.symlink
-        with _writing_to(self.folder):
-            origin, target = source.resolve(), self._staged(name) if name else self._new
-            target.mkdir(parents=True, exist_ok=True)
-            made = {""}
-            for path in paths:
-                parent = checked(path).rpartition("/")[0]
-                if not name and (not parent or parent not in made):
-                    self._names.append(top_of(path))
-                if parent not in made:
-                    (target / parent).mkdir(parents=True, exist_ok=True)
-                    made.add(parent)
-                place(f"{origin}/{path}", f"{target}/{path}")
+        with writing_to(self.folder):
+            origin = source.resolve()
+            self._staged(name).mkdir(parents=True, exist_ok=True)
+            originals = {f"{name}/{checked(path)}": f"{origin}/{path}" for path in paths}
+            if copy:
+                self._place(_copy, originals)
+            else:
+                self._links |= originals
 
-    def sink(self, name: str = "", copy: bool = False) -> "FolderSink":
-        """One tree of written files and of links or copies: the subfolder `name`, or the top."""
+    def sink(self, name: str, copy: bool = False) -> "FolderSink":
+        """One tree of written files and of links or copies: the subfolder `name`."""
         return FolderSink(self, name, copy)
 
     def _staged(self, name: str) -> Path:
         self._names.append(checked(name))
         return self._new / name
 
+    def _place(self, make: Callable[[str, str], None], originals: Mapping[str, str]) -> None:
+        for parent in {path.rpartition("/")[0] for path in originals}:
+            (self._new / parent).mkdir(parents=True, exist_ok=True)
+        for path, original in originals.items():
+            make(original, f"{self._new}/{path}")
+
+    def _standing_links(self) -> Stamps:
+        """The earlier output's folders of links, if they are just those that are wanted now."""
+        tops = set(map(top_of, self._links))
+        links = {path: link_stamp(original) for path, original in self._links.items()}
+        wanted = stamps_of(self._new, tops) | links
+        return wanted if stamps_of(self.folder, tops) == wanted else {}
+
     def _publish(self) -> None:
         """The marker is right at every step, so the next run can clear up after a kill."""
+        if not (standing := self._standing_links()):
+            self._place(os.symlink, self._links)
+        left_alone = set(map(top_of, standing))
         earlier = replaceable(self.folder, self._names, self._sources)
-        tops = list(dict.fromkeys(map(top_of, self._names)))
-        stamps = stamps_of(self._new, set(tops))
-        remove(earlier)
+        tops = [top for top in dict.fromkeys(map(top_of, self._names)) if top not in left_alone]
+        stamps = stamps_of(self._new, set(tops)) | standing
+        remove([entry for path, entry in earlier.items() if top_of(path) not in left_alone])
         write_marker(self.folder, stamps, draft=self._new / MARKER)
         for top in sorted(tops, key=lambda top: (self._new / top).is_file()):
             _move(self._new / top, self.folder / top)
@@ -135,66 +120,10 @@ class FolderSink:
     copy: bool
 
     def write(self, name: str, chunks: Iterable[bytes]) -> None:
-        self.output.write(f"{self.name}/{name}" if self.name else name, chunks)
+        self.output.write(f"{self.name}/{name}", chunks)
 
     def place(self, source: Path, paths: Iterable[str]) -> None:
         self.output.mirror(self.name, source, paths, self.copy)
-
-
-@contextmanager
-def _writing_to(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        remedy = REMEDIES.get(error.errno, "Check the folder and its disk")
-        raise UnavailableError(
-            f"Cannot write to {folder}: {error.strerror}. {remedy}, or choose another folder."
-        ) from error
-
-
-def _write_through(path: Path, chunks: Iterable[bytes]) -> None:
-    with path.open("xb") as file:
-        file.writelines(chunks)
-        file.flush()
-        os.fsync(file.fileno())
-
-
-def _check_writable(folder: Path) -> None:
-    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
-    if not nearest.is_dir():
-        raise InvalidInputError(f"{nearest} is not a folder. Choose another output folder.")
-    if not os.access(nearest, os.W_OK | os.X_OK):
-        raise UnavailableError(f"{nearest} is not writable. Choose another output folder.")
-
-
-@contextmanager
-def _stage(folder: Path) -> Iterator[None]:
-    """Hold the stage against other runs, and remove it afterwards."""
-    stage = folder / STAGE
-    if stage.is_symlink() or (stage / "lock").is_symlink():
-        raise in_the_way(stage, "was not written by pixsift")
-    stage.mkdir(parents=True, exist_ok=True)
-    with (stage / "lock").open("a") as lock:
-        if _is_held_elsewhere(lock.fileno()):
-            raise ConflictError(
-                f"Another run is writing to {folder}. Wait for it, or choose another folder."
-            )
-        try:
-            yield
-        finally:
-            shutil.rmtree(stage, ignore_errors=True)
-
-
-def _is_held_elsewhere(lock: int) -> bool:
-    """Take the lock if it is free. It ends with the process, however that ends."""
-    if sys.platform != "win32":
-        import fcntl
-
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError as error:  # Any other error means a file system that has no locks.
-            return isinstance(error, BlockingIOError)
-    return False
 
 
 def _move(new: Path, place: Path) -> None:

@@ -11,18 +11,18 @@ from pixsift.formats.marker import MARKER, Stamps, is_litter, read_marker
 Entry = os.DirEntry[str]
 
 
-def replaceable(folder: Path, names: Iterable[str], sources: Iterable[Path]) -> list[Entry]:
+def replaceable(folder: Path, names: Iterable[str], sources: Iterable[Path]) -> dict[str, Entry]:
     """What has to go before `names` are written: all of the earlier output, if it is unchanged."""
     stamps = _own_files(folder)
     tops = {top_of(checked(name)) for name in names} | set(map(top_of, stamps))
     _check_sources(folder, tops, sources)
     if not folder.exists():
-        return []
+        return {}
     # Where letter case is ignored, a file can be in the way under another spelling.
     for top in tops - {path.name for path in folder.iterdir()}:
         if os.path.lexists(folder / top):
             raise in_the_way(folder / top, "was not written by pixsift")
-    entries = []
+    entries = {}
     for path, entry in _walk(folder, tops):
         if _is_file(entry) and path not in stamps:
             if is_litter(entry.name):
@@ -30,7 +30,7 @@ def replaceable(folder: Path, names: Iterable[str], sources: Iterable[Path]) -> 
             raise in_the_way(folder / path, "was not written by pixsift")
         if _is_file(entry) and _stamp(entry) != stamps[path]:
             raise in_the_way(folder / path, "has changed since pixsift wrote it")
-        entries.append(entry)
+        entries[path] = entry
     return entries
 
 
@@ -38,6 +38,10 @@ def stamps_of(folder: Path, tops: set[str]) -> Stamps:
     """A folder at the top is on record too, since it may hold no file."""
     stamps = {path: _stamp(entry) for path, entry in _walk(folder, tops) if _is_file(entry)}
     return stamps | {f"{top}/": "folder" for top in tops if (folder / top).is_dir()}
+
+
+def link_stamp(target: str) -> str:
+    return f"link to {target}"
 
 
 def remove(entries: list[Entry]) -> None:
@@ -75,7 +79,7 @@ def _check_sources(folder: Path, tops: set[str], sources: Iterable[Path]) -> Non
 
 def _stamp(entry: Entry) -> str:
     if entry.is_symlink():
-        return f"link to {os.readlink(entry)}"  # noqa: PTH115 - no Path for each of a million
+        return link_stamp(os.readlink(entry))  # noqa: PTH115 - no Path for each of a million
     status = entry.stat()
     return f"{status.st_size} bytes at {status.st_mtime_ns}"
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from pixsift.errors import ForbiddenError, InvalidInputError, UnavailableError
-from pixsift.formats.folders import is_inside
 from pixsift.formats.ownership import checked
+from pixsift.formats.real_paths import real_folder
 
 CHUNK_BYTES = 2**20
 
@@ -34,7 +34,8 @@ class ZipSink:
     def __init__(
         self, allowed: Sequence[Path] | None = None, last_check: Callable[[], None] = lambda: None
     ) -> None:
-        self._allowed, self._last_check = allowed, last_check
+        self._roots = None if allowed is None else tuple(map(real_folder, allowed))
+        self._last_check = last_check
         self._prefix = ""
         self._entries: list[tuple[str, str, Path | Iterable[bytes]]] = []
 
@@ -71,7 +72,7 @@ class ZipSink:
             info.compress_type, info.external_attr = zipfile.ZIP_DEFLATED, 0o100644 << 16
             return info, content
         path = content / original
-        if self._allowed is not None and not is_inside(path, self._allowed):
+        if self._roots is not None and not real_folder(path).startswith(self._roots):
             raise ForbiddenError(f"{path} leads outside the allowed folders. Scan again.")
         if not path.is_file():
             raise UnavailableError(f"Cannot copy {path}: it is gone. Scan the folder again.")

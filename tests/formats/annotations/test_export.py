@@ -29,14 +29,14 @@ def export(request, tmp_path):
         found, out = read_annotations(root, list_folder(root)), tmp_path / "out"
         before, kept = contents(root), keep(found.paths)
         if request.param == "zip":
-            write_dataset(sink := ZipSink(), root, found, kept)
+            write_dataset((sink := ZipSink()).sink("set"), root, found, kept)
             zipfile.ZipFile(io.BytesIO(b"".join(sink))).extractall(out)
         else:
-            for name in ("earlier", ""):
+            for name in ("earlier", "set"):
                 with OutputFolder(out, root) as folder:
                     write_dataset(folder.sink(name, request.param == "copies"), root, found, kept)
         assert contents(root) == before
-        return out
+        return out / "set"
 
     return run
 
@@ -139,7 +139,7 @@ def test_a_document_that_broke_after_the_scan_stops_the_export(tmp_path):
     found = read(root := tmp_path / "set", "a.jpg", {"x.json": COCO})
     (root / "x.json").write_text("{")
     with pytest.raises(ConflictError, match=r"x\.json"), OutputFolder(tmp_path / "out") as folder:
-        write_dataset(folder.sink(), root, found, ["a.jpg"])
+        write_dataset(folder.sink("set"), root, found, ["a.jpg"])
     assert contents(tmp_path / "out") == {}
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from pixsift.errors import ConflictError, ForbiddenError, UnreadableImageError
-from pixsift.formats.folders import is_inside
+from pixsift.formats.real_paths import is_inside
 from pixsift.formats.sinks import Sink
 from pixsift.review.results import Rows, shown
 from pixsift.review.tables import paths_of
