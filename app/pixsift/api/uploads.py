@@ -12,7 +12,8 @@ from pixsift.api.datasets import Dataset, Name, described
 from pixsift.api.schemas import Body
 from pixsift.errors import InvalidInputError
 from pixsift.formats.archives import ARCHIVE_EXTENSIONS
-from pixsift.formats.folders import MEDIA_EXTENSIONS, PASSED_OVER, TEXT_EXTENSIONS
+from pixsift.formats.extensions import MEDIA_EXTENSIONS, TEXT_EXTENSIONS
+from pixsift.formats.folders import PASSED_OVER
 from pixsift.services import uploads
 from pixsift.services.uploads import Incoming
 from pixsift.web.site import CurrentDataset, CurrentPerson, CurrentSite

@@ -1,33 +1,39 @@
 """Which files of a folder are the dataset's images."""
 
-import fnmatch
 import os
 import re
 import stat
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from heapq import heappop, heappush
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
 from pixsift.errors import UnavailableError
+from pixsift.formats.extensions import (
+    IMAGE_EXTENSIONS,
+    MEDIA_EXTENSIONS,
+    TEXT_EXTENSIONS,
+    extension_of,
+    is_video,
+)
+from pixsift.formats.globs import Globs
 from pixsift.formats.marker import MARKER, STAGE, is_litter, read_marker
+from pixsift.formats.real_paths import Fence, is_inside, real_folder
 
-IMAGE_EXTENSIONS = frozenset(
-    {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".tif", ".tiff"}
-    | {".bmp", ".gif", ".avif", ".avifs", ".heic", ".heif", ".hif", ".jp2", ".j2k", ".ico"}
-    | {".pbm", ".pgm", ".ppm", ".pnm"}
-)
-VIDEO_EXTENSIONS = frozenset(
-    {".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".mts", ".m2ts"}
-    | {".wmv", ".flv", ".ogv"}
-)
-TEXT_EXTENSIONS = frozenset(
-    {".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".txt", ".names", ".xml", ".csv", ".tsv"}
-)
-MEDIA_EXTENSIONS = IMAGE_EXTENSIONS | VIDEO_EXTENSIONS
+__all__ = [
+    "MEDIA_EXTENSIONS",
+    "PASSED_OVER",
+    "ListedFile",
+    "Listing",
+    "is_inside",
+    "is_video",
+    "list_folder",
+    "require_folder",
+]
+
 # What version control, Python, archivers, file servers and desktops keep beside the data.
 PASSED_OVER = frozenset(
     {".git", ".hg", ".svn", ".dvc", ".cache", ".ipynb_checkpoints", "__pycache__", ".venv"}
@@ -77,31 +83,13 @@ def list_folder(
     An export that is itself the root is a dataset like any other. So are the folders that a scan
     wrote there, unless they lie beside other images.
     """
-    globs = _Globs(include), _Globs(exclude)
-    listing = _listed(root, _Walk(root, allowed, *globs, hides_scan_output=True), not include)
+    require_folder(root)
+    rules = real_folder(root), None if allowed is None else Fence(allowed)
+    globs = Globs(include), Globs(exclude)
+    listing = _Walk(*rules, *globs, hides_scan_output=True).run()
     if listing.files or listing.videos or not (root / MARKER).exists():
         return listing
-    return _listed(root, _Walk(root, allowed, *globs, hides_scan_output=False), not include)
-
-
-def _listed(root: Path, walk: "_Walk", is_included: bool) -> Listing:
-    try:
-        walk.read(_Folder(False, "", _real_folder(root), is_included, frozenset()))
-    except OSError as error:
-        raise UnavailableError(_root_problem(root, error)) from error
-    unlisted = []
-    while walk.pending:
-        folder = heappop(walk.pending)
-        try:
-            walk.read(folder)
-        except OSError:
-            unlisted.append(folder.prefix.removesuffix("/"))
-    skipped, videos, texts = dict(walk.skipped.most_common()), walk.videos, walk.texts
-    return Listing(sorted(walk.files), skipped, sorted(unlisted), sorted(videos), sorted(texts))
-
-
-def is_video(path: str) -> bool:
-    return _extension(path) in VIDEO_EXTENSIONS
+    return _Walk(*rules, *globs, hides_scan_output=False).run()
 
 
 def require_folder(root: Path) -> None:
@@ -109,12 +97,7 @@ def require_folder(root: Path) -> None:
     try:
         os.scandir(root).close()
     except OSError as error:
-        raise UnavailableError(_root_problem(root, error)) from error
-
-
-def is_inside(path: Path, roots: Sequence[Path]) -> bool:
-    """Whether the path, with its links resolved, is one of the roots or below one."""
-    return _real_folder(path).startswith(tuple(map(_real_folder, roots)))
+        raise UnavailableError(_root_problem(root, error)) from None
 
 
 class _Folder(NamedTuple):
@@ -127,44 +110,41 @@ class _Folder(NamedTuple):
     own_output: Collection[str]
 
 
-class _Globs:
-    """Shell patterns, each tried on a file's or folder's name and on its relative path."""
-
-    def __init__(self, patterns: Sequence[str]) -> None:
-        bare = [pattern.removeprefix("./").strip("/") for pattern in patterns]
-        forms = {form for pattern in bare for form in (pattern, pattern.replace("**/", ""))}
-        self._pattern = re.compile("|".join(map(fnmatch.translate, forms))) if forms else None
-
-    def match(self, path: str, name: str) -> bool:
-        if self._pattern is None:
-            return False
-        return bool(self._pattern.match(path) or self._pattern.match(name))
-
-
 class _Walk:
     def __init__(
         self,
-        root: Path,
-        allowed: Sequence[Path] | None,
-        include: _Globs,
-        exclude: _Globs,
+        root: str,
+        fence: Fence | None,
+        include: Globs,
+        exclude: Globs,
         hides_scan_output: bool,
     ) -> None:
-        self._hides_scan_output = hides_scan_output
-        self.files: list[ListedFile] = []
-        self.videos: list[ListedFile] = []
-        self.texts: list[ListedFile] = []
-        self.skipped: Counter[str] = Counter()
-        self.pending: list[_Folder] = []
-        self._allowed = None if allowed is None else tuple(map(_real_folder, allowed))
+        self._root, self._fence = root, fence
         self._include, self._exclude = include, exclude
-        self._root = _real_folder(root)
+        self._hides_scan_output = hides_scan_output
+        self._files: list[ListedFile] = []
+        self._videos: list[ListedFile] = []
+        self._texts: list[ListedFile] = []
+        self._skipped: Counter[str] = Counter()
+        self._pending = [_Folder(False, "", root, not include, frozenset())]
         self._seen: set[str] = set()
-        self._real_parent = cache(_real_folder)
 
-    def read(self, folder: _Folder) -> None:
+    def run(self) -> Listing:
+        unlisted = []
+        while self._pending:
+            folder = heappop(self._pending)
+            try:
+                self._read(folder)
+            except OSError:
+                unlisted.append(folder.prefix.removesuffix("/"))
+        for files in (self._files, self._videos, self._texts):
+            files.sort(key=itemgetter(0))
+        skipped = dict(self._skipped.most_common())
+        return Listing(self._files, skipped, sorted(unlisted), self._videos, self._texts)
+
+    def _read(self, folder: _Folder) -> None:
         if folder.real in self._seen:
-            self.skipped["folder that is already listed"] += 1
+            self._skipped["folder that is already listed"] += 1
             return
         self._seen.add(folder.real)
         with os.scandir(folder.real) as scan:
@@ -181,42 +161,42 @@ class _Walk:
                 continue
             add = self._add_folder if _is_folder(entry) else self._add_file
             if reason := add(folder, entry, path):
-                self.skipped[reason] += 1
+                self._skipped[reason] += 1
 
     def _add_folder(self, parent: _Folder, entry: os.DirEntry[str], path: str) -> str | None:
         """Returns the reason if the folder is skipped."""
         if self._exclude.match(path, entry.name):
             return "excluded folder"
         is_link = entry.is_symlink()
-        real = _real_folder(entry.path) if is_link else entry.path + os.sep
+        real = real_folder(entry.path) if is_link else entry.path + os.sep
         if is_link and (parent.real.startswith(real) or self._root.startswith(real)):
             return "link loop"
-        if is_link and self._leads_outside(entry):
+        if is_link and self._fence and self._fence.is_crossed_by(entry.path):
             return LINK_OUTSIDE
         is_included = parent.is_included or self._include.match(path, entry.name)
         is_link = is_link or parent.is_link
-        heappush(self.pending, _Folder(is_link, f"{path}/", real, is_included, parent.own_output))
+        heappush(self._pending, _Folder(is_link, f"{path}/", real, is_included, parent.own_output))
         return None
 
     def _add_file(self, parent: _Folder, entry: os.DirEntry[str], path: str) -> str | None:
         """Returns the extension or the reason if the file is skipped."""
         name = entry.name
-        extension = _extension(name)
+        extension = extension_of(name)
         if extension not in MEDIA_EXTENSIONS:
             if extension in TEXT_EXTENSIONS and not self._exclude.match(path, name):
-                return self._list(self.texts, parent, entry, path) or extension
+                return self._list(self._texts, parent, entry, path) or extension
             return extension if PLAIN_EXTENSION.fullmatch(extension) else "no known extension"
         is_included = parent.is_included or self._include.match(path, name)
         if not is_included or self._exclude.match(path, name):
             return "excluded file"
-        files = self.files if extension in IMAGE_EXTENSIONS else self.videos
+        files = self._files if extension in IMAGE_EXTENSIONS else self._videos
         return self._list(files, parent, entry, path)
 
     def _list(
         self, files: list[ListedFile], parent: _Folder, entry: os.DirEntry[str], path: str
     ) -> str | None:
         is_link = entry.is_symlink()
-        if is_link and self._leads_outside(entry):
+        if is_link and self._fence and self._fence.is_crossed_by(entry.path):
             return LINK_OUTSIDE
         is_link = is_link or parent.is_link
         try:
@@ -229,21 +209,6 @@ class _Walk:
             return "not a regular file"
         files.append(ListedFile(path, status.st_size, status.st_mtime_ns, is_link))
         return None
-
-    def _leads_outside(self, link: os.DirEntry[str]) -> bool:
-        """Links mostly point into a few folders, so each of those is resolved only once."""
-        if self._allowed is None:
-            return False
-        target = os.path.join(os.path.dirname(link), os.readlink(link))  # noqa: PTH115, PTH118, PTH120
-        parent, name = os.path.split(target)
-        if name in ("", ".", "..") or os.path.islink(target):  # noqa: PTH114
-            return not _real_folder(target).startswith(self._allowed)
-        return not f"{self._real_parent(parent)}{name}{os.sep}".startswith(self._allowed)
-
-
-def _real_folder(path: Path | str) -> str:
-    """The path without links, ending in a separator so that a prefix is a parent."""
-    return os.path.realpath(path).rstrip(os.sep) + os.sep
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:
@@ -264,13 +229,9 @@ def _written_by_pixsift(folder: _Folder) -> set[str] | None:
 
 def _is_export(written: Collection[str]) -> bool:
     return any(
-        _extension(path) in MEDIA_EXTENSIONS and not path.startswith(SCAN_FOLDERS)
+        extension_of(path) in MEDIA_EXTENSIONS and not path.startswith(SCAN_FOLDERS)
         for path in written
     )
-
-
-def _extension(path: str) -> str:
-    return path[path.rfind(".") :].lower()
 
 
 def _root_problem(root: Path, error: OSError) -> str:
