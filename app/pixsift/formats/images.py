@@ -15,7 +15,7 @@ from pixsift.formats.depth import common_white
 from pixsift.formats.frames import first_frame
 from pixsift.formats.jpeg import ordinary_header, read_jpeg
 from pixsift.formats.limits import TOO_MANY_PIXELS, check_bytes
-from pixsift.formats.raster import TURNS, render
+from pixsift.formats.raster import TURNS, render, swaps_sides
 from pixsift.picture import WORKING_SIDE, Picture
 
 __all__ = [
@@ -97,7 +97,7 @@ def read_shape(data: bytes) -> tuple[int, int, int]:
             picture = read_picture(data)
             return picture.width, picture.height, 1
         (width, height), turn = image.size, orientation(image)
-        if format == "TIFF" and turn in TURNS and TURNS[turn][0]:
+        if format == "TIFF" and swaps_sides(turn):
             width, height = height, width  # Pillow gives a TIFF's upright size.
     return width, height, turn if isinstance(turn, int) and turn in TURNS else 1
 

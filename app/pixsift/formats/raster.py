@@ -60,6 +60,10 @@ def reduction(width: int, height: int, longest: int | None) -> int:
     return next(factor for factor in REDUCTIONS if factor <= room)
 
 
+def swaps_sides(orientation: object) -> bool:
+    return orientation in TURNS and TURNS[orientation][0]
+
+
 def upright(
     pixels: Pixels, width: int, height: int, orientation: object, closeup: Pixels | None = None
 ) -> Picture:
@@ -75,17 +79,23 @@ def upright(
 
 def render(raster: Raster, longest: int | None) -> Picture:
     factor = reduction(raster.width, raster.height, longest)
-    pixels = None
-    for top, bottom in bands(raster.width, raster.height):
-        band = _reduced(raster.band(top, bottom), factor)
-        if pixels is None:
-            pixels = np.empty((-(-raster.height // factor), *band.shape[1:]), np.uint8)
-        pixels[top // factor :][: len(band)] = band
-    assert pixels is not None
+    pixels = _joined(raster, factor)
     if pixels.shape[2] == 4:
         pixels = _on_ground(pixels)
     closeup = _closeup(raster) if factor > CLOSEUP_REDUCTION else None
     return upright(pixels, raster.width, raster.height, raster.orientation, closeup)
+
+
+def _joined(raster: Raster, factor: int) -> Pixels:
+    first, *others = bands(raster.width, raster.height)
+    band = _reduced(raster.band(*first), factor)
+    if not others:
+        return band
+    pixels = np.empty((-(-raster.height // factor), *band.shape[1:]), np.uint8)
+    pixels[: len(band)] = band
+    for top, bottom in others:
+        pixels[top // factor : -(-bottom // factor)] = _reduced(raster.band(top, bottom), factor)
+    return pixels
 
 
 def _closeup(raster: Raster) -> Pixels:

@@ -164,6 +164,7 @@ def test_a_missing_image_is_not_taken_for_its_namesake(tmp_path):
         ("a.xml", VOC[:-5], "a.xml, line 4: not valid XML"),
         ("a.xml", VOC.replace(">5<", ">five<"), "object 1 is not 4 numbers"),
         ("a.xml", '<!DOCTYPE a [<!ENTITY e SYSTEM "a.jpg">]>' + VOC, "entities are not read"),
+        ("a.xml", ('<!DOCTYPE a [<!ENTITY e "x">]>' + VOC).encode("utf-16"), "entities are not"),
         ("x.csv", b"path,label\na.jpg,caf\xe9\n", "x.csv, line 2: not UTF-8"),
         ("x.csv", 'path,label\na.jpg,x\na.jpg,"y\na.jpg,z\n', "line 3: a quote is never closed"),
         ("metadata.csv", "who,what\nx,y", "no column names images"),

@@ -1,10 +1,11 @@
 """Folders as classes, and folders that only organise."""
 
 import re
+from collections import Counter
 
 from pixsift.formats.annotations.draft import Draft
 from pixsift.formats.annotations.lookup import Images
-from pixsift.formats.annotations.names import is_plain
+from pixsift.formats.annotations.names import folder_of, is_plain
 
 # Dates, batches, cameras, recordings and hashes.
 ORGANISING = re.compile(
@@ -32,20 +33,14 @@ def read(draft: Draft, is_certain: bool) -> None:
 def _classes(images: Images, is_certain: bool) -> dict[str, str]:
     """The outermost name in which folders differ, as torchvision's ImageFolder takes it."""
     names = {}
+    children = Counter(map(folder_of, images.folders if images.splits else ()))
     for folder in images.in_folder:
         parts = folder.split("/") if folder else []
         if folder in images.splits:
-            depth = images.splits[folder][1]
-            inner = parts[depth + 1 :]
-            is_repeated = inner == [parts[depth]] and not _has_sibling(images, folder)
-            inner = (
-                inner[1:] if is_repeated or (len(inner) > 1 and inner[0] == parts[depth]) else inner
-            )
-            parts = inner or parts[:depth]
-        if telling := [part for part in parts if not is_plain(part)] or (
-            parts if is_certain else []
-        ):
-            names[folder] = telling
+            parts = _without_split(parts, images.splits[folder][1], children[folder_of(folder)] > 1)
+        telling = [part for part in parts if not is_plain(part)]
+        if telling or (is_certain and parts):
+            names[folder] = telling or parts
     while len({parts[0] for parts in names.values()}) == 1:
         if not (deeper := {folder: parts[1:] for folder, parts in names.items() if parts[1:]}):
             break
@@ -53,9 +48,12 @@ def _classes(images: Images, is_certain: bool) -> dict[str, str]:
     return {folder: parts[0] for folder, parts in names.items()}
 
 
-def _has_sibling(images: Images, folder: str) -> bool:
-    parent = folder.rpartition("/")[0] + "/"
-    return any(other != folder and other.startswith(parent) for other in images.in_folder)
+def _without_split(parts: list[str], depth: int, has_sibling: bool) -> list[str]:
+    """Unpacking often doubles a split's folder. But beside train/bus, train/train is a class."""
+    inner = parts[depth + 1 :]
+    if inner[:1] == [parts[depth]] and (inner[1:] or not has_sibling):
+        inner = inner[1:]
+    return inner or parts[:depth]
 
 
 def _are_classes(images: Images, classes: dict[str, str]) -> bool:

@@ -9,7 +9,7 @@ import msgspec
 
 from pixsift.formats.annotations.draft import Draft
 from pixsift.formats.annotations.lookup import Finder, Images
-from pixsift.formats.annotations.names import extension_of, split_of_file, stem_of
+from pixsift.formats.annotations.names import split_of_file, stem_of
 from pixsift.formats.annotations.text import (
     BrokenFileError,
     decoded,
@@ -17,6 +17,7 @@ from pixsift.formats.annotations.text import (
     read_bytes,
     shown,
 )
+from pixsift.formats.extensions import extension_of
 
 T = TypeVar("T")
 Id = int | float | str
@@ -79,11 +80,11 @@ def rewrite(root: Path, path: str, images: Images, stays: Sequence[bool]) -> Ite
     fields = _parse(_utf8(read_bytes(root, path)), dict[str, msgspec.Raw])
     finder, entries = Finder(images, path), _parse(fields.get("images", b""), list[_Image])
     kept = [(row := finder.find(image.name)) is not None and stays[row] for image in entries]
-    ids = {str(image.id) for image, is_kept in zip(entries, kept, strict=True) if is_kept}
+    ids = {_key(image.id) for image, is_kept in zip(entries, kept, strict=True) if is_kept}
     keeps = {"images": kept}
     if (listed := fields.get("annotations")) and listed != msgspec.Raw(b"null"):
         references = _parse(listed, list[_Reference])
-        keeps["annotations"] = [str(entry.image_id) in ids for entry in references]
+        keeps["annotations"] = [_key(entry.image_id) in ids for entry in references]
     for position, (name, value) in enumerate(fields.items()):
         yield (b",\n" if position else b"{") + msgspec.json.encode(name) + b": "
         yield from _filtered(value, keeps[name]) if name in keeps else [bytes(value)]
@@ -127,11 +128,16 @@ def _parse(data: bytes | msgspec.Raw, shape: type[T]) -> T:
         raise BrokenFileError(f"{cause}. Repair it, or export it again.", line) from error
 
 
+def _key(id: Id) -> str:
+    """7, "7" and the 7.0 that pandas writes are one id."""
+    return str(int(id) if isinstance(id, float) and id.is_integer() else id)
+
+
 def _add(draft: Draft, path: str, file: _File) -> None:
     rows = _add_images(draft, path, file)
-    names = {str(category.id): str(category.name).strip() for category in file.categories or []}
+    names = {_key(category.id): str(category.name).strip() for category in file.categories or []}
     for position, entry in enumerate(file.annotations or []):
-        row = rows.get(str(entry.image_id), -1)
+        row = rows.get(_key(entry.image_id), -1)
         if row == -1:
             draft.orphans.add(f"{path}: annotations[{position}] has an unknown image_id")
         elif row is not None:
@@ -147,9 +153,9 @@ def _add_images(draft: Draft, path: str, file: _File) -> dict[str, int | None]:
     finder, split = Finder(draft.images, path), split_of_file(path)
     rows: dict[str, int | None] = {}
     for image in file.images:
-        if str(image.id) in rows:
+        if _key(image.id) in rows:
             draft.problems.add(f"{path}: two images have the id {shown(image.id)}. Renumber them.")
-        row = rows[str(image.id)] = finder.find(image.name)
+        row = rows[_key(image.id)] = finder.find(image.name)
         if row is None:
             draft.orphans.add(f"{path}: {image.name}")
             continue
@@ -164,7 +170,7 @@ def _add_object(
 ) -> None:
     if part.category_id is None:  # A caption.
         return
-    name = names.get(key := str(part.category_id)) or key
+    name = names.get(key := _key(part.category_id)) or key
     if part.bbox:
         left, top, width, height = part.bbox
         draft.add_pixel_box(row, name, (left, top, left + width, top + height))

@@ -10,6 +10,7 @@ from pixsift.errors import UnreadableImageError
 from pixsift.formats.annotations.lookup import Images
 from pixsift.formats.annotations.text import BrokenFileError
 from pixsift.formats.images import read_file, read_shape
+from pixsift.formats.raster import swaps_sides
 
 # More messages than anyone reads. The rest are counted.
 MAX_MESSAGES = 1000
@@ -29,10 +30,13 @@ class Messages:
 
 
 class Draft:
-    """`is_chosen` is set when the user named this format."""
+    """`is_chosen` is set when the user named this format. For `is_upright`, see `Annotations`."""
 
-    def __init__(self, root: Path, images: Images, is_chosen: bool = False) -> None:
-        self.root, self.images, self.is_chosen = root, images, is_chosen
+    def __init__(
+        self, root: Path, images: Images, is_chosen: bool = False, is_upright: bool = False
+    ) -> None:
+        self.root, self.images = root, images
+        self.is_chosen, self.is_upright = is_chosen, is_upright
         count = len(images.paths)
         self.classes: dict[str, int] = {}
         self.annotated = bytearray(count)
@@ -73,12 +77,17 @@ class Draft:
         """Where no size was declared, it comes from the image's header."""
         if not self.sizes[2 * row]:
             try:
-                self.set_size(row, *read_shape(read_file(self.root / self.images.paths[row]))[:2])
+                self.set_size(row, *self._size_in_header(row))
             except (OSError, UnreadableImageError):
                 return self.add_label(row, name)
         width, height = self.sizes[2 * row] or 1, self.sizes[2 * row + 1] or 1
         left, top, right, bottom = corners
         return self.add_box(row, name, (left / width, top / height, right / width, bottom / height))
+
+    def _size_in_header(self, row: int) -> tuple[int, int]:
+        width, height, orientation = read_shape(read_file(self.root / self.images.paths[row]))
+        is_swapped = self.is_upright and swaps_sides(orientation)
+        return (height, width) if is_swapped else (width, height)
 
     @contextmanager
     def reading(self, path: str) -> Iterator[None]:

@@ -2,18 +2,20 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pixsift.errors import ConflictError, ForbiddenError
-from pixsift.formats.annotations import coco, lists, split_lists, yolo_config
 from pixsift.formats.annotations.lookup import Images
 from pixsift.formats.annotations.record import Annotations
 from pixsift.formats.annotations.text import BrokenFileError, read_bytes
-from pixsift.formats.folders import is_inside
-from pixsift.formats.sinks import Sink
+from pixsift.formats.real_paths import is_inside
+
+if TYPE_CHECKING:
+    from pixsift.formats.sinks import Sink
 
 
 def write_dataset(
-    sink: Sink,
+    sink: "Sink",
     root: Path,
     annotations: Annotations,
     kept: Iterable[str],
@@ -36,6 +38,8 @@ def write_dataset(
 def _rewritten(
     root: Path, path: str, documents: dict[str, str], images: Images, stays: list[bool]
 ) -> Iterator[bytes]:
+    from pixsift.formats.annotations import coco, lists, split_lists, yolo_config
+
     try:
         match kind := documents[path]:
             case "coco":

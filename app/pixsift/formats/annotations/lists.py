@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from pixsift.formats.annotations.draft import Draft
 from pixsift.formats.annotations.lookup import ELSEWHERE, Finder, Images, relative
-from pixsift.formats.annotations.names import extension_of, split_named, split_of_file, stem_of
-from pixsift.formats.annotations.sheets import PATH_COLUMNS, Record, records
+from pixsift.formats.annotations.names import split_named, split_of_file, stem_of
+from pixsift.formats.annotations.sheets import PATH_COLUMNS, Record, records, titles
 from pixsift.formats.annotations.text import (
     BrokenFileError,
     decoded,
@@ -22,22 +22,25 @@ from pixsift.formats.annotations.text import (
     read_lines,
     shown,
 )
+from pixsift.formats.extensions import LIST_EXTENSIONS, extension_of
 
-EXTENSIONS = (".csv", ".tsv", ".jsonl", ".ndjson")
 LABEL_COLUMNS = (
     *("label", "labels", "classname", "class", "classes", "category", "categories", "labelname"),
     *("target", "classid", "labelid", "categoryid", "species", "breed", "diagnosis", "tags"),
+    "choice",
 )
 SPLIT_COLUMNS = ("split", "subset", "set", "partition", "dataset", "usage")
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 USUAL_NAME = re.compile(r"metadata|labels?|_?annotations?|train|val|valid|validation|test")
 # The column of paths is the one that names the most images in this many records.
 SAMPLED_RECORDS = 1000
+# The cells of a column for one class, and whether each says that the image is of it.
+MARKS = {"0": False, "0.0": False, "1": True, "1.0": True}
 
 
 def read(draft: Draft, texts: Sequence[str]) -> None:
     for path in texts:
-        if extension_of(path) in EXTENSIONS and not draft.images.paired(path):
+        if extension_of(path) in LIST_EXTENSIONS and not draft.images.paired(path):
             with draft.reading(path):
                 _read_list(draft, path)
 
@@ -77,7 +80,9 @@ def _read_list(draft: Draft, path: str) -> None:
         raise BrokenFileError(
             'no column names images of this dataset. Call the column of paths "file_name".'
         )
-    split = split_of_file(path)
+    split, class_columns = split_of_file(path), _class_columns(path, lines, column)
+    # A competition's sample of an answer has a made-up label for each test image.
+    has_labels = "submission" not in stem_of(path).lower()
     for record in records(path, lines):
         name = _text(record.fields.get(column))
         if record.fault or not name:
@@ -85,21 +90,44 @@ def _read_list(draft: Draft, path: str) -> None:
             draft.problems.add(f"{path}, line {record.start + 1}: {cause}")
         elif (row := finder.find(name)) is None:
             draft.orphans.add(f"{path}, line {record.start + 1}: {name}")
-        else:
+        elif has_labels:
             _add(draft, path, record, row, split)
+            _add_marks(draft, row, record.fields, class_columns)
     draft.documents[path] = "list"
 
 
-def _path_column(path: str, lines: list[str], finder: Finder) -> str | None:
+def _sample(path: str, lines: list[str]) -> list[dict[str, Any]]:
     sample: list[dict[str, Any]] = []
     with suppress(BrokenFileError):  # It is met again if the file proves to be a list.
         sample.extend(record.fields for record in islice(records(path, lines), SAMPLED_RECORDS))
+    return sample
+
+
+def _path_column(path: str, lines: list[str], finder: Finder) -> str | None:
+    sample = _sample(path, lines)
     found = {
         column: sum(finder.find(_text(f[column])) is not None for f in sample if column in f)
         for column in PATH_COLUMNS
     }
     best = max(found, key=lambda column: found[column])
     return best if found[best] else None
+
+
+def _class_columns(path: str, lines: list[str], path_column: str) -> dict[str, str]:
+    """Where all other columns hold only 0 and 1, each is for the class that its title names."""
+    known = {path_column, "", *SPLIT_COLUMNS}
+    others = {column: title for column, title in titles(lines).items() if column not in known}
+    if len(others) < 2 or not others.keys().isdisjoint(LABEL_COLUMNS):
+        return {}
+    cells = (fields.get(column) for fields in _sample(path, lines) if fields for column in others)
+    return others if all(_text(cell) in MARKS for cell in cells) else {}
+
+
+def _add_marks(draft: Draft, row: int, fields: dict[str, Any], classes: dict[str, str]) -> None:
+    for column, name in classes.items():
+        draft.annotated[row] = True
+        if MARKS.get(_text(fields.get(column))):
+            draft.add_label(row, name)
 
 
 def _add(draft: Draft, path: str, record: Record, row: int, split: int) -> None:
@@ -123,14 +151,29 @@ def _add(draft: Draft, path: str, record: Record, row: int, split: int) -> None:
 def _add_boxes(draft: Draft, row: int, fields: dict[str, Any], label: str) -> None:
     """Corners in columns, or Hugging Face's `objects` with COCO's boxes."""
     draft.set_size(row, float(fields.get("width") or 0), float(fields.get("height") or 0))
-    if isinstance(objects := fields.get("objects"), dict):
+    if (objects := _objects(fields.get("objects"))) is not None:
         draft.annotated[row] = True
-        boxes = objects["bbox"]
-        names = next((objects[c] for c in LABEL_COLUMNS if c in objects), [label] * len(boxes))
-        for name, (left, top, width, height) in zip(names, boxes, strict=True):
-            draft.add_pixel_box(row, _text(name), (left, top, left + width, top + height))
+        for each in objects:
+            left, top, width, height = each["bbox"]
+            name = next((_text(each[column]) for column in LABEL_COLUMNS if column in each), label)
+            _add_box(draft, row, name, (left, top, left + width, top + height))
     elif "xmin" in fields:
-        draft.add_pixel_box(row, label, [float(fields[corner]) for corner in CORNERS])
+        _add_box(draft, row, label, [float(fields[corner]) for corner in CORNERS])
+
+
+def _objects(value: object) -> list[dict[str, Any]] | None:
+    """They come as a list of objects, or as a list for each field. A list of words is neither."""
+    if isinstance(value, dict):
+        columns = ["bbox", *(column for column in LABEL_COLUMNS if column in value)]
+        rows = zip(*(value[column] for column in columns), strict=True)
+        return [dict(zip(columns, cells, strict=True)) for cells in rows]
+    is_list = isinstance(value, list) and all(isinstance(each, dict) for each in value)
+    return cast(list[dict[str, Any]], value) if is_list else None
+
+
+def _add_box(draft: Draft, row: int, name: str, corners: Sequence[float]) -> None:
+    """No box lies within the first pixel, so such corners are shares, as in Open Images."""
+    (draft.add_box if max(corners) <= 1 else draft.add_pixel_box)(row, name, corners)
 
 
 def _text(value: object) -> str:

@@ -7,14 +7,13 @@ from collections import defaultdict
 from functools import cached_property
 
 from pixsift.formats.annotations.names import (
-    extension_of,
     folder_of,
     folder_splits,
     pairing_of,
     split_of_file,
     stem_of,
 )
-from pixsift.formats.folders import IMAGE_EXTENSIONS
+from pixsift.formats.extensions import IMAGE_EXTENSIONS, extension_of
 
 # An absolute path, a drive, a URL, or a way up.
 ELSEWHERE = re.compile(r"[/\\~]|[A-Za-z][\w+]*:[/\\]|\.\.[/\\]")

@@ -8,11 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from pixsift.errors import UnreadableImageError
-from pixsift.formats.annotations.names import extension_of, folder_of, pairing_of, stem_of
+from pixsift.formats.annotations.names import folder_of, pairing_of, stem_of
+from pixsift.formats.extensions import extension_of
 from pixsift.formats.folders import ListedFile
 from pixsift.formats.images import read_file, read_picture
 
-LOSSLESS = frozenset({".png", ".bmp", ".tif", ".tiff", ".gif", ".pgm", ".pbm", ".ppm"})
+LOSSY = frozenset({".jpg", ".jpeg", ".webp"})
+EXTENSIONS = LOSSY | {".png", ".bmp", ".tif", ".tiff", ".gif", ".pgm", ".pbm", ".ppm"}
 MASK_AFFIX = re.compile(
     r"[-_. ](masks?|seg|segmentation|gt|labels?|labelids|trimap|matte|gt(fine|coarse)_\w+)"
     r"([-_]\d{1,3})?$|^(mask|seg|gt|label)[-_]"
@@ -25,6 +27,8 @@ FLAT_SHARE = 0.8
 # Thin shapes are all edge, but have no more colours than this.
 FEW_COLOURS = 8
 SAMPLED_ROWS = 128
+# Lossy compression ripples along a mask's edges. This share of it stays this near black or white.
+CLEAN_SHARE, RIPPLE = 0.9, 4
 
 
 def find_masks(root: Path, files: Sequence[ListedFile]) -> dict[str, list[str]]:
@@ -45,7 +49,7 @@ def find_masks(root: Path, files: Sequence[ListedFile]) -> dict[str, list[str]]:
 
 
 def _mask_key(path: str) -> str | None:
-    if extension_of(path) not in LOSSLESS:
+    if extension_of(path) not in EXTENSIONS:
         return None
     if MASK_AFFIX.search(stem_of(path).lower()):
         return _key(path, MASK_AFFIX, IMAGE_AFFIX)
@@ -82,6 +86,8 @@ def _is_flat(path: Path) -> bool:
     except (OSError, UnreadableImageError):
         return False
     rows = pixels[:: max(1, len(pixels) // SAMPLED_ROWS)]
+    if extension_of(path.name) in LOSSY:
+        return bool(np.mean((rows <= RIPPLE) | (rows >= 255 - RIPPLE)) >= CLEAN_SHARE)
     colours = rows.astype(np.int32) @ np.array([1 << 16, 1 << 8, 1], np.int32)
     values, counts = np.unique(colours, return_counts=True)
     is_same = colours[:, 1:] == colours[:, :-1]

@@ -43,10 +43,6 @@ def stem_of(path: str) -> str:
     return name.rpartition(".")[0] or name
 
 
-def extension_of(path: str) -> str:
-    return path[path.rfind(".") :].lower()
-
-
 def words_of(name: str) -> list[str]:
     return LETTERS.findall(CAMEL_HUMP.sub(" ", name).lower())
 

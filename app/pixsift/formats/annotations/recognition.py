@@ -2,25 +2,36 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from pixsift.formats.annotations import class_folders, coco, lists, split_lists, voc, yolo
+from pixsift.formats.annotations import class_folders, split_lists
 from pixsift.formats.annotations.columns import companion_columns, label_columns, split_column
 from pixsift.formats.annotations.draft import MAX_MESSAGES, Draft, Messages
 from pixsift.formats.annotations.lookup import Images
 from pixsift.formats.annotations.masks import find_masks
-from pixsift.formats.annotations.names import extension_of
 from pixsift.formats.annotations.record import Annotations, Choice, Format
+from pixsift.formats.extensions import LIST_EXTENSIONS, YAML_EXTENSIONS, extension_of
 from pixsift.formats.folders import Listing
 from pixsift.splits import SPLITS
 
 # Raise it when the same files would give another record.
-VERSION = "1"
-READERS = {"coco": coco.read, "yolo": yolo.read, "voc": voc.read, "list": lists.read}
+VERSION = "2"
+# Each format's module, which is loaded only for a dataset that has files with these extensions.
+READERS: dict[Format, tuple[str, Set[str]]] = {
+    "coco": ("coco", {".json"}),
+    "yolo": ("yolo", YAML_EXTENSIONS | {".txt"}),
+    "voc": ("voc", {".xml"}),
+    "list": ("lists", LIST_EXTENSIONS),
+}
+# Their tools draw boxes on the picture as it is shown. The others' draw on the stored pixels.
+UPRIGHT_FORMATS = ("yolo", "list")
+# What the values or colours in masks stand for, as CVAT writes it.
+LEGENDS = ("labelmap.txt", "label_colors.txt")
 FORMAT_NAMES: dict[Format, str] = {
     "coco": "COCO JSON",
     "yolo": "YOLO",
@@ -50,9 +61,7 @@ def read_annotations(root: Path, listing: Listing, choice: Choice = AUTOMATIC) -
     masks = find_masks(root, listing.files)
     images = Images([file.path for file in listing.files if file.path not in masks])
     texts = [file.path for file in listing.texts]
-    drafts = {name: Draft(root, images, name == choice.format) for name in FORMAT_NAMES}
-    for name, draft in drafts.items():
-        READERS[name](draft, texts)
+    drafts = _read_every_format(root, images, texts, choice)
     plain_lists = Draft(root, images)
     split_lists.read(plain_lists, [path for path in texts if path not in drafts["yolo"].documents])
     format = choice.format or _likeliest(drafts)
@@ -63,11 +72,11 @@ def read_annotations(root: Path, listing: Listing, choice: Choice = AUTOMATIC) -
 
     problems = _merged(draft.problems for draft in used)
     orphans = _merged(draft.orphans for draft in used)
-    documents = {path: kind for draft in every for path, kind in draft.documents.items()}
+    documents = {path: "plain" for path in texts if path.endswith(LEGENDS)}
+    documents |= {path: kind for draft in every for path, kind in draft.documents.items()}
     companions = {pair for draft in every for pair in draft.companions}
-    companions |= {
-        (row, path) for path in texts if path not in documents for row in images.paired(path)
-    }
+    claimed = {path for _, path in companions}.union(documents)
+    companions |= {(row, p) for p in texts if p not in claimed for row in images.paired(p)}
     companions |= {(images.rows[path], mask) for mask, paths in masks.items() for path in paths}
     columns = label_columns(main)
     columns["split"] = split_column(images, used, problems)
@@ -76,7 +85,7 @@ def read_annotations(root: Path, listing: Listing, choice: Choice = AUTOMATIC) -
         folders_are_classes=by_folder,
         summary=_summary(format, by_folder, columns, len(masks)),
         paths=images.paths,
-        boxes_are_upright=format in ("yolo", "list"),
+        boxes_are_upright=format in UPRIGHT_FORMATS,
         masks=sorted(masks),
         documents=documents,
         orphans=orphans.first,
@@ -92,6 +101,17 @@ def still_skipped(listing: Listing, annotations: Annotations) -> dict[str, int]:
     """The listing's counts of skipped files, less the files that proved to be annotations."""
     used = Counter(map(extension_of, {*annotations.documents, *annotations.companion_paths}))
     return dict((Counter(listing.skipped) - used).most_common())
+
+
+def _read_every_format(
+    root: Path, images: Images, texts: list[str], choice: Choice
+) -> dict[Format, Draft]:
+    drafts, present = {}, set(map(extension_of, texts))
+    for name, (module, extensions) in READERS.items():
+        drafts[name] = Draft(root, images, name == choice.format, name in UPRIGHT_FORMATS)
+        if present & extensions:
+            import_module(f"{__package__}.{module}").read(drafts[name], texts)
+    return drafts
 
 
 def _likeliest(drafts: dict[Format, Draft]) -> Format:

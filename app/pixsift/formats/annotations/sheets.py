@@ -5,9 +5,9 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from pixsift.formats.annotations.names import extension_of, words_of
+from pixsift.formats.annotations.names import words_of
 from pixsift.formats.annotations.text import BrokenFileError
-from pixsift.formats.folders import IMAGE_EXTENSIONS
+from pixsift.formats.extensions import IMAGE_EXTENSIONS, JSON_LINES_EXTENSIONS, extension_of
 
 # Without case, spaces and underscores, the most telling first.
 PATH_COLUMNS = (
@@ -18,6 +18,8 @@ PATH_COLUMNS = (
 DELIMITERS = ",;\t|"
 # A title and some notes may stand above the header.
 HEADER_LINES = 20
+# Characters: room for a column for each of thousands of classes.
+MAX_HEADER = 100_000
 
 # A cell can hold a run-length mask, which is past the module's own limit.
 csv.field_size_limit(max(csv.field_size_limit(), 2**26))
@@ -37,9 +39,20 @@ def column_key(name: str) -> str:
 
 
 def records(path: str, lines: list[str]) -> Iterator[Record]:
-    if extension_of(path) in (".jsonl", ".ndjson"):
+    if extension_of(path) in JSON_LINES_EXTENSIONS:
         return _json_records(lines)
     return _csv_records(lines)
+
+
+def titles(lines: list[str]) -> dict[str, str]:
+    """A CSV file's columns, each with its name as it is written."""
+    if (header := _header(lines)) is None or header[0] == 0:
+        return {}
+    return {column_key(cell): cell.strip() for cell in _cells(lines[header[0] - 1], header[1])}
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    return next(csv.reader([line[:MAX_HEADER]], delimiter=delimiter, skipinitialspace=True), [])
 
 
 def _json_records(lines: list[str]) -> Iterator[Record]:
@@ -89,10 +102,7 @@ def _header(lines: list[str]) -> tuple[int, str, list[str]] | None:
     """The first line of data, the delimiter and the columns."""
     best = None
     for number, line in enumerate(lines[:HEADER_LINES]):
-        rows = {
-            d: next(csv.reader([line[:10_000]], delimiter=d, skipinitialspace=True), [])
-            for d in DELIMITERS
-        }
+        rows = {delimiter: _cells(line, delimiter) for delimiter in DELIMITERS}
         for delimiter, cells in sorted(rows.items(), key=lambda item: -len(item[1])):
             if any(extension_of(cell.strip()) in IMAGE_EXTENSIONS for cell in cells):
                 is_bare = len(cells) <= 2 and extension_of(cells[0].strip()) in IMAGE_EXTENSIONS

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from pixsift.formats.annotations.draft import Draft
 from pixsift.formats.annotations.lookup import ELSEWHERE, Finder, Images, relative
-from pixsift.formats.annotations.names import SPLIT_WORDS, extension_of, split_named, stem_of
+from pixsift.formats.annotations.names import SPLIT_WORDS, split_named, stem_of
 from pixsift.formats.annotations.text import BrokenFileError, read_lines
+from pixsift.formats.extensions import extension_of
 
 
 def read(draft: Draft, texts: Sequence[str]) -> None:

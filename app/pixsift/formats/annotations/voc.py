@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from xml.etree.ElementTree import Element, ParseError
+from functools import lru_cache
+from xml.etree.ElementTree import Element, ParseError, fromstring
 from xml.parsers.expat import ErrorString
-
-from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import fromstring
 
 from pixsift.formats.annotations.draft import Draft
 from pixsift.formats.annotations.lookup import Finder
-from pixsift.formats.annotations.names import extension_of, folder_of, pairing_of, stem_of
+from pixsift.formats.annotations.names import LABEL_WORDS, folder_of, pairing_of, stem_of
 from pixsift.formats.annotations.text import MAX_SMALL_BYTES, BrokenFileError, read_bytes, shown
+from pixsift.formats.extensions import extension_of
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
@@ -20,10 +19,14 @@ def read(draft: Draft, texts: Sequence[str]) -> None:
     for path in texts:
         if extension_of(path) == ".xml":
             rows = draft.images.paired(path)
-            is_expected = bool(rows) or pairing_of(folder_of(path))[1] or draft.is_chosen
+            is_expected = bool(rows) or draft.is_chosen or _is_named_for_labels(path)
             with draft.reading(path):
                 if (top := _load(draft, path, is_expected)) is not None:
                     _add(draft, path, top, rows or _named_rows(draft, path, top))
+
+
+def _is_named_for_labels(path: str) -> bool:
+    return pairing_of(folder_of(path))[1] or stem_of(path).lower() in LABEL_WORDS
 
 
 def _load(draft: Draft, path: str, is_expected: bool) -> Element | None:
@@ -34,20 +37,27 @@ def _load(draft: Draft, path: str, is_expected: bool) -> Element | None:
             raise
         return None
     for element in top.iter():
-        element.tag = element.tag.rpartition("}")[2].lower()
+        element.tag = _plain_tag(element.tag)
     if top.tag != "annotation" and is_expected and not draft.images.paired(path):
         raise BrokenFileError(f"not Pascal VOC: it starts with <{top.tag}>. It is not used.")
     return top if top.tag == "annotation" else None
 
 
+@lru_cache(maxsize=256)
+def _plain_tag(tag: str) -> str:
+    """Without its namespace and letter case."""
+    return tag.rpartition("}")[2].lower()
+
+
 def _parse(data: bytes) -> Element:
+    # Entities can expand without end. Less its zeros, UTF-16 spells this as the other encodings do.
+    if b"<!ENTITY" in data.replace(b"\0", b""):
+        raise BrokenFileError("XML entities are not read. Take out its DOCTYPE.")
     try:
         return fromstring(data.lstrip(b" \t\r\n"))
     except ParseError as error:
         cause = f"not valid XML: {ErrorString(error.code)}. Repair it."
         raise BrokenFileError(cause, error.position[0]) from error
-    except DefusedXmlException as error:
-        raise BrokenFileError("XML entities are not read. Take out its DOCTYPE.") from error
     except (LookupError, ValueError) as error:
         raise BrokenFileError("its encoding is not supported. Save it as UTF-8.", 1) from error
 

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 
 from pixsift.formats.annotations import split_lists, yolo_config
 from pixsift.formats.annotations.draft import Draft
-from pixsift.formats.annotations.names import SPLIT_WORDS, extension_of, folder_of, pairing_of
+from pixsift.formats.annotations.names import SPLIT_WORDS, folder_of, pairing_of
 from pixsift.formats.annotations.text import MAX_SMALL_BYTES, BrokenFileError, read_lines, shown
+from pixsift.formats.extensions import NAMES_EXTENSIONS, YAML_EXTENSIONS, extension_of
 
 NAME_FILES = ("classes.txt", "labels.txt")
 # Without a data.yaml, this many text files tell labels from captions.
 SAMPLED_FILES = 50
 # Tools let a box hang over the edge. Far past it, the numbers are pixels.
 MAX_COORDINATE = 1.5
+VISIBLE = 2
 
 # The classes' names, and whether lines end in keypoints.
 Names = tuple[dict[int, str], bool]
@@ -31,7 +33,9 @@ def read(draft: Draft, texts: Sequence[str]) -> None:
         _report_other_format(draft, paired)
         return
     draft.documents |= dict.fromkeys(name_files, "plain")
-    homes = _names_by_folder(draft, name_files) | configs
+    homes = _names_by_folder(draft, name_files)
+    for folder, (names, has_keypoints) in configs.items():
+        homes[folder] = (names or _nearest(homes, f"{folder}/")[0], has_keypoints)
     label_folders = set(map(folder_of, paired))
     for path, rows in files.items():
         if rows:
@@ -47,7 +51,7 @@ def _configs(draft: Draft, texts: Sequence[str]) -> dict[str, Names]:
     """By the folder of each data.yaml."""
     found: dict[str, Names] = {}
     for path in texts:
-        if extension_of(path) in (".yaml", ".yml"):
+        if extension_of(path) in YAML_EXTENSIONS:
             with draft.reading(path):
                 if config := yolo_config.load(draft.root, path):
                     found.setdefault(
@@ -76,7 +80,7 @@ def _add_splits(draft: Draft, config: yolo_config.Config, texts: Sequence[str]) 
 
 
 def _is_name_file(path: str) -> bool:
-    return path.rpartition("/")[2].lower() in NAME_FILES or extension_of(path) == ".names"
+    return path.rpartition("/")[2].lower() in NAME_FILES or extension_of(path) in NAMES_EXTENSIONS
 
 
 def _names_by_folder(draft: Draft, name_files: list[str]) -> dict[str, Names]:
@@ -156,15 +160,21 @@ def _add_file(
 
 
 def _parsed(words: list[str], has_keypoints: bool) -> tuple[int, tuple[float, ...]]:
-    """A fifth number after the class is a confidence."""
+    """A number left over after a box or a polygon is a confidence."""
     label, *values = map(float, words)
     if not label.is_integer() or label < 0 or len(values) < 4:
         raise ValueError("no class and box")
-    if has_keypoints or len(values) < 6 or len(values) % 2:
+    if has_keypoints or len(values) < 6 or _end_in_keypoints(values):
         x, y, width, height = values = values[:4]
         corners = (x - width / 2, y - height / 2, x + width / 2, y + height / 2)
     else:
-        corners = (min(values[::2]), min(values[1::2]), max(values[::2]), max(values[1::2]))
+        xs, ys = values[:-1:2], values[1::2]
+        corners = (min(xs), min(ys), max(xs), max(ys))
     if max(values) > MAX_COORDINATE:
         raise BrokenFileError("the numbers are not shares of the image's size. Divide them by it.")
     return int(label), corners
+
+
+def _end_in_keypoints(values: list[float]) -> bool:
+    """After the box, each point has x, y and a visibility, which is 2 for one that shows."""
+    return len(values) % 3 == 1 and (len(values) % 2 == 1 or VISIBLE in values[6::3])

@@ -1,0 +1,145 @@
+"""Datasets as annotation tools and competitions lay them out."""
+
+import io
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+
+from labelled_sets import BOX, COCO, VOC, YOLO, read, written
+from pixsift.formats.annotations import SPLITS, upright_boxes
+
+
+def jpeg(image, **options):
+    file = io.BytesIO()
+    image.save(file, "JPEG", **options)
+    return file.getvalue()
+
+
+LAYOUTS = {
+    "roboflow coco": ("valid/a.jpg valid/b.jpg", {"valid/_annotations.coco.json": COCO}),
+    "roboflow darknet": ("valid/a.jpg", {"valid/a.txt": YOLO, "valid/_darknet.labels": "cat"}),
+    "roboflow yolo": (
+        "valid/images/a.jpg",
+        {"valid/labels/a.txt": YOLO, "data.yaml": "val: ../valid/images\nnc: 1\nnames: ['cat']"},
+    ),
+    "cvat yolo": (
+        "obj_valid_data/a.jpg",
+        {
+            "obj_valid_data/a.txt": YOLO,
+            "obj.names": "cat\n",
+            "valid.txt": "data/obj_valid_data/a.jpg\n",
+        },
+    ),
+    "cvat coco": ("images/Validation/a.jpg", {"annotations/instances_Validation.json": COCO}),
+    "label studio coco": (
+        "val/images/a.jpg",
+        {"val/result.json": json.dumps(COCO).replace("a.jpg", "../../media/upload/1/a.jpg")},
+    ),
+    "labelimg with a count of classes": (
+        "val/a.jpg",
+        {"val/a.txt": YOLO, "classes.txt": "cat\n", "data.yaml": "nc: 1\nval: val"},
+    ),
+    "coco through pandas": (
+        "val/a.jpg",
+        {
+            "x.json": json.dumps(COCO)
+            .replace('_id": 7', '_id": 7.0')
+            .replace('_id": 3', '_id": 3.0')
+        },
+    ),
+    "open images": (
+        "val/a.jpg",
+        {"x.csv": "ImageID,LabelName,XMin,XMax,YMin,YMax\na,cat,0.25,0.5,0.25,0.75"},
+    ),
+    "hugging face, an object at a time": (
+        "val/a.jpg",
+        {
+            "val/metadata.jsonl": json.dumps(
+                {"file_name": "a.jpg", "objects": [{"bbox": [10, 5, 10, 10], "category": "cat"}]}
+            )
+        },
+    ),
+    "voc with a doctype": ("val/a.jpg", {"val/a.xml": "<!DOCTYPE annotation>" + VOC}),
+}
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_an_exporters_layout_gives_the_box_its_class_and_its_split(tmp_path, name):
+    found = read(tmp_path, *LAYOUTS[name])
+    assert (found.boxes(0), SPLITS[found.split[0]], found.problems) == ([BOX], "val", [])
+
+
+@pytest.mark.parametrize(
+    ("line", "config"),
+    [
+        ("0 .375 .5 .25 .5 .9", ""),  # A confidence.
+        ("0 .25 .25 .5 .25 .5 .75 .25 .75", ""),  # An oriented box.
+        ("0 .25 .25 .5 .25 .5 .75 .25 .75 .9", ""),  # With its confidence.
+        ("0 .375 .5 .25 .5 .3 .3 2", ""),  # Keypoints.
+        ("0 .375 .5 .25 .5 .3 .3 2 0 0 0", ""),
+        ("0 .375 .5 .25 .5 .3 .3 .4 .4", "kpt_shape: [2, 2]"),
+    ],
+)
+def test_every_kind_of_yolo_line_gives_the_box_around_its_object(tmp_path, line, config):
+    found = read(tmp_path, "a.jpg", {"a.txt": line, "data.yaml": f"names: [cat]\n{config}"})
+    assert (found.boxes(0), found.problems) == ([BOX], [])
+
+
+def test_a_column_for_each_class_gives_labels(tmp_path):
+    text = "filename, Tabby Cat, dog\na.jpg, 1, 0\nb.jpg, 1.0, 1\nc.jpg, 0, 0\n"
+    found = read(tmp_path, "a.jpg b.jpg c.jpg", {"_classes.csv": text})
+    assert list(map(found.labels, range(3))) == [["Tabby Cat"], ["Tabby Cat", "dog"], []]
+    assert found.annotated.all()
+
+
+def test_columns_of_other_numbers_are_no_classes(tmp_path):
+    text = "filename,ok,count\na.jpg,1,0\nb.jpg,1,2\n"
+    assert read(tmp_path, "a.jpg b.jpg", {"x.csv": text}).summary == "No labels."
+
+
+def test_the_placeholders_of_a_sample_submission_are_no_labels(tmp_path):
+    files = {"train.csv": "id,label\na,cat", "sample_submission.csv": "id,label\nb,0"}
+    found = read(tmp_path, "test/b.jpg train/a.jpg", files)
+    assert (found.classes, found.unannotated()) == (["cat"], ["test/b.jpg"])
+    assert set(found.documents) == set(files)
+
+
+def test_cvats_own_xml_is_reported_as_not_read(tmp_path):
+    files = {"annotations.xml": '<annotations><image name="a.jpg"/></annotations>'}
+    assert "not Pascal VOC" in read(tmp_path, "images/a.jpg", files).problems[0]
+
+
+def test_the_table_of_a_masks_colours_goes_into_an_export(tmp_path):
+    found = read(tmp_path, "JPEGImages/a.jpg", {"labelmap.txt": "cat:1,2,3::", "README.txt": ""})
+    assert found.documents == {"labelmap.txt": "plain"}
+
+
+def test_a_lists_boxes_lie_on_the_upright_picture_when_it_gives_no_size(tmp_path):
+    (exif := Image.Exif())[0x0112] = 6
+    row = {"file_name": "a.jpg", "objects": {"bbox": [[10, 5, 10, 10]], "category": ["cat"]}}
+    files = {"a.jpg": jpeg(Image.new("L", (20, 40)), exif=exif), "metadata.jsonl": json.dumps(row)}
+    assert upright_boxes(read(tmp_path, "", files), 0, (20, 40, 6)) == [BOX]
+
+
+def test_a_mask_saved_as_jpeg_belongs_to_its_image_but_a_dark_photograph_does_not(tmp_path):
+    drawn = Image.new("L", (200, 160))
+    ImageDraw.Draw(drawn).ellipse((31, 27, 150, 141), fill=255)
+    dark = Image.fromarray(np.random.default_rng(0).integers(0, 24, (160, 200), np.uint8))
+    files = {"masks/a.jpg": jpeg(drawn, quality=75), "masks/b.jpg": jpeg(dark)}
+    assert read(tmp_path, "images/a.jpg images/b.jpg", files).masks == ["masks/a.jpg"]
+
+
+def test_a_dataset_without_annotation_files_loads_no_parser(tmp_path):
+    program = (
+        "import pathlib, sys\n"
+        "from pixsift.formats.annotations import read_annotations\n"
+        "from pixsift.formats.folders import list_folder\n"
+        "print(read_annotations(root := pathlib.Path(sys.argv[1]), list_folder(root)).paths)\n"
+        "print({'msgspec', 'yaml', 'xml.etree.ElementTree'} & set(sys.modules))"
+    )
+    command = [sys.executable, "-c", program, written(tmp_path, "a.jpg")]
+    assert subprocess.check_output(command, text=True) == "['a.jpg']\nset()\n"
