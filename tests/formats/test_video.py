@@ -1,5 +1,6 @@
 import io
 from contextlib import closing
+from itertools import islice
 
 import av
 import numpy as np
@@ -31,18 +32,22 @@ KINDS = [
 ]
 
 
-def film(path, codec="libx264", count=200, rotation=0, **options):
-    """25 frames a second. Each shows its own number in binary, as stripes in the top half."""
+def film(path, codec="libx264", count=200, turn=None, ticks=None, **options):
+    """25 frames a second, or at these `ticks` of that rate. Each shows its own number in binary, as
+    stripes in the top half.
+    """
     with av.open(path, "w", options=options) as container:
         stream = container.add_stream(codec, 25, width=128, height=64)
         stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         stream.gop_size, stream.codec_context.thread_count = 30, 1
-        if rotation:
-            stream.set_display_rotation(rotation)
-        for number in range(count):
+        if turn:
+            stream.set_display_rotation(*turn)
+        for number, tick in enumerate(ticks or range(count)):
             pixels = np.full((64, 128, 3), 128, np.uint8)
             pixels[:32] = np.repeat([255 * (number >> bit & 1) for bit in range(8)], 16)[:, None]
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels)))
+            frame = av.VideoFrame.from_ndarray(pixels)
+            frame.pts = tick
+            container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
 
@@ -88,10 +93,37 @@ def test_a_low_rate_seeks_to_the_right_frames(tmp_path):
     assert [(time, number_on(p.decoded)) for time, p in frames] == [(0, 0), (6280, 157)]
 
 
-def test_a_phone_video_is_turned_upright(tmp_path):
-    path = film(tmp_path / "a.mp4", count=2, rotation=90)
-    assert (probe_video(path).width, probe_video(path).height) == (64, 128)
-    assert number_on(np.rot90(read_frame(path, 40).decoded, -1)) == 1
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("turns", range(4))
+def test_a_phone_video_is_turned_and_mirrored_as_it_asks(tmp_path, turns, mirrored):
+    stored = read_frame(film(tmp_path / "plain.mp4", count=2), 40).decoded
+    shown = np.fliplr(np.rot90(stored, turns)) if mirrored else np.rot90(stored, turns)
+    path = film(tmp_path / "a.mp4", count=2, turn=(90 * turns, mirrored))
+    assert (probe_video(path).height, probe_video(path).width) == shown.shape[:2]
+    assert np.array_equal(read_frame(path, 40).decoded, shown)
+
+
+@pytest.mark.parametrize(("name", "count"), [("a.mkv", 5), ("a.flv", 3)])
+def test_a_video_of_very_few_frames_gives_them_all(tmp_path, name, count):
+    frames = sample_frames(film(tmp_path / name, count=count), 25)
+    assert [number_on(picture.decoded) for _, picture in frames] == list(range(count))
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+def test_a_frame_that_is_held_for_long_is_taken_wherever_it_began(tmp_path, name):
+    path = film(tmp_path / name, ticks=[*range(33), *range(260, 280)])
+    frames = [(time, number_on(picture.decoded)) for time, picture in sample_frames(path, 1)]
+    assert frames == [(0, 0), (1000, 25), (1280, 32), (10400, 33), (11000, 48)]
+    assert sample_frames(path, 1, slice(7, 8))[0][0] == 1280
+
+
+def test_frames_on_the_way_to_a_sample_leave_its_pixels_as_in_a_full_decoding(real_images):
+    (path,) = real_images("video").glob("*.mp4")
+    with av.open(path) as container:
+        first = islice(container.decode(video=0), 0, 300, 23)
+        whole = {int(1000 * frame.time): frame.to_ndarray(format="rgb24") for frame in first}
+    for pixels, picture in zip(whole.values(), read_frames(path, whole, None), strict=True):
+        assert np.array_equal(picture.decoded, pixels)
 
 
 @pytest.mark.parametrize("format", ["JPEG", "PNG"])
