@@ -1,3 +1,4 @@
+import csv
 import io
 import os
 import shutil
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from commands import environment_of, pixsift
 from films import FPS, HEIGHT, WIDTH, held, scenes, view, write_film
 from pixsift.db import datasets
 from pixsift.errors import NotFoundError
@@ -179,3 +181,19 @@ def test_a_still_run_over_many_key_frames_is_one_group(workspace, folder):
     snapshot = scanned(workspace, folder, frame_rate=FPS)
     assert snapshot.groups.sizes.tolist() == [60, 30]
     assert snapshot.verdict.stays.sum() == 2
+
+
+def test_a_real_clips_still_runs_collapse_and_its_action_stays(embedded, real_images, tmp_path):
+    """The seconds are model-labelled. Those in neither list show a passing shadow."""
+    runs = [(0, 5), (8, 10), (14, 15), (19, 21), (25, 27), (33, 34), (37, 39)]
+    action = {6, 7, 12, 13, 16, 17, 22, 23, 24, 28, 31, 32, 35, 36}
+    out = tmp_path / "out"
+    done = pixsift(environment_of(embedded), "scan", real_images("video"), "--output-dir", out)
+    assert done.returncode == 0
+    with (out / "manifest.csv").open(newline="") as file:
+        stay = {int(row["timestamp_ms"]) // 1000 for row in csv.DictReader(file)}
+    assert action <= stay
+    assert stay & {29, 30}
+    left = [len(stay & set(range(first, last + 1))) for first, last in runs]
+    assert min(left) == left[0] == 1
+    assert len(stay) <= 28

@@ -1,5 +1,7 @@
 """Whether two aligned pictures have the same colours."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -22,19 +24,20 @@ def colour_change(ours: Pixels, theirs: Pixels, inside: Array) -> float | None:
 
     The coloured parts weigh most, so that a small product on white counts in full.
     """
-    kept = cv2.resize(inside, (_SIDE, _SIDE), interpolation=cv2.INTER_NEAREST)[..., None]
-    first, second = ((_coarse(pixels) - 128.0) * kept for pixels in (ours, theirs))
-    own, other = np.square(first).sum(axis=2), np.square(second).sum(axis=2)
-    weaker, stronger = sorted(np.sqrt([own.max(), other.max()]))
+    kept = cv2.resize(inside, (_SIDE, _SIDE), interpolation=cv2.INTER_NEAREST)
+    first, second = _coarse(ours) * kept, _coarse(theirs) * kept
+    own, other = (first * first.conj()).real, (second * second.conj()).real
+    weaker, stronger = sorted([math.sqrt(own.max()), math.sqrt(other.max())])
     if weaker < _GRAY and stronger > _CAST:
         return None
-    gain = np.clip(np.sqrt((own.sum() + 1) / (other.sum() + 1)), 0.5, 2)
+    gain = min(2, max(0.5, math.sqrt((own.sum() + 1) / (other.sum() + 1))))
     energy = own + gain**2 * other
-    unshared = energy - 2 * gain * (first * second).sum(axis=2)
+    unshared = energy - 2 * gain * (first * second.conj()).real
     weights = np.sqrt(energy)
-    return float((unshared * weights).sum() / (((energy + _CAST**2) * weights).sum() + 1))
+    return float(np.vdot(unshared, weights) / (np.vdot(energy + _CAST**2, weights) + 1))
 
 
 def _coarse(pixels: Pixels) -> Array:
+    """The two chroma of each place as one complex number, which is 0 for gray."""
     sampled = cv2.resize(pixels, (4 * _SIDE, 4 * _SIDE), interpolation=cv2.INTER_LINEAR)
-    return chroma(sampled, (_SIDE, _SIDE))
+    return (chroma(sampled, (_SIDE, _SIDE)) - 128.0).view(np.complex128)[..., 0]

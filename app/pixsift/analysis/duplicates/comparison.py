@@ -1,6 +1,7 @@
 """Two decoded pictures, compared closely."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -8,7 +9,13 @@ import numpy as np
 from pixsift.analysis.corpus import Array
 from pixsift.analysis.duplicates import alignment
 from pixsift.analysis.duplicates.colours import colour_change
-from pixsift.analysis.duplicates.marks import Marks, colour_marks, gray_marks, has_speck
+from pixsift.analysis.duplicates.marks import (
+    Marks,
+    colour_marks,
+    gray_marks,
+    has_speck,
+    weighted_quantile,
+)
 from pixsift.analysis.duplicates.tones import levelled
 from pixsift.analysis.duplicates.views import SKETCH_SIDE
 from pixsift.picture import Pixels, shrunk
@@ -48,6 +55,19 @@ class Comparison:
     marks: Marks
     speck: bool
 
+    @cached_property
+    def is_still(self) -> bool:
+        """Whether the warp is no more than a flip or a turn."""
+        return alignment.is_still(self.warp)
+
+    @cached_property
+    def is_in_place(self) -> bool:
+        return self.is_still and not alignment.nearest_orientation(self.warp)
+
+    @cached_property
+    def pan(self) -> float:
+        return 0.0 if self.is_still else alignment.pan(self.warp)
+
 
 def compare(first: Pixels, second: Pixels, warp: Array, hopeless: float) -> Comparison:
     """Refine a warp from the sketches, and compare on the pixels of the coarser picture.
@@ -60,7 +80,7 @@ def compare(first: Pixels, second: Pixels, warp: Array, hopeless: float) -> Comp
     resized = first.size != second.size
     second = _at_scale_of(first, second, warp)
     seen = _compared(first, second, fitted(first, second, warp).warp, resized)
-    misaligned = seen.marks.share > 0 and not alignment.is_still(seen.warp)
+    misaligned = seen.marks.share > 0 and not seen.is_still
     if misaligned and seen.side > _TEXTURE_SIDE and seen.mismatch < hopeless:
         return _compared(first, second, fitted(first, second, seen.warp, _EXACT_SIDE).warp, resized)
     return seen
@@ -85,7 +105,9 @@ def _compared(first: Array, second: Array, warp: Array, resized: bool) -> Compar
     marks = gray_marks(ours, theirs, inside, resampled=resized or moved)
     side = min(_TEXTURE_SIDE, max(SKETCH_SIDE, max(inside.shape) // 2))
     small = [shrunk(gray, side).astype(np.float32) for gray in (ours, theirs)]
-    kept = (shrunk(inside * np.uint8(255), side) == 255).view(np.uint8)
+    kept = np.ones(small[0].shape, np.uint8)
+    if moved:
+        kept = (shrunk(inside * np.uint8(255), side) == 255).view(np.uint8)
     detail = np.minimum(*(np.abs(cv2.Laplacian(gray, -1)) for gray in small)) * kept
     return Comparison(
         warp=warp,
@@ -94,7 +116,7 @@ def _compared(first: Array, second: Array, warp: Array, resized: bool) -> Compar
         shift=tones.shift,
         contrast=tones.contrast,
         shading=_shading((small[0] - small[1]) * kept, detail, max(inside.shape)),
-        detailed=float(detail.mean() ** 2 / (np.square(detail).mean() + 1e-6)),
+        detailed=cv2.mean(detail)[0] ** 2 / (cv2.mean(detail * detail)[0] + 1e-6),
         colour=colour,
         marks=marks if marks.share else colour_marks(tones.ours, tones.theirs, inside),
         speck=max(inside.shape) < TELLING_SIDE and has_speck(ours, theirs),
@@ -107,7 +129,7 @@ def _gray(pixels: Pixels) -> Array:
 
 def _at_scale_of(first: Array, second: Array, warp: Array) -> Array:
     """The second picture averaged down to the first's pixel size, since a warp does not average."""
-    steps = np.linalg.norm(alignment.in_pixels(warp, first, second)[:, :2], axis=1)
+    steps = np.hypot(*(warp[:2, :2] / first.shape[1::-1]).T) * second.shape[1::-1]
     if steps.max() < 1.05:
         return second
     width, height = np.rint(second.shape[1::-1] / steps.clip(1)).clip(1).astype(int)
@@ -120,5 +142,4 @@ def _shading(gaps: Array, detail: Array, side: int) -> float:
     gaps, weights = (
         cv2.resize(each, grid, interpolation=cv2.INTER_AREA) for each in (gaps, detail)
     )
-    spoilt = np.quantile(np.abs(gaps), 1 - _SPOILT, weights=weights + 1e-3, method="inverted_cdf")
-    return float(spoilt)
+    return weighted_quantile(np.abs(gaps), 1 - _SPOILT, weights + 1e-3)

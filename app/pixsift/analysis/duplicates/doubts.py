@@ -7,7 +7,6 @@ The limits lie between the copies and the look-alikes of the benchmark's sets.
 import math
 from collections.abc import Callable
 
-from pixsift.analysis.duplicates import alignment
 from pixsift.analysis.duplicates.comparison import TELLING_SIDE, Comparison
 from pixsift.analysis.duplicates.views import SKETCH_SIDE
 
@@ -47,7 +46,7 @@ def needs_review(seen: Comparison) -> bool:
     """Whether leaving one of the two out could lose something."""
     if seen.side < TELLING_SIDE and not _surely_the_same(seen):
         return True
-    return seen.marks.share > 0 or seen.colour is None or alignment.pan(seen.warp) > _NOTICEABLE_PAN
+    return seen.marks.share > 0 or seen.colour is None or seen.pan > _NOTICEABLE_PAN
 
 
 def greatest_doubt(seen: Comparison, against_rivals: Callable[[], float]) -> float:
@@ -57,7 +56,7 @@ def greatest_doubt(seen: Comparison, against_rivals: Callable[[], float]) -> flo
     `against_rivals` gives the doubt from the neighbours. It is costly, so it is asked for last.
     """
     veto, shading = _veto(seen), _shading_doubt(seen)
-    if seen.side >= TELLING_SIDE and alignment.pan(seen.warp) > _HINT_OF_PAN:
+    if seen.side >= TELLING_SIDE and seen.pan > _HINT_OF_PAN:
         return max(veto, _STRICTER_IF_PANNED * shading)
     reshot = max(_RESHOT_MISMATCH, MISMATCH * SKETCH_SIDE / seen.side)
     detail = seen.mismatch / (_NOISY_MISMATCH if _only_noise(seen) else reshot)
@@ -79,14 +78,14 @@ def _surely_the_same(seen: Comparison) -> bool:
     pixel for pixel.
     """
     re_encoded = _shading_doubt(seen) <= 1 or (_only_noise(seen) and seen.shift < _SAME_TONE)
-    return re_encoded and alignment.is_still(seen.warp) and not seen.speck
+    return re_encoded and seen.is_still and not seen.speck
 
 
 def _veto(seen: Comparison) -> float:
     return max(
         seen.mismatch / (_NOISY_MISMATCH if _only_noise(seen) else MISMATCH),
-        0 if _in_place(seen) else _DETAILED / (seen.detailed + 1e-6),
-        alignment.pan(seen.warp) / _PAN,
+        0 if seen.is_in_place else _DETAILED / (seen.detailed + 1e-6),
+        seen.pan / _PAN,
         (seen.colour or 0) / _COLOUR,
         seen.marks.mutual / _MUTUAL,
         seen.marks.share / _MARKED,
@@ -97,14 +96,10 @@ def _veto(seen: Comparison) -> float:
 
 def _shading_doubt(seen: Comparison) -> float:
     doubt = seen.shading / (_SHADING * seen.contrast + _ROUNDING)
-    return doubt if alignment.is_still(seen.warp) else doubt * max(1, TELLING_SIDE / seen.side)
-
-
-def _in_place(seen: Comparison) -> bool:
-    return alignment.is_still(seen.warp) and not alignment.nearest_orientation(seen.warp)
+    return doubt if seen.is_still else doubt * max(1, TELLING_SIDE / seen.side)
 
 
 def _only_noise(seen: Comparison) -> bool:
     noise = min(_MOST_NOISE, max(_LEAST_NOISE, _BLOCK_NOISE / seen.side))
     faint = seen.shading < _SHADING * seen.contrast + noise
-    return faint and not seen.marks.share and _in_place(seen)
+    return faint and not seen.marks.share and seen.is_in_place

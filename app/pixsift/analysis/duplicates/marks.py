@@ -90,6 +90,13 @@ def has_speck(ours: Array, theirs: Array) -> bool:
     return int(gaps[-1]) > _SPECK + _SPECK_TIMES * int(gaps[int(_SPECK_QUANTILE * len(gaps))])
 
 
+def weighted_quantile(values: Array, share: float, weights: Array) -> float:
+    """NumPy's own would add a tenth to the comparison of two tiny pictures."""
+    order = values.argsort(axis=None)
+    sums = weights.take(order).cumsum(dtype=np.float64)
+    return float(values.flat[order[sums.searchsorted(share * sums[-1])]])
+
+
 def _unexplained(ours: Array, theirs: Array, faintest: int, resampled: bool) -> Array:
     """Each pixel's gap past the allowance. If `resampled`, the match may lie a pixel away."""
     step = 1 + min(ours.shape) // 64
@@ -108,8 +115,8 @@ def _unexplained(ours: Array, theirs: Array, faintest: int, resampled: bool) -> 
 def _edge_share(gaps: Array, contrast: Array) -> float:
     """Where most edges agree closely, less is allowed at the others."""
     weights = contrast + 1.0
-    usual = np.quantile(gaps / weights, _USUAL_QUANTILE, weights=weights, method="inverted_cdf")
-    return float(np.clip(_EDGE_TIMES * usual, _LEAST_EDGE_SHARE, _EDGE_SHARE))
+    usual = weighted_quantile(gaps / weights, _USUAL_QUANTILE, weights)
+    return min(_EDGE_SHARE, max(_LEAST_EDGE_SHARE, _EDGE_TIMES * usual))
 
 
 def _mutual(ours: Array, theirs: Array, marks: Array) -> float:

@@ -4,7 +4,6 @@ import numpy as np
 
 from pixsift.analysis.corpus import Array, Columns, Corpus
 from pixsift.analysis.duplicates.columns import required
-from pixsift.analysis.duplicates.comparison import TELLING_SIDE
 
 # The range of gray levels over which noise spreads the gaps between two sketches of a still scene,
 # and the range past which something has surely moved.
@@ -12,6 +11,8 @@ _NEARLY_EQUAL, _SURELY_MOVED = 12, 40
 # Files are a fixed camera's if this many closest candidates have their size, and outlines within
 # this distance.
 _CROWD, _SAME_VIEW = 4, 0.06
+# Frames with a shorter side are held to the rule for copies, since a few pixels are their subject.
+_LEAST_SIDE = 120
 # Links whose sketches fit the processor's cache.
 _BLOCK = 128
 
@@ -79,4 +80,4 @@ def of_one_camera(corpus: Corpus, first: int, second: int) -> bool:
 def _of_one_size(corpus: Corpus, rows: list[int]) -> bool:
     """Whether the rows have one size, at which a small thing can be told from noise."""
     widths, heights = (set(required(corpus, side)[rows].tolist()) for side in ("width", "height"))
-    return len(widths) == len(heights) == 1 and max(widths | heights) >= TELLING_SIDE
+    return len(widths) == len(heights) == 1 and min(widths | heights) >= _LEAST_SIDE

@@ -16,6 +16,7 @@ _RIDGE = np.diag([1e-4, 1e-3, 3e-2, 3e-2])
 _SLOPES = (0.45, 3.0)
 # Values this close to black or white may have been clipped.
 _CLIPPED = 5
+_IS_CLIPPED = (_LEVELS < _CLIPPED) | (_LEVELS > 255 - _CLIPPED)
 _SAMPLES = 2500
 # Pictures whose mean and spread agree to this, in gray levels, are left as they are.
 _SAME = 0.4
@@ -39,21 +40,22 @@ def levelled(ours: Array, theirs: Array, inside: Array) -> Levelled:
     Clipping cannot be undone, so the picture with less of it is the one that is changed.
     """
     step = max(1, round((inside.size / _SAMPLES) ** 0.5))
-    grid = inside[::step, ::step]
-    chosen = grid == grid.max()  # a sliver may have no inside; it then fails on its mismatch
-    target, source = (each[::step, ::step][chosen].ravel().astype(int) for each in (ours, theirs))
-    if _clipped(target).sum() < _clipped(source).sum():
+    target, source = (_sample(each, inside, step) for each in (ours, theirs))
+    if np.count_nonzero(_IS_CLIPPED.take(target)) < np.count_nonzero(_IS_CLIPPED.take(source)):
         ours, theirs, target, source = theirs, ours, source, target
-    same = max(abs(target.mean() - source.mean()), abs(target.std() - source.std())) < _SAME
-    curve = _LEVELS.astype(np.uint8) if same else _curve(source, target)
-    changed = theirs if same else cv2.LUT(theirs, curve)
-    shift = np.abs(curve[source] - source).mean()
-    contrast = max(each.reshape(-1, 3).std(axis=0).max() for each in (target, source))
-    return Levelled(ours, np.asarray(changed), float(shift), float(contrast))
+    contrast = max(float(cv2.meanStdDev(each)[1].max()) for each in (target, source))
+    target, source = target.ravel(), source.ravel()
+    if np.abs(np.subtract(cv2.meanStdDev(target), cv2.meanStdDev(source))).max() < _SAME:
+        return Levelled(ours, theirs, 0.0, contrast)
+    curve = _curve(source.astype(np.intp), target.astype(np.intp))
+    shift = cv2.norm(curve.take(source), source, cv2.NORM_L1) / len(source)
+    return Levelled(ours, np.asarray(cv2.LUT(theirs, curve)), shift, contrast)
 
 
-def _clipped(values: Array) -> Array:
-    return np.asarray((values < _CLIPPED) | (values > 255 - _CLIPPED))
+def _sample(pixels: Array, inside: Array, step: int) -> Array:
+    """A column of pixels. A sliver may have no inside; it then fails on its mismatch."""
+    grid = inside[::step, ::step].ravel()
+    return pixels[::step, ::step].reshape(-1, 1, 3).compress(grid == grid.max(), axis=0)
 
 
 def _curve(source: Array, target: Array) -> Array:
@@ -61,15 +63,16 @@ def _curve(source: Array, target: Array) -> Array:
     counts = np.bincount(source, minlength=256)
     # A wide plain ground must not outvote the subject.
     votes = (counts.clip(1) ** -0.5)[source]
-    beyond = _clipped(target) * np.sign(target - 127)
-    gaps, change = target - source, np.zeros(256)
+    beyond = (_IS_CLIPPED * np.sign(_LEVELS - 127.0))[target]
+    gaps, change = (target - source).astype(np.float64), np.zeros(256)
     for trusted in _TRUSTED:
         error = gaps - change[source]
         # A clipped target says only that the curve lies beyond it.
         weights = votes * (error * beyond >= 0) / (1 + np.square(error / trusted))
         mass, pull = (np.bincount(source, each, 256) for each in (weights, weights * gaps))
-        change = _TERMS @ np.linalg.solve((_TERMS.T * mass) @ _TERMS + _RIDGE, _TERMS.T @ pull)
+        _, terms = cv2.solve((_TERMS.T * mass) @ _TERMS + _RIDGE, (pull @ _TERMS)[:, None])
+        change = _TERMS @ terms.ravel()
     curve = _LEVELS + change
-    bounded = np.diff(curve, prepend=0).clip(*_SLOPES).cumsum()
+    bounded = np.append(0, (curve[1:] - curve[:-1]).clip(*_SLOPES).cumsum())
     middle = counts.cumsum().searchsorted(len(source) / 2)
     return np.asarray(np.rint(bounded - bounded[middle] + curve[middle]).clip(0, 255), np.uint8)

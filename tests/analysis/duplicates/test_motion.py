@@ -1,0 +1,78 @@
+import cv2
+import numpy as np
+import pytest
+
+from duplicate_cases import corpus_of, grouped, noisy, sets_of
+from films import HEIGHT, WIDTH, view
+
+WALL = (slice(20, 90), slice(200, 300))
+
+
+def scene():
+    """A photograph with a bare wall, and on that a glint that stays."""
+    pixels = view(0).astype(np.float32)
+    pixels[WALL] = 110
+    pixels[50:58, 240:243] = 255
+    return pixels
+
+
+def painted(top, left, height, width, change):
+    pixels = scene()
+    pixels[top : top + height, left : left + width] += change
+    return pixels
+
+
+def in_shadow(depth):
+    return scene() * (1 - depth * np.hanning(WIDTH))[:, None]
+
+
+def shifted(by):
+    matrix = np.array([[1, 0, by], [0, 1, by / 2]], float)
+    return cv2.warpAffine(scene(), matrix, (WIDTH, HEIGHT), borderMode=cv2.BORDER_REFLECT)
+
+
+def frames_that_go_together(shots, *, filmed):
+    rng = np.random.default_rng(0)
+    corpus = corpus_of([noisy(shot, rng) for shot in shots])
+    if filmed:
+        corpus.columns["video"] = np.zeros(len(shots), np.int32)
+    grouping = grouped(corpus)
+    return sets_of(np.where(grouping.differs, -1, grouping.anchor))
+
+
+STILL = {
+    "exposure": lambda: scene() * 0.85,
+    "a soft shadow": lambda: in_shadow(0.15),
+    "white balance": lambda: scene() * (1.03, 1, 0.97),
+    "a wobble of half a pixel": lambda: shifted(0.5),
+    "a wobble of two pixels": lambda: shifted(2),
+    "a glint": lambda: painted(50, 250, 8, 3, 120),
+}
+MOVED = {
+    "a faint thing": lambda: painted(70, 280, 10, 10, -18),
+    "a faint thing in a shadow": lambda: in_shadow(0.1) + painted(70, 210, 10, 10, 20) - scene(),
+    "a white thing beside the glint": lambda: painted(50, 250, 10, 10, 140),
+    "a thin dark thing beside the glint": lambda: painted(50, 250, 8, 3, -60),
+    "a thin white thing far from the glint": lambda: painted(70, 285, 8, 3, 120),
+    "a thing as bright as its ground": lambda: painted(70, 280, 10, 10, (50, -25, 0)),
+    "a broad faint thing": lambda: painted(20, 250, 70, 50, 18),
+}
+
+
+@pytest.mark.parametrize("filmed", [True, False])
+@pytest.mark.parametrize("change", STILL)
+def test_a_fixed_cameras_frames_are_still_in_spite_of(change, filmed):
+    shots = [*[scene()] * 5, STILL[change]()]
+    assert frames_that_go_together(shots, filmed=filmed) == {frozenset(range(6))}
+
+
+@pytest.mark.parametrize("filmed", [True, False])
+@pytest.mark.parametrize("change", MOVED)
+def test_a_fixed_cameras_frame_stays_for(change, filmed):
+    shots = [*[scene()] * 5, MOVED[change]()]
+    assert frames_that_go_together(shots, filmed=filmed) == {frozenset(range(5))}
+
+
+def test_two_files_alone_are_not_taken_for_a_cameras_frames():
+    together = frames_that_go_together([scene(), STILL["a glint"]()], filmed=False)
+    assert frozenset({0, 1}) not in together
