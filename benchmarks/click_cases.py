@@ -16,6 +16,7 @@ from pixsift.analysis.metrics import METRICS
 from pixsift.api.routes import router as api
 from pixsift.pages.routes import router as pages
 from pixsift.review.filters import ImageFilter
+from pixsift.review.tiers import TIERS
 from records import FILES
 
 # Makes one timed request, given a row of the table, a method, an address and httpx's options.
@@ -70,10 +71,10 @@ def lists(ask: Ask, dataset: int, files: list[int], turn: int) -> None:
     sorts = ["path", *METRICS, *CHECKS]
     for sort in sorts[turn % 4 :: 4]:
         query = {"sort": sort, "descending": turn % 8 > 3}
-        cursor = ask("each sort", "GET", f"{base}/images", params=query).json()["next_cursor"]
+        cursor = ask(f"sort by {sort}", "GET", f"{base}/images", params=query).json()["next_cursor"]
     ask("next page", "GET", f"{base}/images", params=query | {"cursor": cursor})
     for wanted in list(_filters(files, turn))[turn % 3 :: 3]:
-        title = "a new search" if "search" in wanted else "each filter"
+        title = f"filter by {'several' if len(wanted) > 1 else next(iter(wanted))}"
         ask(title, "GET", f"{base}/images", params=wanted | {"sort": "blurry"})
     ask(
         "a gallery, sorted and filtered",
@@ -81,7 +82,7 @@ def lists(ask: Ask, dataset: int, files: list[int], turn: int) -> None:
         f"/datasets/{dataset}/gallery",
         params=query | wanted,
     )
-    tier = {"tier": ("doubtful", "near", "identical")[turn % 3], "reviewed": False}
+    tier = {"tier": TIERS[turn % len(TIERS)], "reviewed": False}
     ask("each tier of groups", "GET", f"{base}/duplicate-groups", params=tier)
     ask("the group of identical files", "GET", f"{base}/duplicate-groups/{files[0]}")
     ask("count all that match", "POST", f"{base}/selections", json={"filter": {}})
@@ -152,6 +153,8 @@ def decisions(ask: Ask, dataset: int, files: list[int], turn: int) -> None:
     if turn % 5 == 0:
         tier = {"tier": "near"}
         undo(write("accept a whole tier", "POST", "/duplicate-acceptances", json=tier))
+        flagged = {"tag": "Reject", "filter": {"flagged": "any"}}
+        undo(write("tag all that are flagged", "POST", "/taggings", json=flagged), "undo that")
 
 
 def other_dataset(ask: Ask, folder: Path, turn: int) -> None:

@@ -155,6 +155,11 @@ def _since(start: float) -> float:
     return time.perf_counter() - start
 
 
+def _family(title: str) -> int:
+    """The sorts stand together, and so do the filters."""
+    return title.startswith("sort by") + 2 * title.startswith("filter by")
+
+
 def _cell(times: list[tuple[float, float]], size: int) -> str:
     wall, cpu = 1000 * np.array(times).T
     goal = next((ms for most, ms in GOALS.items() if size <= most), np.inf)
@@ -171,7 +176,7 @@ def main() -> None:
     first = watches[options.sizes[0]]
     print(f"{'images':50}", *(f"{size:15,}" for size in watches))
     print(f"{'milliseconds':50}", *["      p95   cpu"] * len(watches))
-    for title in filter(None, first.times):
+    for title in sorted(filter(None, first.times), key=_family):
         print(f"{title:50}", *(_cell(watch.times[title], size) for size, watch in watches.items()))
     for size, watch in watches.items():
         print(f"\n{size:,} images", *watch.notes, sep="\n  ")
