@@ -115,7 +115,7 @@ def _verify(round_: int, corpus: Corpus, part: int) -> Columns:
     start, end = required(corpus, f"round{round_}_part").searchsorted([part, part + 1])
     pairs, verifier = required(corpus, f"round{round_}_plan")[start:end].tolist(), Verifier(corpus)
     verifier.sketches.recall(pairs, required(corpus, f"round{round_}_notes")[start:end])
-    return _table(f"round{round_}", pairs, [verifier.on_pixels(*pair) for pair in pairs])
+    return _table(f"round{round_}", pairs, verifier.verdicts(pairs))
 
 
 def _link_index(corpus: Corpus, _part: int) -> Columns:
