@@ -1,10 +1,9 @@
 """The small model: linear discriminant analysis on the embeddings.
 
 It is solved in one step and has nothing to tune. On real embeddings it was as accurate as
-logistic regression, in a fraction of the time.
+logistic regression, in a fraction of the time. scikit-learn's gives the same answers, but works
+out a covariance for each class, which takes a minute over a thousand classes.
 """
-
-import warnings
 
 import numpy as np
 
@@ -31,18 +30,29 @@ class Probe:
         return self._answers[key]
 
     def _predict(self, training: Mask, held_out: Mask) -> Array:
-        from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-
-        labels = self._labels[training]
-        if not 1 < len(np.unique(labels)) < len(labels):
+        classes, labels = np.unique(self._labels[training], return_inverse=True)
+        if not 1 < len(classes) < len(labels):
             raise InvalidInputError(
                 "Cleaning leaves too few labelled images to learn from. Lower the thresholds, "
                 "or add images, and validate again."
             )
-        if not held_out.any():
-            return labels[:0]
-        model = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=SHRINKAGE)
-        # It warns of a class with one image, which a random subset may well have.
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            model.fit(self._features[training], labels)
-        return np.asarray(model.predict(self._features[held_out]))
+        weights, biases = _fit(self._features[training], labels)
+        scores = self._features[held_out] @ weights
+        scores += biases
+        return np.asarray(classes[scores.argmax(axis=1)])
+
+
+def _fit(features: Array, labels: Array) -> tuple[Array, Array]:
+    """A class of mean m and share p scores (x - m / 2) C^-1 m + log p, with the covariance C."""
+    from scipy.sparse import coo_array
+
+    (count, width), sizes = features.shape, np.bincount(labels)
+    shares = coo_array(((1 / sizes.astype(np.float32))[labels], (labels, np.arange(count))))
+    means = shares @ features
+    centred = features - means[labels]
+    within = (centred.T @ centred).astype(np.float64) / count
+    covariance = (1 - SHRINKAGE) * within + SHRINKAGE * np.trace(within) / width * np.eye(width)
+    # Not `solve`: where each class is copies of one picture, the covariance is 0.
+    weights = np.linalg.pinv(covariance, hermitian=True) @ means.T
+    biases = np.log(sizes / count) - (means.T * weights).sum(axis=0) / 2
+    return weights.astype(np.float32), biases.astype(np.float32)
