@@ -87,3 +87,10 @@ def test_uploads_stay_inside_their_dataset_and_go_with_it(client, workspace, tmp
     assert paths_in(client, dataset) == ["b.jpg", "é/a.jpg"]
     client.delete(url)
     assert list(tmp_path.rglob("*.jpg")) == [photo]
+
+
+def test_a_page_says_why_a_server_with_other_roots_shows_no_pictures(scanned, tmp_path):
+    workspace, page = scanned.review.workspace, scanned.url.removeprefix("/api/v1")
+    elsewhere = signed_in(workspace, DataRoots((tmp_path / "other",), tmp_path / "home", False))
+    assert "PIXSIFT_DATA_ROOTS" in elsewhere.get(page).text
+    assert "PIXSIFT_DATA_ROOTS" not in scanned.client.get(page).text

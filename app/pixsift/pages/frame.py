@@ -11,6 +11,7 @@ from fastapi.responses import HTMLResponse
 from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.metrics import METRICS
 from pixsift.db.accounts import Role
+from pixsift.errors import ForbiddenError
 from pixsift.pages import charts, wording
 from pixsift.review.actions import UNSURE
 from pixsift.review.overlay import overlay
@@ -18,16 +19,15 @@ from pixsift.review.snapshot import Snapshot
 from pixsift.services.datasets import DatasetState
 from pixsift.services.operations import connected_workers
 from pixsift.services.people import Person
-from pixsift.services.workspace import Workspace
 from pixsift.web.rendering import render
-from pixsift.web.site import CurrentDataset, CurrentPerson, CurrentSite
+from pixsift.web.site import CurrentDataset, CurrentPerson, CurrentSite, Site
 
 
 @dataclass(frozen=True)
 class Frame:
     """A dataset that may have no results yet."""
 
-    workspace: Workspace
+    site: Site
     state: DatasetState
     # A part of a page that is the same for everyone needs none.
     person: Person | None = field(default=None, kw_only=True)
@@ -42,7 +42,16 @@ class Frame:
 
     @property
     def has_worker(self) -> bool:
-        return bool(connected_workers(self.workspace, self.state.dataset.id))
+        return bool(connected_workers(self.site.workspace, self.state.dataset.id))
+
+    @property
+    def why_no_pictures(self) -> str | None:
+        """A server that was started elsewhere may no longer read the dataset's folder."""
+        try:
+            self.site.roots.for_dataset(self.state.dataset)
+        except ForbiddenError as error:
+            return str(error)
+        return None
 
     def render(self, template: str, **context: Any) -> HTMLResponse:
         shared = {
@@ -75,9 +84,8 @@ class ReadyFrame(Frame):
 
 def _frame(site: CurrentSite, state: CurrentDataset, person: CurrentPerson) -> Frame:
     if not state.has_results:
-        return Frame(site.workspace, state, person=person)
-    snapshot = site.workspace.snapshot(state.dataset.id)
-    return ReadyFrame(site.workspace, state, snapshot, person=person)
+        return Frame(site, state, person=person)
+    return ReadyFrame(site, state, site.workspace.snapshot(state.dataset.id), person=person)
 
 
 CurrentFrame = Annotated[Frame, Depends(_frame)]

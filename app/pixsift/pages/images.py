@@ -9,7 +9,6 @@ from pixsift.pages.frame import Ready
 from pixsift.review import tiers, views
 from pixsift.services.overlays import warp_onto_keeper
 from pixsift.services.pictures import pictures_of
-from pixsift.web.site import CurrentSite
 
 router = APIRouter(prefix="/datasets/{dataset_id}/images/{image_id}")
 
@@ -24,7 +23,7 @@ def show_facts(frame: Ready, image_id: int) -> Response:
 
 
 @router.get("/comparison")
-def show_comparison(site: CurrentSite, frame: Ready, image_id: int) -> Response:
+def show_comparison(frame: Ready, image_id: int) -> Response:
     """This copy and its keeper. For the keeper itself, its first copy."""
     snapshot, groups = frame.snapshot, frame.snapshot.groups
     row = snapshot.results.row_of(image_id)
@@ -35,8 +34,8 @@ def show_comparison(site: CurrentSite, frame: Ready, image_id: int) -> Response:
     place = int(np.argmax(copies == row))
     keeper, copy = views.images(snapshot, np.array([members[0], copies[place]]))
     warp = None
-    if copy.sha256 != keeper.sha256 and (_was_moved(copy) or _was_moved(keeper)):
-        pictures = pictures_of(site.workspace, site.roots, frame.state.dataset.id)
+    if copy.sha256 != keeper.sha256 and any(map(_was_moved, (copy, keeper))):
+        pictures = pictures_of(frame.site.workspace, frame.site.roots, frame.state.dataset.id)
         warp = warp_onto_keeper(pictures, copy.id, keeper.id)
     return frame.render(
         "parts/comparison.html",

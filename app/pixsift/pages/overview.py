@@ -44,9 +44,7 @@ def show_overview(frame: CurrentFrame) -> Response:
 
 @router.get("/scan")
 def show_scan(site: CurrentSite, state: CurrentDataset) -> Response:
-    return polled(
-        Frame(site.workspace, state).render("parts/scan.html"), state.status == "scanning"
-    )
+    return polled(Frame(site, state).render("parts/scan.html"), state.status == "scanning")
 
 
 def _examples(snapshot: Snapshot, name: str) -> Rows:

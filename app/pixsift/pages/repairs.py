@@ -14,7 +14,7 @@ OFFERS = 24
 
 @router.get("")
 def show_repairs(frame: Ready, cursor: str | None = None) -> Response:
-    found = repairs_of(frame.workspace, frame.state.dataset.id, frame.snapshot)
+    found = repairs_of(frame.site.workspace, frame.state.dataset.id, frame.snapshot)
     page = ranked(frame.snapshot, found.codes != 0, BY_PATH, False, OFFERS, cursor)
     return frame.render(
         "repairs.html",

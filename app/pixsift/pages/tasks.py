@@ -8,7 +8,7 @@ from pixsift.services.scans import latest_scan
 
 
 def progress(frame: Frame, kind: Kind) -> Response:
-    task = latest_scan(frame.workspace, frame.state.dataset.id, kind)
+    task = latest_scan(frame.site.workspace, frame.state.dataset.id, kind)
     is_running = task is not None and task.status == "running"
     return polled(frame.render("parts/task.html", task=task), is_running)
 

@@ -30,7 +30,7 @@ class Axis:
 
 @router.get("")
 def show_validation(frame: Ready) -> Response:
-    check = model_check(frame.workspace, frame.state.dataset.id)
+    check = model_check(frame.site.workspace, frame.state.dataset.id)
     return frame.render(
         "validation.html",
         check=check,
