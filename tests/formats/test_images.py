@@ -11,11 +11,11 @@ import pytest
 import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, PngImagePlugin
 
 from image_files import GRAY, PHOTO, by_opencv, deep, difference, png, saved, tiff, turned
 from pixsift.errors import UnreadableImageError
-from pixsift.formats.images import read_file, read_image, read_picture
+from pixsift.formats.images import read_file, read_image, read_picture, read_shape
 
 OPAQUE = np.full(GRAY.shape, 255, np.uint8)
 LZW = (cv2.IMWRITE_TIFF_COMPRESSION, cv2.IMWRITE_TIFF_COMPRESSION_LZW)
@@ -55,7 +55,7 @@ COLOUR_FORMS = {
         np.moveaxis(deep(PHOTO, 12), 2, 0), photometric="rgb", planarconfig="separate"
     ),
     "tiff 16 cmyk": tiff(deep(np.dstack([~PHOTO, ~OPAQUE]), 16), photometric="separated"),
-    "tiff float": tiff(PHOTO / np.float32(255)),
+    "tiff float": tiff(PHOTO / np.float32(255), photometric="rgb"),
     "tiff float to 255": tiff(PHOTO.astype(np.float64), photometric="rgb"),
     "tiff half float": tiff((PHOTO / 255).astype(np.float16), photometric="rgb"),
     "tiff five bands": tiff(
@@ -335,3 +335,23 @@ def test_a_file_past_the_byte_limit_is_refused(tmp_path):
         file.truncate(2_000_000_001)
     with pytest.raises(UnreadableImageError, match="limit of 2 GB"):
         read_file(tmp_path / "sparse.tif")
+
+
+def test_a_png_with_a_long_editing_history_is_read():
+    (notes := PngImagePlugin.PngInfo()).add_itxt("history", "<step/>" * 300_000, zip=True)
+    assert np.array_equal(read_picture(saved(PHOTO, "PNG", pnginfo=notes)).decoded, PHOTO)
+
+
+@pytest.mark.parametrize(("format", "mode"), [("JPEG", "RGB"), ("JPEG", "CMYK"), ("WEBP", "RGB")])
+def test_an_orientation_in_xmp_alone_turns_no_picture(format, mode):
+    picture = read_picture(saved(PHOTO, format, mode, xmp=b'<a tiff:Orientation="6"/>'))
+    assert (picture.width, picture.height) == (WIDTH, HEIGHT)
+
+
+@pytest.mark.parametrize("data", [COLOUR_FORMS["png"], COLOUR_FORMS["png 16"]], ids=["8", "16"])
+def test_a_png_is_turned_by_exif_data_that_follows_its_pixels(data):
+    (exif := Image.Exif())[0x0112] = 6
+    PngImagePlugin.putchunk(chunk := io.BytesIO(), b"eXIf", exif.tobytes()[6:])
+    data = data[:-12] + chunk.getvalue() + data[-12:]
+    assert read_shape(data) == (WIDTH, HEIGHT, 6)
+    assert difference(read_picture(data).decoded, np.rot90(PHOTO, -1)) < 1

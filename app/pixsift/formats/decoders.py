@@ -82,10 +82,25 @@ def decode_with_opencv(data: bytes) -> NDArray[Any]:
     return samples
 
 
+def load_late_exif(image: ImageFile, data: bytes) -> None:
+    """Some writers put a PNG's EXIF data after its pixels, where only decoding them finds it."""
+    if image.format == "PNG" and image.tile and "exif" not in image.info and b"eXIf" in data:
+        image.load()
+
+
 def orientation(image: Image.Image) -> object:
-    """Damaged EXIF data does not keep a viewer from showing the picture."""
+    """From EXIF alone, as in a browser. Pillow would also believe XMP, which editors leave stale.
+
+    Damaged EXIF data does not keep a viewer from showing the picture.
+    """
     try:
-        return image.getexif().get(ExifTags.Base.Orientation, 1)
+        if image.format == "TIFF":
+            exif = image.getexif()
+        elif image.info.get("exif"):
+            (exif := Image.Exif()).load(image.info["exif"])
+        else:
+            return 1
+        return exif.get(ExifTags.Base.Orientation, 1)
     except Exception:
         return 1
 
@@ -95,7 +110,10 @@ def _load_plugin(format: str) -> None:
     if format == "HEIF":
         import_module("pi_heif").register_heif_opener(decode_threads=1)
     else:
-        import_module(f"PIL.{PLUGINS.get(format, format.title())}ImagePlugin")
+        plugin: Any = import_module(f"PIL.{PLUGINS.get(format, format.title())}ImagePlugin")
+    if format == "PNG":
+        # Pillow would refuse a whole file for a profile or an editing history of over 1 MB.
+        plugin.MAX_TEXT_CHUNK = plugin.MAX_TEXT_MEMORY
     if format == "TIFF":
         # Pillow silences libtiff's warnings, but lets it print its errors.
         with suppress(OSError, AttributeError):

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from pixsift.formats.bmp import read_bit_fields
-from pixsift.formats.decoders import decode_with_opencv, open_image, orientation
+from pixsift.formats.decoders import decode_with_opencv, load_late_exif, open_image, orientation
 from pixsift.formats.depth import DeepSamples, Rows, Samples
 from pixsift.formats.raster import BAND_PIXELS, Raster
 
@@ -36,6 +36,7 @@ def first_frame(data: bytes, format: str, white: float | None) -> Raster:
         frames, image = 2, open_image(data, format)
     deep = _deep_samples(image, data)
     raster = deep.raster(white) if deep else _plain(image, data)
+    load_late_exif(image, data)
     return replace(raster, orientation=orientation(image), frames=frames)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from pixsift.errors import UnreadableImageError
-from pixsift.formats.decoders import identify, open_image, orientation
+from pixsift.formats.decoders import identify, load_late_exif, open_image, orientation
 from pixsift.formats.depth import common_white
 from pixsift.formats.frames import first_frame
 from pixsift.formats.jpeg import ordinary_header, read_jpeg
@@ -29,7 +29,7 @@ __all__ = [
 ]
 
 # Raise it when a file would give other pixels, so that stored measurements are made again.
-VERSION = "1"
+VERSION = "2"
 
 # Opening a named pipe would wait for a writer.
 NO_WAIT = getattr(os, "O_NONBLOCK", 0)
@@ -91,6 +91,7 @@ def read_shape(data: bytes) -> tuple[int, int, int]:
     else:
         try:
             image = open_image(data, format)
+            load_late_exif(image, data)
         except UnreadableImageError:
             raise
         except Exception:  # Pillow does not open every file that `read_image` reads.

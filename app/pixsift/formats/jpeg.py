@@ -16,7 +16,8 @@ from pixsift.formats.raster import REDUCTIONS, as_rgb, reduction, upright
 from pixsift.picture import CLOSEUP_REDUCTION, CLOSEUP_ROWS, Picture, Pixels
 
 # Markers, from table B.1 of the JPEG standard.
-BASELINE, EXTENDED, PROGRESSIVE = HUFFMAN_FRAMES = (0xC0, 0xC1, 0xC2)
+BASELINE, EXTENDED, PROGRESSIVE = 0xC0, 0xC1, 0xC2
+HUFFMAN_FRAMES = (BASELINE, EXTENDED, PROGRESSIVE)
 END_OF_IMAGE = b"\xff\xd9"
 START_OF_SCAN, APP1, APP2 = 0xDA, 0xE1, 0xE2
 ORIENTATION_TAG, MULTI_PICTURE_TAG = 0x0112, 0xB002
