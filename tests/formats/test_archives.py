@@ -111,3 +111,15 @@ def test_an_archive_that_was_cut_short_is_refused(tmp_path, kind, length):
     with pytest.raises(InvalidInputError, match="damaged, cut short"):
         unpack(path, tmp_path / "out")
     assert contents(tmp_path / "out").items() <= FILES.items()
+
+
+def test_a_file_that_tar_stored_as_a_hard_link_is_unpacked_under_both_names(tmp_path):
+    (source := tmp_path / "set").mkdir()
+    (source / "a.jpg").write_bytes(b"picture")
+    os.link(source / "a.jpg", source / "b.jpg")
+    with tarfile.open(tmp_path / "a.tgz", "w:gz") as archive:
+        archive.add(source, ".")
+    assert unpack(tmp_path / "a.tgz", tmp_path / "out").skipped == {}
+    assert contents(tmp_path / "out") == {"a.jpg": b"picture", "b.jpg": b"picture"}
+    with pytest.raises(LimitError, match="expands"):
+        unpack(tmp_path / "a.tgz", tmp_path / "small", limits=ArchiveLimits(9, 0, 10))

@@ -18,11 +18,12 @@ EXTENDED_HEADERS = b"LKxgX"
 
 
 class Entry(NamedTuple):
-    """`open` is None for a link or a device."""
+    """`open` is None for a link or a device. A hard link is the `same_as` an earlier entry."""
 
     name: str
     size: int
     open: Callable[[], Any] | None
+    same_as: str | None = None
 
 
 def entries_of(file: IO[bytes]) -> Iterator[Entry]:
@@ -75,7 +76,8 @@ def _tar_entries(file: IO[bytes]) -> Iterator[Entry]:
             archive.members.clear()
             if not member.isdir():
                 opener = partial(archive.extractfile, member) if member.isreg() else None
-                yield Entry(member.name, member.size, opener)
+                same_as = member.linkname if member.islnk() else None
+                yield Entry(member.name, member.size, opener, same_as)
         # tarfile takes a header that is cut short or damaged for the end.
         archive.fileobj.seek(archive.offset)
         if archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):

@@ -14,6 +14,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -30,8 +31,10 @@ DAMAGE = (
     *(zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, zlib.error, lzma.LZMAError),
     *(EOFError, NotImplementedError, UnicodeError),
 )
-ABSOLUTE = re.compile(r"/|[A-Za-z]:")
+ABSOLUTE = re.compile(r"[/\\]|[A-Za-z]:")
 IN_THE_WAY = "another file has its name"
+OUTSIDE = "path outside the folder"
+UNUSABLE_NAME = "name that the disk cannot hold"
 DRAFT = "entry"
 
 
@@ -115,7 +118,9 @@ class _Unpacking:
         self._file, self._folder = file, folder.resolve()
         self._progress, self._limits = progress, limits
         self._size = os.fstat(file.fileno()).st_size
-        self._safe_folders = {self._folder}
+        self._draft = self._folder / STAGE / DRAFT
+        self._safe_folders: dict[str, Path] = {}
+        self._skipped_names: set[str] = set()
 
     def run(self) -> Unpacked:
         if is_zip(self._file):  # A zip lists its sizes, so it is refused before any is written.
@@ -123,10 +128,12 @@ class _Unpacking:
             self._check_limits(len(sizes), sum(sizes))
         outcomes: Counter[str] = Counter()
         total = 0
-        for count, entry in enumerate(entries_of(self._file), start=1):
+        for count, entry in enumerate(map(self._followed, entries_of(self._file)), start=1):
             total += entry.size
             self._check_limits(count, total)
-            outcomes[self._outcome(entry)] += 1
+            outcomes[reason := self._outcome(entry)] += 1
+            if reason:
+                self._skipped_names.add(entry.name)
         self._progress(1.0)
         return Unpacked(outcomes.pop("", 0), dict(outcomes))
 
@@ -139,34 +146,37 @@ class _Unpacking:
                 f"it expands more than {limits.expansion} times. Pack it without compression."
             )
 
+    def _followed(self, entry: Entry) -> Entry:
+        """tar stores a file's second name as a hard link. It becomes a copy of the first."""
+        if not entry.same_as or entry.same_as in self._skipped_names or _refusal(entry.same_as):
+            return entry
+        with suppress(OSError):
+            first = Path(os.path.realpath(self._folder.joinpath(*_parts(entry.same_as))))
+            if first.is_relative_to(self._folder) and first.is_file():
+                return Entry(entry.name, first.stat().st_size, partial(first.open, "rb"))
+        return entry
+
     def _outcome(self, entry: Entry) -> str:
         """The reason if the entry is skipped."""
-        name = entry.name.replace("\\", "/")
-        parts = [part for part in name.split("/") if part not in ("", ".")]
         if entry.open is None:
             return "link or device"
-        if not parts or ".." in parts or ABSOLUTE.match(name) or (os.name == "nt" and ":" in name):
-            return "path outside the folder"
-        if len(parts) > MAX_DEPTH:
-            return "name that the disk cannot hold"
-        if MARKER in parts or STAGE in parts:
-            return "pixsift's own file"
         try:
-            return self._place(entry.open, entry.size, self._folder.joinpath(*parts))
+            return _refusal(entry.name) or self._place(entry.open, entry.size, entry.name)
         except (FileExistsError, NotADirectoryError):
             return IN_THE_WAY
         except OSError as error:
             if error.errno in (errno.ENAMETOOLONG, errno.EILSEQ):
-                return "name that the disk cannot hold"
+                return UNUSABLE_NAME
             raise
 
-    def _place(self, open_entry: Callable[[], IO[bytes]], size: int, target: Path) -> str:
-        if target.parent not in self._safe_folders:
-            if not target.parent.resolve().is_relative_to(self._folder):
-                return "path outside the folder"
-            target.parent.mkdir(parents=True, exist_ok=True)
-            self._safe_folders.add(target.parent)
-        draft = self._drafted(open_entry, size)
+    def _place(self, open_entry: Callable[[], IO[bytes]], size: int, name: str) -> str:
+        inner, _, last = "/".join(_parts(name)).rpartition("/")
+        if inner not in self._safe_folders:
+            if not (parent := self._folder / inner).resolve().is_relative_to(self._folder):
+                return OUTSIDE
+            parent.mkdir(parents=True, exist_ok=True)
+            self._safe_folders[inner] = parent
+        draft, target = self._drafted(open_entry, size), self._safe_folders[inner] / last
         if not os.path.lexists(target):
             draft.rename(target)
             return ""
@@ -175,9 +185,22 @@ class _Unpacking:
 
     def _drafted(self, open_entry: Callable[[], IO[bytes]], size: int) -> Path:
         require_room(self._folder, size, self._limits)
-        draft = self._folder / STAGE / DRAFT
-        with open_entry() as source, draft.open("wb") as copy:
+        with open_entry() as source, self._draft.open("wb") as copy:
             while chunk := source.read(CHUNK_BYTES):
                 copy.write(chunk)
                 self._progress(min(1.0, self._file.tell() / self._size))
-        return draft
+        return self._draft
+
+
+def _parts(name: str) -> list[str]:
+    return [part for part in name.replace("\\", "/").split("/") if part not in ("", ".")]
+
+
+def _refusal(name: str) -> str:
+    """Why no file may have this name, if so."""
+    parts = _parts(name)
+    if not parts or ".." in parts or ABSOLUTE.match(name):
+        return OUTSIDE
+    if len(parts) > MAX_DEPTH or "\0" in name:
+        return UNUSABLE_NAME
+    return "pixsift's own file" if MARKER in parts or STAGE in parts else ""
