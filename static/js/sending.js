@@ -17,13 +17,15 @@ const described = ({ file, path }) => ({
   modified: Math.max(0, file.lastModified),
 });
 
-async function withRetries(send, signal) {
+async function withRetries(send, signal, advance) {
   for (const pause of RETRY_AFTER_MS) {
     try {
       return await send();
     } catch (error) {
       if (signal.aborted || error.status < 500) throw error;
+      advance({ waiting: 1 });
       await new Promise((resolve) => setTimeout(resolve, pause));
+      advance({ waiting: -1 });
     }
   }
   return send();
@@ -80,10 +82,11 @@ function chunkSteps(each, from) {
   return steps;
 }
 
-/** `advance` is told of the files and bytes that have arrived, and of files `known` before. */
+/** `advance` is told of the files and bytes that have arrived, of files `known` before, and of
+ * requests that are `waiting` to be tried again. */
 export async function send(url, files, signal, advance) {
   const request = (method, path, body) =>
-    withRetries(() => call(method, `/api/v1${url}/${path}`, body, signal), signal);
+    withRetries(() => call(method, `/api/v1${url}/${path}`, body, signal), signal, advance);
   const lists = (await plan(files, request, advance)).values();
   let failure = null;
   const lane = async () => {

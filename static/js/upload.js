@@ -26,7 +26,8 @@ function draw(error = "") {
   status.textContent =
     `Uploaded ${number(done.files)} of ${number(files.length)} files, ${size(done.bytes)} of ${size(bytes)}.` +
     (done.known ? ` Already there: ${number(done.known)}.` : "") +
-    (others ? ` Passed over: ${number(others)}.` : "");
+    (others ? ` Passed over: ${number(others)}.` : "") +
+    (done.waiting && !error ? " The connection broke. Trying again." : "");
   bar.max = bytes + files.length * FILE_BYTES;
   bar.value = done.bytes + done.files * FILE_BYTES;
 }
@@ -45,7 +46,7 @@ async function datasetFor(job) {
 
 async function carryOn(job) {
   const { signal } = job.cancelled;
-  const done = (job.done = { files: 0, bytes: 0, known: 0 });
+  const done = (job.done = { files: 0, bytes: 0, known: 0, waiting: 0 });
   let drawing = null;
   const advance = (step) => {
     for (const part in done) done[part] += step[part] ?? 0;
