@@ -42,6 +42,9 @@ def test_the_inline_report_is_one_frame_without_rights(result):
         r'<iframe sandbox [^<>]*srcdoc="([^"<>]*)"[^<>]*></iframe>', result._repr_html_()
     ).groups()
     assert "bad/dark.jpg" in html.unescape(page)
+    # A browser resolves "#dark" against the notebook's address, and would load that in the frame.
+    links = re.findall(r'href="([^"]*)"', html.unescape(page))
+    assert "about:srcdoc#dark" in links and not any(link.startswith("#") for link in links)
 
 
 def test_without_pandas_the_error_says_what_to_install(result, monkeypatch):

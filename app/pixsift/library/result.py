@@ -76,8 +76,10 @@ class ScanResult:
 
     def _repr_html_(self) -> str:
         """In a frame without rights, so neither page can restyle or reach the other."""
+        # In such a frame, a bare "#part" would lead to the notebook's own address.
+        page = self.report().replace('href="#', 'href="about:srcdoc#')
         return (
-            f'<iframe sandbox title="pixsift report" srcdoc="{html.escape(self.report())}" '
+            f'<iframe sandbox title="pixsift report" srcdoc="{html.escape(page)}" '
             'width="100%" height="720" style="border:0"></iframe>'
         )
 
