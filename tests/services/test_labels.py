@@ -1,15 +1,17 @@
 import csv
 import io
+import re
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from labelled_sets import png
+from labelled_sets import mask, png, written
 from pixsift.services.datasets import dataset_state
 from pixsift.services.labels import annotations_of, boxes_of, recognised
 from pixsift.services.pictures import Pictures
 from sample_sets import photos, save
+from servers import Scanned
 from stores import scan, summary_csv
 
 
@@ -114,3 +116,16 @@ def test_a_folder_of_nothing_but_copies_is_no_class_unless_the_owner_says_so(
     found = scan(workspace, tmp_path / "set", embeddings=False, folders_are_classes=chosen)
     assert recognised(found.snapshot().results).classes == classes
     assert found.snapshot().verdict.label_conflict.sum() == conflicts
+
+
+def test_an_image_with_only_a_mask_is_not_called_a_background(client, tmp_path):
+    for number in range(3):
+        save(photos()[number], tmp_path / f"set/images/{number}.jpg")
+    written(tmp_path / "set", "", {"masks/0.png": mask(), "labels/1.txt": ""})
+    scanned = Scanned(client, tmp_path / "set")
+    pages = [
+        client.get(f"/datasets/{scanned.review.dataset_id}/images/{number}/facts").text
+        for number in scanned.ids("images/0.jpg", "images/1.jpg", "images/2.jpg")
+    ]
+    words = [re.findall("A mask|Background|Not annotated", page) for page in pages]
+    assert words == [["A mask"], ["Background"], ["Not annotated"]]

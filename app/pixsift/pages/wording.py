@@ -3,8 +3,10 @@
 from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.metrics import METRICS
 from pixsift.review.ranking import BY_PATH
+from pixsift.review.results import Results
 from pixsift.review.verdict import COPY, LEAK, TAG_REASON, UNREADABLE
 from pixsift.review.views import Image
+from pixsift.services.labels import has_mask
 
 _TITLES = {BY_PATH: "Path", COPY: "Copy", LEAK: "Leaked copy", UNREADABLE: "Unreadable"}
 SEVERITIES = {"severe": "Severe", "mild": "Mild", "watch": "Watch: just passing"}
@@ -26,8 +28,10 @@ def timestamp(milliseconds: int) -> str:
     return f"{start}:{rest / 1000:06.3f}"
 
 
-def labels(image: Image) -> str:
-    return ", ".join(image.labels) or ("background" if image.annotated else "not annotated")
+def labels(image: Image, results: Results) -> str:
+    if image.labels or not image.annotated:
+        return ", ".join(image.labels) or "not annotated"
+    return "a mask" if has_mask(results, results.row_of(image.id)) else "background"
 
 
 def share(value: float) -> str:

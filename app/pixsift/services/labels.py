@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 from itertools import compress
 from pathlib import Path
 
-from pixsift.errors import ForbiddenError, NotFoundError, UnreadableImageError
+from pixsift.errors import NotFoundError, UnreadableImageError
 from pixsift.formats.annotations import Annotations, Box, read_annotations, upright_boxes
-from pixsift.formats.folders import Listing, is_inside
+from pixsift.formats.folders import Listing
 from pixsift.formats.images import read_shape
 from pixsift.review.results import ANNOTATIONS, Results, shown
 from pixsift.services.originals import read_original
-from pixsift.services.pictures import Pictures
+from pixsift.services.pictures import Pictures, require_allowed
 from pixsift.splits import SPLITS
 
 
@@ -56,6 +56,14 @@ def annotations_of(results: Results) -> Annotations:
     return results.remember(ANNOTATIONS, load)
 
 
+def has_mask(results: Results, row: int) -> bool:
+    if not results.notes.get("labels", {}).get("mask_count"):
+        return False
+    annotations = annotations_of(results)
+    place = annotations.row(results.paths[row])
+    return place is not None and bool(annotations.masks_of(place))
+
+
 def boxes_of(pictures: Pictures, row: int) -> list[Box]:
     """An image's boxes on the picture as it is shown, which its file's header settles."""
     results, root = pictures.results, pictures.dataset.root
@@ -64,8 +72,7 @@ def boxes_of(pictures: Pictures, row: int) -> list[Box]:
     annotations, path = annotations_of(results), results.paths[row]
     if (place := annotations.row(path)) is None or not annotations.boxes(place):
         return []
-    if pictures.allowed is not None and not is_inside(root / path, pictures.allowed):
-        raise ForbiddenError(f"{shown(path)} lies outside PIXSIFT_DATA_ROOTS.")
+    require_allowed(root, path, pictures.allowed)
     try:
         return upright_boxes(annotations, place, read_shape(read_original(root, path)))
     except (OSError, UnreadableImageError):

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import subprocess
 import sys
 
@@ -45,11 +46,7 @@ LAYOUTS = {
     ),
     "coco through pandas": (
         "val/a.jpg",
-        {
-            "x.json": json.dumps(COCO)
-            .replace('_id": 7', '_id": 7.0')
-            .replace('_id": 3', '_id": 3.0')
-        },
+        {"x.json": re.sub(r'(_id": \d)', r"\1.0", json.dumps(COCO))},
     ),
     "open images": (
         "val/a.jpg",

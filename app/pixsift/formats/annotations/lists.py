@@ -32,6 +32,8 @@ LABEL_COLUMNS = (
 SPLIT_COLUMNS = ("split", "subset", "set", "partition", "dataset", "usage")
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 USUAL_NAME = re.compile(r"metadata|labels?|_?annotations?|train|val|valid|validation|test")
+# A competition's sample of an answer has a made-up label for each test image.
+SUBMISSION = re.compile(r"(sample.?)?submission(.?format)?")
 # The column of paths is the one that names the most images in this many records.
 SAMPLED_RECORDS = 1000
 # The cells of a column for one class, and whether each says that the image is of it.
@@ -81,8 +83,7 @@ def _read_list(draft: Draft, path: str) -> None:
             'no column names images of this dataset. Call the column of paths "file_name".'
         )
     split, class_columns = split_of_file(path), _class_columns(path, lines, column)
-    # A competition's sample of an answer has a made-up label for each test image.
-    has_labels = "submission" not in stem_of(path).lower()
+    has_labels = not SUBMISSION.fullmatch(stem_of(path).lower())
     for record in records(path, lines):
         name = _text(record.fields.get(column))
         if record.fault or not name:

@@ -70,8 +70,7 @@ class Annotations:
     problem_count: int
 
     def row(self, path: str) -> int | None:
-        row = bisect_left(self.paths, path)
-        return row if self.paths[row : row + 1] == [path] else None
+        return _place(self.paths, path)
 
     def labels(self, row: int) -> list[str]:
         ids = self.label_ids[self.label_starts[row] : self.label_starts[row + 1]]
@@ -86,6 +85,9 @@ class Annotations:
     def companions(self, row: int) -> list[str]:
         """The image's own label files, masks and captions. Two images can share one."""
         return self.companion_paths[self.companion_starts[row] : self.companion_starts[row + 1]]
+
+    def masks_of(self, row: int) -> list[str]:
+        return [path for path in self.companions(row) if _place(self.masks, path) is not None]
 
     def companions_of(self, paths: Iterable[str]) -> set[str]:
         rows = map(self.row, paths) if self.companion_paths else ()
@@ -108,3 +110,8 @@ class Annotations:
         with np.load(io.BytesIO(data)) as file:
             arrays = dict(file)
         return cls(**json.loads(arrays.pop("rest").tobytes()), **arrays)
+
+
+def _place(ordered: list[str], path: str) -> int | None:
+    at = bisect_left(ordered, path)
+    return at if ordered[at : at + 1] == [path] else None

@@ -52,8 +52,8 @@ def _tell_masks_apart(
     variant: Array, annotations: Annotations, rows: Rows, arrays: Columns, root: Path
 ) -> None:
     """A mask is an annotation, and copies with different masks are in conflict."""
-    masks, unused = set(annotations.masks), int(variant.max()) + 2
-    own = [masks.intersection(annotations.companions(r)) if r >= 0 else () for r in rows.tolist()]
+    unused = int(variant.max()) + 2
+    own = [annotations.masks_of(row) if row >= 0 else [] for row in rows.tolist()]
     variant[(variant < 0) & np.array([bool(paths) for paths in own])] = unused - 1
     numbers: dict[object, int] = {}
     for group in _possible_groups(arrays, variant):
