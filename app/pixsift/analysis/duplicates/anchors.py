@@ -1,22 +1,25 @@
 """Which pairs to compare on pixels, so that a crowd of copies costs one comparison a picture.
 
 Pictures whose sketches match form a family, and each is compared with the family's anchor. Those
-left over try again in families of nearly equal sketches, and last with their own best match.
+left over try again in families of ever closer sketches, and last with their own best match.
 """
 
+import math
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array, Columns, Corpus
-from pixsift.analysis.duplicates.columns import required
+from pixsift.analysis.corpus import Array, Columns, Corpus, required
 from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, group
 from pixsift.analysis.duplicates.stars import stars
-from pixsift.analysis.duplicates.stills import nearly_equal
+from pixsift.analysis.duplicates.stills import in_one_video, sketch_gaps
 from pixsift.analysis.embeddings.vectors import closest_centres
 
-ROUNDS = 3
+# For each round of families: the gray levels by which the sketches of two files may differ, and
+# those of two frames of a video. Groups are never merged, so the rounds go from loose to strict.
+_ALIKE = ((math.inf, 16), (12, 8), (4, 4))
+ROUNDS = len(_ALIKE) + 1
 # Sketches are compared this many at a time, and a leftover is linked to this many of its block.
 _BLOCK, _CLOSEST = 2048, 4
 
@@ -31,12 +34,10 @@ def proposals(corpus: Corpus, round_: int, checked: Columns) -> Array:
     ends = np.where(settled[ends], anchor[ends], ends)
     open_ = ~settled[ends].all(axis=0) & ~np.isin(link_keys(ends), tried)
     ends, closeness = ends[:, open_], -required(corpus, "matched_distance")[open_].astype(float)
-    if round_ == 0:
-        pairs = _families(_larger_first(corpus, ends), settled)
-    elif round_ == 1:
-        sketches, left = required(corpus, "sketch"), ~settled[checked["pair_second"]]
-        ends = np.hstack([ends, _closest_among(sketches, checked["pair_second"][left])])
-        pairs = _families(_larger_first(corpus, ends), settled, partial(nearly_equal, sketches))
+    if round_ < len(_ALIKE):
+        if round_:
+            ends = np.hstack([ends, _among_leftovers(corpus, round_, checked, settled)])
+        pairs = _families(_larger_first(corpus, ends), settled, partial(_alike, corpus, round_))
     else:
         pairs = _best_matches(ends, closeness, settled)
     pairs = pairs[:, ~settled[pairs[1]] & ~np.isin(link_keys(pairs), tried)]
@@ -58,13 +59,13 @@ def _larger_first(corpus: Corpus, ends: Array) -> Array:
     return np.where(area[0] >= area[1], ends, ends[::-1])
 
 
-def _families(ends: Array, settled: Array, keep: Callable[[Array], Array] | None = None) -> Array:
+def _families(ends: Array, settled: Array, keep: Callable[[Array], Array]) -> Array:
     """Merge stars until no link that `keep` accepts is left between their centres."""
     rows = np.arange(len(settled))
     centre = rows.copy()
     while ends.size:
         ends = _distinct(ends)
-        ends = ends if keep is None else ends[:, keep(ends)]
+        ends = ends[:, keep(ends)]
         standing = np.bincount(centre, minlength=len(rows)) + settled * len(rows)
         centres, members, _ = stars(ends, np.zeros(ends.shape[1]), standing[ends])
         merged = rows.copy()
@@ -73,8 +74,25 @@ def _families(ends: Array, settled: Array, keep: Callable[[Array], Array] | None
     return np.stack([centre, rows])[:, centre != rows]
 
 
+def _alike(corpus: Corpus, round_: int, ends: Array) -> Array:
+    files, frames = _ALIKE[round_]
+    limits = np.where(in_one_video(corpus, ends), frames, files)
+    alike = np.isinf(limits)
+    alike[~alike] = sketch_gaps(required(corpus, "sketch"), ends[:, ~alike]) <= limits[~alike]
+    return np.asarray(alike)
+
+
+def _among_leftovers(corpus: Corpus, round_: int, checked: Columns, settled: Array) -> Array:
+    """Fresh links among those that the last round left, whose candidates may all be its anchors."""
+    failed = np.stack([checked["pair_first"], checked["pair_second"]])
+    failed = failed[:, ~settled[failed[1]]]
+    rows = failed[1, _alike(corpus, round_ - 1, failed)]
+    return _closest_among(
+        required(corpus, "sketch"), np.array([*dict.fromkeys(rows.tolist())], np.int32)
+    )
+
+
 def _closest_among(sketches: Array, rows: Array) -> Array:
-    """Fresh links among leftovers, whose candidates may all have gone to the anchor."""
     links = [np.empty((2, 0), np.int32)]
     for start in range(0, len(rows), _BLOCK):
         block = rows[start : start + _BLOCK]

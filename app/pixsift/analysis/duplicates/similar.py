@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array, Corpus
-from pixsift.analysis.duplicates.columns import required
+from pixsift.analysis.corpus import Array, Corpus, required
 from pixsift.analysis.duplicates.stars import stars
 from pixsift.analysis.embeddings.vectors import spread_rows
 

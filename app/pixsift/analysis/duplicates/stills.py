@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array, Columns, Corpus
-from pixsift.analysis.duplicates.columns import required
+from pixsift.analysis.corpus import Array, Columns, Corpus, required
 
 # The range of gray levels over which noise spreads the gaps between two sketches of a still scene,
 # and the range past which something has surely moved.
@@ -25,7 +24,7 @@ def still_runs(sketches: Array, next_is_same_video: Array) -> Columns:
     """
     rows = np.flatnonzero(next_is_same_video).astype(np.int32)
     links = np.stack([rows, rows + 1])
-    matched = links[:, nearly_equal(sketches, links)].T
+    matched = links[:, sketch_gaps(sketches, links) <= _NEARLY_EQUAL].T
     return {
         "video": np.append(0, ~next_is_same_video).cumsum(dtype=np.int32),
         "matched": np.ascontiguousarray(matched),
@@ -33,12 +32,7 @@ def still_runs(sketches: Array, next_is_same_video: Array) -> Columns:
     }
 
 
-def nearly_equal(sketches: Array, ends: Array) -> Array:
-    """For each of (2, n) links, whether its sketches could show one still scene."""
-    return _gaps(sketches, ends) <= _NEARLY_EQUAL
-
-
-def _gaps(sketches: Array, ends: Array) -> Array:
+def sketch_gaps(sketches: Array, ends: Array) -> Array:
     """For (2, n) links, the range of the gaps that no change of light explains, in gray levels."""
     ranges = np.empty(ends.shape[1], np.float32)
     for start in range(0, len(ranges), _BLOCK):
@@ -52,8 +46,14 @@ def _gaps(sketches: Array, ends: Array) -> Array:
 
 
 def surely_differ(corpus: Corpus, first: int, second: int) -> bool:
-    gaps = _gaps(required(corpus, "sketch"), np.array([[first], [second]]))
+    gaps = sketch_gaps(required(corpus, "sketch"), np.array([[first], [second]]))
     return bool(gaps[0] > _SURELY_MOVED)
+
+
+def in_one_video(corpus: Corpus, ends: Array) -> Array:
+    """For each of (2, n) links, whether both ends are frames of the same video."""
+    video = corpus.column("video")
+    return np.zeros(ends.shape[1], np.bool_) if video is None else video[ends[0]] == video[ends[1]]
 
 
 def of_one_video(corpus: Corpus, first: int, second: int) -> bool:

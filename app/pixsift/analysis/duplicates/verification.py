@@ -9,9 +9,8 @@ from typing import cast
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array, Corpus
+from pixsift.analysis.corpus import Array, Corpus, required
 from pixsift.analysis.duplicates import alignment, changes, doubts, stills
-from pixsift.analysis.duplicates.columns import required
 from pixsift.analysis.duplicates.comparison import compare, fitted
 from pixsift.analysis.duplicates.motion import is_wobble, motion
 from pixsift.analysis.duplicates.sketch_fits import Pair, SketchFits
@@ -48,9 +47,6 @@ class Verifier:
         """The verdict on a pair that is not decoded: below the default strength, and for review."""
         change = self._change(first, second, self.sketches.fit(first, second).warp)
         return Verdict(doubts.strength_of(_UNSEEN * doubt), change, differs=True, mismatch=1.0)
-
-    def on_pixels(self, first: int, second: int) -> Verdict:
-        return self.verdicts([(first, second)])[0]
 
     def verdicts(self, pairs: Sequence[Sequence[int]]) -> list[Verdict]:
         """On pixels, wherever the sketches leave a chance. Each picture is decoded once."""
