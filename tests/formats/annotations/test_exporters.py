@@ -140,3 +140,23 @@ def test_a_dataset_without_annotation_files_loads_no_parser(tmp_path):
     )
     command = [sys.executable, "-c", program, written(tmp_path, "a.jpg")]
     assert subprocess.check_output(command, text=True) == "['a.jpg']\nset()\n"
+
+
+def test_a_decimal_comma_is_read_and_what_could_be_thousands_is_reported(tmp_path):
+    rows = ["path;label;xmin;ymin;xmax;ymax", "a.jpg;cat;10,0;5;20,00;15", "a.jpg;cat;1,100;1;2;2"]
+    found = read(tmp_path, "a.jpg", {"x.csv": "\n".join([*rows, "a.jpg;cat;;1;2;2"])})
+    assert found.boxes(0) == [BOX]
+    assert [problem[:13] for problem in found.problems] == ["x.csv, line 3", "x.csv, line 4"]
+
+
+def test_images_of_one_name_in_many_folders_are_told_apart(tmp_path):
+    paths = [f"frames/item{number}/rgb/0.jpg" for number in range(9)]
+    text = "path,label\n" + "".join(f"/home/me/{path},{at}\n" for at, path in enumerate(paths))
+    found = read(tmp_path, " ".join(paths), {"x.csv": text})
+    assert [found.labels(row) for row in range(9)] == [[str(row)] for row in range(9)]
+
+
+def test_voc_files_of_one_name_go_by_their_folders(tmp_path):
+    files = {f"Annotations/{name}/0.xml": VOC.replace("cat", name) for name in ("s1", "s10")}
+    found = read(tmp_path, "Data/s1/0.jpg Data/s10/0.jpg", files)
+    assert (found.labels(0), found.labels(1), found.orphans) == (["s1"], ["s10"], [])

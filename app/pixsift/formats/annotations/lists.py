@@ -34,10 +34,12 @@ CORNERS = ("xmin", "ymin", "xmax", "ymax")
 USUAL_NAME = re.compile(r"metadata|labels?|_?annotations?|train|val|valid|validation|test")
 # A competition's sample of an answer has a made-up label for each test image.
 SUBMISSION = re.compile(r"(sample.?)?submission(.?format)?")
+# As spreadsheets write it in much of the world. Before three digits it could mark thousands.
+DECIMAL_COMMA = re.compile(r"(?<=^0),|,(?!\d{3}(?!\d))")
 # The column of paths is the one that names the most images in this many records.
 SAMPLED_RECORDS = 1000
 # The cells of a column for one class, and whether each says that the image is of it.
-MARKS = {"0": False, "0.0": False, "1": True, "1.0": True}
+MARKS = {"": False, "0": False, "0.0": False, "1": True, "1.0": True}
 
 
 def read(draft: Draft, texts: Sequence[str]) -> None:
@@ -120,8 +122,8 @@ def _class_columns(path: str, lines: list[str], path_column: str) -> dict[str, s
     others = {column: title for column, title in titles(lines).items() if column not in known}
     if len(others) < 2 or not others.keys().isdisjoint(LABEL_COLUMNS):
         return {}
-    cells = (fields.get(column) for fields in _sample(path, lines) if fields for column in others)
-    return others if all(_text(cell) in MARKS for cell in cells) else {}
+    marks = {MARKS.get(_text(row.get(column))) for row in _sample(path, lines) for column in others}
+    return others if marks == {False, True} else {}
 
 
 def _add_marks(draft: Draft, row: int, fields: dict[str, Any], classes: dict[str, str]) -> None:
@@ -139,7 +141,7 @@ def _add(draft: Draft, path: str, record: Record, row: int, split: int) -> None:
     labels = [name for v in (value if isinstance(value, list) else [value]) if (name := _text(v))]
     for name in labels:
         draft.add_label(row, name)
-    if "objects" not in fields and not _text(fields.get("xmin")):
+    if "objects" not in fields and not any(_text(fields.get(c)) for c in CORNERS if c in fields):
         return
     try:
         _add_boxes(draft, row, fields, labels[0] if labels else "object")
@@ -151,7 +153,7 @@ def _add(draft: Draft, path: str, record: Record, row: int, split: int) -> None:
 
 def _add_boxes(draft: Draft, row: int, fields: dict[str, Any], label: str) -> None:
     """Corners in columns, or Hugging Face's `objects` with COCO's boxes."""
-    draft.set_size(row, float(fields.get("width") or 0), float(fields.get("height") or 0))
+    draft.set_size(row, _number(fields.get("width") or 0), _number(fields.get("height") or 0))
     if (objects := _objects(fields.get("objects"))) is not None:
         draft.annotated[row] = True
         for each in objects:
@@ -159,7 +161,7 @@ def _add_boxes(draft: Draft, row: int, fields: dict[str, Any], label: str) -> No
             name = next((_text(each[column]) for column in LABEL_COLUMNS if column in each), label)
             _add_box(draft, row, name, (left, top, left + width, top + height))
     elif "xmin" in fields:
-        _add_box(draft, row, label, [float(fields[corner]) for corner in CORNERS])
+        _add_box(draft, row, label, [_number(fields[corner]) for corner in CORNERS])
 
 
 def _objects(value: object) -> list[dict[str, Any]] | None:
@@ -175,6 +177,10 @@ def _objects(value: object) -> list[dict[str, Any]] | None:
 def _add_box(draft: Draft, row: int, name: str, corners: Sequence[float]) -> None:
     """No box lies within the first pixel, so such corners are shares, as in Open Images."""
     (draft.add_box if max(corners) <= 1 else draft.add_pixel_box)(row, name, corners)
+
+
+def _number(value: Any) -> float:
+    return float(DECIMAL_COMMA.sub(".", value) if isinstance(value, str) else value)
 
 
 def _text(value: object) -> str:

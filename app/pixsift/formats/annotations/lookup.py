@@ -17,6 +17,8 @@ from pixsift.formats.extensions import IMAGE_EXTENSIONS, extension_of
 
 # An absolute path, a drive, a URL, or a way up.
 ELSEWHERE = re.compile(r"[/\\~]|[A-Za-z][\w+]*:[/\\]|\.\.[/\\]")
+# Comparing a name with this many images is cheaper than another index of them all.
+FEW = 4
 
 
 def folded(name: str) -> str:
@@ -38,6 +40,7 @@ class Images:
 
     def __init__(self, paths: list[str]) -> None:
         self.paths = paths
+        self._by_ending: dict[int, dict[str, list[int]]] = {}
 
     @cached_property
     def rows(self) -> dict[str, int]:
@@ -64,13 +67,12 @@ class Images:
     def split_kinds(self) -> set[int]:
         return {split for split, _ in self.splits.values()}
 
-    @cached_property
-    def by_stem(self) -> dict[str, list[int]]:
-        return _grouped([folded(stem_of(path)) for path in self.paths])
-
-    @cached_property
-    def by_parent_and_stem(self) -> dict[str, list[int]]:
-        return _grouped(["/".join(_parts(path)[-2:]) for path in self.paths])
+    def ending_in(self, parts: list[str]) -> list[int]:
+        """The images whose last folders and stem are these."""
+        if (count := len(parts)) not in self._by_ending:
+            endings = ["/".join(_parts(path)[-count:]) for path in self.paths]
+            self._by_ending[count] = _grouped(endings)
+        return self._by_ending[count].get("/".join(parts), [])
 
     @cached_property
     def _by_pairing(self) -> dict[str, list[int]]:
@@ -112,14 +114,23 @@ class Finder:
         return self._nearest(name) if name else None
 
     def _nearest(self, name: str) -> int | None:
-        images, parts = self._images, _parts(joined("", name))
-        found = images.by_parent_and_stem.get("/".join(parts[-2:]), []) if len(parts) > 1 else []
-        if not found and len(found := images.by_stem.get(parts[-1], [])) > 1 and len(parts) > 1:
-            return None
+        parts = _parts(joined("", name))
+        found = self._namesakes(parts)
         fits = sorted((fit, row) for row in found if (fit := self._fit(name, parts, row)))
         if not fits or (len(fits) > 1 and fits[-1][0] == fits[-2][0]):
             return None
         return fits[-1][1]
+
+    def _namesakes(self, parts: list[str]) -> list[int]:
+        """Several images of one name count only if they also have the folder that is given."""
+        if not (found := self._images.ending_in(parts[-2:])):
+            found = self._images.ending_in(parts[-1:])
+            return found if len(found) == 1 else []
+        for count in range(3, len(parts) + 1):
+            if len(found) <= FEW or not (fewer := self._images.ending_in(parts[-count:])):
+                break
+            found = fewer
+        return found
 
     def _fit(self, name: str, parts: list[str], row: int) -> tuple[int, ...] | None:
         path = self._images.paths[row]

@@ -65,7 +65,8 @@ def _parse(data: bytes) -> Element:
 def _named_rows(draft: Draft, path: str, top: Element) -> list[int]:
     """Files are often renamed together, so <filename> counts only after the file's own name."""
     finder = Finder(draft.images, path)
-    for name in (stem_of(path), _text(top, "filename")):
+    with_folder = f"{folder_of(path).rpartition('/')[2]}/{stem_of(path)}".lstrip("/")
+    for name in (with_folder, stem_of(path), _text(top, "filename")):
         row = finder.find(name)
         if row is not None and not draft.annotated[row]:
             return [row]
