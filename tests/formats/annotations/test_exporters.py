@@ -160,3 +160,17 @@ def test_voc_files_of_one_name_go_by_their_folders(tmp_path):
     files = {f"Annotations/{name}/0.xml": VOC.replace("cat", name) for name in ("s1", "s10")}
     found = read(tmp_path, "Data/s1/0.jpg Data/s10/0.jpg", files)
     assert (found.labels(0), found.labels(1), found.orphans) == (["s1"], ["s10"], [])
+
+
+def test_each_of_many_exported_tasks_annotates_its_own_frames(tmp_path):
+    tasks = ["t1", "t10", "t2", "t3", "t4", "t5"]
+    files = {f"{t}/annotations/x.json": json.dumps(COCO).replace('"cat"', f'"{t}"') for t in tasks}
+    found = read(tmp_path, " ".join(f"{task}/images/a.jpg" for task in tasks), files)
+    assert [found.labels(row) for row in range(6)] == [[task] for task in tasks]
+
+
+@pytest.mark.parametrize("name", ["special/products", "special/receipts"])
+def test_real_jpegs_on_white_in_a_masks_place_stay_images(tmp_path, real_images, name):
+    for number, path in enumerate(sorted(real_images(name).glob("*.jpg"))[:12]):
+        written(tmp_path, f"{number}/a.png", {f"{number}/a_label.jpg": path.read_bytes()})
+    assert read(tmp_path).masks == []

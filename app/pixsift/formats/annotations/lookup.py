@@ -3,6 +3,7 @@
 import posixpath
 import re
 import unicodedata
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from functools import cached_property
 
@@ -36,7 +37,7 @@ def relative(path: str, document: str) -> str:
 
 
 class Images:
-    """The images' paths, with indexes that are made when first needed."""
+    """The images' sorted paths, with indexes that are made when first needed."""
 
     def __init__(self, paths: list[str]) -> None:
         self.paths = paths
@@ -73,6 +74,16 @@ class Images:
             endings = ["/".join(_parts(path)[-count:]) for path in self.paths]
             self._by_ending[count] = _grouped(endings)
         return self._by_ending[count].get("/".join(parts), [])
+
+    def below(self, base: str, rows: list[int]) -> list[int]:
+        """Those of these sorted rows whose paths start with `base`."""
+        if not base:
+            return rows
+
+        def start(row: int) -> str:
+            return self.paths[row][: len(base)]
+
+        return rows[bisect_left(rows, base, key=start) : bisect_right(rows, base, key=start)]
 
     @cached_property
     def _by_pairing(self) -> dict[str, list[int]]:
@@ -116,10 +127,12 @@ class Finder:
     def _nearest(self, name: str) -> int | None:
         parts = _parts(joined("", name))
         found = self._namesakes(parts)
-        fits = sorted((fit, row) for row in found if (fit := self._fit(name, parts, row)))
-        if not fits or (len(fits) > 1 and fits[-1][0] == fits[-2][0]):
-            return None
-        return fits[-1][1]
+        # A bare name fits best near its document, so farther images need not be compared.
+        for base in self._bases if len(parts) == 1 and len(found) > FEW else [""]:
+            near = self._images.below(base, found)
+            if fits := sorted((fit, row) for row in near if (fit := self._fit(name, parts, row))):
+                return None if fits[1:] and fits[-1][0] == fits[-2][0] else fits[-1][1]
+        return None
 
     def _namesakes(self, parts: list[str]) -> list[int]:
         """Several images of one name count only if they also have the folder that is given."""

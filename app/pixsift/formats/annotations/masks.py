@@ -12,6 +12,7 @@ from pixsift.formats.annotations.names import folder_of, pairing_of, stem_of
 from pixsift.formats.extensions import extension_of
 from pixsift.formats.folders import ListedFile
 from pixsift.formats.images import read_file, read_picture
+from pixsift.picture import Pixels
 
 LOSSY = frozenset({".jpg", ".jpeg", ".webp"})
 EXTENSIONS = LOSSY | {".png", ".bmp", ".tif", ".tiff", ".gif", ".pgm", ".pbm", ".ppm"}
@@ -29,6 +30,8 @@ FEW_COLOURS = 8
 SAMPLED_ROWS = 128
 # Lossy compression ripples along a mask's edges. This share of it stays this near black or white.
 CLEAN_SHARE, RIPPLE = 0.9, 4
+# Mid-tones, for each pixel of the rarer of black and white. Print and product shots have more.
+MID_TONES = 0.1
 
 
 def find_masks(root: Path, files: Sequence[ListedFile]) -> dict[str, list[str]]:
@@ -87,7 +90,7 @@ def _is_flat(path: Path) -> bool:
         return False
     rows = pixels[:: max(1, len(pixels) // SAMPLED_ROWS)]
     if extension_of(path.name) in LOSSY:
-        return bool(np.mean((rows <= RIPPLE) | (rows >= 255 - RIPPLE)) >= CLEAN_SHARE)
+        return _is_black_and_white(rows)
     colours = rows.astype(np.int32) @ np.array([1 << 16, 1 << 8, 1], np.int32)
     values, counts = np.unique(colours, return_counts=True)
     is_same = colours[:, 1:] == colours[:, :-1]
@@ -95,3 +98,9 @@ def _is_flat(path: Path) -> bool:
         return bool(is_same.sum() >= is_same.size / 2)
     subject = is_same[colours[:, 1:] != values[counts.argmax()]]
     return bool(subject.sum() >= FLAT_SHARE * subject.size)
+
+
+def _is_black_and_white(pixels: Pixels) -> bool:
+    dark, *middle, light = np.bincount(pixels.ravel() // 64, minlength=4).tolist()
+    clean = np.mean((pixels <= RIPPLE) | (pixels >= 255 - RIPPLE))
+    return bool(clean >= CLEAN_SHARE and sum(middle) <= MID_TONES * min(dark, light))
