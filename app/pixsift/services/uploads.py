@@ -110,18 +110,22 @@ def add_chunk(dataset: Dataset, file: Incoming, offset: int, chunk: bytes) -> in
     return end
 
 
+def is_waiting(dataset: Dataset) -> bool:
+    """Whether an uploaded archive has yet to be unpacked."""
+    return dataset.origin == "upload" and bool(_waiting(dataset))
+
+
 def unpack_pending(dataset: Dataset, progress: Callable[[int, int], None]) -> dict[str, int]:
     """Unpack each uploaded archive where it would lie, and count the entries that were skipped.
 
     `progress` gets the megabytes done and in all, whenever the first changes. It may raise to stop.
     """
-    waiting = dataset.root / WAITING
-    if dataset.origin != "upload" or not waiting.is_dir():
+    if not is_waiting(dataset):
         return {}
     skipped: Counter[str] = Counter()
     with (dataset.root / STAGE / "lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # A scan that gave way may not have noticed yet.
-        sizes = {path: path.stat().st_size for path in sorted(waiting.rglob("*")) if path.is_file()}
+        sizes = {path: path.stat().st_size for path in _waiting(dataset)}
         total, before, told = sum(sizes.values()) // MEGABYTE + 1, 0, -1
 
         def tell(share: float) -> None:
@@ -138,6 +142,10 @@ def unpack_pending(dataset: Dataset, progress: Callable[[int, int], None]) -> di
 def unpack_times(dataset: Dataset) -> list[float]:
     """When each archive's last file was in place."""
     return [path.stat().st_mtime for path in (dataset.root / UNPACKED).glob("*")]
+
+
+def _waiting(dataset: Dataset) -> list[Path]:
+    return sorted(filter(Path.is_file, (dataset.root / WAITING).rglob("*")))
 
 
 def _unpack(root: Path, archive: Path, progress: Callable[[float], None]) -> dict[str, int]:
