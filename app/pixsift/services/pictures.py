@@ -8,7 +8,7 @@ from pathlib import Path
 from pixsift.db import datasets
 from pixsift.db.datasets import Dataset
 from pixsift.errors import ForbiddenError, NotFoundError, UnreadableImageError
-from pixsift.formats.folders import is_video
+from pixsift.formats.extensions import is_video
 from pixsift.formats.images import read_picture
 from pixsift.formats.previews import THUMBNAIL_SIDE, encoded_picture, viewable
 from pixsift.formats.real_paths import is_inside

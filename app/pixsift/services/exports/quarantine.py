@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pixsift.formats.folders import is_video
+from pixsift.formats.extensions import is_video
 from pixsift.formats.quarantine import Removal, quarantine_script
 from pixsift.review.actions import DUPLICATE
 from pixsift.review.results import Mask, Rows
