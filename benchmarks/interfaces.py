@@ -18,7 +18,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from browsers import NAMES
 from servers import PIXSIFT, Server, environment, running_server
 
-POLL_SECONDS, PATIENCE_SECONDS = 0.05, 3600
+POLL_SECONDS, PATIENCE_SECONDS = 0.05, 1800
 # A browser's connections to one host, and the upload page's files in one request.
 CONNECTIONS, FILES_AT_ONCE = 6, 100
 # Tall enough that a whole page of thumbnails is in sight, so that none waits to be scrolled to.

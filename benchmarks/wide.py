@@ -20,6 +20,8 @@ from wide_inputs import Inputs
 GROWTH = 10
 # Sorting alone grows by a factor of 12.5 from 10,000 to 100,000.
 MOST_GROWTH = 13
+# A time below this is mostly noise, and so is its ratio.
+SHORTEST_SECONDS = 0.02
 
 
 def sizes_of(name: str, scale: float) -> tuple[int, int]:
@@ -30,7 +32,8 @@ def sizes_of(name: str, scale: float) -> tuple[int, int]:
 def line(size: int, small: Row, large: Row) -> str:
     ratio = large.seconds / small.seconds
     times = [f"{small.seconds:.2f} s", f"{large.seconds:.2f} s"]
-    growth = f"{ratio:.1f}{' !' * (ratio > MOST_GROWTH)}"
+    is_too_steep = large.seconds > MOST_GROWTH * max(small.seconds, SHORTEST_SECONDS)
+    growth = f"{ratio:.1f}{' !' * is_too_steep}"
     cells = [small.feature, small.interface, f"{size:,}", *times, growth, large.note]
     return f"| {' | '.join(cells)} |"
 
