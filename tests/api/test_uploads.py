@@ -149,3 +149,9 @@ def test_a_damaged_archive_fails_one_scan_and_not_the_next(client, workspace):
     upload.put("cut.zip", packed("zip", {"b.jpg": jpeg(1)})[:-30])
     assert "Cannot unpack cut.zip" in upload.scan(workspace)["scan"]["error"]
     assert (upload.scan(workspace)["status"], upload.paths()) == ("ready", ["a.jpg"])
+
+
+def test_unpacking_is_not_shown_as_listing_files(client, workspace):
+    upload = Upload(client)
+    upload.put("cut.zip", packed("zip", {"b.jpg": jpeg(1)})[:-30])
+    assert upload.scan(workspace)["scan"]["step"] == "Unpacking, in MB"
