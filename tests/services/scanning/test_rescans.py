@@ -9,7 +9,7 @@ from commands import rows
 from pixsift.analysis import measure
 from pixsift.db import tables
 from pixsift.services.datasets import dataset_state, register
-from pixsift.services.scanning import batches, scratch
+from pixsift.services.scanning import batches, decoding, scratch
 from pixsift.services.scanning.runner import run_next_job
 from pixsift.services.scans import cancel_scan, latest_scan, start_scan
 from pixsift.services.workspace import open_workspace
@@ -182,3 +182,17 @@ def test_a_folder_of_links_whose_disk_is_gone_marks_no_image(workspace, folder, 
     scan(workspace, tmp_path / "links")
     assert "24 x link that leads nowhere" in latest_scan(workspace, 1).error
     assert summary_csv(workspace, 1) == first
+
+
+def test_identical_files_are_decoded_once_and_any_of_them_can_stand_for_the_rest(
+    workspace, tmp_path, monkeypatch
+):
+    folder, decoded, read_image = tmp_path / "twins", [], decoding.read_image
+    for number in range(6):
+        save(photos()[number % 2], folder / f"{number}.jpg")
+    monkeypatch.setattr(decoding, "read_image", lambda *a: decoded.append(1) or read_image(*a))
+    scanned(workspace, folder)
+    assert len(decoded) == 2
+    for name in ("0.jpg", "1.jpg", "3.jpg"):
+        (folder / name).unlink()
+    assert scanned(workspace, folder) == (fresh(folder), 0, 3)

@@ -19,8 +19,8 @@ from pixsift.services.scanning.batches import cost_of, measuring_jobs, pieces
 from pixsift.services.scanning.labelling import annotate
 from pixsift.services.scanning.recipe import FRAMES_READ, LIMITS, block_versions, code_version
 from pixsift.services.scanning.reconcile import Differences, differences
+from pixsift.services.scanning.unpacking import unpack_archives
 from pixsift.services.scanning.work import Work
-from pixsift.services.uploads import unpack_pending
 from pixsift.services.videos import video_hash
 
 UNLISTED_NOTED = 100
@@ -79,7 +79,7 @@ def _record_files(work: Work) -> dict[str, Any]:
     """Bring the image rows in line with the folder. Returns what a person should know of that."""
     root, allowed = work.dataset.root, work.scan.options["allowed"]
     roots = None if allowed is None else [Path(folder) for folder in allowed]
-    not_unpacked = unpack_pending(work.dataset, work.report)
+    not_unpacked = unpack_archives(work)
     listing = list_images(root, roots, work.options.include, work.options.exclude)
     listing, label_notes = annotate(work, listing)
     _require_room(work, listing)

@@ -45,8 +45,9 @@ def run(work: Work) -> None:
     embedder = embedder_for(work.options.model, model) if model else None
     started_at = time.perf_counter()
     with open_decoder(work.workspace.settings, separate=work.job.deaths > 0) as decoder:
-        read = _chunks(Reader(work, decoder), rows, changes)
-        columns = _joined([_measured(chunk, embedder) for chunk in read], model)
+        reader = Reader(work, decoder)
+        chunks = [_measured(chunk, embedder) for chunk in _chunks(reader, rows, changes)]
+    columns = _joined(chunks, reader.twins, model)
     if work.scan.notes.get("sample"):
         columns[SECONDS] = np.array([time.perf_counter() - started_at, len(rows)])
     _commit(work, columns, rows, list(changes.values()))
@@ -76,14 +77,17 @@ def _measured(chunk: list[_Read], embedder: Embedder | None) -> Columns:
     return columns | {"image_id": np.array([read.image_id for read in chunk], np.int64)}
 
 
-def _joined(chunks: list[Columns], model: str | None) -> Columns:
+def _joined(chunks: list[Columns], twins: dict[int, int], model: str | None) -> Columns:
     """In order of id. Empty blocks still say which code found nothing readable here."""
     columns = {
         name: np.concatenate([chunk[name] for chunk in chunks] or [np.zeros(0)])
         for name in block_versions(model)
     }
-    order = columns["image_id"].argsort()
-    return {name: column[order] for name, column in columns.items()}
+    row_of = {image_id: row for row, image_id in enumerate(columns["image_id"].tolist())}
+    ids = sorted([*row_of, *twins])
+    rows = [row_of[twins.get(image_id, image_id)] for image_id in ids]
+    ordered = {name: column[rows] for name, column in columns.items()}
+    return ordered | {"image_id": np.array(ids, np.int64)}
 
 
 def _commit(work: Work, columns: Columns, rows: list[ImageRow], changes: list[Change]) -> None:

@@ -56,10 +56,15 @@ def noting_trouble(work: Work, path: str, change: Change) -> Iterator[None]:
 
 @dataclass
 class Reader:
-    """One job's. A video that has crashed or hung the decoder is not tried for its other frames."""
+    """One job's. A video that has crashed or hung the decoder is not tried for its other frames.
+
+    A file that is identical to an earlier one is not decoded: `twins` gives that one's id.
+    """
 
     work: Work
     decoder: Decoder
+    twins: dict[int, int] = field(default_factory=dict)
+    _decoded: dict[bytes, int] = field(default_factory=dict)
     _videos: dict[bytes, bytes] = field(default_factory=dict)
     _lost: dict[bytes, DecoderLostError] = field(default_factory=dict)
 
@@ -71,11 +76,17 @@ class Reader:
             return self._still(row, path, white, change)
         return None
 
-    def _still(self, row: ImageRow, path: str, white: float | None, change: Change) -> ImageFile:
+    def _still(
+        self, row: ImageRow, path: str, white: float | None, change: Change
+    ) -> ImageFile | None:
         data = read_original(self.work.dataset.root, path)
-        set_content(self.work, row, change, content_hash(data))
+        set_content(self.work, row, change, content := content_hash(data))
         change["size"] = len(data)
+        if content in self._decoded:
+            self.twins[row.id] = self._decoded[content]
+            return None
         file = self.decoder.decode(path, data, WORKING_SIDE, white)
+        self._decoded[content] = row.id
         if len(data) >= THUMBNAIL_FROM_BYTES:
             self._save_thumbnail(file, change, white or file.white)
         return file
