@@ -133,17 +133,16 @@ class Page:
     title = "page"
 
     def scan(self, folder: Path) -> None:
+        """The page may show earlier results meanwhile, so the server is asked when it is over."""
         self.tab.goto("/")
         self.tab.get_by_label("Path of the folder").fill(str(folder))
         self.tab.get_by_role("button", name="Scan", exact=True).click()
         self.tab.wait_for_url(f"**{PAGES}")
-        self.tab.wait_for_selector("main:not(.waiting)")
-
-    def rescan(self, folder: Path) -> None:
-        """The page shows the old results meanwhile, so the server is asked when it is over."""
-        self.scan(folder)
         self.rest.wait_for_scan()
         self.tab.reload()
+        self.tab.wait_for_selector("main:not(.waiting)")
+
+    rescan = scan
 
     def upload(self, folder: Path) -> None:
         self.tab.goto("/")
