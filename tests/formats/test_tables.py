@@ -40,9 +40,9 @@ def test_a_float_of_any_size_comes_back_to_six_digits(values):
     assert written == pytest.approx(values, rel=5.1e-6, abs=0)
 
 
-def test_floats_are_short():
-    floats = np.array([0, 1, 0.001, 2 / 3, 123456789, -0.00123456789], np.float32)
-    expected = ["x", "0.0", "1.0", "0.001", "0.666667", "123457000.0", "-0.00123457"]
+def test_floats_are_short_and_whole_ones_exact():
+    floats = np.array([0, 1, 0.001, 2 / 3, 4032 * 3024, -0.00123456789], np.float32)
+    expected = ["x", "0", "1", "0.001", "0.666667", "12192768", "-0.00123457"]
     assert [cell for (cell,) in rows({"x": floats})] == expected
 
 

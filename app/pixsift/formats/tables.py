@@ -20,7 +20,7 @@ Table = Mapping[str, Column]
 CHUNK_ROWS = 4096
 # Large enough to compress well, and a few megabytes at most.
 ROW_GROUP_ROWS = 65_536
-# A float32 holds no more for certain.
+# A float32 holds no more for certain. Whole digits, as of an area, are all kept.
 SIGNIFICANT_DIGITS = 6
 # A spreadsheet takes a cell that starts with one of these for a formula.
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
@@ -97,8 +97,8 @@ def _numbers(column: NDArray[Any]) -> list[Any]:
     # Rounded, a float's shortest text is short, and msgspec writes that far quicker than `%g`.
     with np.errstate(all="ignore"):
         places = np.nan_to_num(SIGNIFICANT_DIGITS - np.ceil(np.log10(abs(values))), posinf=0)
-        up, down = 10 ** places.clip(0), 10 ** (-places).clip(0)
-        return list((np.rint(values * up / down) * down / up).tolist())
+        scale = 10 ** places.clip(0)
+        return list((np.rint(values * scale) / scale).tolist())
 
 
 def _refuse(texts: Table, pattern: re.Pattern[str], reason: str) -> None:
@@ -125,7 +125,8 @@ def _csv_columns(part: Table) -> Iterator[Sequence[str]]:
     for are_numbers, names in groupby(part, lambda name: _is_numbers(part[name])):
         if are_numbers:
             rows = zip(*(_numbers(np.asanyarray(part[name])) for name in names), strict=True)
-            yield msgspec.json.encode(list(rows)).decode()[2:-2].replace("null", "").split("],[")
+            text = msgspec.json.encode(list(rows)).decode().replace("null", "")
+            yield text.replace(".0,", ",").replace(".0]", "]")[2:-2].split("],[")
         else:
             for name in names:
                 guard = PATH_GUARD if name in PATH_COLUMNS else TEXT_GUARD
