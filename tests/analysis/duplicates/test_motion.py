@@ -73,6 +73,14 @@ def test_a_fixed_cameras_frame_stays_for(change, filmed):
     assert frames_that_go_together(shots, filmed=filmed) == {frozenset(range(5))}
 
 
+def test_a_thing_that_hides_strands_of_bright_hair_is_no_glint():
+    hair = scene()
+    hair[25:85, 205:295:8] = hair[25:85, 206:295:8] = 255
+    hidden = hair.copy()
+    hidden[65:75, 272:282] = 115
+    assert frames_that_go_together([*[hair] * 5, hidden], filmed=True) == {frozenset(range(5))}
+
+
 def test_two_files_alone_are_not_taken_for_a_cameras_frames():
     together = frames_that_go_together([scene(), STILL["a glint"]()], filmed=False)
     assert frozenset({0, 1}) not in together

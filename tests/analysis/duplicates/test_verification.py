@@ -16,7 +16,7 @@ from duplicate_cases import (
     saved,
     sets_of,
 )
-from pixsift.analysis.duplicates.groups import describe_change, orientation
+from pixsift.analysis.duplicates.changes import describe_change, orientation
 
 
 def plain(colour, size=(256, 256)):

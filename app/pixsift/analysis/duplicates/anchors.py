@@ -13,12 +13,12 @@ import numpy as np
 from pixsift.analysis.corpus import Array, Columns, Corpus, required
 from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, group
 from pixsift.analysis.duplicates.stars import stars
-from pixsift.analysis.duplicates.stills import in_one_video, sketch_gaps
+from pixsift.analysis.duplicates.stills import STILL_WITHIN, in_one_video, sketch_gaps
 from pixsift.analysis.embeddings.vectors import closest_centres
 
 # For each round of families: the gray levels by which the sketches of two files may differ, and
 # those of two frames of a video. Groups are never merged, so the rounds go from loose to strict.
-_ALIKE = ((math.inf, 16), (12, 8), (4, 4))
+_ALIKE = ((math.inf, STILL_WITHIN), (12, 10), (4, 4))
 ROUNDS = len(_ALIKE) + 1
 # Sketches are compared this many at a time, and a leftover is linked to this many of its block.
 _BLOCK, _CLOSEST = 2048, 4
@@ -34,10 +34,13 @@ def proposals(corpus: Corpus, round_: int, checked: Columns) -> Array:
     ends = np.where(settled[ends], anchor[ends], ends)
     open_ = ~settled[ends].all(axis=0) & ~np.isin(link_keys(ends), tried)
     ends, closeness = ends[:, open_], -required(corpus, "matched_distance")[open_].astype(float)
-    if round_ < len(_ALIKE):
-        if round_:
-            ends = np.hstack([ends, _among_leftovers(corpus, round_, checked, settled)])
-        pairs = _families(_larger_first(corpus, ends), settled, partial(_alike, corpus, round_))
+    alike = partial(_alike, corpus, round_)
+    if round_ == 0:
+        pairs = _families(_larger_first(corpus, ends), settled, alike)
+        pairs = np.hstack([pairs, _strays(pairs, ends, closeness, corpus.size)])
+    elif round_ < len(_ALIKE):
+        ends = np.hstack([ends, _among_leftovers(corpus, round_, checked, settled)])
+        pairs = _families(_larger_first(corpus, ends), settled, alike)
     else:
         pairs = _best_matches(ends, closeness, settled)
     pairs = pairs[:, ~settled[pairs[1]] & ~np.isin(link_keys(pairs), tried)]
@@ -72,6 +75,13 @@ def _families(ends: Array, settled: Array, keep: Callable[[Array], Array]) -> Ar
         merged[members] = centres
         centre, ends = merged[centre], merged[ends]
     return np.stack([centre, rows])[:, centre != rows]
+
+
+def _strays(families: Array, ends: Array, closeness: Array, size: int) -> Array:
+    """Frames that are too unlike for any family try the anchor of their best match."""
+    centre, is_anchor = np.arange(size), np.zeros(size, np.bool_)
+    centre[families[1]], is_anchor[families[0]] = families[0], True
+    return _best_matches(centre[ends], closeness, is_anchor)
 
 
 def _alike(corpus: Corpus, round_: int, ends: Array) -> Array:

@@ -16,6 +16,8 @@ from pixsift.picture import Pixels
 
 # The share of a side by which wind or a passing step moves a fixed camera.
 _WOBBLE = 0.008
+# Frames shrunk to this scale have lost their noise, and a blur would only fade small things.
+_AVERAGED = 0.4
 # Light is followed on a grid of this many cells along the longer side, so only where it is broad.
 _CELLS = 32
 # The most by which exposure changes all of a frame, and a shadow a part of it, as ratios.
@@ -30,12 +32,15 @@ _FAINTEST, _FAINTEST_COLOUR, _MOST_NOISE, _EDGE_SHARE = 6, 8, 4.0, 0.12
 # A gap counts in full where it sets in within this window, and by this share where it is softer.
 _EDGE, _SOFT = np.ones((5, 5), np.uint8), 0.6
 # Levels past the allowance are summed over a place of this size. Codecs leave less than this sum.
-_PLACE, _STRAY = (11, 11), 30
+_PLACE, _STRAY = (11, 11), 20
 # Pixels along the frame's edge, where a wobble brings in what the other frame never saw.
 _RIM = 2
 # A glint is narrower than this many of the camera's pixels, and within this many half widths of a
 # highlight that both frames have: one this bright, and this far above its ground.
 _GLINT_WIDTH, _GLINT_REACH, _WHITE, _HIGHLIGHT = 7, 5, 200, 50
+# Around a glint, highlights average less than this. Its halo lifts the ground by less than these
+# gray levels, and by less than this part of its own height.
+_SMOOTH, _HALO, _HALO_PART = 10, 25, 3
 
 
 def is_wobble(warp: Array) -> bool:
@@ -51,7 +56,10 @@ def motion(first: Pixels, second: Pixels, wobble: Array, scale: float) -> float:
         first, second = first[shared], laid_over(first, second, wobble)[0][shared]
     ours, theirs = (cv2.split(cv2.cvtColor(each, cv2.COLOR_RGB2YCrCb)) for each in (first, second))
     stray = _STRAY * scale
-    moved = _gray_motion(ours[0], theirs[0], stray, glint_width=round(_GLINT_WIDTH * scale) | 1)
+    grays = [ours[0], theirs[0]]
+    if scale > _AVERAGED:
+        grays = [cv2.GaussianBlur(gray, (3, 3), 0) for gray in grays]
+    moved = _gray_motion(grays[0], grays[1], stray, glint_width=round(_GLINT_WIDTH * scale) | 1)
     if moved <= stray:
         moved = max(moved, *map(_colour_motion, ours[1:], theirs[1:]))
     return moved / stray
@@ -63,7 +71,6 @@ def _corner_shift(warp: Array) -> float:
 
 
 def _gray_motion(ours: Array, theirs: Array, stray: float, glint_width: int) -> float:
-    ours, theirs = (cv2.GaussianBlur(gray, (3, 3), 0) for gray in (ours, theirs))
     light, shadows = _change_of_light(ours, theirs)
     # Each place is brightened in the frame where it is darker, since clipping cannot be undone.
     ours, theirs = _brightened(ours, light), _brightened(theirs, 1 / light)
@@ -135,12 +142,16 @@ def _worst_place(excess: Array) -> float:
 
 
 def _glints(ours: Array, theirs: Array, width: int) -> Array:
-    """Where a narrow highlight came or went beside a lasting one, as on glass, metal or water."""
+    """Where a narrow highlight came or went beside a lasting one, as on glass or metal."""
     narrow = np.ones((width, width), np.uint8)
     grounds = [cv2.morphologyEx(gray, cv2.MORPH_OPEN, narrow) for gray in (ours, theirs)]
     lasting = cv2.min(cv2.subtract(ours, grounds[0]), cv2.subtract(theirs, grounds[1]))
-    lasting *= cv2.min(ours, theirs) >= _WHITE
-    shiny = cv2.dilate(lasting, narrow, iterations=_GLINT_REACH) >= _HIGHLIGHT
+    highlights = lasting * (cv2.min(ours, theirs) >= _WHITE)
+    is_shiny = cv2.dilate(highlights, narrow, iterations=_GLINT_REACH) >= _HIGHLIGHT
+    # In hair or foliage, highlights also go because something is in front of them.
+    is_smooth = cv2.blur(lasting, (4 * width + 3,) * 2) < _SMOOTH
     # Whatever is dark or wide changes the ground too.
-    is_narrow = cv2.absdiff(*grounds) < cv2.dilate(cv2.absdiff(ours, theirs), narrow) // 2
-    return np.asarray(shiny & is_narrow)
+    peak, ground = (
+        cv2.dilate(cv2.absdiff(*pair), narrow, iterations=2) for pair in ([ours, theirs], grounds)
+    )
+    return np.asarray(is_shiny & is_smooth & (ground < np.minimum(_HALO, peak // _HALO_PART)))

@@ -4,9 +4,9 @@ import numpy as np
 
 from pixsift.analysis.corpus import Array, Columns, Corpus, required
 
-# The range of gray levels over which noise spreads the gaps between two sketches of a still scene,
-# and the range past which something has surely moved.
-_NEARLY_EQUAL, _SURELY_MOVED = 12, 40
+# The range of gray levels over which noise and wobble spread the gaps between sketches of a still
+# scene, and the range past which something has surely moved.
+STILL_WITHIN, _SURELY_MOVED = 24, 40
 # Files are a fixed camera's if this many closest candidates have their size, and outlines within
 # this distance.
 _CROWD, _SAME_VIEW = 4, 0.06
@@ -24,7 +24,7 @@ def still_runs(sketches: Array, next_is_same_video: Array) -> Columns:
     """
     rows = np.flatnonzero(next_is_same_video).astype(np.int32)
     links = np.stack([rows, rows + 1])
-    matched = links[:, sketch_gaps(sketches, links) <= _NEARLY_EQUAL].T
+    matched = links[:, sketch_gaps(sketches, links) <= STILL_WITHIN].T
     return {
         "video": np.append(0, ~next_is_same_video).cumsum(dtype=np.int32),
         "matched": np.ascontiguousarray(matched),
@@ -57,12 +57,8 @@ def in_one_video(corpus: Corpus, ends: Array) -> Array:
 
 
 def of_one_video(corpus: Corpus, first: int, second: int) -> bool:
-    video = corpus.column("video")
-    return (
-        video is not None
-        and video[first] == video[second]
-        and _of_one_size(corpus, [first, second])
-    )
+    pair = [first, second]
+    return bool(in_one_video(corpus, np.array(pair)[:, None])[0]) and _of_one_size(corpus, pair)
 
 
 def of_one_camera(corpus: Corpus, first: int, second: int) -> bool:
@@ -70,11 +66,9 @@ def of_one_camera(corpus: Corpus, first: int, second: int) -> bool:
     pair = [first, second]
     if not _of_one_size(corpus, pair):
         return False
-    crowd = required(corpus, "candidates")[pair, :_CROWD]
-    distances = required(corpus, "candidate_distance")[pair, :_CROWD]
-    return bool(distances.max() < _SAME_VIEW) and _of_one_size(
-        corpus, [first, *crowd.ravel().tolist()]
-    )
+    crowd = required(corpus, "candidates")[pair, :_CROWD].ravel().tolist()
+    farthest = float(required(corpus, "candidate_distance")[pair, :_CROWD].max())
+    return farthest < _SAME_VIEW and _of_one_size(corpus, [first, *crowd])
 
 
 def _of_one_size(corpus: Corpus, rows: list[int]) -> bool:

@@ -67,7 +67,7 @@ def _grouped(rows: Sequence[ImageRow]) -> Iterator[list[int]]:
 
 
 def _times(work: Work, decoder: Decoder, row: ImageRow, change: Change) -> list[int]:
-    """None for a video that cannot be read. Its change says why."""
+    """When each slot starts. A video that cannot be read has none, and its change says why."""
     root, path = work.dataset.root, os.fsdecode(row.path)
     with noting_trouble(work, path, change):
         with opening(root, path):
