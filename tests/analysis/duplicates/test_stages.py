@@ -119,8 +119,9 @@ def test_results_do_not_depend_on_how_parts_are_cut(monkeypatch):
     images = [*patterns(20), *pan(step=6), CAT, *(edit(CAT) for edit, _ in EDITS.values())]
     whole, cut = corpus_of(images), corpus_of(images)
     grouped(whole)
-    for name in ("_SEARCH_ROWS", "_MATCH_ROWS", "_FEWEST_ROWS", "_PART_MEGAPIXELS"):
+    for name in ("_SEARCH_ROWS", "_MATCH_ROWS", "_PART_MEGAPIXELS"):
         monkeypatch.setattr(stages, name, 3)
+    monkeypatch.setattr("pixsift.analysis.corpus.FEWEST_ROWS", 3)
     grouped(cut)
     assert len(whole.columns["pair_first"]) > 9
     for name in (*PAIR_COLUMNS, "similar_group"):
