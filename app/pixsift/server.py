@@ -13,8 +13,8 @@ from pixsift.pages.routes import router as pages
 from pixsift.resources import STATIC
 from pixsift.services.datasets import finish_removals
 from pixsift.services.operations import why_not_ready
-from pixsift.services.warming import kept_warm
 from pixsift.services.tokens import adopt_owner_token
+from pixsift.services.warming import kept_warm
 from pixsift.services.workspace import Workspace
 from pixsift.web.body_limit import BodyLimit
 from pixsift.web.guard import Guard
