@@ -9,15 +9,17 @@ from skimage import data
 WIDTH, HEIGHT, FPS = 320, 240, 5
 
 
-def write_film(path, frames, fps=FPS, **options):
-    """H.264 with a key frame every two seconds."""
+def write_film(path, frames, fps=FPS, ticks=None, **options):
+    """H.264 with a key frame every two seconds. `ticks` are the frames' times, in frames."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(path, "w", options=options) as container:
         stream = container.add_stream("libx264", fps, {"preset": "veryfast", "crf": "20"})
         stream.height, stream.width = frames[0].shape[:2]
         stream.gop_size, stream.codec_context.thread_count = 2 * fps, 1
-        for pixels in frames:
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels))))
+        for tick, pixels in zip(ticks or range(len(frames)), frames, strict=True):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels))
+            frame.pts = tick
+            container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
 

@@ -12,8 +12,10 @@ from commands import environment_of, pixsift
 from films import FPS, HEIGHT, WIDTH, held, scenes, view, write_film
 from pixsift.db import datasets
 from pixsift.errors import NotFoundError
+from pixsift.formats import video
 from pixsift.services.pictures import Pictures
 from pixsift.services.scans import latest_scan
+from pixsift.services.workspace import open_workspace
 from sample_sets import photos, save
 from stores import scan
 
@@ -198,3 +200,19 @@ def test_a_real_clips_still_runs_collapse_and_its_action_stays(embedded, real_im
     assert min(left) == 1
     assert left[0] <= 2  # in second 1, a patch of light of 10 px shows beside a bottle
     assert len(stay) <= 29
+
+
+def test_a_frame_after_a_pause_keeps_its_id_when_an_earlier_store_is_upgraded(
+    workspace, folder, monkeypatch
+):
+    write_film(folder / "a.mp4", [view(0), view(1), *scenes(2, 3)], ticks=[0, 2, *range(17, 27)])
+    with monkeypatch.context() as earlier:
+        earlier.setattr(video, "HELD_MS", video.MAX_MS)
+        earlier.setattr(video, "VERSION", "1")
+        before = ids_of(scanned(workspace, folder))
+    with workspace.database.write() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '0003'")
+    with open_workspace(workspace.settings) as upgraded:
+        after = ids_of(scanned(upgraded, folder))
+    assert [time for _, time in before] == [0, 3400, 4000, 5000]
+    assert after == before | {("a.mp4", 400): after["a.mp4", 400]}
