@@ -93,9 +93,26 @@ def test_a_column_for_each_class_gives_labels(tmp_path):
     assert found.annotated.all()
 
 
+@pytest.mark.parametrize(
+    ("name", "titles", "choice", "classes"),
+    [
+        ("labels.csv", "blurry,seen", {}, ["cat", "dog"]),
+        ("quality.csv", "blurry,seen", {"folders_are_classes": False}, []),
+        ("labels.csv", "train,test", {"folders_are_classes": False}, []),
+        ("quality.csv", "blurry,seen", {"format": "list"}, ["blurry", "seen"]),
+    ],
+)
+def test_columns_of_0_and_1_are_the_last_resort_for_labels(tmp_path, name, titles, choice, classes):
+    files = {name: f"path,{titles}\ncat/a.jpg,1,0\ndog/b.jpg,0,1\n"}
+    assert (
+        read(tmp_path, "cat/a.jpg cat/c.jpg dog/b.jpg dog/d.jpg", files, **choice).classes
+        == classes
+    )
+
+
 def test_columns_of_other_numbers_are_no_classes(tmp_path):
     text = "filename,ok,count\na.jpg,1,0\nb.jpg,1,2\n"
-    assert read(tmp_path, "a.jpg b.jpg", {"x.csv": text}).summary == "No labels."
+    assert read(tmp_path, "a.jpg b.jpg", {"labels.csv": text}).summary == "No labels."
 
 
 def test_the_placeholders_of_a_sample_submission_are_no_labels(tmp_path):

@@ -46,6 +46,8 @@ class Draft:
         # Pairs of a row and a class.
         self.labels, self.boxes = array("i"), array("i")
         self.corners = array("f")
+        # By row, the titles of its columns of 0 and 1 that hold a 1. They may be classes, or notes.
+        self.marks: dict[int, list[str]] = {}
         self.companions: list[tuple[int, str]] = []
         self.documents: dict[str, str] = {}
         self.orphans, self.problems = Messages(), Messages()

@@ -31,7 +31,9 @@ LABEL_COLUMNS = (
 )
 SPLIT_COLUMNS = ("split", "subset", "set", "partition", "dataset", "usage")
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
-USUAL_NAME = re.compile(r"metadata|labels?|_?annotations?|train|val|valid|validation|test")
+USUAL_NAME = re.compile(
+    r"metadata|labels?|_?classes|_?annotations?|train|val|valid|validation|test"
+)
 # A competition's sample of an answer has a made-up label for each test image.
 SUBMISSION = re.compile(r"(sample.?)?submission(.?format)?")
 # As spreadsheets write it in much of the world. Before three digits it could mark thousands.
@@ -84,7 +86,8 @@ def _read_list(draft: Draft, path: str) -> None:
         raise BrokenFileError(
             'no column names images of this dataset. Call the column of paths "file_name".'
         )
-    split, class_columns = split_of_file(path), _class_columns(path, lines, column)
+    split = split_of_file(path)
+    class_columns = _class_columns(path, lines, column) if is_expected else {}
     has_labels = not SUBMISSION.fullmatch(stem_of(path).lower())
     for record in records(path, lines):
         name = _text(record.fields.get(column))
@@ -120,17 +123,21 @@ def _class_columns(path: str, lines: list[str], path_column: str) -> dict[str, s
     """Where all other columns hold only 0 and 1, each is for the class that its title names."""
     known = {path_column, "", *SPLIT_COLUMNS}
     others = {column: title for column, title in titles(lines).items() if column not in known}
-    if len(others) < 2 or not others.keys().isdisjoint(LABEL_COLUMNS):
+    if (
+        len(others) < 2
+        or any(map(split_named, others))
+        or not others.keys().isdisjoint(LABEL_COLUMNS)
+    ):
         return {}
     marks = {MARKS.get(_text(row.get(column))) for row in _sample(path, lines) for column in others}
     return others if marks == {False, True} else {}
 
 
 def _add_marks(draft: Draft, row: int, fields: dict[str, Any], classes: dict[str, str]) -> None:
-    for column, name in classes.items():
-        draft.annotated[row] = True
-        if MARKS.get(_text(fields.get(column))):
-            draft.add_label(row, name)
+    if classes:
+        draft.marks[row] = [
+            name for key, name in classes.items() if MARKS.get(_text(fields.get(key)))
+        ]
 
 
 def _add(draft: Draft, path: str, record: Record, row: int, split: int) -> None:
@@ -165,12 +172,12 @@ def _add_boxes(draft: Draft, row: int, fields: dict[str, Any], label: str) -> No
 
 
 def _objects(value: object) -> list[dict[str, Any]] | None:
-    """They come as a list of objects, or as a list for each field. A list of words is neither."""
+    """They come as a list of objects with boxes, or as a list for each field."""
     if isinstance(value, dict):
         columns = ["bbox", *(column for column in LABEL_COLUMNS if column in value)]
         rows = zip(*(value[column] for column in columns), strict=True)
         return [dict(zip(columns, cells, strict=True)) for cells in rows]
-    is_list = isinstance(value, list) and all(isinstance(each, dict) for each in value)
+    is_list = isinstance(value, list) and all(isinstance(e, dict) and "bbox" in e for e in value)
     return cast(list[dict[str, Any]], value) if is_list else None
 
 

@@ -68,7 +68,12 @@ def read_annotations(root: Path, listing: Listing, choice: Choice = AUTOMATIC) -
     main = drafts.get(format) or Draft(root, images)
     every = list(dict.fromkeys([main, *drafts.values(), plain_lists]))
     used = [] if choice.format == "none" else every
+    if choice.format == "list":
+        _add_marks(main, main.marks)
     by_folder = _add_class_folders(main, choice)
+    if not (choice.format or any(main.annotated)) and drafts["list"].marks:
+        format = "list"
+        _add_marks(main, drafts["list"].marks)
 
     problems = _merged(draft.problems for draft in used)
     orphans = _merged(draft.orphans for draft in used)
@@ -131,6 +136,13 @@ def _add_class_folders(main: Draft, choice: Choice) -> bool:
     before = len(main.labels)
     class_folders.read(main, is_certain=bool(wanted))
     return len(main.labels) > before
+
+
+def _add_marks(main: Draft, marks: dict[int, list[str]]) -> None:
+    for row, names in marks.items():
+        main.annotated[row] = True
+        for name in names:
+            main.add_label(row, name)
 
 
 def _merged(all_messages: Iterable[Messages]) -> Messages:
