@@ -102,6 +102,7 @@ def test_boxes_on_the_stored_pixels_turn_with_the_exif_orientation(workspace, tm
     ("folders", "chosen", "classes", "conflicts"),
     [
         ({"cat": [0, 1], "dog": [2, 3], "old": [0, 1, 2, 3]}, None, ["cat", "dog"], 0),
+        ({"cat": range(10), "dog": range(10, 20), "old": range(21)}, None, ["cat", "dog"], 0),
         ({"new": [0, 1], "old": [0, 1]}, None, [], 0),
         ({"cat": [0, 1], "dog": [0, 1]}, True, ["cat", "dog"], 4),
         ({"cat": [0, 1, 3], "dog": [1, 2], "fox": [0]}, None, ["cat", "dog", "fox"], 4),

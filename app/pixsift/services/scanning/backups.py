@@ -1,4 +1,4 @@
-"""Folders that looked like classes, but hold nothing except copies from the other folders."""
+"""Folders that looked like classes, but hold little except copies from the other folders."""
 
 import numpy as np
 
@@ -7,6 +7,8 @@ from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, group
 
 # One image that is also in another folder is a label conflict, and no sign of a backup.
 FEWEST_IMAGES = 2
+# The share of a backup's pictures that may be its own, or copies that were not found.
+STRAYS = 0.05
 
 
 def backup_classes(arrays: Columns, labels: Columns) -> list[int]:
@@ -21,11 +23,11 @@ def backup_classes(arrays: Columns, labels: Columns) -> list[int]:
     pairs = np.unique(classes * count + np.where(anchor >= 0, anchor, content))
     classes, pictures = np.divmod(pairs, count)
     holders, found = np.bincount(pictures), []
-    all_copied = np.bincount(classes, holders[pictures] == 1) == 0
+    all_copied = np.bincount(classes, holders[pictures] == 1) <= STRAYS * np.bincount(classes)
     suspects = np.flatnonzero(all_copied & (sizes >= FEWEST_IMAGES))
     for at in sorted(suspects.tolist(), key=lambda at: (-sizes[at], -at)):
         own = pictures[slice(*classes.searchsorted([at, at + 1]))]
-        if (holders[own] > 1).all():
+        if (holders[own] == 1).mean() <= STRAYS:
             holders[own] -= 1
             found.append(at)
     return found
