@@ -4,14 +4,18 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
+from pixsift.formats import images, video
 from pixsift.formats.previews import thumbnail
 from pixsift.picture import Picture
 from pixsift.services.workspace import Workspace
 
+# Another reader may show the same file otherwise.
+READER = f"{images.VERSION}.{video.VERSION}"
+
 
 def place(workspace: Workspace, dataset_id: int, content_hash: bytes, white: float) -> Path:
     name = content_hash.hex()
-    return workspace.thumbnails_of(dataset_id) / name[:2] / f"{name[2:32]}-{white:g}.jpg"
+    return workspace.thumbnails_of(dataset_id) / name[:2] / f"{name[2:32]}-{white:g}-{READER}.jpg"
 
 
 def make(path: Path, picture: Picture) -> bytes:

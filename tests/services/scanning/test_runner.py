@@ -8,7 +8,7 @@ from sqlalchemy import update
 
 from commands import rows
 from pixsift.analysis import measure
-from pixsift.db import blocks, tables, workers
+from pixsift.db import blocks, scans, tables, workers
 from pixsift.db.workers import Worker
 from pixsift.services import originals
 from pixsift.services.datasets import register
@@ -101,3 +101,12 @@ def test_a_dataset_too_large_for_the_database_is_refused_before_it_is_measured(
     start_scan(workspace, 1)
     run_next_job(workspace)
     assert "Scan its folders as separate datasets" in latest_scan(workspace, 1).error
+
+
+def test_a_scan_that_an_earlier_release_began_is_not_carried_on_with_other_steps(workspace, folder):
+    notes = latest_scan(workspace, 1).notes
+    with workspace.database.write() as connection:
+        scans.set_notes(connection, 1, {name: notes[name] for name in notes.keys() - {"code"}})
+    for worker in ("first", "second"):
+        run_next_job(workspace, worker=worker)
+    assert "scan again" in latest_scan(workspace, 1).error

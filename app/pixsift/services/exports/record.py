@@ -163,7 +163,9 @@ def _listed(export: Export, record: Record) -> Mask:
     results = export.snapshot.results
     rows = np.flatnonzero(results.readable)
     present = _fingerprints(export, rows) if len(rows) else {}
-    if lost := [name for name, known in record.images.items() if present.get(name) != known]:
+    lost = [name for name, known in record.images.items() if present.get(name) != known]
+    # A file that was taken for an image then, and is known as a mask now, follows its image.
+    if lost and (lost := sorted(set(lost) - set(export.annotations.masks))):
         raise ConflictError(
             f"The same export cannot be made. Changed, gone or not scanned: {shown(lost[0])} "
             f"({len(lost):,} in all). Put them back, and scan with the record's options."

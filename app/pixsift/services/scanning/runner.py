@@ -124,7 +124,8 @@ def _require_fit(work: Work) -> None:
             f"Workers keep dying at the step '{work.scan.step}', most likely for lack of "
             "memory. Try again with fewer workers."
         )
-    if work.scan.notes.get("code") not in (None, code_version()):
+    notes = work.scan.notes
+    if work.scan.kind == "scan" and notes and notes.get("code") != code_version():
         raise UnavailableError(
             "Another release of pixsift began this scan. Give all workers the same one, "
             "and scan again."
