@@ -8,6 +8,7 @@ processes, those two servers included. Needs Linux and the dev extra.
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -86,6 +87,14 @@ def make_images(photos: Path, work: Path, count: int) -> Path:
         unfinished.rename(folder)
         print(f"Made {count:,} files in {time.monotonic() - started_at:.0f} s.")
     return folder
+
+
+def evict(folder: Path) -> None:
+    """Or a small set would be read from memory, and a large one from the disk."""
+    os.sync()
+    for path in folder.glob("*/*"):
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 @contextmanager
@@ -174,6 +183,7 @@ def measure(mode: str, folder: Path, count: int, workers: int) -> float:
         installation(mode, Path(place), workers) as (workspace, servers),
     ):
         arguments = (folder, "--workers", workers, "--output-dir", Path(place, "out"))
+        evict(folder)
         first = timed_scan(workspace, servers, *arguments)
         stored, results = stored_bytes(workspace), workspace.snapshot(1).results
         if results.content_count != count or not results.has("outlier"):
