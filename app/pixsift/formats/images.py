@@ -12,7 +12,7 @@ from PIL import Image
 from pixsift.errors import UnreadableImageError
 from pixsift.formats.decoders import identify, load_late_exif, open_image, orientation
 from pixsift.formats.depth import common_white
-from pixsift.formats.frames import first_frame
+from pixsift.formats.first_frame import first_frame
 from pixsift.formats.jpeg import ordinary_header, read_jpeg
 from pixsift.formats.limits import TOO_MANY_PIXELS, check_bytes
 from pixsift.formats.raster import TURNS, render, swaps_sides

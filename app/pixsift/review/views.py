@@ -7,7 +7,7 @@ import numpy as np
 
 from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.corpus import Array
-from pixsift.analysis.duplicates.groups import describe_change, orientation
+from pixsift.analysis.duplicates.changes import describe_change, orientation
 from pixsift.analysis.metrics import METRICS
 from pixsift.errors import NotFoundError
 from pixsift.review.records import DuplicateGroup, Group, Image, Membership, Neighbour

@@ -5,8 +5,8 @@ from PIL import Image
 from skimage import data
 
 from memory_corpus import picture_of
+from pixsift.analysis.duplicates.changes import orientation
 from pixsift.analysis.duplicates.fingerprints import FINGERPRINTS, fingerprint, hashes_of_views
-from pixsift.analysis.duplicates.groups import orientation
 
 PHOTOS = [data.astronaut(), data.coffee(), data.chelsea(), data.rocket()]
 

@@ -2,7 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pixsift.analysis.duplicates.groups import PAIR_COLUMNS, describe_change, group, orientation
+from pixsift.analysis.duplicates.changes import describe_change, orientation
+from pixsift.analysis.duplicates.groups import PAIR_COLUMNS, group
 
 TYPES = (np.int32, np.int32, np.float32, np.uint8, np.bool_)
 

@@ -6,17 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pixsift.analysis.corpus import Array
-from pixsift.analysis.duplicates.changes import describe_change, orientation, reversed_changes
+from pixsift.analysis.duplicates.changes import reversed_changes
 from pixsift.analysis.duplicates.stars import stars
-
-__all__ = [
-    "DEFAULT_STRENGTH",
-    "PAIR_COLUMNS",
-    "Grouping",
-    "describe_change",
-    "group",
-    "orientation",
-]
 
 # Every test of a pair is scaled so that its own limit falls here.
 DEFAULT_STRENGTH = 0.5

@@ -20,6 +20,8 @@ from pixsift.picture import Pixels, shrunk
 _FAR = 0.26
 # What was seen on sketches alone ranks below what just failed on pixels.
 _UNSEEN = 1.5
+# Two files of this strength as frames need no second opinion as copies.
+_PLAINLY_STILL = 2 / 3
 # A mark of 10 px keeps at least 2 px at the size where pictures are compared.
 _DETAIL_SIDE, _MOST_SHRINKING = 960, 5
 # Changes of less than this go unnamed: a share of a side, radians, a share again, gray levels.
@@ -85,11 +87,15 @@ class Verifier:
         if ours is None or theirs is None:
             return self.unseen(first, second, 1)
         filmed = stills.of_one_video(self._corpus, first, second)
+        frames = None
         if filmed or stills.of_one_camera(self._corpus, first, second):
-            verdict = self._as_frames(first, second, ours, theirs, filmed=filmed)
-            if verdict and (filmed or not verdict.differs):
-                return verdict
-        return self._as_copies(first, second, ours, theirs)
+            frames = self._as_frames(first, second, ours, theirs, filmed=filmed)
+        if frames and (filmed or frames.strength >= _PLAINLY_STILL):
+            return frames
+        copies = self._as_copies(first, second, ours, theirs)
+        if frames and not frames.differs and (copies.differs or copies.strength < frames.strength):
+            return frames
+        return copies
 
     def _as_frames(
         self, first: int, second: int, ours: Pixels, theirs: Pixels, *, filmed: bool

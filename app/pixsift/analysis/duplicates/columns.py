@@ -1,3 +1,0 @@
-from pixsift.analysis.corpus import required
-
-__all__ = ["required"]
