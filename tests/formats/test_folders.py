@@ -3,8 +3,9 @@ import os
 import pytest
 
 from pixsift.errors import UnavailableError
-from pixsift.formats.folders import is_inside, list_folder
+from pixsift.formats.folders import list_folder
 from pixsift.formats.output import MARKER, OutputFolder
+from pixsift.formats.real_paths import is_inside
 
 
 def make(root, *paths):

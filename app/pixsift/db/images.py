@@ -92,6 +92,12 @@ def unmeasured(
                 yield image_id, size, frame
 
 
+def any_to_try_again(connection: Connection, dataset_id: int) -> bool:
+    """Whether some file could not be opened, or had gone, when its turn came."""
+    query = select(images.c.id).where(images.c.dataset_id == dataset_id, images.c.batch.is_(None))
+    return connection.scalar(query.limit(1)) is not None
+
+
 def _at(dataset_id: int, path: bytes) -> ColumnElement[bool]:
     return (images.c.dataset_id == dataset_id) & (images.c.path == path)
 

@@ -78,6 +78,13 @@ def latest(
     return Scan(*row) if row else None
 
 
+def before(connection: Connection, scan: Scan) -> Scan | None:
+    same = (scans.c.dataset_id == scan.dataset_id) & (scans.c.kind == scan.kind)
+    query = _SCANS.where(same, scans.c.id < scan.id).order_by(scans.c.id.desc()).limit(1)
+    row = connection.execute(query).first()
+    return Scan(*row) if row else None
+
+
 def with_status(connection: Connection, status: Status, most: int | None = None) -> list[Scan]:
     """Newest first."""
     query = _SCANS.where(scans.c.status == status).order_by(scans.c.id.desc()).limit(most)

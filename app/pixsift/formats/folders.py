@@ -17,22 +17,10 @@ from pixsift.formats.extensions import (
     MEDIA_EXTENSIONS,
     TEXT_EXTENSIONS,
     extension_of,
-    is_video,
 )
 from pixsift.formats.globs import Globs
 from pixsift.formats.marker import MARKER, STAGE, is_litter, read_marker
-from pixsift.formats.real_paths import Fence, is_inside, real_folder
-
-__all__ = [
-    "MEDIA_EXTENSIONS",
-    "PASSED_OVER",
-    "ListedFile",
-    "Listing",
-    "is_inside",
-    "is_video",
-    "list_folder",
-    "require_folder",
-]
+from pixsift.formats.real_paths import Fence, real_folder
 
 # What version control, Python, archivers, file servers and desktops keep beside the data.
 PASSED_OVER = frozenset(

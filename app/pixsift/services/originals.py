@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from pixsift.errors import UnavailableError
-from pixsift.formats.folders import MEDIA_EXTENSIONS, PASSED_OVER, Listing, list_folder
+from pixsift.formats.extensions import MEDIA_EXTENSIONS
+from pixsift.formats.folders import PASSED_OVER, Listing, list_folder
 from pixsift.formats.images import read_file
 from pixsift.formats.marker import is_litter
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pixsift.db.datasets import Dataset
 from pixsift.errors import ForbiddenError, InvalidInputError
-from pixsift.formats.folders import is_inside
+from pixsift.formats.real_paths import is_inside
 from pixsift.settings import Settings
 
 MAX_PATH = 4096

@@ -196,3 +196,22 @@ def test_identical_files_are_decoded_once_and_any_of_them_can_stand_for_the_rest
     for name in ("0.jpg", "1.jpg", "3.jpg"):
         (folder / name).unlink()
     assert scanned(workspace, folder) == (fresh(folder), 0, 3)
+
+
+def test_a_file_that_was_away_when_its_turn_came_is_read_though_the_listing_is_the_same(
+    workspace, folder, tmp_path
+):
+    start_scan(workspace, register(workspace, folder, "command").id)
+    run_next_job(workspace)
+    (folder / "good" / "21.jpg").rename(tmp_path / "away.jpg")
+    run_jobs(workspace)
+    (tmp_path / "away.jpg").rename(folder / "good" / "21.jpg")
+    assert scanned(workspace, folder) == (fresh(folder), 1, 0)
+
+
+def test_a_rescan_of_an_unchanged_folder_is_a_single_job(workspace, folder):
+    scanned(workspace, folder)
+    for _ in range(2):
+        start_scan(workspace, 1)
+        run_next_job(workspace)
+        assert latest_scan(workspace, 1).status == "done"

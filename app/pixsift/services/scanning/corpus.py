@@ -9,7 +9,7 @@ import numpy as np
 from pixsift.analysis.corpus import Array, CorpusOptions
 from pixsift.db import scans
 from pixsift.errors import UnreadableImageError
-from pixsift.formats.folders import is_video
+from pixsift.formats.extensions import is_video
 from pixsift.picture import WORKING_SIDE, Picture
 from pixsift.services.originals import content_hash, read_original
 from pixsift.services.scanning import scratch

@@ -11,10 +11,11 @@ from pixsift.db import datasets, images, scans
 from pixsift.db.jobs import NewJob
 from pixsift.errors import UnavailableError, UnreadableImageError
 from pixsift.formats import video
-from pixsift.formats.folders import ListedFile, Listing, is_video
+from pixsift.formats.extensions import is_video
+from pixsift.formats.folders import ListedFile, Listing
 from pixsift.review.results import shown
 from pixsift.services.originals import content_hash, list_images, read_original
-from pixsift.services.scanning import cutting, sampling
+from pixsift.services.scanning import cutting, sampling, unchanged
 from pixsift.services.scanning.batches import cost_of, measuring_jobs, pieces
 from pixsift.services.scanning.labelling import annotate
 from pixsift.services.scanning.recipe import FRAMES_READ, LIMITS, block_versions, code_version
@@ -44,7 +45,13 @@ def _list(work: Work) -> None:
         with work.write() as connection:
             options = datasets.get(connection, work.dataset.id).options | {"sample": None}
             datasets.revise(connection, work.dataset.id, options=options)
-    notes = _record_files(work) | _model_notes(work) | {LIMITS: limits, "code": code_version()}
+    listing, notes = _list_files(work)
+    notes |= _model_notes(work) | {LIMITS: limits, "code": code_version()}
+    if unchanged.is_unchanged(work, notes):
+        unchanged.finish(work, notes)
+        return
+    _require_room(work, listing)
+    notes["removed"] = _record_files(work, listing)
     if not (notes["videos"] and (cuts := cutting.jobs_for(work, limits))):
         _queue_batches(work, notes)
         return
@@ -75,14 +82,26 @@ def _queue_batches(work: Work, notes: dict[str, Any]) -> None:
         scans.set_notes(connection, work.scan.id, notes)
 
 
-def _record_files(work: Work) -> dict[str, Any]:
-    """Bring the image rows in line with the folder. Returns what a person should know of that."""
+def _list_files(work: Work) -> tuple[Listing, dict[str, Any]]:
+    """The folder's images and videos, and the scan's notes on them."""
     root, allowed = work.dataset.root, work.scan.options["allowed"]
     roots = None if allowed is None else [Path(folder) for folder in allowed]
     not_unpacked = unpack_archives(work)
     listing = list_images(root, roots, work.options.include, work.options.exclude)
     listing, label_notes = annotate(work, listing)
-    _require_room(work, listing)
+    closed = (shown(folder) for folder in listing.unlisted[:UNLISTED_NOTED])
+    unlisted = {f"folder that could not be opened: {folder}": 1 for folder in closed}
+    return listing, label_notes | {
+        "skipped": unlisted | listing.skipped | not_unpacked,
+        "videos": len(listing.videos),
+        "has_links": any(file.is_link for file in chain(listing.files, listing.videos)),
+        "has_unlisted": bool(unlisted),
+    }
+
+
+def _record_files(work: Work, listing: Listing) -> int:
+    """Bring the image rows in line with the folder. Returns how many files have gone."""
+    root = work.dataset.root
 
     def hash_of(file: ListedFile) -> bytes | None:
         try:
@@ -98,13 +117,7 @@ def _record_files(work: Work) -> dict[str, Any]:
 
     found = differences(chain.from_iterable(known()), listing, hash_of)
     _write(work, found)
-    closed = (shown(folder) for folder in listing.unlisted[:UNLISTED_NOTED])
-    unlisted = {f"folder that could not be opened: {folder}": 1 for folder in closed}
-    return label_notes | {
-        "skipped": unlisted | listing.skipped | not_unpacked,
-        "removed": len(found.gone),
-        "videos": len(listing.videos),
-    }
+    return len(found.gone)
 
 
 def _require_room(work: Work, listing: Listing) -> None:

@@ -8,7 +8,8 @@ from itertools import chain
 from typing import Any
 
 from pixsift.db.images import FIRST_FRAME, STILL, VIDEO, ImageRow
-from pixsift.formats.folders import ListedFile, Listing, is_video
+from pixsift.formats.extensions import is_video
+from pixsift.formats.folders import ListedFile, Listing
 from pixsift.services.originals import stored_time
 
 Values = dict[str, Any]
