@@ -133,3 +133,10 @@ def test_real_solar_cells_that_all_look_alike_are_not_copies(real_images):
     cells = [Image.open(path).convert("RGB") for path in files]
     grouping = grouped(corpus_of([*cells, saved(cells[0], 60)]))
     assert sets_of(grouping.anchor) == {frozenset({0, len(cells)})}
+
+
+def test_no_solar_cell_goes_for_another_once_jpeg_has_smoothed_their_grain(real_images):
+    files = sorted(real_images("special/solar").rglob("*.png"))
+    grouping = grouped(corpus_of([saved(Image.open(path).convert("RGB"), 92) for path in files]))
+    is_member = (grouping.anchor >= 0) & (grouping.anchor != np.arange(len(files)))
+    assert not (is_member & ~grouping.differs).any()

@@ -13,10 +13,13 @@ from pixsift.analysis.duplicates.views import SKETCH_SIDE
 # Mismatch of detail for any copy, for a copy that only gained noise, and for one that was not
 # shot again. That last limit eases toward the first as pictures shrink to a sketch.
 MISMATCH, _NOISY_MISMATCH, _RESHOT_MISMATCH = 0.11, 0.35, 0.012
-# Mismatch of detail for files from a fixed camera.
-_CAMERA_MISMATCH = 0.03
+# Mismatch of detail for files from a fixed camera. It may have seen other parts, as on a production
+# line: two solar cells with different flaws come as close as 0.011.
+_CAMERA_MISMATCH = 0.008
 # Motion grows with the area that moved. This power keeps small movers within a threshold's reach.
 _MOTION_POWER = 0.25
+# Past this doubt, a pair whose shading differs may be two things that look alike.
+_NARROWLY = 0.8
 # Re-encoding leaves shading within this share of the contrast, plus some gray levels.
 _SHADING, _ROUNDING = 0.02, 0.3
 # Hard compression moves it by more gray levels: this many over the side, within these bounds.
@@ -42,9 +45,11 @@ def strength_of(doubt: float) -> float:
     return 1 / (1 + doubt)
 
 
-def needs_review(seen: Comparison) -> bool:
+def needs_review(seen: Comparison, doubt: float) -> bool:
     """Whether leaving one of the two out could lose something."""
     if seen.side < TELLING_SIDE and not _surely_the_same(seen):
+        return True
+    if doubt > _NARROWLY and _shading_doubt(seen) > 1:
         return True
     return seen.marks.share > 0 or seen.colour is None or seen.pan > _NOTICEABLE_PAN
 

@@ -117,7 +117,9 @@ class Verifier:
         doubt = doubts.greatest_doubt(seen, partial(self.sketches.against_rivals, first, second))
         change = self._change(first, second, seen.warp)
         change |= changes.TONED * (seen.shift > _TONED) | changes.RECOLOURED * (seen.colour is None)
-        return Verdict(doubts.strength_of(doubt), change, doubts.needs_review(seen), seen.mismatch)
+        return Verdict(
+            doubts.strength_of(doubt), change, doubts.needs_review(seen, doubt), seen.mismatch
+        )
 
     def _sides(self, row: int) -> tuple[int, int]:
         return int(required(self._corpus, "width")[row]), int(required(self._corpus, "height")[row])
