@@ -17,7 +17,7 @@ from pixsift.errors import InvalidInputError
 # result: what a finished scan shows, by scan.
 Scope = Literal["batch", "stage", "result"]
 
-# Both databases end at 1 GB for one value, and Postgres sends each byte as two.
+# Both databases end at 1 GB for one value, and pg_dump writes each byte as two.
 LARGEST_BLOCK = {"sqlite": 999_000_000, "postgresql": 530_000_000}
 
 
@@ -54,7 +54,7 @@ class Blocks:
     def named(self, name: str) -> Iterator[tuple[int, Array]]:
         """Each part's block of that name, in order, without holding them all."""
         query = select(blocks.c.part, blocks.c.data).where(self._mine, blocks.c.name == name)
-        streamed = query.order_by(blocks.c.part).execution_options(yield_per=64)
+        streamed = query.order_by(blocks.c.part).execution_options(yield_per=64, binary=True)
         with self.connection.execute(streamed) as rows:
             for part, data in rows:
                 yield part, _unpack(data)
@@ -67,7 +67,7 @@ class Blocks:
 
     def of_part(self, part: int) -> dict[str, Array]:
         query = select(blocks.c.name, blocks.c.data).where(self._mine, blocks.c.part == part)
-        with self.connection.execute(query.execution_options(yield_per=4)) as rows:
+        with self.connection.execute(query.execution_options(yield_per=4, binary=True)) as rows:
             return {name: _unpack(data) for name, data in rows}
 
     def parts_with(self, versions: Mapping[str, str], optional: Mapping[str, str]) -> set[int]:

@@ -39,6 +39,10 @@ POSTGRES_OPTIONS = {
 }
 # A worker that freezes in a transaction gives up its locks after this long.
 POSTGRES_FROZEN_SECONDS = 60
+POSTGRES_WORKER_SETTINGS = (
+    "SELECT set_config('synchronous_commit', 'off', true), "
+    f"set_config('idle_in_transaction_session_timeout', '{POSTGRES_FROZEN_SECONDS}s', true)"
+)
 POSTGRES_DISK_FULL, POSTGRES_PAST_A_LIMIT, POSTGRES_UNTRANSLATABLE = "53100", "54", "22P05"
 
 
@@ -85,8 +89,7 @@ class Database:
                 # A deferred transaction that reads and then writes fails without waiting.
                 _once_unlocked(connection, "BEGIN IMMEDIATE")
             elif not self._durable:
-                limit = f"idle_in_transaction_session_timeout = '{POSTGRES_FROZEN_SECONDS}s'"
-                connection.exec_driver_sql(f"SET LOCAL {limit}")
+                connection.exec_driver_sql(POSTGRES_WORKER_SETTINGS)
             yield connection
 
     def use_write_ahead_log(self) -> None:
@@ -133,11 +136,13 @@ class Database:
         url = self._url.update_query_dict({**POSTGRES_OPTIONS, **self._url.query})
         pool = POOL if self._durable else POSTGRES_WORKER_POOL
         try:
-            return create_engine(url, pool_pre_ping=True, hide_parameters=True, **pool)
+            engine = create_engine(url, pool_pre_ping=True, hide_parameters=True, **pool)
         except ImportError:
             raise UnavailableError(
                 "Postgres needs pixsift's team extra: in its clone, pip install '.[team]'."
             ) from None
+        event.listen(engine, "before_cursor_execute", _choose_format, named=True)
+        return engine
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -179,6 +184,14 @@ class Database:
     def _outage(self, cause: str) -> OutageError:
         advice = "Try again." if self.is_sqlite else "Check it, and PIXSIFT_DATABASE_URL."
         return OutageError(f"Cannot use the database {self.place} ({cause}). {advice}")
+
+
+def _choose_format(cursor: Any, context: Any, **_: Any) -> None:
+    """A query with the option `binary` gets its bytes as they are, and not spelled in hex."""
+    if context and context.execution_options.get("binary"):
+        from psycopg.pq import Format
+
+        cursor.format = Format.BINARY
 
 
 def _once_unlocked(connection: Connection, statement: str) -> None:

@@ -3,7 +3,18 @@
 from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, bindparam, insert, select, update
+from sqlalchemy import (
+    ARRAY,
+    ColumnElement,
+    Connection,
+    TableValuedAlias,
+    bindparam,
+    func,
+    insert,
+    literal,
+    select,
+    update,
+)
 
 from pixsift.db.tables import images
 
@@ -67,8 +78,12 @@ def change_frames(connection: Connection, dataset_id: int, at: bytes, **values: 
 
 
 def add(connection: Connection, dataset_id: int, files: Sequence[Mapping[str, Any]]) -> None:
-    query = insert(images).values(dataset_id=dataset_id, missing=False, changed_in_scan=0)
-    connection.execute(query, files)
+    shared = {"dataset_id": dataset_id, "missing": False, "changed_in_scan": 0}
+    if connection.dialect.name == "sqlite":
+        connection.execute(insert(images).values(shared), files)
+    else:
+        new = select(_as_table(files), *map(literal, shared.values()))
+        connection.execute(insert(images).from_select([*files[0], *shared], new))
 
 
 def change(connection: Connection, changes: Sequence[Mapping[str, Any]]) -> None:
@@ -96,6 +111,12 @@ def any_to_try_again(connection: Connection, dataset_id: int) -> bool:
     """Whether some file could not be opened, or had gone, when its turn came."""
     query = select(images.c.id).where(images.c.dataset_id == dataset_id, images.c.batch.is_(None))
     return connection.scalar(query.limit(1)) is not None
+
+
+def _as_table(rows: Sequence[Mapping[str, Any]]) -> TableValuedAlias:
+    """Postgres takes an array for each column in half the time of a statement for each row."""
+    arrays = (literal([row[name] for row in rows], ARRAY(images.c[name].type)) for name in rows[0])
+    return func.unnest(*arrays).table_valued(*rows[0]).render_derived()
 
 
 def _at(dataset_id: int, path: bytes) -> ColumnElement[bool]:
