@@ -49,7 +49,7 @@ def needs_review(seen: Comparison, doubt: float) -> bool:
     """Whether leaving one of the two out could lose something."""
     if seen.side < TELLING_SIDE and not _surely_the_same(seen):
         return True
-    if doubt > _NARROWLY and _shading_doubt(seen) > 1:
+    if seen.side >= TELLING_SIDE and doubt > _NARROWLY and _shading_doubt(seen) > 1:
         return True
     return seen.marks.share > 0 or seen.colour is None or seen.pan > _NOTICEABLE_PAN
 
