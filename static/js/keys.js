@@ -23,6 +23,8 @@ function nameOf({ key, shiftKey, ctrlKey, metaKey }) {
 }
 
 function belongsToControl({ target, key }, name) {
+  // The focus leaves a closed dialog only with the next frame.
+  if (target.closest("dialog:not([open])")) return false;
   if (target.matches(TYPING)) return true;
   if (target.matches("[type=range]")) return key.startsWith("Arrow");
   return name in OWN_KEYS && target.matches(OWN_KEYS[name]);
