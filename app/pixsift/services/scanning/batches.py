@@ -32,12 +32,15 @@ def pieces(rows: Iterable[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
 
 def measuring_jobs(sizes: Sequence[int], **columns: Sequence[float]) -> Iterator[NewJob]:
     """`sizes` are the images' costs. A job's payload is its share of each column."""
-    most = min(BATCH_IMAGES, max(SMALLEST_BATCH, len(sizes) // SMALL_SET_BATCHES))
-    start = held = 0
+    start, held, most = 0, 0, _most_images(len(sizes), len(sizes))
     for end, size in enumerate(sizes, start=1):
         held += size
-        tapered = max(SMALLEST_BATCH, (len(sizes) - start) // TAIL_BATCHES)
-        if end - start == min(most, tapered) or held >= BATCH_BYTES or end == len(sizes):
+        if end - start == most or held >= BATCH_BYTES or end == len(sizes):
             payload = {name: list(column[start:end]) for name, column in columns.items()}
             yield NewJob("measure", payload, end - start)
-            start, held = end, 0
+            start, held, most = end, 0, _most_images(len(sizes), len(sizes) - end)
+
+
+def _most_images(total: int, left: int) -> int:
+    share = min(total // SMALL_SET_BATCHES, left // TAIL_BATCHES)
+    return min(BATCH_IMAGES, max(SMALLEST_BATCH, share))
