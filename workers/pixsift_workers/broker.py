@@ -55,10 +55,11 @@ def check_broker(url: str) -> None:
 def celery_app(url: str) -> Any:
     from celery import Celery  # type: ignore[import-untyped]
 
-    app = Celery("pixsift", broker=_for_kombu(url), set_as_current=False)
+    broker = _for_kombu(url)
+    app = Celery("pixsift", broker=broker, set_as_current=False)
     # Or another program's CELERY_RESULT_BACKEND and CELERY_BROKER_URL would win over any setting.
     app.backend_cls = "disabled"
-    connect = partial(app.connection_for_write, _for_kombu(url))
+    connect = partial(app.connection_for_write, broker)
     app.connection_for_read = app.connection_for_write = connect
     app.conf.update(
         task_default_queue="pixsift",

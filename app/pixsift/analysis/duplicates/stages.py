@@ -1,6 +1,6 @@
 """The whole-set steps that turn fingerprints into verified pairs and similar groups.
 
-candidates -> pairs whose sketches match -> up to three rounds on pixels -> pairs and groups
+candidates -> pairs whose sketches match -> up to four rounds on pixels -> pairs and groups
 """
 
 from collections.abc import Sequence

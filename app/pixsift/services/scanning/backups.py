@@ -23,8 +23,8 @@ def backup_classes(arrays: Columns, labels: Columns) -> list[int]:
     pairs = np.unique(classes * count + np.where(anchor >= 0, anchor, content))
     classes, pictures = np.divmod(pairs, count)
     holders, found = np.bincount(pictures), []
-    all_copied = np.bincount(classes, holders[pictures] == 1) <= STRAYS * np.bincount(classes)
-    suspects = np.flatnonzero(all_copied & (sizes >= FEWEST_IMAGES))
+    mostly_copied = np.bincount(classes, holders[pictures] == 1) <= STRAYS * np.bincount(classes)
+    suspects = np.flatnonzero(mostly_copied & (sizes >= FEWEST_IMAGES))
     for at in sorted(suspects.tolist(), key=lambda at: (-sizes[at], -at)):
         own = pictures[slice(*classes.searchsorted([at, at + 1]))]
         if (holders[own] == 1).mean() <= STRAYS:
