@@ -22,7 +22,7 @@ from pixsift.analysis.validation import LabelledSet, intervals
 from pixsift.analysis.validation.experiment import SEEDS
 from pixsift.analysis.validation.holdout import make_plan, rounds
 from pixsift.analysis.validation.probe import Probe
-from pixsift.formats.images import read_picture
+from pixsift.decoding.images import read_picture
 from scanners import PIXSIFT, run_scanner, script
 
 SHARES = (0.12, 0.25, 0.5)

@@ -28,8 +28,8 @@ import numpy as np
 import psutil
 
 import click_cases as cases
-from pixsift.services.workspace import open_workspace
 from pixsift.settings import Settings
+from pixsift.workspace import open_workspace
 from records import FILES, write_dataset
 
 # In milliseconds, up to each size.

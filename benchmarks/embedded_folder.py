@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array
 from pixsift.analysis.embeddings.model import load_model, locate_model
+from pixsift.arrays import Array
+from pixsift.decoding.images import read_file, read_picture
 from pixsift.errors import UnreadableImageError
-from pixsift.formats.folders import list_folder
-from pixsift.formats.images import read_file, read_picture
+from pixsift.sources.folders import list_folder
 
 CHUNK = 64
 

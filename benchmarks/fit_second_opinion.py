@@ -22,8 +22,8 @@ from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.embeddings.model import load_model, locate_model
 from pixsift.analysis.measure import measure
 from pixsift.analysis.second_opinion import DEFECTS, Weights
-from pixsift.formats.extensions import IMAGE_EXTENSIONS
-from pixsift.formats.images import read_picture
+from pixsift.decoding.images import read_picture
+from pixsift.sources.extensions import IMAGE_EXTENSIONS
 from subjects import SUBJECTS
 
 SOUND = -1

@@ -15,7 +15,7 @@ import numpy as np
 
 from pixsift.analysis.duplicates import hash_index
 from pixsift.analysis.duplicates.fingerprints import fingerprint
-from pixsift.formats.images import read_picture
+from pixsift.decoding.images import read_picture
 from pixsift.picture import Picture
 
 QUERIES, CHUNK = 5000, 1000

@@ -14,13 +14,13 @@ import numpy as np
 from PIL import Image, ImageFilter, ImageOps
 
 import edits
+from pixsift.jobs.scan_options import ScanOptions
+from pixsift.jobs.scans import start_scan
 from pixsift.review.snapshot import Snapshot
 from pixsift.services.datasets import register
-from pixsift.services.scan_options import ScanOptions
-from pixsift.services.scanning.runner import run_next_job
-from pixsift.services.scans import start_scan
-from pixsift.services.workspace import open_workspace
 from pixsift.settings import Settings
+from pixsift.workspace import open_workspace
+from pixsift_workers.runner import run_next_job
 
 EDITS = {
     "enlarged": lambda image, rng: edits.resized(image, rng.uniform(1.25, 2.5)),

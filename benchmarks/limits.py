@@ -30,7 +30,7 @@ LIMITS = {
     ),
     f"{RULES}.sources": ("analysis/duplicates/test_limits.py", "_INK"),
     f"{RULES}.motion": ("analysis/duplicates/test_motion.py", "_HAZE"),
-    "pixsift.formats.images": ("formats/test_openings.py", "FAINT_OPENING LATEST_FRAME"),
+    "pixsift.decoding.images": ("decoding/test_openings.py", "FAINT_OPENING LATEST_FRAME"),
     "pixsift.review.groups": ("review/test_keeper.py", "PLACEHOLDER_CLASSES TAGGED_SHARE"),
 }
 # Of these, it is the distance from 1 that is halved and doubled.

@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 
 from embedded_folder import embed_folder
-from pixsift.analysis.corpus import Array
 from pixsift.analysis.embeddings import neighbours
 from pixsift.analysis.embeddings.stages import PART_ROWS
 from pixsift.analysis.embeddings.vectors import unit_vectors
+from pixsift.arrays import Array
 
 QUERIES = 2000
 # Most copies are at least this similar to their original.

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from embedded_folder import embed_folder
-from pixsift.analysis.corpus import Array
 from pixsift.analysis.embeddings.outliers import outlier_scores
+from pixsift.arrays import Array
 
 
 def flagged(embedding: Array) -> Array:

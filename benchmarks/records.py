@@ -12,15 +12,15 @@ from PIL import Image
 from skimage import data
 
 from pixsift.analysis.checks import CHECKS
-from pixsift.analysis.corpus import Array, Columns
 from pixsift.analysis.metrics import METRICS
+from pixsift.arrays import Array, Columns
 from pixsift.db import actions, datasets, scans
 from pixsift.db.blocks import Blocks
 from pixsift.db.tables import OWNER_ID
 from pixsift.review.actions import DUPLICATE, KEEP, REJECT, Change
 from pixsift.review.results import join_texts
-from pixsift.services.workspace import Workspace
 from pixsift.splits import TEST, TRAIN, VAL
+from pixsift.workspace import Workspace
 
 FLAGGED, GROUPED, SIMILAR, UNREADABLE = 0.15, 0.20, 0.10, 0.001
 # One picture in this many changed copies, and one file this many times. Each takes at most a

@@ -25,10 +25,10 @@ from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.measure import measure, score
 from pixsift.analysis.stack import TONES, WHITE
 from pixsift.analysis.thresholds import cut
-from pixsift.formats.folders import list_folder
-from pixsift.formats.images import read_file, read_picture
+from pixsift.decoding.images import read_file, read_picture
 from pixsift.picture import WORKING_SIDE, shrunk
 from pixsift.review.severity import SEVERE_BELOW
+from pixsift.sources.folders import list_folder
 
 JUDGED = [name for name in repair.PIXEL_CHECKS if CHECKS[name].default_mode == "auto"]
 # Damage is planted at this size, so that it is resampled on its way to the checks.

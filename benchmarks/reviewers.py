@@ -23,9 +23,9 @@ from typing import Any
 import httpx
 import numpy as np
 
-from pixsift.services import accounts, tokens
-from pixsift.services.workspace import Workspace
+from pixsift.accounts import tokens, users
 from pixsift.settings import usable_cores
+from pixsift.workspace import Workspace
 from scale import installation, make_images
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -81,8 +81,8 @@ def client_for(url: str, token: str) -> httpx.Client:
 
 
 def hire(workspace: Workspace, url: str, dataset: int, name: str) -> Reviewer:
-    user_id = accounts.add_account(workspace, name).id
-    accounts.grant(workspace, dataset, user_id, "reviewer")
+    user_id = users.add_account(workspace, name).id
+    users.grant(workspace, dataset, user_id, "reviewer")
     return Reviewer(name, client_for(url, tokens.make_token(workspace, user_id, name)[1]))
 
 

@@ -28,8 +28,8 @@ from sqlalchemy import text
 
 from pixsift.db import scans
 from pixsift.services.operations import connected_workers
-from pixsift.services.workspace import Workspace, open_workspace
 from pixsift.settings import Settings, usable_cores
+from pixsift.workspace import Workspace, open_workspace
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from servers import PIXSIFT, environment

@@ -18,8 +18,8 @@ import cv2
 import numpy as np
 
 from keepers import scanned
-from pixsift.formats.video import frame_files
-from pixsift.services.scan_options import ScanOptions
+from pixsift.decoding.video import frame_files
+from pixsift.jobs.scan_options import ScanOptions
 
 SECONDS, FPS, KEY_FRAME_EVERY = 20, 5, 12
 QUALITIES = (18, 26, 34)

@@ -10,8 +10,8 @@ from memory_corpus import MemoryCorpus, picture_of, run_stages
 from pixsift.analysis.corpus import CorpusOptions
 from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, group
 from pixsift.analysis.duplicates.stages import DUPLICATE_STAGES
-from pixsift.formats.images import ImageFile, read_image, read_picture
-from pixsift.services.scanning.recipe import measure_files
+from pixsift.decoding.images import ImageFile, read_image, read_picture
+from pixsift.pipeline.recipe import measure_files
 
 ASTRONAUT, COFFEE, CAT, ROCKET = PHOTOS = [
     ImageOps.contain(Image.fromarray(pixels), (400, 400))

@@ -7,8 +7,8 @@ from functools import cache
 import numpy as np
 from PIL import Image
 
-from pixsift.formats.annotations import Choice, read_annotations
-from pixsift.formats.folders import list_folder
+from pixsift.annotations import Choice, read_annotations
+from pixsift.sources.folders import list_folder
 
 COCO = {
     "info": {"description": "é", "version": 1.10},

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.measure import measure, score
 from pixsift.analysis.thresholds import cut
-from pixsift.formats.images import read_picture
+from pixsift.decoding.images import read_picture
 from pixsift.picture import Picture
 
 PHOTOGRAPHS = ("astronaut", "chelsea", "coffee", "rocket")

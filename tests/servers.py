@@ -14,8 +14,8 @@ from dataclasses import dataclass
 import pytest
 from fastapi.testclient import TestClient
 
+from pixsift.accounts import tokens, users
 from pixsift.server import create_app
-from pixsift.services import accounts, tokens
 from pixsift.services.roots import DataRoots
 from pixsift.web.site import Site
 from sample_sets import write_sample
@@ -52,8 +52,8 @@ class Scanned:
     def member(self, name, role):
         """The same dataset, as a new user with this role in it."""
         workspace, theirs = self.review.workspace, copy.copy(self)
-        theirs.user_id = accounts.add_account(workspace, name).id
-        accounts.grant(workspace, self.review.dataset_id, theirs.user_id, role)
+        theirs.user_id = users.add_account(workspace, name).id
+        users.grant(workspace, self.review.dataset_id, theirs.user_id, role)
         theirs.token = tokens.make_token(workspace, theirs.user_id, "tests")[1]
         headers = {"Authorization": f"Bearer {theirs.token}"}
         theirs.client = TestClient(self.client.app, "http://localhost", headers=headers)

@@ -14,15 +14,15 @@ from redis import Redis as Client
 from sqlalchemy import create_engine
 
 from pixsift.db.tables import OWNER_ID
-from pixsift.formats.tables import csv_chunks
+from pixsift.jobs.scan_options import ScanOptions
+from pixsift.jobs.scans import start_scan
+from pixsift.output.table_files import csv_chunks
 from pixsift.review.tables import summary_table
 from pixsift.services.datasets import register
 from pixsift.services.deciding import Review
-from pixsift.services.scan_options import ScanOptions
-from pixsift.services.scanning.runner import run_next_job
-from pixsift.services.scans import start_scan
-from pixsift.services.workspace import open_workspace
 from pixsift.settings import Settings
+from pixsift.workspace import open_workspace
+from pixsift_workers.runner import run_next_job
 
 
 def free_port():

@@ -7,21 +7,21 @@ from threading import Thread
 
 from fastapi import FastAPI, HTTPException
 
+from pixsift.accounts.tokens import adopt_owner_token
 from pixsift.api.routes import router as api
 from pixsift.db.database import OutageError
 from pixsift.pages.routes import router as pages
 from pixsift.resources import STATIC
 from pixsift.services.datasets import finish_removals
 from pixsift.services.operations import why_not_ready
-from pixsift.services.tokens import adopt_owner_token
 from pixsift.services.warming import kept_warm
-from pixsift.services.workspace import Workspace
 from pixsift.web.body_limit import BodyLimit
 from pixsift.web.guard import Guard
 from pixsift.web.problems import MEDIA_TYPE, answer_errors_as_problems
 from pixsift.web.rendering import compile_templates
 from pixsift.web.site import CurrentSite, Site
 from pixsift.web.static_files import VersionedFiles
+from pixsift.workspace import Workspace
 
 
 def create_app(site: Site) -> FastAPI:

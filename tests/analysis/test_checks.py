@@ -6,7 +6,7 @@ import pytest
 from PIL import Image, ImageFilter
 
 from pixsift.analysis.checks import CHECKS
-from pixsift.formats.images import read_picture
+from pixsift.decoding.images import read_picture
 from scenes import (
     DEFECTS,
     PHOTOGRAPHS,

@@ -4,9 +4,9 @@ import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import event, select
 
+from pixsift.accounts import passwords, users
 from pixsift.db.tables import metadata
 from pixsift.server import create_app
-from pixsift.services import accounts, passwords
 from pixsift.services.uploads import begin_upload
 from pixsift.web.site import Site
 from servers import TOKEN
@@ -134,7 +134,7 @@ def test_a_removed_member_loses_the_dataset_and_a_removed_account_all(client, ur
     client.delete(f"{url}/members/{user_id}")
     assert first.get(url).status_code == 404
     assert client.put(f"{url}/members/{user_id}", json={"role": "owner"}).status_code == 404
-    accounts.remove_account(workspace, user_id)
+    users.remove_account(workspace, user_id)
     assert (first.get(ME).status_code, sign_in(first).status_code) == (401, 401)
 
 
@@ -149,7 +149,7 @@ def test_a_new_server_token_revokes_the_old_one_and_its_browsers(client, workspa
 
 
 def test_a_known_token_costs_no_query(client, workspace, monkeypatch):
-    monkeypatch.setattr("pixsift.services.people.REMEMBERED_SECONDS", 3600)
+    monkeypatch.setattr("pixsift.workspace.people.REMEMBERED_SECONDS", 3600)
     workspace.people.forget()
     client.get(ME)
     asked = []

@@ -18,9 +18,9 @@ from schemathesis.specs.openapi.checks import (
 from pixsift.server import create_app
 from pixsift.services.roots import DataRoots
 from pixsift.services.uploads import begin_upload
-from pixsift.services.workspace import open_workspace
 from pixsift.settings import Settings
 from pixsift.web.site import Site
+from pixsift.workspace import open_workspace
 from sample_sets import write_sample
 from servers import TOKEN
 from stores import scan

@@ -18,7 +18,7 @@ MOMENT = 1_700_000_000_123
 @pytest.fixture
 def settings(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    monkeypatch.setattr("pixsift.services.scanning.listing._model_notes", no_model)
+    monkeypatch.setattr("pixsift.pipeline.listing._model_notes", no_model)
     return Settings(tmp_path / "home")
 
 

@@ -6,8 +6,8 @@ from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.metrics import METRICS
 from pixsift.cli import parser
 from pixsift.review.tables import excluded_table, manifest_table, summary_table
-from pixsift.services.workspace import open_workspace
 from pixsift.settings import Settings
+from pixsift.workspace import open_workspace
 from sample_sets import photos, save
 from stores import scan
 

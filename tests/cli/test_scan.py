@@ -16,8 +16,8 @@ from commands import (
     started,
     undisturbed,
 )
-from pixsift.services.scans import latest_scan
-from pixsift.services.workspace import open_workspace
+from pixsift.jobs.scans import latest_scan
+from pixsift.workspace import open_workspace
 from stores import wait_for
 
 

@@ -14,7 +14,7 @@ def user(workspace, monkeypatch, capsys):
     env = environment(store.home, database_url=store.database_url, public_url="https://team.test")
     for name, value in env.items():
         monkeypatch.setenv(name, value)
-    monkeypatch.setattr("pixsift.services.people.REMEMBERED_SECONDS", 0)
+    monkeypatch.setattr("pixsift.workspace.people.REMEMBERED_SECONDS", 0)
 
     def run(words):
         options = parser().parse_args(["user", *words.split()])

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from commands import environment_of
+from pixsift.jobs.scans import latest_scan
 from pixsift.services.datasets import remove
-from pixsift.services.scans import latest_scan
 from pixsift.services.thresholds import CheckSettings, apply_settings
-from pixsift.services.workspace import open_workspace
+from pixsift.workspace import open_workspace
 from sample_sets import write_sample
 from stores import scan, summary_csv
 

@@ -4,8 +4,8 @@ import pytest
 
 from pixsift.errors import InvalidInputError, UnavailableError
 from pixsift.services.datasets import register
-from pixsift.services.workspace import open_workspace
 from pixsift.settings import Settings
+from pixsift.workspace import open_workspace
 
 
 def stored_name(tmp_path, url):

@@ -7,7 +7,7 @@ from sqlalchemy import text
 from pixsift.db.tables import SCHEMA_REVISION, metadata
 from pixsift.errors import UnavailableError
 from pixsift.resources import MIGRATIONS
-from pixsift.services.workspace import open_database, open_workspace
+from pixsift.workspace import open_database, open_workspace
 
 
 def test_the_migrations_make_exactly_the_models(workspace):

@@ -14,7 +14,7 @@ from sqlalchemy import MetaData, insert
 from commands import rows
 from pixsift.resources import MIGRATIONS
 from pixsift.services.exports import export_of, table_chunks
-from pixsift.services.workspace import open_database, open_workspace
+from pixsift.workspace import open_database, open_workspace
 from stores import scan, summary_csv
 
 MOMENT = (1_700_000_000, 1_700_000_000)

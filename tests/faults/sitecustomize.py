@@ -27,7 +27,7 @@ def break_the_decoder():
     """A file's last bytes say what the decoder does with it."""
     import ctypes
 
-    from pixsift.formats import images
+    from pixsift.decoding import images
 
     read_image = images.read_image
 

@@ -6,9 +6,9 @@ import shutil
 from playwright.sync_api import expect
 
 from browsers import click, downloaded, drag, drop, expect_notice, server_without_workers, tab
-from pixsift.services.scanning.runner import run_next_job
-from pixsift.services.workspace import open_workspace
 from pixsift.settings import Settings
+from pixsift.workspace import open_workspace
+from pixsift_workers.runner import run_next_job
 from sample_sets import photos, save, write_sample
 from stores import run_jobs
 

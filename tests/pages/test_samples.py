@@ -3,9 +3,9 @@ from playwright.sync_api import expect
 
 from browsers import server_without_workers, tab
 from films import scenes, write_film
-from pixsift.services.scanning.runner import run_next_job
-from pixsift.services.workspace import open_workspace
 from pixsift.settings import Settings
+from pixsift.workspace import open_workspace
+from pixsift_workers.runner import run_next_job
 from sample_sets import write_sample
 from stores import run_jobs
 
@@ -13,8 +13,8 @@ from stores import run_jobs
 def test_a_large_scan_shows_provisional_results_and_then_the_final_ones(
     browser, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("pixsift.services.scanning.sampling.PREVIEW_IMAGES", 5)
-    monkeypatch.setattr("pixsift.services.scanning.sampling.FEWEST_PREVIEWED", 5)
+    monkeypatch.setattr("pixsift.pipeline.sampling.PREVIEW_IMAGES", 5)
+    monkeypatch.setattr("pixsift.pipeline.sampling.FEWEST_PREVIEWED", 5)
     new = {"path": str(write_sample(tmp_path / "set")), "embeddings": False}
     with (
         open_workspace(Settings(tmp_path / "home")) as workspace,

@@ -15,8 +15,8 @@ from selenium.common import WebDriverException
 
 from browsers import chromium_path, server_without_workers
 from firefox import running_firefox, take_download
-from pixsift.services.workspace import open_workspace
 from pixsift.settings import Settings
+from pixsift.workspace import open_workspace
 from proxies import NAME, Neighbour, Proxy, Relay, listening
 from sample_sets import write_sample
 from stores import scan, wait_for

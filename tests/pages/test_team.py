@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 
 from browsers import click, expect_notice, press, server_without_workers, tab
 from pixsift.services.roots import DataRoots
-from pixsift.services.workspace import open_workspace
 from pixsift.settings import Settings
+from pixsift.workspace import open_workspace
 from sample_sets import write_sample
 from servers import Scanned, signed_in
 

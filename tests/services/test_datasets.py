@@ -6,6 +6,7 @@ from sqlalchemy import func, select
 from commands import checksums
 from pixsift.db import tables
 from pixsift.errors import InvalidInputError, NotFoundError
+from pixsift.jobs.scans import start_scan
 from pixsift.services.datasets import (
     dataset_state,
     finish_removals,
@@ -14,9 +15,8 @@ from pixsift.services.datasets import (
     remove,
     rename,
 )
-from pixsift.services.scanning.runner import run_next_job
-from pixsift.services.scans import start_scan
-from pixsift.services.workspace import open_workspace
+from pixsift.workspace import open_workspace
+from pixsift_workers.runner import run_next_job
 from sample_sets import write_sample
 from stores import scan, summary_csv
 

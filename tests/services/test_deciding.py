@@ -7,10 +7,10 @@ import pytest
 from pixsift.db.database import OutageError
 from pixsift.errors import NotFoundError
 from pixsift.services.deciding import Review, undo
-from pixsift.services.snapshots import Snapshots
 from pixsift.services.tagging import Selection, tag_images
 from pixsift.services.warming import kept_warm
-from pixsift.services.workspace import open_workspace
+from pixsift.workspace import open_workspace
+from pixsift.workspace.snapshots import Snapshots
 from sample_sets import photos, save
 from servers import Scanned
 

@@ -16,8 +16,8 @@ from pixsift.services import exports
 from pixsift.services.exports import Output, export_of, write_folder, write_output, zip_chunks
 from pixsift.services.tagging import Selection, tag_images
 from pixsift.services.thresholds import CheckSettings, apply_settings
-from pixsift.services.workspace import open_workspace
 from pixsift.settings import Settings
+from pixsift.workspace import open_workspace
 from sample_sets import photos, save, write_sample
 from stores import scan
 
@@ -157,7 +157,7 @@ def test_a_file_that_changed_is_refused_though_its_size_and_time_are_the_same(sc
 
 
 def test_a_zip_whose_file_changes_on_the_way_cannot_be_opened(scanned, monkeypatch):
-    monkeypatch.setattr("pixsift.formats.sinks.CHUNK_BYTES", 4096)
+    monkeypatch.setattr("pixsift.output.sinks.CHUNK_BYTES", 4096)
     chunks = zip_chunks(exported(scanned.review))
     arrived = [next(chunks)]
     shutil.copyfile(scanned.folder / "bad/dark.jpg", scanned.folder / "good/23.jpg")

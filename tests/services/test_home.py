@@ -5,8 +5,8 @@ import psutil
 import pytest
 
 from pixsift.errors import UnavailableError
-from pixsift.services.workspace import open_workspace
 from pixsift.settings import Settings
+from pixsift.workspace import open_workspace
 
 
 def mount(monkeypatch, types):

@@ -5,13 +5,13 @@ from sqlalchemy import update
 
 from pixsift.db import tables
 from pixsift.db.workers import Worker
+from pixsift.jobs.heartbeat import registered
+from pixsift.jobs.scans import start_scan
 from pixsift.services.datasets import register
-from pixsift.services.heartbeat import registered
 from pixsift.services.operations import operations, why_not_ready
-from pixsift.services.scanning.runner import run_next_job
-from pixsift.services.scans import start_scan
-from pixsift.services.workspace import Workspace, open_database
 from pixsift.settings import Settings
+from pixsift.workspace import Workspace, open_database
+from pixsift_workers.runner import run_next_job
 from sample_sets import write_sample
 from stores import free_port, scan
 

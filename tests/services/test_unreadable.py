@@ -7,10 +7,10 @@ import sys
 
 import pytest
 
-from pixsift.formats import limits
-from pixsift.services import originals
+from pixsift.decoding import limits
 from pixsift.services.gates import judge, parse_gate
 from pixsift.settings import Settings
+from pixsift.sources import originals
 from sample_sets import photos, save
 from servers import Scanned
 

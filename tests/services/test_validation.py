@@ -5,12 +5,12 @@ import pytest
 
 from drawn_classes import CLASSES, drawing, write_classes
 from pixsift.errors import ConflictError
+from pixsift.jobs.scans import cancel_scan, latest_scan, start_scan
 from pixsift.services.datasets import dataset_state
-from pixsift.services.scans import cancel_scan, latest_scan, start_scan
 from pixsift.services.tagging import Selection, tag_images
 from pixsift.services.validation import model_check, start_validation
-from pixsift.services.workspace import open_workspace
 from pixsift.settings import Settings
+from pixsift.workspace import open_workspace
 from sample_sets import photos, save
 from stores import run_jobs, scan
 

@@ -8,9 +8,9 @@ from fastapi.routing import iter_route_contexts
 from fastapi.testclient import TestClient
 from sqlalchemy import select, update
 
+from pixsift.accounts import users
 from pixsift.db.tables import scans
-from pixsift.services import accounts
-from pixsift.services.tasks import start_task
+from pixsift.jobs.tasks import start_task
 from pixsift.services.uploads import begin_upload
 from sample_sets import write_sample
 from servers import Scanned
@@ -117,7 +117,7 @@ def expected(who, lowest):
 def test_every_route_lets_in_exactly_the_roles_that_the_table_names(scanned, workspace):
     assert routes_of(scanned.client.app) == set(TABLE), "classify each new route in LOWEST"
     outsider = scanned.member("outsider", None)
-    accounts.grant(workspace, begin_upload(workspace, "theirs").id, outsider.user_id, "owner")
+    users.grant(workspace, begin_upload(workspace, "theirs").id, outsider.user_id, "owner")
     clients = {
         "anyone": TestClient(scanned.client.app, "http://localhost"),
         "account": outsider.client,

@@ -9,10 +9,10 @@ import psutil
 import pytest
 
 from browsers import server_without_workers
-from pixsift.formats.sinks import ZipSink
-from pixsift.services.workspace import open_workspace
+from pixsift.output.sinks import ZipSink
 from pixsift.settings import Settings
 from pixsift.web import connections
+from pixsift.workspace import open_workspace
 from sample_sets import photos, save
 from stores import scan, wait_for
 

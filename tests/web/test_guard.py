@@ -3,12 +3,12 @@ import re
 import pytest
 from fastapi.testclient import TestClient
 
+from pixsift.accounts.tokens import open_session
 from pixsift.db.database import Database, OutageError
 from pixsift.db.tables import OWNER_ID
 from pixsift.services.roots import DataRoots
-from pixsift.services.tokens import open_session
-from pixsift.services.workspace import open_workspace
 from pixsift.settings import Settings
+from pixsift.workspace import open_workspace
 from servers import TOKEN, signed_in
 
 DATASETS, UPLOADS = "/api/v1/datasets", "/api/v1/uploads"

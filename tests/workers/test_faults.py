@@ -25,8 +25,8 @@ from commands import (
     undisturbed,
 )
 from pixsift.db import tables
-from pixsift.services.scans import latest_scan
-from pixsift.services.workspace import open_workspace
+from pixsift.jobs.scans import latest_scan
+from pixsift.workspace import open_workspace
 from sample_sets import photos, save
 from stores import wait_for
 

@@ -27,11 +27,11 @@ from commands import (
     undisturbed,
     write_gated_sample,
 )
+from pixsift.jobs.scans import latest_scan, start_scan
 from pixsift.services.datasets import register
 from pixsift.services.operations import connected_workers, operations
-from pixsift.services.scans import latest_scan, start_scan
-from pixsift.services.workspace import open_workspace
 from pixsift.settings import Settings
+from pixsift.workspace import open_workspace
 from sample_sets import write_sample
 from stores import free_port, is_listening, scan, summary_csv, wait_for
 

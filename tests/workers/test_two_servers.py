@@ -5,9 +5,9 @@ from contextlib import ExitStack
 
 import httpx
 
-from pixsift.services import accounts, tokens
-from pixsift.services.workspace import open_workspace
+from pixsift.accounts import tokens, users
 from pixsift.settings import Settings
+from pixsift.workspace import open_workspace
 from sample_sets import write_sample
 from servers import running_server
 from stores import scan
@@ -29,8 +29,8 @@ def test_two_servers_never_hand_one_image_to_two_people(postgres, tmp_path):
             return stack.enter_context(made)
 
         def reviewer(number):
-            user_id = accounts.add_account(workspace, f"person{number}").id
-            accounts.grant(workspace, 1, user_id, "reviewer")
+            user_id = users.add_account(workspace, f"person{number}").id
+            users.grant(workspace, 1, user_id, "reviewer")
             token = tokens.make_token(workspace, user_id, "tests")[1]
             return [client(server, token) for server in servers]
 

@@ -15,7 +15,7 @@ from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from pixsift.errors import InvalidInputError, UnavailableError
-from pixsift.services.workspace import Workspace
+from pixsift.workspace import Workspace
 
 TASK = "pixsift.run_next_job"
 TIMEOUT_SECONDS = 5

@@ -18,10 +18,10 @@ from celery import signals  # type: ignore[import-untyped]
 from pixsift.db import workers
 from pixsift.db.database import OutageError
 from pixsift.db.workers import SILENT_SECONDS, Worker
-from pixsift.services.heartbeat import BEATS_PER_SPAN, beating, sign_off
-from pixsift.services.scanning.processes import worker_name
-from pixsift.services.workspace import Workspace, open_database, open_workspace
+from pixsift.jobs.heartbeat import BEATS_PER_SPAN, beating, sign_off
+from pixsift.jobs.processes import worker_name
 from pixsift.settings import Settings
+from pixsift.workspace import Workspace, open_database, open_workspace
 from pixsift_workers.broker import TASK, celery_app, waking_through
 from pixsift_workers.launching import ONE_THREAD
 from pixsift_workers.loop import JobLoop

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from pixsift.services.workspace import Workspace
+from pixsift.workspace import Workspace
 from pixsift_workers.broker import waking_through
 from pixsift_workers.local import local_workers
 

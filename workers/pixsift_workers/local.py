@@ -9,10 +9,10 @@ from pixsift.db import jobs
 from pixsift.db.database import DiskFullError, OutageError
 from pixsift.db.workers import Worker
 from pixsift.errors import NotFoundError
-from pixsift.services.heartbeat import registered
-from pixsift.services.scanning.processes import worker_name
-from pixsift.services.scans import fail_scan
-from pixsift.services.workspace import Workspace
+from pixsift.jobs.heartbeat import registered
+from pixsift.jobs.processes import worker_name
+from pixsift.jobs.scans import fail_scan
+from pixsift.workspace import Workspace
 from pixsift_workers.launching import Process, end, launch
 
 BUSY_SECONDS, IDLE_SECONDS = 0.1, 1.0

@@ -7,7 +7,7 @@ import signal
 import time
 
 from pixsift.db.database import DiskFullError, OutageError
-from pixsift.services.workspace import Workspace
+from pixsift.workspace import Workspace
 from pixsift_workers.launching import ONE_THREAD
 
 OUTAGE_SECONDS = 1.0
@@ -37,8 +37,8 @@ class JobLoop:
 
     def run_one(self) -> bool:
         """False when no job was ready."""
-        from pixsift.services.scanning.corpus import forget_ended_scans
-        from pixsift.services.scanning.runner import run_next_job
+        from pixsift.pipeline.corpus import forget_ended_scans
+        from pixsift_workers.runner import run_next_job
 
         try:
             if run_next_job(self._workspace, self._dataset_id, self._worker):

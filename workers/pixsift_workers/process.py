@@ -15,11 +15,11 @@ from pixsift.settings import OBJECTS_BETWEEN_COLLECTIONS, Settings
 
 gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
 
-import pixsift.services.scanning.runner  # noqa: F401
+import pixsift_workers.runner  # noqa: F401
 from pixsift.db import jobs
 from pixsift.db.database import DiskFullError, OutageError
 from pixsift.services.logs import configure_logging
-from pixsift.services.workspace import Workspace, open_workspace
+from pixsift.workspace import Workspace, open_workspace
 from pixsift_workers.loop import JobLoop
 
 # While another worker finishes a step, whose next jobs can appear at any moment.

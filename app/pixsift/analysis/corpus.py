@@ -3,14 +3,10 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
-from numpy.typing import NDArray
-
+from pixsift.arrays import Array
 from pixsift.picture import WORKING_SIDE, Picture
-
-Array = NDArray[Any]
-Columns = dict[str, Array]
 
 # Fewer rows than this are not worth a job of their own.
 FEWEST_ROWS = 250

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from pixsift.analysis.corpus import Array
 from pixsift.analysis.stack import WHITE, tone_counts, tones_at, totals
+from pixsift.arrays import Array
 from pixsift.picture import WHOLE, Box, Picture, Pixels
 
 # A smaller picture has no room for both a frame and a subject.

@@ -14,8 +14,8 @@ import numpy as np
 from pixsift.analysis import emptiness
 from pixsift.analysis.auto_threshold import FEWEST
 from pixsift.analysis.checks import CHECKS
-from pixsift.analysis.corpus import Array, Columns
 from pixsift.analysis.thresholds import cut
+from pixsift.arrays import Array, Columns
 from pixsift.picture import WHOLE
 
 WEIGHTS = Path(__file__).with_suffix(".npz")

@@ -5,11 +5,11 @@ from typing import Annotated
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
+from pixsift.accounts import invites, passwords, tokens, users
 from pixsift.api.schemas import Body
 from pixsift.db.accounts import Member, Role
 from pixsift.db.credentials import Credential, Invite
 from pixsift.errors import InvalidInputError
-from pixsift.services import accounts, invites, passwords, tokens
 from pixsift.web.sign_in import drop_cookie, sign_in
 from pixsift.web.site import CurrentPerson, CurrentSite, Site
 
@@ -120,7 +120,7 @@ def change_password(
     """Signs every other browser out."""
     if person.has_password:
         _authenticated(site, request, person.name, new.current)
-    accounts.change_password(site.workspace, person.id, new.password)
+    users.change_password(site.workspace, person.id, new.password)
     if person.credential.kind == "session":
         sign_in(request, response, site, person.id)
 
@@ -144,18 +144,18 @@ def revoke_token(site: CurrentSite, person: CurrentPerson, token_id: int) -> Non
 
 @router.get("/datasets/{dataset_id}/members")
 def list_members(site: CurrentSite, dataset_id: int) -> Members:
-    return Members(items=accounts.list_members(site.workspace, dataset_id))
+    return Members(items=users.list_members(site.workspace, dataset_id))
 
 
 @router.put("/datasets/{dataset_id}/members/{user_id}", status_code=204)
 def change_role(site: CurrentSite, dataset_id: int, user_id: int, body: Grant) -> None:
-    accounts.change_member(site.workspace, dataset_id, user_id, body.role)
+    users.change_member(site.workspace, dataset_id, user_id, body.role)
 
 
 @router.delete("/datasets/{dataset_id}/members/{user_id}", status_code=204)
 def remove_member(site: CurrentSite, dataset_id: int, user_id: int) -> None:
     """What they decided stands."""
-    accounts.change_member(site.workspace, dataset_id, user_id, None)
+    users.change_member(site.workspace, dataset_id, user_id, None)
 
 
 @router.get("/datasets/{dataset_id}/invites")
@@ -179,4 +179,4 @@ def withdraw_invite(site: CurrentSite, dataset_id: int, invite_id: int) -> None:
 
 def _authenticated(site: Site, request: Request, name: str, password: str) -> int:
     address = request.client.host if request.client else ""
-    return accounts.authenticate(site.workspace, site.attempts, name, password, address).id
+    return users.authenticate(site.workspace, site.attempts, name, password, address).id

@@ -5,21 +5,22 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
+from pixsift.annotations import Format
 from pixsift.api.schemas import Body
 from pixsift.api.tasks import Task
 from pixsift.db.datasets import Dataset as StoredDataset
 from pixsift.db.scans import Scan as StoredScan
 from pixsift.errors import ConflictError
-from pixsift.formats.annotations import Format
+from pixsift.jobs import scans
+from pixsift.jobs.scan_options import ScanOptions
 from pixsift.review.results import shown
 from pixsift.review.summary import Summary, summarise
-from pixsift.services import datasets, scans
+from pixsift.services import datasets
 from pixsift.services.datasets import DatasetState
 from pixsift.services.estimates import Estimate, estimate, has_provisional_results
-from pixsift.services.people import Person
-from pixsift.services.scan_options import ScanOptions
 from pixsift.services.uploads.problems import ArchiveProblem, archive_problems
 from pixsift.web.site import CurrentDataset, CurrentPerson, CurrentSite, CurrentSnapshot, Site
+from pixsift.workspace.people import Person
 
 router = APIRouter(prefix="/datasets", tags=["Datasets"])
 

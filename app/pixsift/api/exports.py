@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Depends, Query, Response
 from pydantic import Field
 
-from pixsift.formats.tables import TABLE_FORMATS
+from pixsift.output.table_files import TABLE_FORMATS
 from pixsift.review.filters import ImageFilter
 from pixsift.services import exports
 from pixsift.services.estimates import is_provisional

@@ -7,8 +7,8 @@ from pydantic import BaseModel, Field
 
 from pixsift.api.datasets import Dataset, described
 from pixsift.api.schemas import Body
+from pixsift.jobs import scans
 from pixsift.review.classes import Balance, before_and_after
-from pixsift.services import scans
 from pixsift.services.labels import Recognised, boxes_of, corrected, recognised
 from pixsift.web.site import (
     CurrentDataset,

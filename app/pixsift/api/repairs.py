@@ -9,11 +9,11 @@ from pixsift.api.images import PICTURE
 from pixsift.api.schemas import Cursor, Limit, Paged
 from pixsift.api.tags import Images
 from pixsift.api.tasks import Task, described
+from pixsift.jobs.scans import cancel_scan
 from pixsift.review.ranking import BY_PATH, ranked
 from pixsift.services import repairs
 from pixsift.services.deciding import Receipt
 from pixsift.services.repairs import Offer, Repairs
-from pixsift.services.scans import cancel_scan
 from pixsift.web.site import (
     CurrentDataset,
     CurrentPerson,

@@ -4,8 +4,8 @@ from pydantic import BaseModel, Field
 
 from pixsift.db.datasets import Dataset
 from pixsift.db.scans import Scan, Status
-from pixsift.services.people import Person
 from pixsift.services.redaction import redacted_scan
+from pixsift.workspace.people import Person
 
 
 class Task(BaseModel):

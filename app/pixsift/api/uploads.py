@@ -11,15 +11,15 @@ from starlette.requests import ClientDisconnect
 from pixsift.api.datasets import Dataset, Datasets, Name, described
 from pixsift.api.schemas import Body
 from pixsift.errors import InvalidInputError
-from pixsift.formats.archives import ARCHIVE_EXTENSIONS, is_archive
-from pixsift.formats.extensions import MEDIA_EXTENSIONS, TEXT_EXTENSIONS
-from pixsift.formats.folders import PASSED_OVER
-from pixsift.formats.marker import LITTER
 from pixsift.services import uploads
 from pixsift.services.uploads import Incoming, comparing, problems, rearranging
 from pixsift.services.uploads.comparing import Changes
 from pixsift.services.uploads.placing import Where
 from pixsift.services.uploads.stage import Order
+from pixsift.sources.archives import ARCHIVE_EXTENSIONS, is_archive
+from pixsift.sources.extensions import MEDIA_EXTENSIONS, TEXT_EXTENSIONS
+from pixsift.sources.folders import PASSED_OVER
+from pixsift.sources.marker import LITTER
 from pixsift.web.site import CurrentDataset, CurrentPerson, CurrentSite
 
 # Room for the largest image that can be read.

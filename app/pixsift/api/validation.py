@@ -5,8 +5,8 @@ from pydantic import BaseModel, Field
 
 from pixsift.analysis.validation import Validation
 from pixsift.api.tasks import Task, described
+from pixsift.jobs.scans import cancel_scan
 from pixsift.services import validation
-from pixsift.services.scans import cancel_scan
 from pixsift.web.site import CurrentDataset, CurrentPerson, CurrentSite
 
 router = APIRouter(prefix="/datasets/{dataset_id}/validation", tags=["Model check"])

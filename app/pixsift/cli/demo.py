@@ -9,8 +9,8 @@ add_arguments = serve.add_server_arguments
 
 
 def run(options: argparse.Namespace) -> int:
-    from pixsift.formats.demo import write_demo
-    from pixsift.services.home import prepare_home, require_local_disk
+    from pixsift.library.demo import write_demo
+    from pixsift.workspace.home import prepare_home, require_local_disk
 
     settings = Settings.from_environment()
     if not settings.database_url:

@@ -14,7 +14,7 @@ from pixsift.settings import Settings
 if TYPE_CHECKING:
     from pixsift.review.filters import ImageFilter
     from pixsift.services.exports import Export, Record
-    from pixsift.services.workspace import Workspace
+    from pixsift.workspace import Workspace
 
 FOLDERS, ZIPS = ("links", "copies"), ("zip", "annotations")
 TABLES = ("csv", "jsonl", "parquet", "txt")
@@ -44,7 +44,7 @@ def run(options: argparse.Namespace) -> int:
     from pixsift.services import exports
     from pixsift.services.logs import configure_logging
     from pixsift.services.uploads.problems import archive_problems
-    from pixsift.services.workspace import open_workspace
+    from pixsift.workspace import open_workspace
 
     settings, wanted = Settings.from_environment(), _filter(options.filter)
     configure_logging(settings)
@@ -71,7 +71,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _write(export: "Export", format: str, table: str, out: Path | None) -> None:
-    from pixsift.formats.writing import write_new_file
+    from pixsift.output.writing import write_new_file
     from pixsift.services.exports import write_folder
 
     if out is None:

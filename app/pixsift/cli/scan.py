@@ -8,8 +8,8 @@ from pixsift.errors import InvalidInputError
 from pixsift.settings import Settings
 
 if TYPE_CHECKING:
+    from pixsift.jobs.scan_options import ScanOptions
     from pixsift.services.exports import Output
-    from pixsift.services.scan_options import ScanOptions
     from pixsift.services.thresholds import CheckSettings
 
 EXIT_GATE_FAILED = 3
@@ -87,7 +87,7 @@ def _scan(options: argparse.Namespace, settings: Settings) -> int:
     from pixsift.library.running import Order, carry_out
     from pixsift.services.gates import judge, parse_gate
     from pixsift.services.logs import configure_logging
-    from pixsift.services.workspace import open_workspace
+    from pixsift.workspace import open_workspace
 
     gates = [parse_gate(text) for text in options.fail_on]
     configure_logging(settings)
@@ -123,7 +123,7 @@ def _output(options: argparse.Namespace) -> "Output | None":
 
 
 def _scan_options(options: argparse.Namespace) -> "ScanOptions":
-    from pixsift.services.scan_options import ScanOptions
+    from pixsift.jobs.scan_options import ScanOptions
 
     return ScanOptions(
         method=options.method,

@@ -29,17 +29,17 @@ def run(options: argparse.Namespace) -> int:
 
 
 def serve(settings: Settings, folder: Path | None, options: argparse.Namespace) -> int:
+    from pixsift.accounts.tokens import owner_token
     from pixsift.cli.address import announce, host_names, listen
+    from pixsift.jobs.scans import start_scan
     from pixsift.server import create_app
     from pixsift.services.datasets import check_folder, register
     from pixsift.services.logs import configure_logging
-    from pixsift.services.originals import require_images
     from pixsift.services.roots import DataRoots
-    from pixsift.services.scans import start_scan
-    from pixsift.services.tokens import owner_token
-    from pixsift.services.workspace import open_workspace
+    from pixsift.sources.originals import require_images
     from pixsift.web.connections import server_for
     from pixsift.web.site import Site
+    from pixsift.workspace import open_workspace
     from pixsift_workers.choice import workers_for
 
     configure_logging(settings)

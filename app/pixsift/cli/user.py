@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from pixsift.cli.user_actions import check_options, perform
-    from pixsift.services.workspace import open_workspace
+    from pixsift.workspace import open_workspace
 
     check_options(options)
     with open_workspace(Settings.from_environment()) as workspace:

@@ -3,14 +3,14 @@
 import time
 from argparse import Namespace
 
+from pixsift.accounts import invites, tokens, users
 from pixsift.cli.serve import DEFAULT_PORT
 from pixsift.cli.terminal import printable
 from pixsift.db.accounts import Role
 from pixsift.db.tables import OWNER_ID
 from pixsift.errors import InvalidInputError
-from pixsift.services import accounts, invites, tokens
 from pixsift.services.datasets import dataset_state, list_datasets
-from pixsift.services.workspace import Workspace
+from pixsift.workspace import Workspace
 
 _OPTIONS = ("name", "dataset", "role", "admin", "token")
 _GRANTS = ["NAME --dataset", "NAME --dataset --role", "NAME --admin"]
@@ -42,11 +42,11 @@ def perform(workspace: Workspace, options: Namespace) -> None:
     elif options.action == "invite":
         _print_link(workspace, OWNER_ID, options.dataset, role)
     elif options.action == "add":
-        user_id = accounts.add_account(workspace, options.name).id
+        user_id = users.add_account(workspace, options.name).id
         _grant(workspace, user_id, options, role)
         _print_link(workspace, user_id)
     else:
-        _change(workspace, accounts.account_named(workspace, options.name).id, options, role)
+        _change(workspace, users.account_named(workspace, options.name).id, options, role)
 
 
 def _change(workspace: Workspace, user_id: int, options: Namespace, role: Role) -> None:
@@ -64,14 +64,14 @@ def _change(workspace: Workspace, user_id: int, options: Namespace, role: Role) 
         case "revoke":
             tokens.revoke(workspace, user_id, options.token)
         case "remove":
-            accounts.remove_account(workspace, user_id)
+            users.remove_account(workspace, user_id)
 
 
 def _grant(workspace: Workspace, user_id: int, options: Namespace, role: Role | None) -> None:
     if options.admin:
-        accounts.set_admin(workspace, user_id, role is not None)
+        users.set_admin(workspace, user_id, role is not None)
     elif options.dataset:
-        accounts.grant(workspace, options.dataset, user_id, role)
+        users.grant(workspace, options.dataset, user_id, role)
 
 
 def _print_link(
@@ -82,7 +82,7 @@ def _print_link(
 
 
 def _list(workspace: Workspace) -> None:
-    for account, roles in accounts.list_accounts(workspace):
+    for account, roles in users.list_accounts(workspace):
         held = ", ".join(f"{role} of dataset {number}" for number, role in sorted(roles.items()))
         print(f"{account.name:<23} {'administrator' if account.is_admin else held or 'no role'}")
     for state in reversed(list_datasets(workspace)):

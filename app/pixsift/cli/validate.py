@@ -11,7 +11,7 @@ from pixsift.cli.terminal import StatusLine, printable
 from pixsift.settings import Settings
 
 if TYPE_CHECKING:
-    from pixsift.services.scan_options import ScanOptions
+    from pixsift.jobs.scan_options import ScanOptions
 
 # A terminal shows the classes that cleaning changes most.
 CLASSES = 20
@@ -25,13 +25,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    from pixsift.jobs.scans import start_scan
     from pixsift.library.progress import follow
     from pixsift.library.running import Order
     from pixsift.services.datasets import register
     from pixsift.services.logs import configure_logging
-    from pixsift.services.scans import start_scan
     from pixsift.services.validation import model_check, start_validation
-    from pixsift.services.workspace import open_workspace
+    from pixsift.workspace import open_workspace
     from pixsift_workers.choice import workers_for
 
     settings, line = Settings.from_environment(), StatusLine()
@@ -51,7 +51,7 @@ def run(options: argparse.Namespace) -> int:
 
 def _scan_options(last: dict[str, Any]) -> "ScanOptions":
     """The last scan's, so that only new and changed files are read."""
-    from pixsift.services.scan_options import ScanOptions
+    from pixsift.jobs.scan_options import ScanOptions
 
     return replace(ScanOptions(**last), embeddings=True, sample=None)
 

@@ -37,7 +37,7 @@ def run(options: argparse.Namespace) -> int:
 
 def _check(settings: Settings) -> int:
     from pixsift.services.operations import connected_workers
-    from pixsift.services.workspace import open_workspace
+    from pixsift.workspace import open_workspace
 
     with open_workspace(settings) as workspace:
         found = [each for each in connected_workers(workspace) if each.kind == "celery"]

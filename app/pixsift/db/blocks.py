@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, delete, insert, select
 
-from pixsift.analysis.corpus import Array
+from pixsift.arrays import Array
 from pixsift.db.tables import blocks, images
 from pixsift.errors import InvalidInputError
 

@@ -1,7 +1,8 @@
 """Queries on images. A row is never deleted, so an id always means the same image."""
 
-from collections.abc import Container, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import (
     ARRAY,
@@ -21,6 +22,10 @@ from pixsift.db.tables import images
 # The values of `frame`. A video has a row of its own, which is an image only if it is unreadable.
 # Each frame has FIRST_FRAME plus the millisecond at which its slot begins.
 VIDEO, STILL, FIRST_FRAME = -1, 0, 1
+# Rows written under one hold of the write lock: about 50 ms.
+ROWS_AT_ONCE = 5000
+
+T = TypeVar("T")
 
 
 class ImageRow(NamedTuple):
@@ -45,6 +50,12 @@ class ImageRow(NamedTuple):
 
 
 _ROWS = select(*(images.c[name] for name in ImageRow._fields))
+
+
+def pieces(rows: Iterable[T]) -> Iterator[list[T]]:
+    remaining = iter(rows)
+    while piece := list(islice(remaining, ROWS_AT_ONCE)):
+        yield piece
 
 
 def by_path(connection: Connection, dataset_id: int) -> Iterator[list[ImageRow]]:

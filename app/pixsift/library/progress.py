@@ -8,9 +8,9 @@ from typing import Protocol, TypeVar
 from pixsift.db.database import DiskFullError, OutageError
 from pixsift.db.scans import Scan
 from pixsift.errors import ConflictError, UnavailableError
+from pixsift.jobs.scans import cancel_scan, latest_scan
 from pixsift.services.operations import NO_WORKER, connected_workers
-from pixsift.services.scans import cancel_scan, latest_scan
-from pixsift.services.workspace import Workspace
+from pixsift.workspace import Workspace
 
 # The end of a short scan is noticed at once, and a long one is not slowed by the asking.
 QUICKEST_POLL_SECONDS, SLOWEST_POLL_SECONDS, POLL_SHARE = 0.02, 0.25, 0.01

@@ -6,8 +6,8 @@ from pixsift.review.filters import ImageFilter
 from pixsift.services.deciding import Review
 from pixsift.services.repairs import accept, find_repairs
 from pixsift.services.tagging import Selection
-from pixsift.services.workspace import Workspace
 from pixsift.settings import usable_cores
+from pixsift.workspace import Workspace
 from pixsift_workers.choice import workers_for
 
 

@@ -6,16 +6,16 @@ from pathlib import Path
 
 from pixsift.db.tables import OWNER_ID
 from pixsift.errors import InvalidInputError
+from pixsift.jobs.scan_options import ScanOptions
+from pixsift.jobs.scans import start_scan
 from pixsift.library.progress import Status, follow, patiently
 from pixsift.services.datasets import check_folder, register
 from pixsift.services.deciding import Review
 from pixsift.services.exports import Export, Output, export_of, write_output
-from pixsift.services.originals import require_images
-from pixsift.services.scan_options import ScanOptions
-from pixsift.services.scans import start_scan
 from pixsift.services.thresholds import CheckSettings, apply_settings
-from pixsift.services.workspace import Workspace
 from pixsift.settings import Settings, usable_cores
+from pixsift.sources.originals import require_images
+from pixsift.workspace import Workspace
 from pixsift_workers.broker import check_broker
 from pixsift_workers.choice import workers_for
 

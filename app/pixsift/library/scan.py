@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from pixsift.errors import InvalidInputError
+from pixsift.jobs.scan_options import ScanOptions
 from pixsift.library.result import ScanResult
 from pixsift.library.running import Order, carry_out
 from pixsift.services.exports import Output
-from pixsift.services.scan_options import ScanOptions
 from pixsift.services.thresholds import CheckSettings
-from pixsift.services.workspace import open_workspace
 from pixsift.settings import Settings, usable_cores
+from pixsift.workspace import open_workspace
 
 __all__ = ["ScanResult", "scan"]
 

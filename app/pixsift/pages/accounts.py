@@ -2,9 +2,9 @@
 
 from fastapi import APIRouter, Request, Response
 
+from pixsift.accounts import invites, passwords, tokens, users
 from pixsift.db.accounts import ROLES
 from pixsift.pages.frame import CurrentFrame
-from pixsift.services import accounts, invites, passwords, tokens
 from pixsift.web.rendering import render
 from pixsift.web.sign_in import challenge, trade_secret_for_cookie
 from pixsift.web.site import CurrentPerson, CurrentSite
@@ -43,7 +43,7 @@ def show_account(site: CurrentSite, person: CurrentPerson) -> Response:
 def show_people(site: CurrentSite, frame: CurrentFrame, dataset_id: int) -> Response:
     return frame.render(
         "people.html",
-        members=accounts.list_members(site.workspace, dataset_id),
+        members=users.list_members(site.workspace, dataset_id),
         invites=invites.list_invites(site.workspace, dataset_id),
         roles=ROLES,
         public_url=site.public_url,

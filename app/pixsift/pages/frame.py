@@ -19,11 +19,11 @@ from pixsift.review.overlay import overlay
 from pixsift.review.snapshot import Snapshot
 from pixsift.services.datasets import DatasetState
 from pixsift.services.operations import connected_workers
-from pixsift.services.people import Person
 from pixsift.services.redaction import redacted_scan
 from pixsift.services.uploads.problems import ArchiveProblem, archive_problems
 from pixsift.web.rendering import render
 from pixsift.web.site import CurrentDataset, CurrentPerson, CurrentSite, Site
+from pixsift.workspace.people import Person
 
 
 @dataclass(frozen=True)

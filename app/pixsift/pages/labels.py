@@ -3,7 +3,7 @@
 import numpy as np
 from fastapi import APIRouter, Response
 
-from pixsift.formats.annotations.columns import FORMAT_NAMES
+from pixsift.annotations.columns import FORMAT_NAMES
 from pixsift.pages.frame import Ready
 from pixsift.review import views
 from pixsift.review.summary import summarise

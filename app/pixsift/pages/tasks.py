@@ -3,8 +3,8 @@
 from fastapi import Response
 
 from pixsift.db.scans import Kind
+from pixsift.jobs.scans import latest_scan
 from pixsift.pages.frame import Frame
-from pixsift.services.scans import latest_scan
 
 
 def progress(frame: Frame, kind: Kind) -> Response:

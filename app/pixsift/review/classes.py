@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array
+from pixsift.arrays import Array
 from pixsift.review.snapshot import Snapshot
 from pixsift.splits import SPLITS, TEST, TRAIN, VAL
 

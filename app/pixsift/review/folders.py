@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array
+from pixsift.arrays import Array
 from pixsift.review.paths import folder_rows
 from pixsift.review.results import Results
 

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from pixsift.analysis.corpus import Array
 from pixsift.analysis.duplicates.groups import MATCH_COLUMNS, Grouping, group
 from pixsift.analysis.duplicates.lineage import Merit
+from pixsift.arrays import Array
 from pixsift.review.decisions import ALONE, APART
 from pixsift.review.layout import only_partners
 from pixsift.review.results import Mask, Results, Rows, Values

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array
 from pixsift.analysis.duplicates.lineage import Merit
+from pixsift.arrays import Array
 from pixsift.review.groups import DuplicateGroups
 from pixsift.review.results import Mask, Results, Rows
 

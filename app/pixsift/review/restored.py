@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array
+from pixsift.arrays import Array
 from pixsift.review.results import Mask, Results, Rows
 
 # A line for each: the image's id, the scan that found other content, and the next that found new.

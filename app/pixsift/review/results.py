@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from pixsift.analysis import thresholds
 from pixsift.analysis.checks import CHECKS
-from pixsift.analysis.corpus import Array
+from pixsift.arrays import Array
 from pixsift.errors import NotFoundError
 from pixsift.review.actions import Ids
 from pixsift.splits import SPLITS, VAL

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from pixsift.analysis.checks import CHECKS
-from pixsift.analysis.corpus import Array
 from pixsift.analysis.metrics import METRICS
+from pixsift.arrays import Array
 from pixsift.review.actions import DUPLICATE, DUPLICATES
 from pixsift.review.groups import Groups
 from pixsift.review.repairs import fix_of

@@ -6,9 +6,9 @@ from itertools import compress
 import numpy as np
 
 from pixsift.analysis.checks import CHECKS
-from pixsift.analysis.corpus import Array
 from pixsift.analysis.duplicates.changes import describe_change, orientation
 from pixsift.analysis.metrics import METRICS
+from pixsift.arrays import Array
 from pixsift.errors import NotFoundError
 from pixsift.review.keeper import won_by
 from pixsift.review.records import DuplicateGroup, Group, Image, Membership, Neighbour

@@ -12,11 +12,11 @@ from pixsift.db.datasets import Dataset, Origin
 from pixsift.db.locks import Lock
 from pixsift.db.scans import Scan
 from pixsift.errors import InvalidInputError
-from pixsift.formats.folders import require_folder
 from pixsift.review.results import shown
-from pixsift.services.people import Person
 from pixsift.services.redaction import redacted_scan
-from pixsift.services.workspace import Workspace
+from pixsift.sources.folders import require_folder
+from pixsift.workspace import Workspace
+from pixsift.workspace.people import Person
 
 MAX_NAME = 200
 

@@ -11,7 +11,7 @@ from pixsift.review.outcomes import caution, decided_since
 from pixsift.review.overruling import overturned, require_consent
 from pixsift.review.restored import in_interlude
 from pixsift.review.snapshot import Snapshot
-from pixsift.services.workspace import Workspace
+from pixsift.workspace import Workspace
 
 _REVIEWERS_KINDS = ("tag", "untag", "choose", "separate", "answer", "repair")
 

@@ -19,7 +19,7 @@ from pixsift.db.datasets import Dataset
 from pixsift.errors import ConflictError
 from pixsift.review.results import Mask
 from pixsift.review.snapshot import Snapshot
-from pixsift.services.workspace import Workspace
+from pixsift.workspace import Workspace
 
 
 @dataclass(frozen=True)

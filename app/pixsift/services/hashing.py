@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from pixsift.formats.extensions import is_video
-from pixsift.services.originals import opening
 from pixsift.services.videos import video_hash
+from pixsift.sources.extensions import is_video
+from pixsift.sources.originals import opening
 
 # Reading and hashing let go of the GIL, and a network disk needs several requests under way.
 THREADS, FILES_A_TURN = 4, 32

@@ -7,15 +7,15 @@ from itertools import compress
 from pathlib import Path
 from typing import Any
 
+from pixsift.annotations import Annotations, Box, read_annotations, upright_boxes
+from pixsift.decoding.images import read_shape
 from pixsift.errors import NotFoundError, UnreadableImageError
-from pixsift.formats.annotations import Annotations, Box, read_annotations, upright_boxes
-from pixsift.formats.folders import Listing
-from pixsift.formats.images import read_shape
+from pixsift.jobs.scan_options import ScanOptions
 from pixsift.review.layout import paired
 from pixsift.review.results import ANNOTATIONS, Results, shown
-from pixsift.services.originals import read_original
 from pixsift.services.pictures import Pictures, require_allowed
-from pixsift.services.scan_options import ScanOptions
+from pixsift.sources.folders import Listing
+from pixsift.sources.originals import read_original
 from pixsift.splits import SPLITS
 
 

@@ -9,7 +9,7 @@ from pixsift.db import datasets, jobs, scans, schema, workers
 from pixsift.db.scans import Scan
 from pixsift.db.workers import Worker
 from pixsift.errors import PixsiftError
-from pixsift.services.workspace import Workspace
+from pixsift.workspace import Workspace
 
 RECENT_FAILURES = 20
 # Less than one batch's blocks and SQLite's log may need.

@@ -9,9 +9,9 @@ from pixsift.analysis.duplicates.alignment import fit_sketches, refined
 from pixsift.analysis.duplicates.fingerprints import fingerprint
 from pixsift.analysis.duplicates.sources import between_files
 from pixsift.analysis.framing import find_box
+from pixsift.decoding.images import read_picture
+from pixsift.decoding.previews import THUMBNAIL_SIDE
 from pixsift.errors import PixsiftError
-from pixsift.formats.images import read_picture
-from pixsift.formats.previews import THUMBNAIL_SIDE
 from pixsift.services.pictures import Pictures
 
 # Halfway from a perfect copy to an unrelated picture. Past it, the fit has gone astray.

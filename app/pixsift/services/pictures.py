@@ -7,19 +7,19 @@ from pathlib import Path
 
 from pixsift.db import datasets
 from pixsift.db.datasets import Dataset
+from pixsift.decoding.images import read_picture
+from pixsift.decoding.previews import THUMBNAIL_SIDE, encoded_picture, viewable
+from pixsift.decoding.video import read_frame
 from pixsift.errors import ForbiddenError, NotFoundError, UnreadableImageError
-from pixsift.formats.extensions import is_video
-from pixsift.formats.images import read_picture
-from pixsift.formats.previews import THUMBNAIL_SIDE, encoded_picture, viewable
-from pixsift.formats.real_paths import is_inside
-from pixsift.formats.video import read_frame
 from pixsift.picture import Picture
 from pixsift.review.results import Results, shown
 from pixsift.services import thumbnails
-from pixsift.services.originals import content_hash, read_original
 from pixsift.services.roots import DataRoots
 from pixsift.services.videos import still_holds, time_of
-from pixsift.services.workspace import Workspace
+from pixsift.sources.extensions import is_video
+from pixsift.sources.originals import content_hash, read_original
+from pixsift.sources.real_paths import is_inside
+from pixsift.workspace import Workspace
 
 
 @dataclass(frozen=True)

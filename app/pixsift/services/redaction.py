@@ -7,7 +7,7 @@ from pathlib import PurePath
 from pixsift.db.datasets import Dataset
 from pixsift.db.scans import Scan
 from pixsift.review.results import shown
-from pixsift.services.people import Person
+from pixsift.workspace.people import Person
 
 # The folders of an absolute path. Their names may hold spaces, but not at either end.
 _FOLDERS = re.compile(r"""(?<![^\s'"(])/(?:[^\s/](?:[^/\n]*[^\s/])?/)+""")

@@ -13,15 +13,15 @@ from pixsift.analysis.repair import CURABLE, PIXEL_CHECKS, Repair
 from pixsift.db import images, offers, scans
 from pixsift.db.images import ImageRow
 from pixsift.db.jobs import NewJob
+from pixsift.decoding.images import read_image
+from pixsift.decoding.rewriting import can_rewrite
 from pixsift.errors import ForbiddenError, NotFoundError, UnreadableImageError
-from pixsift.formats.images import read_image
-from pixsift.formats.rewriting import can_rewrite
+from pixsift.jobs import tasks
+from pixsift.jobs.work import Work
 from pixsift.review.repairs import candidates
 from pixsift.review.results import Rows
 from pixsift.review.snapshot import Snapshot
-from pixsift.services import tasks
 from pixsift.services.pictures import scored_bytes
-from pixsift.services.scanning.work import Work
 
 # About a second of work.
 IMAGES_IN_A_JOB = 100

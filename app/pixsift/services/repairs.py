@@ -11,23 +11,23 @@ from pixsift.analysis import repair
 from pixsift.analysis.repair import FIXES, Repair
 from pixsift.db import offers
 from pixsift.db.scans import Scan
+from pixsift.decoding.images import read_picture
+from pixsift.decoding.previews import encoded_picture
+from pixsift.decoding.rewriting import rewritten
 from pixsift.errors import ConflictError, NotFoundError
-from pixsift.formats.images import read_picture
-from pixsift.formats.previews import encoded_picture
-from pixsift.formats.rewriting import rewritten
+from pixsift.jobs import tasks
 from pixsift.picture import shrunk
 from pixsift.review import views
 from pixsift.review.actions import Change, Ids
 from pixsift.review.repairs import candidates
 from pixsift.review.results import Mask, Results, Rows, shown
 from pixsift.review.snapshot import Snapshot
-from pixsift.services import tasks
 from pixsift.services.deciding import Receipt, Review
 from pixsift.services.estimates import require_complete
 from pixsift.services.pictures import Pictures
 from pixsift.services.repair_search import searched_with
 from pixsift.services.tagging import Selection, require_owner_for_filter, selected
-from pixsift.services.workspace import Workspace
+from pixsift.workspace import Workspace
 
 # Enough for a card on a dense screen.
 PREVIEW_SIDE = 800

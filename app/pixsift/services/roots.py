@@ -8,8 +8,8 @@ from pathlib import Path
 
 from pixsift.db.datasets import Dataset
 from pixsift.errors import ForbiddenError, InvalidInputError
-from pixsift.formats.real_paths import is_inside
 from pixsift.settings import Settings
+from pixsift.sources.real_paths import is_inside
 
 MAX_PATH = 4096
 

@@ -4,10 +4,10 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
-from pixsift.formats import images, video
-from pixsift.formats.previews import thumbnail
+from pixsift.decoding import images, video
+from pixsift.decoding.previews import thumbnail
 from pixsift.picture import Picture
-from pixsift.services.workspace import Workspace
+from pixsift.workspace import Workspace
 
 # Another reader may show the same file otherwise.
 READER = f"{images.VERSION}.{video.VERSION}"

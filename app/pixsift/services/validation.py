@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection
 
-from pixsift.analysis.corpus import Array
+from pixsift.arrays import Array
 from pixsift.db import scans
 from pixsift.db.scans import Scan
 from pixsift.errors import ConflictError
+from pixsift.jobs import tasks
+from pixsift.jobs.work import Work
+from pixsift.pipeline.recipe import block_versions
 from pixsift.review.chance import qualified
 from pixsift.review.results import Mask, Results
 from pixsift.review.snapshot import Snapshot
-from pixsift.services import tasks
 from pixsift.services.estimates import require_complete
-from pixsift.services.scanning.recipe import block_versions
-from pixsift.services.scanning.work import Work
-from pixsift.services.workspace import Workspace
+from pixsift.workspace import Workspace
 
 NEEDS_LABELS = (
     "A model check needs class labels, and this dataset has none. Put the images of each class in "

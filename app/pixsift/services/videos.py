@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array
+from pixsift.arrays import Array
 from pixsift.db import images
 from pixsift.db.database import Database
 from pixsift.db.datasets import Dataset
-from pixsift.services.originals import opening, storable
+from pixsift.sources.originals import opening, storable
 
 # A frame's hash starts with this much of its video's, and goes on with its time. So in the order
 # of their hashes a video's frames are in order of time, and comparing them seldom has to seek.

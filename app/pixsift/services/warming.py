@@ -19,7 +19,7 @@ from pixsift.review.paths import path_search
 from pixsift.review.ranking import worst_contents
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.summary import summarise
-from pixsift.services.snapshots import Snapshots
+from pixsift.workspace.snapshots import Snapshots
 
 # How soon a server notices that a scan has finished, perhaps in another process.
 WATCH_SECONDS = 1.0

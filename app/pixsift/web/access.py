@@ -7,7 +7,7 @@ from starlette.routing import compile_path
 
 from pixsift.db.accounts import Role
 from pixsift.errors import ForbiddenError, NotFoundError
-from pixsift.services.people import Person, reaches
+from pixsift.workspace.people import Person, reaches
 
 Need = Literal["anyone", "account", "admin"]
 

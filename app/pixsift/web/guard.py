@@ -8,8 +8,8 @@ from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from pixsift.accounts.users import NotSignedInError, has_passwords
 from pixsift.errors import PixsiftError
-from pixsift.services.accounts import NotSignedInError, has_passwords
 from pixsift.web.access import is_open, require_access
 from pixsift.web.headers import SECURITY_HEADERS
 from pixsift.web.problems import answer_error, problem_response

@@ -14,11 +14,11 @@ from starlette.middleware.body_limit import MAX_BODY_SIZE_SCOPE_KEY
 from starlette.requests import ClientDisconnect
 
 from pixsift import errors
+from pixsift.accounts.passwords import TooManyAttemptsError
+from pixsift.accounts.users import NotSignedInError
 from pixsift.db.database import DiskFullError, OutageError
 from pixsift.review.overruling import DecidedByAnotherError
-from pixsift.services.accounts import NotSignedInError
 from pixsift.services.datasets import dataset_state
-from pixsift.services.passwords import TooManyAttemptsError
 from pixsift.services.redaction import redacted
 from pixsift.web.headers import SECURITY_HEADERS
 from pixsift.web.rendering import render

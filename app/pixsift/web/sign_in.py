@@ -14,11 +14,11 @@ from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import RedirectResponse
 
+from pixsift.accounts.tokens import SESSION_SECONDS, change_session_secret, new_secret, open_session
 from pixsift.errors import InvalidInputError
-from pixsift.services.people import Person
-from pixsift.services.tokens import SESSION_SECONDS, change_session_secret, new_secret, open_session
 from pixsift.web.rendering import render
 from pixsift.web.site import Site
+from pixsift.workspace.people import Person
 
 SESSION_HEADER = "Pixsift-Session"
 # The user's name is 8 letters, so that with its colon it fills whole groups of Base64.

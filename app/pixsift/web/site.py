@@ -5,14 +5,14 @@ from typing import Annotated
 
 from fastapi import Depends, Query, Request
 
+from pixsift.accounts.passwords import Attempts
 from pixsift.review.snapshot import Snapshot
 from pixsift.services.datasets import DatasetState, dataset_state
 from pixsift.services.deciding import Review
-from pixsift.services.passwords import Attempts
-from pixsift.services.people import Person
 from pixsift.services.pictures import Pictures, pictures_of
 from pixsift.services.roots import DataRoots
-from pixsift.services.workspace import Workspace
+from pixsift.workspace import Workspace
+from pixsift.workspace.people import Person
 
 
 @dataclass(frozen=True)

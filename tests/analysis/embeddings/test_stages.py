@@ -8,7 +8,7 @@ from pixsift.analysis.corpus import CorpusOptions
 from pixsift.analysis.embeddings import stages
 from pixsift.analysis.embeddings.model import load_model, locate_model
 from pixsift.analysis.embeddings.stages import RANK_STAGES, SEARCH_STAGES
-from pixsift.formats.images import read_picture
+from pixsift.decoding.images import read_picture
 
 
 def unit(vectors):

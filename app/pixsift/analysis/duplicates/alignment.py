@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from pixsift.analysis.corpus import Array
 from pixsift.analysis.duplicates import views
 from pixsift.analysis.duplicates.changes import ORIENTATIONS, orientation
+from pixsift.arrays import Array
 
 # A pixel and its eight neighbours.
 AROUND = np.ones((3, 3), np.uint8)

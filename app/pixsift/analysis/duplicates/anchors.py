@@ -11,11 +11,12 @@ from functools import partial
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array, Columns, Corpus, required
+from pixsift.analysis.corpus import Corpus, required
 from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, group
 from pixsift.analysis.duplicates.stars import stars
 from pixsift.analysis.duplicates.stills import STILL_WITHIN, in_one_video, sketch_gaps
 from pixsift.analysis.embeddings.vectors import closest_centres
+from pixsift.arrays import Array, Columns
 
 # For each round of families: the gray levels by which the sketches of two files may differ, and
 # those of two frames of a video. Groups are never merged, so the rounds go from loose to strict.

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array, Columns, Corpus, required
+from pixsift.analysis.corpus import Corpus, required
 from pixsift.analysis.duplicates import hash_index, views
 from pixsift.analysis.duplicates.fingerprints import hashes_of_views
+from pixsift.arrays import Array, Columns
 
 KEPT = 8
 # The candidate at this rank stands for a picture's other neighbours.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array
+from pixsift.arrays import Array
 
 # The low two bits count clockwise quarter turns, made after the mirroring.
 TURNS = 3

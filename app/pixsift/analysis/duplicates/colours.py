@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from pixsift.analysis.corpus import Array
+from pixsift.arrays import Array
 from pixsift.picture import Pixels
 
 # The side at which colour is compared as a whole.

@@ -6,7 +6,6 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from pixsift.analysis.corpus import Array
 from pixsift.analysis.duplicates import alignment
 from pixsift.analysis.duplicates.colours import colour_change
 from pixsift.analysis.duplicates.marks import (
@@ -18,6 +17,7 @@ from pixsift.analysis.duplicates.marks import (
 )
 from pixsift.analysis.duplicates.tones import levelled
 from pixsift.analysis.duplicates.views import SKETCH_SIDE
+from pixsift.arrays import Array
 from pixsift.picture import Pixels, shrunk
 
 # Below this side a warp can fit one shape to another, and a few pixels can be the subject.

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from pixsift.analysis.corpus import Array
 from pixsift.analysis.duplicates import views
 from pixsift.analysis.duplicates.views import SKETCH_SIDE
+from pixsift.arrays import Array
 from pixsift.picture import Picture
 
 VERSION = "4"

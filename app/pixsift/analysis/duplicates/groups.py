@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array
 from pixsift.analysis.duplicates.changes import reversed_changes
 from pixsift.analysis.duplicates.stars import stars
+from pixsift.arrays import Array
 
 # Every test of a pair is scaled so that its own limit falls here.
 DEFAULT_STRENGTH = 0.5

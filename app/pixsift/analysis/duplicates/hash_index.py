@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array
 from pixsift.analysis.embeddings.vectors import load_faiss, spread_rows
+from pixsift.arrays import Array
 
 BITS = 64
 # Up to here, comparing every pair costs no more than training an index.

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from pixsift.analysis.corpus import Array
 from pixsift.analysis.duplicates import alignment
 from pixsift.analysis.duplicates.changes import oriented
 from pixsift.analysis.duplicates.comparison import RIM, Comparison, at_scale_of, gray_of
 from pixsift.analysis.duplicates.quantisation import later_generation
 from pixsift.analysis.duplicates.resolution import SAME_SIZE, truer
 from pixsift.analysis.duplicates.sources import Source, filled
+from pixsift.arrays import Array
 from pixsift.picture import Picture, Pixels, shrunk
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array
 from pixsift.analysis.duplicates import hash_index
+from pixsift.arrays import Array
 
 # Linkage looks further than a search for copies, so it is exact for longer and then probes more.
 EXACT_UP_TO = 50_000

@@ -6,9 +6,9 @@ from typing import Self
 import cv2
 import numpy as np
 
-from pixsift.analysis.corpus import Array
 from pixsift.analysis.duplicates.alignment import AROUND
 from pixsift.analysis.duplicates.colours import chroma
+from pixsift.arrays import Array
 from pixsift.picture import Pixels
 
 # A mark must exceed these gray levels, plus a share of the contrast around it, plus a multiple of

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from pixsift.analysis.corpus import Array
 from pixsift.analysis.duplicates.alignment import AROUND, laid_over
 from pixsift.analysis.duplicates.comparison import RIM
 from pixsift.analysis.duplicates.marks import Surroundings
+from pixsift.arrays import Array
 from pixsift.picture import Pixels
 
 # The share of a side by which wind or a passing step moves a fixed camera.

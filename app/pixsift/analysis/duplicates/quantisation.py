@@ -8,8 +8,8 @@ source by its own rounding, in every term. Noise or a filter does not follow the
 import cv2
 import numpy as np
 
-from pixsift.analysis.corpus import Array
 from pixsift.analysis.duplicates.comparison import JPEG_BLOCK, gray_of
+from pixsift.arrays import Array
 from pixsift.picture import Pixels
 
 # The lowest terms but the mean: compression leaves few others.

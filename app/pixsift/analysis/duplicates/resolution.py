@@ -7,7 +7,7 @@ in a thumbnail than in its source, however soft that is, and weaker in an enlarg
 import cv2
 import numpy as np
 
-from pixsift.analysis.corpus import Array
+from pixsift.arrays import Array
 
 # Lengths within this ratio are the same.
 SAME_SIZE = 1.03

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array, Corpus, required
+from pixsift.analysis.corpus import Corpus, required
 from pixsift.analysis.duplicates.stars import stars
 from pixsift.analysis.embeddings.vectors import spread_rows
+from pixsift.arrays import Array
 
 # Two embeddings show one scene if they are this much closer than their further neighbours ...
 _SHARE_OF_NEIGHBOURS = 0.4

@@ -5,8 +5,9 @@ from statistics import median
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array, Corpus, required
+from pixsift.analysis.corpus import Corpus, required
 from pixsift.analysis.duplicates.alignment import Fit, fit_sketches
+from pixsift.arrays import Array
 
 Pair = tuple[int, int]
 

@@ -6,9 +6,9 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from pixsift.analysis.corpus import Array
 from pixsift.analysis.duplicates.alignment import AROUND, cropping, laid_over
 from pixsift.analysis.duplicates.comparison import RIM, gray_of
+from pixsift.arrays import Array
 from pixsift.picture import WHOLE, Box, Picture, Pixels, shrunk
 
 # Writing stands out from a bar by more gray levels than a picture's ringing does.

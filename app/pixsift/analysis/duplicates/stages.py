@@ -8,11 +8,12 @@ from functools import partial
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array, Columns, Corpus, Stage, required, row_parts, rows_of
+from pixsift.analysis.corpus import Corpus, Stage, required, row_parts, rows_of
 from pixsift.analysis.duplicates import anchors, candidates, hash_index, linkage, similar
 from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, PAIR_COLUMNS, group
 from pixsift.analysis.duplicates.sketch_fits import NOTE
 from pixsift.analysis.duplicates.verification import Verdict, Verifier
+from pixsift.arrays import Array, Columns
 
 VERSION = "7"
 

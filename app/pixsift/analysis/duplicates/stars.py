@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array
+from pixsift.arrays import Array
 
 # A standing outweighs any number of links.
 _STANDING = 2**32

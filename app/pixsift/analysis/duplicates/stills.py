@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array, Columns, Corpus, required
+from pixsift.analysis.corpus import Corpus, required
+from pixsift.arrays import Array, Columns
 
 # The range of gray levels over which noise and wobble spread the gaps between sketches of a still
 # scene, and the range past which something has surely moved.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from pixsift.analysis.corpus import Array
+from pixsift.arrays import Array
 from pixsift.picture import Pixels
 
 _LEVELS = np.arange(256)

@@ -10,7 +10,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array, Corpus, required
+from pixsift.analysis.corpus import Corpus, required
 from pixsift.analysis.duplicates import alignment, changes, doubts, stills
 from pixsift.analysis.duplicates.comparison import Comparison, compare, fitted
 from pixsift.analysis.duplicates.lineage import Lineage, lineage
@@ -19,6 +19,7 @@ from pixsift.analysis.duplicates.resolution import SAME_SIZE
 from pixsift.analysis.duplicates.sketch_fits import Pair, SketchFits
 from pixsift.analysis.duplicates.sources import Source, between_files, filled, side_for_marks
 from pixsift.analysis.framing import find_box
+from pixsift.arrays import Array
 from pixsift.picture import WHOLE, Box
 
 # Sketches further apart are not worth decoding, even where their outlines are the same.

@@ -9,8 +9,8 @@ from itertools import product
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array
 from pixsift.analysis.duplicates.changes import ORIENTATIONS, oriented
+from pixsift.arrays import Array
 
 # pHash's own sizes: the 8 x 8 lowest frequencies of a 32 px square.
 SKETCH_SIDE = 32

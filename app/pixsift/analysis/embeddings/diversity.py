@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array
 from pixsift.analysis.embeddings.vectors import Vectors, kmeans, spread_rows, unit_vectors
+from pixsift.arrays import Array
 
 DEFAULT_CLUSTERS = 10
 # The centres come from a sample: this many rows, or a few a cluster where there are thousands.

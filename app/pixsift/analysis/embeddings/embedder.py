@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pixsift.analysis.corpus import Array, Columns
 from pixsift.analysis.embeddings.preprocessing import Preprocessing
 from pixsift.analysis.embeddings.projection import project
 from pixsift.analysis.embeddings.runtime import open_session
+from pixsift.arrays import Array, Columns
 from pixsift.picture import Picture
 
 _INPUT_TYPES = {

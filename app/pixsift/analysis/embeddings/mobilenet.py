@@ -11,7 +11,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from pixsift.analysis.corpus import Array
+from pixsift.arrays import Array
 
 # PyTorch's default, which the weights were trained with.
 BATCH_NORM_EPSILON = 1e-5

@@ -10,7 +10,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array
 from pixsift.analysis.embeddings.vectors import (
     Rows,
     Vectors,
@@ -20,6 +19,7 @@ from pixsift.analysis.embeddings.vectors import (
     spread_rows,
     unit_vectors,
 )
+from pixsift.arrays import Array
 
 NEIGHBOURS = 10
 # Up to here, comparing every pair costs no more than the index.

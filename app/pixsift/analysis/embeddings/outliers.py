@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array
 from pixsift.analysis.embeddings.vectors import Rows, spread_rows, squared_distances, unit_vectors
+from pixsift.arrays import Array
 
 # Ten pictures do not say what is usual.
 FEWEST_ROWS = 11

@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pixsift.analysis.corpus import Columns, Corpus, Stage, required, row_parts, rows_of
+from pixsift.analysis.corpus import Corpus, Stage, required, row_parts, rows_of
 from pixsift.analysis.embeddings import neighbours
 from pixsift.analysis.embeddings.diversity import diversity, train_clusters
 from pixsift.analysis.embeddings.outliers import outlier_scores
 from pixsift.analysis.embeddings.uniqueness import uniqueness
 from pixsift.analysis.embeddings.vectors import closest_centres, unit_vectors
+from pixsift.arrays import Columns
 
 # Raise this when the same vectors would give other columns.
 VERSION = "3"

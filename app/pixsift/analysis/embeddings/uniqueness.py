@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array
+from pixsift.arrays import Array
 
 # With the default model, a mirrored or marked copy falls about this far short of a cosine of 1.
 # The nearest unrelated photograph falls four or five times as far.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pixsift.analysis.corpus import Array
+from pixsift.arrays import Array
 
 Vectors = NDArray[np.float32]
 Rows = NDArray[np.intp]

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array
 from pixsift.analysis.validation.records import LabelledSet, Mask, Rows
+from pixsift.arrays import Array
 from pixsift.errors import InvalidInputError, LimitError
 
 FOLDS = 5

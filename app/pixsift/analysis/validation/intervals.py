@@ -6,8 +6,8 @@ or wrong together, so the scenes are the sample, not the images.
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array
 from pixsift.analysis.validation.records import Estimate
+from pixsift.arrays import Array
 
 UPPER_QUANTILE = 0.975
 

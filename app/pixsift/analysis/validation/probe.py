@@ -7,8 +7,8 @@ out a covariance for each class, which takes a minute over a thousand classes.
 
 import numpy as np
 
-from pixsift.analysis.corpus import Array
 from pixsift.analysis.validation.records import Mask
+from pixsift.arrays import Array
 from pixsift.errors import InvalidInputError
 
 # Pulls the covariance towards a sphere, which small sets need and large ones hardly notice.

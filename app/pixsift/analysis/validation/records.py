@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from pixsift.analysis.corpus import Array
+from pixsift.arrays import Array
 
 Mask = NDArray[np.bool_]
 Rows = NDArray[np.intp]

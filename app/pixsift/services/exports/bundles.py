@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pixsift.errors import InvalidInputError
-from pixsift.formats.output import OutputFolder, check_output
-from pixsift.formats.sinks import ZipSink
+from pixsift.output.folder import OutputFolder, check_output
+from pixsift.output.sinks import ZipSink
 from pixsift.services.estimates import require_complete
 from pixsift.services.exports.content import content_check, require_same_content
 from pixsift.services.exports.files import put_dataset, require_unchanged

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 
 from pixsift.errors import ConflictError
-from pixsift.formats.extensions import is_video
 from pixsift.review.results import shown
 from pixsift.services.exports.selection import Export
 from pixsift.services.hashing import hashes_of
 from pixsift.services.videos import is_from
+from pixsift.sources.extensions import is_video
 
 
 def require_same_content(export: Export, only_videos: bool = False) -> None:

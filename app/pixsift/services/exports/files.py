@@ -13,14 +13,14 @@ from pathlib import Path
 import numpy as np
 
 from pixsift.errors import ConflictError, ForbiddenError, UnreadableImageError
-from pixsift.formats.extensions import is_video
-from pixsift.formats.real_paths import is_inside
-from pixsift.formats.sinks import Sink
+from pixsift.output.sinks import Sink
 from pixsift.review.results import Rows, shown
 from pixsift.review.tables import paths_of
 from pixsift.services.exports.selection import Export
-from pixsift.services.originals import require_present
 from pixsift.services.pictures import Pictures
+from pixsift.sources.extensions import is_video
+from pixsift.sources.originals import require_present
+from pixsift.sources.real_paths import is_inside
 
 Made = dict[str, Iterable[bytes]]
 
@@ -36,7 +36,7 @@ def made_files(export: Export, rows: Rows) -> Made:
 
 def put_dataset(sink: Sink, export: Export, with_images: bool = True) -> None:
     """The exported images in the dataset's own layout, with all its other files."""
-    from pixsift.formats.annotations import write_dataset
+    from pixsift.annotations import write_dataset
 
     kept = paths_of(export.snapshot, export.rows)
     made = made_files(export, export.rows) if with_images else {}
@@ -139,7 +139,7 @@ def _repaired(export: Export, rows: Rows) -> Made:
 
 
 def _extracted(root: Path, path: str, timestamps: list[int]) -> Iterator[bytes]:
-    from pixsift.formats.video import frame_files
+    from pixsift.decoding.video import frame_files
 
     try:
         yield from frame_files(root / path, timestamps)

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pixsift.db import images
-from pixsift.formats.extensions import is_video
-from pixsift.formats.quarantine import Removal, quarantine_script
+from pixsift.output.quarantine import Removal, quarantine_script
 from pixsift.review.actions import DUPLICATE
 from pixsift.review.layout import pair_rows
 from pixsift.review.results import Mask, Rows
@@ -14,7 +13,7 @@ from pixsift.review.tables import paths_of
 from pixsift.review.verdict import COPY, LEAK, TAG_REASON
 from pixsift.services.estimates import require_complete
 from pixsift.services.exports.selection import Export
-from pixsift.services.scanning.batches import ROWS_AT_ONCE
+from pixsift.sources.extensions import is_video
 from pixsift.unreadable import DAMAGED, NOT_READ, is_damage
 
 
@@ -60,8 +59,8 @@ def _damaged_contents(export: Export, among: Mask) -> dict[int, bytes]:
     results, found = export.snapshot.results, {}
     ids = results.ids[among & results.unreadable[DAMAGED]].tolist()
     with export.workspace.database.read() as connection:
-        for start in range(0, len(ids), ROWS_AT_ONCE):
-            for row in images.with_ids(connection, ids[start : start + ROWS_AT_ONCE]):
+        for piece in images.pieces(ids):
+            for row in images.with_ids(connection, piece):
                 # A scan that is under way may have found other content.
                 if row.content_hash and is_damage(row.error or ""):
                     found[row.id] = row.content_hash

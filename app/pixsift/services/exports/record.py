@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from pixsift.analysis.repair import Repair
 from pixsift.errors import ConflictError, InvalidInputError, PixsiftError
+from pixsift.jobs.scan_options import ScanOptions
 from pixsift.review.actions import Action, Change
 from pixsift.review.filters import ImageFilter
 from pixsift.review.layout import layout_doubts
@@ -22,7 +23,6 @@ from pixsift.review.snapshot import Snapshot
 from pixsift.review.summary import Summary, summarise
 from pixsift.services.estimates import require_complete
 from pixsift.services.exports.selection import EVERYTHING, Export
-from pixsift.services.scan_options import ScanOptions
 from pixsift.services.thresholds import CheckSettings
 
 RECORD = "export.json"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pixsift.formats.output import OutputFolder, check_output
+from pixsift.output.folder import OutputFolder, check_output
 from pixsift.review.actions import DUPLICATES
 from pixsift.review.results import Mask
 from pixsift.review.snapshot import Snapshot

@@ -16,10 +16,10 @@ from pixsift.review.filters import ImageFilter, matches
 from pixsift.review.layout import files_naming, layout_doubts, with_partners
 from pixsift.review.results import Mask, Rows
 from pixsift.review.snapshot import Snapshot
-from pixsift.services.workspace import Workspace
+from pixsift.workspace import Workspace
 
 if TYPE_CHECKING:
-    from pixsift.formats.annotations import Annotations
+    from pixsift.annotations import Annotations
 
 NAMED_FILES = 20
 EVERYTHING = ImageFilter.model_validate({})

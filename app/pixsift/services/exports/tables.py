@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from pixsift.formats.tables import TABLE_FORMATS
+from pixsift.output.table_files import TABLE_FORMATS
 from pixsift.review.tables import Table, excluded_table, manifest_table, summary_table
 from pixsift.services.estimates import require_complete
 from pixsift.services.exports.selection import Export

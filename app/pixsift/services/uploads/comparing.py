@@ -10,9 +10,6 @@ from dataclasses import dataclass
 from typing import IO, Any, NamedTuple
 
 from pixsift.db.datasets import Dataset
-from pixsift.formats.archive_entries import DAMAGE, Entry, entries_of, listed_entries
-from pixsift.formats.archives import CHUNK_BYTES, LIMITS, is_archive, path_of, stem_of
-from pixsift.formats.folders import ListedFile, is_passed_over
 from pixsift.review.results import shown
 from pixsift.services.datasets import list_datasets
 from pixsift.services.uploads import stage
@@ -25,7 +22,10 @@ from pixsift.services.uploads.placing import (
 )
 from pixsift.services.uploads.receiving import received, require_uploaded
 from pixsift.services.uploads.stage import Incoming
-from pixsift.services.workspace import Workspace
+from pixsift.sources.archive_entries import DAMAGE, Entry, entries_of, listed_entries
+from pixsift.sources.archives import CHUNK_BYTES, LIMITS, is_archive, path_of, stem_of
+from pixsift.sources.folders import ListedFile, is_passed_over
+from pixsift.workspace import Workspace
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Literal
 
-from pixsift.formats.annotations.names import folder_splits
-from pixsift.formats.extensions import MEDIA_EXTENSIONS, extension_of
+from pixsift.annotations.names import folder_splits
+from pixsift.sources.extensions import MEDIA_EXTENSIONS, extension_of
 
 Where = Literal["auto", "inside", "beside"]
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from pixsift.db.datasets import Dataset
 from pixsift.errors import ConflictError
-from pixsift.formats.marker import STAGE
 from pixsift.services.uploads.receiving import checked_path, require_uploaded, storing
 from pixsift.services.uploads.stage import CONTENTS, all_contents, save_record, top_of
+from pixsift.sources.marker import STAGE
 
 
 def remove_files(dataset: Dataset, paths: Iterable[str]) -> None:

@@ -10,12 +10,12 @@ from typing import BinaryIO
 
 from pixsift.db.datasets import Dataset
 from pixsift.errors import ConflictError, InvalidInputError, LimitError, UnavailableError
-from pixsift.formats.archives import NoRoomError, is_archive, require_room
-from pixsift.formats.marker import MARKER, STAGE
 from pixsift.services.datasets import checked_name, register
 from pixsift.services.uploads import stage
 from pixsift.services.uploads.stage import ORDERS, PARTS, WAITING, Incoming, Order
-from pixsift.services.workspace import Workspace
+from pixsift.sources.archives import NoRoomError, is_archive, require_room
+from pixsift.sources.marker import MARKER, STAGE
+from pixsift.workspace import Workspace
 
 # What file systems allow for one name. The whole path leaves room for PIXSIFT_HOME before it.
 MAX_NAME_BYTES, MAX_PATH_BYTES, MAX_DEPTH = 255, 2048, 64

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from pixsift.db.datasets import Dataset
-from pixsift.formats.folders import ListedFile, list_folder
-from pixsift.formats.marker import STAGE
+from pixsift.sources.folders import ListedFile, list_folder
+from pixsift.sources.marker import STAGE
 
 # Files that are still arriving, and archives before they are unpacked and after that went wrong.
 PARTS, WAITING, KEPT = (f"{STAGE}/{name}" for name in ("parts", "waiting", "kept"))

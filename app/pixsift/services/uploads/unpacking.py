@@ -14,8 +14,14 @@ from pathlib import Path
 
 from pixsift.db.datasets import Dataset
 from pixsift.errors import InvalidInputError, LimitError
-from pixsift.formats.archive_entries import NOT_A_FILE
-from pixsift.formats.archives import (
+from pixsift.services.hashing import hashes_of
+from pixsift.services.uploads import stage
+from pixsift.services.uploads.placing import Place, media_among, place_archive, top_name
+from pixsift.services.uploads.problems import note_problem, still_skipped
+from pixsift.services.uploads.rearranging import nest, remove
+from pixsift.services.uploads.stage import Contents, Incoming, Order
+from pixsift.sources.archive_entries import NOT_A_FILE
+from pixsift.sources.archives import (
     IN_THE_WAY,
     REFUSALS,
     UNCHECKED,
@@ -24,14 +30,8 @@ from pixsift.formats.archives import (
     stem_of,
     unpack,
 )
-from pixsift.formats.folders import ListedFile
-from pixsift.formats.marker import STAGE
-from pixsift.services.hashing import hashes_of
-from pixsift.services.uploads import stage
-from pixsift.services.uploads.placing import Place, media_among, place_archive, top_name
-from pixsift.services.uploads.problems import note_problem, still_skipped
-from pixsift.services.uploads.rearranging import nest, remove
-from pixsift.services.uploads.stage import Contents, Incoming, Order
+from pixsift.sources.folders import ListedFile
+from pixsift.sources.marker import STAGE
 
 FRESH = f"{STAGE}/fresh"
 # Dated to the last scan. What is newer belongs to the upload that this scan follows.

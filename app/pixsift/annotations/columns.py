@@ -1,0 +1,120 @@
+"""From what the readers found to columns, and to one sentence about them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pixsift.annotations.draft import Draft, Messages
+from pixsift.annotations.lookup import Images
+from pixsift.annotations.record import Format
+from pixsift.splits import SPLITS, TEST, TRAIN, VAL
+
+FORMAT_NAMES: dict[Format, str] = {
+    "coco": "COCO JSON",
+    "yolo": "YOLO",
+    "voc": "Pascal VOC",
+    "cvat": "CVAT XML",
+    "list": "A list of images",
+}
+
+
+def label_columns(draft: Draft) -> dict[str, Any]:
+    count, classes = len(draft.images.paths), sorted(draft.classes)
+    rank = np.argsort([draft.classes[name] for name in classes]).astype(np.int32)
+    boxes = np.array(draft.boxes, np.int32).reshape(-1, 2)
+    corners = np.array(draft.corners, np.float32).reshape(-1, 4)
+    pairs = np.concatenate([np.array(draft.labels, np.int64).reshape(-1, 2), boxes])
+    base = max(1, len(classes))
+    rows, labels = np.divmod(np.unique(pairs[:, 0] * base + rank[pairs[:, 1]]), base)
+    order = _distinct(boxes, corners)
+    return {
+        "classes": [name.encode(errors="backslashreplace").decode() for name in classes],
+        "annotated": np.array(draft.annotated, np.bool_),
+        "label_starts": _starts(rows, count),
+        "label_ids": labels.astype(np.int32),
+        "box_starts": _starts(boxes[order, 0], count),
+        "box_classes": rank[boxes[order, 1]],
+        "box_corners": corners[order],
+        "declared_size": np.array(draft.sizes, np.float32).reshape(-1, 2),
+    }
+
+
+def companion_columns(
+    pairs: set[tuple[int, str]], sidecars: set[str], count: int
+) -> dict[str, Any]:
+    ordered = sorted(pairs)
+    return {
+        "companion_starts": _starts(np.array([row for row, _ in ordered], np.int64), count),
+        "companion_paths": [path for _, path in ordered],
+        "is_sidecar": np.array([path in sidecars for _, path in ordered], np.bool_),
+    }
+
+
+def caption_column(drafts: Sequence[Draft], count: int) -> NDArray[np.uint64]:
+    column = np.zeros(count, np.uint64)
+    pairs = np.array(list({pair for draft in drafts for pair in draft.captions}), np.uint64)
+    rows, digests = pairs.reshape(-1, 2).T
+    np.add.at(column, rows.astype(np.intp), digests)
+    return column
+
+
+def split_column(
+    images: Images, listed: Sequence[bytearray], hinted: Sequence[bytearray], problems: Messages
+) -> NDArray[np.int8]:
+    """The first of `listed` that has an image decides, then its folder's name, then `hinted`."""
+    by_folder = np.zeros(len(images.paths), np.uint8)
+    for folder, (named, _) in images.splits.items():
+        by_folder[images.in_folder[folder]] = 1 << named
+    bits = np.zeros_like(by_folder)
+    for source in (*listed, bytearray(by_folder.tobytes()), *hinted):
+        bits = np.where(bits, bits, np.frombuffer(source, np.uint8))
+    split = np.zeros(len(bits), np.int8)
+    in_train, in_several = bits & 1 << TRAIN > 0, bits & bits - 1 > 0
+    # Small sets name one folder for both train and val. It would then never be cleaned.
+    is_one_set = in_train.any() and in_several[in_train].all()
+    for named in (VAL, TEST, TRAIN) if is_one_set else (TRAIN, VAL, TEST):
+        split[bits & 1 << named > 0] = named
+    if in_several.any():
+        problems.add(
+            f"{images.paths[in_several.argmax()]}: listed in more than one split, as "
+            f"{in_several.sum():,} images are in all. Take each out of all lists but one."
+        )
+    return split
+
+
+def _distinct(boxes: NDArray[np.int32], corners: NDArray[np.float32]) -> NDArray[np.intp]:
+    """Ordered by row, without the boxes that a second file repeats, as COCO's keypoints do."""
+    whole = np.hstack([boxes, corners.view(np.int32)])
+    first = np.sort(np.unique(whole.view("V24").ravel(), return_index=True)[1])
+    return first[np.argsort(boxes[first, 0], kind="stable")]
+
+
+def _starts(rows: NDArray[Any], count: int) -> NDArray[np.int64]:
+    return np.searchsorted(rows, np.arange(count + 1)).astype(np.int64)
+
+
+def summary(
+    format: Format, by_folder: bool, columns: dict[str, Any], masks: int, partners: int
+) -> str:
+    sources = [
+        FORMAT_NAMES.get(format) if columns["annotated"].any() else None,
+        "class folders" if by_folder else None,
+    ]
+    text = " and ".join(filter(None, sources)) or "No labels"
+    if any(sources):
+        annotated, count = columns["annotated"], columns["annotated"].sum()
+        total = max(len(annotated) - partners, count)
+        text += f": {count:,} of {total:,} images annotated"
+        text += _counted(len(columns["classes"]), "class", "classes")
+        text += _counted(len(columns["box_classes"]), "box", "boxes")
+    text += _counted(masks, "mask", "masks")
+    text += _counted(partners, "image paired with another", "images paired with others")
+    sizes = np.bincount(columns["split"], minlength=len(SPLITS))
+    splits = [f"{name} {n:,}" for name, n in zip(SPLITS, sizes, strict=True) if name and n]
+    return f"{text[0].upper()}{text[1:]}{'; ' if splits else ''}{', '.join(splits)}."
+
+
+def _counted(count: int, one: str, many: str) -> str:
+    return f", {count:,} {one if count == 1 else many}" if count else ""

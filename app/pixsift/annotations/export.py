@@ -1,0 +1,118 @@
+"""The dataset again in its own layout, minus the images that are left out and what is theirs."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pixsift.annotations.lookup import Finder, Images, relative
+from pixsift.annotations.namesakes import owners_of
+from pixsift.annotations.record import Annotations
+from pixsift.annotations.text import BrokenFileError, read_bytes
+from pixsift.errors import ConflictError, ForbiddenError
+from pixsift.sources.folders import Listing, list_folder
+from pixsift.sources.real_paths import is_inside
+
+if TYPE_CHECKING:
+    from pixsift.output.sinks import Sink
+
+# For each kind of document, the module and the function that rewrite it.
+REWRITERS = {
+    "coco": ("coco", "rewrite"),
+    "cvat": ("cvat", "rewrite"),
+    "list": ("lists", "rewrite"),
+    "split list": ("split_lists", "rewrite"),
+    "yolo list": ("split_lists", "rewrite_for_yolo"),
+    "yolo config": ("yolo_config", "rewrite"),
+}
+ABSOLUTE = re.compile(r"[/\\~]|[A-Za-z]:[/\\]")
+
+
+@dataclass(frozen=True)
+class Cut:
+    """`left_out` are the images and masks that go. All that is `unscanned` goes too."""
+
+    root: Path
+    path: str
+    documents: Collection[str]
+    images: Images
+    left_out: Set[str]
+    unscanned: Images
+
+    @cached_property
+    def finder(self) -> Finder:
+        return Finder(self.images, self.path)
+
+    def read(self) -> bytes:
+        return read_bytes(self.root, self.path)
+
+    def goes(self, name: str) -> bool:
+        """A name that means no image at all was not left out, so it stays."""
+        if (file := self.finder.file(name)) is None and self.unscanned.paths:
+            return Finder(self.unscanned, self.path).find(name) is not None
+        return file in self.left_out
+
+    def repointed(self, name: str) -> str | None:
+        """The way from the file to an image that it names by an absolute path.
+
+        /images/a.jpg stays as it is, since its readers put the dataset's folder in front.
+        """
+        if not ABSOLUTE.match(name) or (file := self.finder.file(name)) is None:
+            return None
+        is_from_top = f"/{file}".endswith(name.replace("\\", "/"))
+        return None if is_from_top else relative(file, self.path)
+
+
+def write_dataset(
+    sink: "Sink",
+    root: Path,
+    annotations: Annotations,
+    kept: Iterable[str],
+    allowed: Sequence[Path] | None = None,
+    exclude: Sequence[str] = (),
+) -> None:
+    """Place the `kept` images and every other file, and rewrite those that list images.
+
+    `exclude` are the scan's patterns. An image that was not scanned counts as left out. With
+    `allowed`, a document that has become a link to elsewhere is refused.
+    """
+    paths, images = set(kept), Images(annotations.paths, annotations.masks)
+    whole = list_folder(root, allowed)
+    listed = (file.path for file in sorted([*whole.files, *whole.videos]))
+    scanned = {*annotations.paths, *annotations.masks}
+    unscanned = Images([path for path in listed if path not in scanned])
+    own = annotations.companions_of(paths)
+    left_out = {*annotations.paths, *annotations.companion_paths} - paths - own
+    documents = [path for path, kind in annotations.documents.items() if kind in REWRITERS]
+    listing = list_folder(root, allowed, exclude=exclude) if exclude else whole
+    others = _other_files(root, listing, annotations, unscanned)
+    sink.place(
+        root, sorted((paths | own | others | set(annotations.masks)) - left_out - set(documents))
+    )
+    for path in documents:
+        if allowed is not None and not is_inside(root / path, allowed):
+            raise ForbiddenError(f"{root / path} leads outside the allowed folders. Scan again.")
+        cut = Cut(root, path, documents, images, left_out, unscanned)
+        sink.write(path, _rewritten(cut, annotations.documents[path]))
+
+
+def _other_files(
+    root: Path, listing: Listing, annotations: Annotations, unscanned: Images
+) -> set[str]:
+    """Without dead links, nor the files that are named for an image that was not scanned."""
+    known = {*annotations.companion_paths, *annotations.documents}
+    loose = [file for file in listing.others if file.path not in known]
+    theirs = owners_of(root, loose, unscanned) if unscanned.paths else {}
+    present = (f.path for f in listing.others if not f.is_link or (root / f.path).is_file())
+    return {path for path in present if path not in theirs}
+
+
+def _rewritten(cut: Cut, kind: str) -> Iterator[bytes]:
+    module, function = REWRITERS[kind]
+    try:
+        yield from getattr(import_module(f"{__package__}.{module}"), function)(cut)
+    except BrokenFileError as error:
+        raise ConflictError(f"Cannot export {error.message(cut.path)} Then scan again.") from error

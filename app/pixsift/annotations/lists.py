@@ -1,0 +1,178 @@
+"""A list of images with labels and splits, such as metadata.csv: a record for each."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from pixsift.annotations.cell_boxes import CellBoxes, nested, number
+from pixsift.annotations.draft import Draft
+from pixsift.annotations.export import Cut
+from pixsift.annotations.list_columns import MARKS, Columns, names_in, text_of
+from pixsift.annotations.lookup import Finder
+from pixsift.annotations.names import has_image_extension, split_named, stem_of
+from pixsift.annotations.sheets import Record, Sheet, sheet_of
+from pixsift.annotations.split_lists import add_split_values
+from pixsift.annotations.text import MB, BrokenFileError, read_bytes, shown, whole_lines
+from pixsift.sources.extensions import LIST_EXTENSIONS, extension_of
+
+USUAL_NAME = re.compile(
+    r"metadata|labels?|_?classes|_?annotations?|train|val|valid|validation|test"
+)
+# A competition's sample of an answer has a made-up label for each test image.
+SUBMISSION = re.compile(r"(sample.?)?submission(.?format)?")
+# An array of objects, or an object on each line.
+JSON_RECORDS = re.compile(rb"\W*\[\s*\{|\W*\{.*\}\s*\n\s*\{")
+
+
+def read(draft: Draft, texts: Sequence[str]) -> None:
+    for path in texts:
+        if extension_of(path) in LIST_EXTENSIONS or extension_of(path) == ".json":
+            with draft.reading(path):
+                if sheet := _opened(draft, path):
+                    _read_list(draft, path, sheet)
+
+
+def rewrite(cut: Cut) -> Iterator[bytes]:
+    """Records are only taken out, except that an absolute path becomes one in the export."""
+    sheet = sheet_of(cut.path, cut.read())
+    if not (columns := Columns(sheet, cut.finder)).images:
+        raise BrokenFileError("it has changed since the scan.")
+
+    def change(record: Record) -> dict[str, str] | None:
+        names = columns.names_of(record.fields)
+        if any(map(cut.goes, names)):
+            return None
+        return {name: new for name in names if (new := cut.repointed(name))}
+
+    yield sheet.edited(change)
+
+
+def _is_expected(draft: Draft, path: str) -> bool:
+    return draft.is_chosen or bool(USUAL_NAME.fullmatch(stem_of(path).lower()))
+
+
+def _opened(draft: Draft, path: str) -> Sheet | None:
+    """None for a file whose start shows that it is about something else."""
+    head, extension = read_bytes(draft.root, path, head=MB), extension_of(path)
+    if extension == ".json" and not JSON_RECORDS.match(head.replace(b"\0", b"")):
+        return None
+    if extension == ".parquet" and not _is_expected(draft, path):
+        with suppress(BrokenFileError):  # A large one holds the pictures themselves.
+            return sheet_of(path, read_bytes(draft.root, path, 100 * MB))
+        return None
+    if extension != ".json" and len(head) == MB and not _is_expected(draft, path):
+        start = sheet_of(path, whole_lines(head))
+        if not Columns(start, Finder(draft.images, path)).images:
+            return None
+    return sheet_of(path, read_bytes(draft.root, path))
+
+
+def _read_list(draft: Draft, path: str, sheet: Sheet) -> None:
+    columns = Columns(sheet, Finder(draft.images, path), draft.choice.label_column)
+    if not columns.images:
+        if _is_expected(draft, path):
+            _report_unmatched(draft, path, sheet)
+        return
+    reader, rows, splits = _Reader(draft, columns, _is_expected(draft, path)), [], []
+    is_placeholder = SUBMISSION.fullmatch(stem_of(path).lower())
+    for record in sheet.records():
+        place = f"{path}, {sheet.unit} {record.start + 1}"
+        if (row := reader.row_of(record, place)) is not None and not is_placeholder:
+            reader.add(row, record.fields, place)
+            rows.append(row)
+            splits.append((row, text_of(record.fields.get(columns.split or ""))))
+    has_splits = bool(columns.split) and add_split_values(draft, path, columns.split or "", splits)
+    label = columns.label or columns.likely_label
+    parts: dict[str, Sequence[str | None]] = {
+        "images": columns.images,
+        "labels": [label],
+        "splits": [columns.split if has_splits else None],
+        "nothing": [] if label or columns.classes else columns.others[:5],
+    }
+    found = {part: [shown(sheet.title(c)) for c in own if c] for part, own in parts.items()}
+    how = "; ".join(f"{part} from {', '.join(own)}" for part, own in found.items() if own)
+    draft.add_document(path, "list", [] if has_splits else rows, how)
+
+
+def _report_unmatched(draft: Draft, path: str, sheet: Sheet) -> None:
+    if (first := next(sheet.records(), None)) is None:
+        draft.suspect(path, "it has no rows. Export it again.", labels=True, splits=False)
+        return
+    if first.fault and not first.fields:
+        raise BrokenFileError(first.fault, first.start + 1)
+    has_file = any(map(has_image_extension, map(text_of, first.fields.values())))
+    if "classes" in stem_of(path).lower() and not has_file:
+        return  # A legend.
+    cause = 'no column names images of this dataset. Call the column of paths "file_name".'
+    of_splits = bool(split_named(stem_of(path))) or "split" in first.fields
+    draft.suspect(path, cause, labels=True, splits=of_splits)
+
+
+class _Reader:
+    def __init__(self, draft: Draft, columns: Columns, is_expected: bool) -> None:
+        self._draft, self._columns, self._boxes = draft, columns, CellBoxes(draft)
+        self._classes = columns.classes if is_expected else {}
+        self._has_corners = bool(columns.corners)
+        self._label = columns.label or (columns.likely_label if self._has_corners else None)
+        # Any other column that holds objects annotates the image too.
+        self._nested = [
+            column
+            for column, cells in columns.sample.items()
+            if column == "objects" or any(_holds_objects(nested(cell)) for cell in cells[:50])
+        ]
+
+    def row_of(self, record: Record, place: str) -> int | None:
+        draft, columns = self._draft, self._columns
+        names = columns.names_of(record.fields)
+        if record.fault:
+            draft.add_doubt(f"{place}: {record.fault}")
+        elif isinstance(header := record.fields.get("classnames"), dict):  # Ultralytics'.
+            self._boxes.names = header
+        elif not names:
+            draft.problems.add(f"{place}: it names no image. Fill in the path.")
+        elif (first := columns.finder.file(names[0])) is None:
+            draft.orphans.add(f"{place}: {names[0]}")
+        elif rows := draft.add_row([first, *map(columns.finder.file, names[1:])]):
+            return rows[0]
+        return None
+
+    def add(self, row: int, fields: dict[str, Any], place: str) -> None:
+        draft, columns = self._draft, self._columns
+        if text_of(fields.get("confidence")) in ("0", "0.0"):  # Open Images: seen to be absent.
+            draft.annotated[row] = True
+            return
+        labels = names_in(nested(fields.get(self._label))) if self._label else []
+        for name in labels:
+            draft.add_label(row, name)
+        if self._classes:
+            marked = (n for key, n in self._classes.items() if MARKS.get(text_of(fields.get(key))))
+            draft.marks[row] = list(marked)
+        elif columns.likely_label and not self._label:
+            draft.marks.setdefault(row, []).extend(names_in(fields.get(columns.likely_label)))
+        understood = self._add_boxes(row, fields, labels[0] if labels else "object", place)
+        for column in {*columns.descriptions, *self._nested} - understood:
+            if (cell := fields.get(column)) and cell == cell:
+                text = cell if isinstance(cell, str) else json.dumps(cell, default=str)
+                draft.add_caption(row, text)
+
+    def _add_boxes(self, row: int, fields: dict[str, Any], label: str, place: str) -> set[str]:
+        """Returns the columns whose objects were all understood."""
+        if not (self._has_corners or self._nested):
+            return set()
+        with suppress(ValueError, TypeError, OverflowError):  # The image's header has the size too.
+            self._draft.set_size(row, number(fields.get("width")), number(fields.get("height")))
+        self._boxes.add_corners(row, list(map(fields.get, self._columns.corners)), label, place)
+        self._draft.annotated[row] |= fields.get("objects") is not None
+        cells = {column: nested(fields.get(column)) for column in self._nested}
+        return {
+            c for c, cell in cells.items() if cell and self._boxes.add_cell(row, cell, label, place)
+        }
+
+
+def _holds_objects(cell: object) -> bool:
+    """A flat object is as likely to be a camera's settings."""
+    if isinstance(cell, dict):
+        return any(isinstance(value, list) for value in cell.values())
+    return isinstance(cell, list) and any(isinstance(each, dict) for each in cell)

@@ -1,0 +1,234 @@
+"""Text files with an image on each line: YOLO's train.txt, Pascal VOC's ImageSets and their kin.
+
+After the name may come a mask or a target, a label, a caption, or boxes. WIDER FACE has its boxes
+on the lines below.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from pixsift.annotations.draft import Draft
+from pixsift.annotations.export import Cut
+from pixsift.annotations.lookup import Finder, joined, relative
+from pixsift.annotations.names import (
+    FILE_NAME_END,
+    SPLIT_WORDS,
+    folder_of,
+    is_name_file,
+    is_plain,
+    split_named,
+    stem_of,
+    words_of,
+)
+from pixsift.annotations.text import Text, glimpse, lines_of, read_lines, shown
+from pixsift.sources.extensions import extension_of
+from pixsift.splits import TEST, TRAIN, VAL
+
+EXTENSIONS = frozenset({".txt", ".lst", ".list", ".flist", ".token"})
+BEFORE_NAME = re.compile(r"""[\s,;|"'=*]""")
+NUMBERS = re.compile(r"[-+\d][-+\d.eE,\s]*")
+# Corners and a class number, as Keras YOLO has them.
+BOX = re.compile(r"(-?[\d.]+),(-?[\d.]+),(-?[\d.]+),(-?[\d.]+),(\d+)")
+LABEL = re.compile(r"([^\W\d]\S*)(?:\s+-?[\d.]+){4}")
+# One word, or a few that are not all numbers. More are a caption.
+CLASS_NAME = re.compile(r"\S+|(?=.*[^\W\d])\S+( \S+){1,3}")
+SAMPLED_LINES = 1000
+# A column with one of these titles is about splits, whatever it holds.
+CERTAIN_TITLES = ("split", "partition")
+NUMBERED = {"0": TRAIN, "1": VAL, "2": TEST}
+TRUTHS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+
+
+@dataclass
+class Entry:
+    """It takes up `lines[start:end]`. `rest` is what follows a name that starts the line."""
+
+    start: int
+    end: int
+    names: list[str]
+    rest: str
+
+
+def read(draft: Draft, labelled: Draft, texts: Sequence[str]) -> None:
+    """The lists that no data.yaml names. Their splits go to `draft`, and labels to `labelled`."""
+    for path in texts:
+        if extension_of(path) in EXTENSIONS:
+            with draft.reading(path):
+                if _is_list(draft, path):
+                    entries = read_list(draft, path, _split_of(path, texts))
+                    if "imagesets/" not in path.lower():
+                        _add_rests(labelled, path, entries, texts)
+
+
+def read_list(
+    draft: Draft, path: str, split: int | None, kind: str = "split list"
+) -> list[tuple[int, str]]:
+    """Each listed image's row, with the rest of its entry. Without a split, the path tells it."""
+    finder, found = Finder(draft.images, path), []
+    for entry in _entries(read_lines(draft.root, path), finder):
+        if rows := draft.add_row(list(map(finder.file, entry.names))):
+            found.append((rows[0], entry.rest))
+        elif split != 0 and finder.file(entry.names[0]) is None:
+            draft.orphans.add(f"{path}, line {entry.start + 1}: {entry.names[0]}")
+    for row, _ in found if split else ():
+        draft.add_split(row, draft.choice.split_of(path, split or 0))
+    draft.add_document(path, kind, [row for row, _ in found] if split is None else [])
+    return found
+
+
+def rewrite(cut: Cut, anchor: bool = False) -> Iterator[bytes]:
+    text = Text.of(cut.read())
+    lines = lines_of(text.text)
+    for entry in list(_entries(lines, cut.finder)):
+        if any(map(cut.goes, entry.names)):
+            lines[entry.start : entry.end] = [""] * (entry.end - entry.start)
+            continue
+        for name in entry.names:
+            if new := _anchored(cut, name) if anchor else cut.repointed(name):
+                lines[entry.start] = lines[entry.start].replace(name, f"./{new}", 1)
+    yield text.encode("".join(lines))
+
+
+def rewrite_for_yolo(cut: Cut) -> Iterator[bytes]:
+    """YOLO reads a path from the list's folder only if it starts with "./"."""
+    return rewrite(cut, anchor=True)
+
+
+def _anchored(cut: Cut, name: str) -> str | None:
+    file = cut.finder.file(name)
+    is_right = name.startswith("./") and joined(folder_of(cut.path), name) == file
+    return None if file is None or is_right else relative(file, cut.path)
+
+
+def _split_of(path: str, texts: Sequence[str]) -> int | None:
+    """cat_train.txt in ImageSets marks one class's images, and trainval.txt holds two splits."""
+    stem = stem_of(path).lower()
+    is_partial = "imagesets/" in path.lower() and stem not in SPLIT_WORDS
+    has_parts = stem == "trainval" and path[:-12] + "train.txt" in texts
+    return 0 if is_partial or has_parts or "partition" in words_of(stem_of(path)) else None
+
+
+def _is_list(draft: Draft, path: str) -> bool:
+    """Whether it names images of this dataset, and is about little else."""
+    finder, stem = Finder(draft.images, path), stem_of(path).lower()
+    is_expected = "imagesets/" in path.lower() or bool(split_named(stem))
+    head = glimpse(draft.root, path)
+    lines = lines_of(head) if is_expected else lines_of(head)[:SAMPLED_LINES]
+    entries = list(_entries(lines, finder))
+    files = [entry for entry in entries if FILE_NAME_END.search(entry.names[0])]
+    found = [entry for entry in entries if finder.file(entry.names[0]) is not None]
+    if is_expected and not found and entries and stem in SPLIT_WORDS:
+        cause = "no line names an image of this dataset. It is not used."
+        draft.suspect(path, cause, labels=False, splits=True)
+    # A name or two among other lines are the examples of a README.
+    fewest = max(1, len(entries) / 2, min(3, sum(line[0] not in "#\r\n" for line in lines)))
+    if is_expected or len(files) >= fewest:
+        return bool(found) or (not entries and is_expected)
+    # Without extensions, short numbers and the names of classes are images' names by chance.
+    ids = [entry for entry in found if not re.fullmatch(r"\d{1,3}", entry.names[0])]
+    return 2 * len(ids) > len(entries) and len(ids) >= fewest and not is_name_file(path)
+
+
+def _entries(lines: list[str], finder: Finder) -> Iterator[Entry]:
+    # Above the first name of a file may stand their count and the titles of columns.
+    at = next((at for at, line in enumerate(lines[:3]) if FILE_NAME_END.search(line)), 0)
+    while at < len(lines):
+        start, line, at = at, lines[at].strip(), at + 1
+        names, rest = _file_names(line.lstrip("# "), finder)
+        while names and not rest and at < len(lines) and NUMBERS.fullmatch(lines[at].strip()):
+            at += 1
+        if at > start + 1:
+            yield Entry(start, at, names, " ".join(lines[start + 1 : at]))
+        elif line and not line.startswith("#"):
+            yield Entry(start, at, *((names, rest) if names else _bare_name(line, finder)))
+
+
+def _file_names(line: str, finder: Finder) -> tuple[list[str], str]:
+    """A name may hold spaces, so the longest that means a file is taken."""
+    names: list[str] = []
+    start, rest = 0, ""
+    for end in FILE_NAME_END.finditer(line):
+        piece = line[start : end.end()]
+        starts = [0, *(found.end() for found in BEFORE_NAME.finditer(piece))]
+        tried = [piece[at:] for at in starts[-8:] if not BEFORE_NAME.match(piece, at)]
+        name = tried[-1]
+        if tried[1:]:
+            fitting = (each for each in tried if finder.is_whole_name(each))
+            name = next(fitting, name)
+        is_first = not names and name == piece.lstrip("\"'")
+        rest = line[end.end() :].strip("\"',;| \t\r\n") if is_first or (names and rest) else ""
+        names.append(name)
+        start = end.end()
+    return names, rest
+
+
+def _bare_name(line: str, finder: Finder) -> tuple[list[str], str]:
+    for name in dict.fromkeys((line, line.rsplit(maxsplit=1)[0], line.split()[0])):
+        if finder.find(name.strip('"')) is not None:
+            return [name.strip('"')], line[len(name) :].strip()
+    return [line], ""
+
+
+def _add_rests(
+    draft: Draft, path: str, entries: list[tuple[int, str]], texts: Sequence[str]
+) -> None:
+    rests = [(row, rest) for row, rest in entries if rest]
+    are_splits = all(rest.lower() in SPLIT_WORDS for _, rest in rests)
+    if rests and (are_splits or "partition" in words_of(stem_of(path))):  # As CelebA has it.
+        add_split_values(draft, path, "partition", rests)
+        return
+    beside = joined(folder_of(path), "_classes.txt")
+    names = [line.strip() for line in read_lines(draft.root, beside)] if beside in texts else []
+    # A word with only numbers after it is a label with its box.
+    words = [found[1] if (found := LABEL.fullmatch(rest)) else rest for _, rest in rests]
+    are_labels = 2 * len(set(words)) <= len(words) and all(map(CLASS_NAME.fullmatch, set(words)))
+    for (row, rest), word in zip(rests, words, strict=True):
+        if not _add_boxes(draft, row, rest.split(), names):
+            draft.add_caption(row, rest)
+            if are_labels:
+                draft.marks[row] = [word]
+
+
+def _add_boxes(draft: Draft, row: int, words: list[str], names: list[str]) -> bool:
+    boxes = [BOX.fullmatch(word) for word in words]
+    try:
+        for *corners, number in (box.groups() for box in boxes if box):
+            label = names[int(number)] if int(number) < len(names) else number
+            draft.add_pixel_box(row, label, list(map(float, corners)))
+    except ValueError:
+        return False
+    return all(boxes)
+
+
+def add_split_values(draft: Draft, path: str, title: str, cells: Sequence[tuple[int, str]]) -> bool:
+    """Whether the column proved to hold splits. Values that are not understood raise a doubt."""
+    counts = Counter(value for _, value in cells if value)
+    usual = _usual_meanings(title, counts)
+    splits = {value: draft.choice.split_of(value, usual[value]) for value in counts}
+    if title not in CERTAIN_TITLES and not any(splits.values()):
+        return False
+    draft.split_values.update(counts)
+    for row, value in cells:
+        draft.add_split(row, splits.get(value, 0))
+    unknown = [v for v in counts if not (splits[v] or v in draft.choice.splits or is_plain(v))]
+    if unknown:
+        draft.add_doubt(
+            f"{path}: it is not clear which split {', '.join(map(shown, unknown[:5]))} stands for. "
+            "Say train, val, test or none, on the Labels page or with --split."
+        )
+    return bool(counts)
+
+
+def _usual_meanings(title: str, counts: Counter[str]) -> dict[str, int]:
+    """CelebA numbers its splits, the largest first. fastai has a column is_valid."""
+    numbers = {value: value.removesuffix(".0") for value in counts}
+    if set(numbers.values()) == set(NUMBERED) and numbers[counts.most_common(1)[0][0]] == "0":
+        return {value: NUMBERED[number] for value, number in numbers.items()}
+    if (named := split_named(title.removeprefix("is"))) and all(
+        v.lower() in TRUTHS for v in counts
+    ):
+        other = TEST if named == TRAIN else TRAIN
+        return {value: named if TRUTHS[value.lower()] else other for value in counts}
+    return {value: split_named(value) for value in counts}

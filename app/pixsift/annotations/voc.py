@@ -1,0 +1,99 @@
+"""Pascal VOC: an XML file for each image. Its ImageSets are split lists."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from xml.etree.ElementTree import Element, ParseError, fromstring
+from xml.parsers.expat import ErrorString
+
+from pixsift.annotations.draft import Draft
+from pixsift.annotations.lookup import Finder
+from pixsift.annotations.names import LABEL_WORDS, folder_of, pairing_of, stem_of
+from pixsift.annotations.text import (
+    MAX_SMALL_BYTES,
+    BrokenFileError,
+    Text,
+    read_bytes,
+    shown,
+)
+from pixsift.sources.extensions import extension_of
+
+CORNERS = ("xmin", "ymin", "xmax", "ymax")
+
+
+def read(draft: Draft, texts: Sequence[str]) -> None:
+    for path in texts:
+        if extension_of(path) == ".xml":
+            rows = draft.images.paired(path)
+            is_named = pairing_of(folder_of(path))[1] or stem_of(path).lower() in LABEL_WORDS
+            is_expected = bool(rows) or draft.is_chosen or is_named
+            with draft.reading(path):
+                if (top := _load(draft, path, is_expected)) is not None:
+                    _add(draft, path, top, rows or _named_rows(draft, path, top))
+
+
+def _load(draft: Draft, path: str, is_expected: bool) -> Element | None:
+    try:
+        top = parse_xml(read_bytes(draft.root, path, MAX_SMALL_BYTES))
+    except BrokenFileError:
+        if is_expected:
+            raise
+        return None
+    for element in top.iter():
+        element.tag = element.tag.rpartition("}")[2].lower()  # Without its namespace.
+    return top if top.tag == "annotation" else None
+
+
+def parse_xml(data: bytes) -> Element:
+    # Entities can expand without end. Less its zeros, UTF-16 spells this as the other encodings do.
+    if b"<!ENTITY" in data.replace(b"\0", b""):
+        raise BrokenFileError("XML entities are not read. Take out its DOCTYPE.")
+    try:
+        return fromstring(Text.of(data).text.lstrip())
+    except ParseError as error:
+        cause = f"not valid XML: {ErrorString(error.code)}. Repair it."
+        raise BrokenFileError(cause, error.position[0]) from error
+
+
+def _named_rows(draft: Draft, path: str, top: Element) -> list[int]:
+    """Files are often renamed together, so <filename> counts only after the file's own name."""
+    finder = Finder(draft.images, path)
+    with_folder = f"{folder_of(path).rpartition('/')[2]}/{stem_of(path)}".lstrip("/")
+    for name in (with_folder, stem_of(path), _text(top, "filename")):
+        row = finder.find(name)
+        if row is not None and not draft.annotated[row]:
+            return [row]
+    return []
+
+
+def _add(draft: Draft, path: str, top: Element, rows: list[int]) -> None:
+    if not rows:
+        draft.orphans.add(path)
+    for row in rows:
+        draft.companions.append((row, path))
+        draft.annotated[row] = True
+        with suppress(ValueError):  # The image's header has the size too.
+            draft.set_size(row, float(_text(top, "size/width")), float(_text(top, "size/height")))
+        for position, element in enumerate(top.iterfind("object"), start=1):
+            try:
+                _add_object(draft, row, element, position)
+            except BrokenFileError as error:
+                draft.problems.add(error.message(path))
+                draft.partly_read.add(path)
+            if element.find("polygon") is not None:
+                draft.partly_read.add(path)
+
+
+def _add_object(draft: Draft, row: int, element: Element, position: int) -> None:
+    if not (name := _text(element, "name")):
+        raise BrokenFileError(f"object {position} has no <name>. Give it one.")
+    if (box := element.find("bndbox")) is None:
+        return draft.add_label(row, name)
+    try:
+        return draft.add_pixel_box(row, name, [float(_text(box, corner)) for corner in CORNERS])
+    except ValueError:
+        values = shown(" ".join(_text(box, corner) for corner in CORNERS))
+        raise BrokenFileError(f"the box of object {position} is not 4 numbers: {values}.") from None
+
+
+def _text(element: Element, name: str) -> str:
+    return (element.findtext(name) or "").strip()

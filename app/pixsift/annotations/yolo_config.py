@@ -1,0 +1,128 @@
+"""YOLO's data.yaml: class names, and where each split is."""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from pixsift.annotations.export import Cut
+from pixsift.annotations.lookup import folded, joined, relative
+from pixsift.annotations.names import SPLIT_WORDS, folder_of, split_named
+from pixsift.annotations.text import MB, BrokenFileError, Text, glimpse, read_bytes
+
+# The names of 21,000 classes take half of this.
+MAX_YAML_BYTES = 2 * MB
+IS_CONFIG = re.compile(r"""(^|[\r\n{,]) ?\s{0,4}["']?(names|nc)["']?\s*:""", re.IGNORECASE)
+USUAL_NAME = re.compile(r"(^|/)data(set)?\.ya?ml$", re.IGNORECASE)
+# After a value: a comma, or a comment and the line's end with the next line's indentation.
+REST_OF_ENTRY = re.compile(r"\s*,|[ \t]*(#[^\r\n]*)?(\r\n?|\n)[ \t]*")
+# YAML takes no such path for a number or a truth value.
+PLAIN_PATH = re.compile(r"(?=.*[/.])[A-Za-z.][\w./-]*|train|val|valid|test|images", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Config:
+    """The YAML is only ever parsed to nodes, so no tag runs and no alias is expanded."""
+
+    path: str
+    top: yaml.MappingNode
+
+    @property
+    def fields(self) -> dict[str, yaml.Node]:
+        return {_text(key).lower(): value for key, value in self.top.value}
+
+    def names(self) -> dict[int, str]:
+        node = self.fields.get("names")
+        if not isinstance(node, yaml.MappingNode):
+            return dict(enumerate(_texts(node))) if isinstance(node, yaml.SequenceNode) else {}
+        for key, _ in node.value:
+            if not re.fullmatch(r"\d{1,9}", _text(key)):
+                cause = "the keys under names must be class numbers. Number them from 0."
+                raise BrokenFileError(cause, key.start_mark.line + 1)
+        return {int(_text(key)): _text(value) for key, value in node.value}
+
+    def sources(self, places: Collection[str]) -> dict[str, dict[str, str | None]]:
+        """For each split's key, its entries and the folder or list among `places` that each is."""
+        by_name = {folded(place): place for place in places} | {place: place for place in places}
+        fields = self.fields
+        return {
+            key: {name: self._place(name, by_name) for name in _texts(node) if name}
+            for key, node in fields.items()
+            if key in SPLIT_WORDS
+        }
+
+    def _place(self, name: str, places: dict[str, str]) -> str | None:
+        """Drops leading folders until it fits, since the path is often from another disk."""
+        parts = joined(_text(self.fields.get("path")).replace("\\", "/"), name).split("/")
+        # test/images is never taken for images.
+        named = [at for at, part in enumerate(parts) if at >= len(parts) - 2 and split_named(part)]
+        for start in range(max(named, default=len(parts) - 1) + 1):
+            for base in (folder_of(self.path), ""):
+                place = joined(base, "/".join(parts[start:]))
+                if found := places.get(place) or places.get(folded(place)):
+                    return found
+        return None
+
+
+def load(root: Path, path: str) -> Config | None:
+    """None for a YAML file about something else."""
+    is_usual = USUAL_NAME.search(path)
+    if not is_usual and not IS_CONFIG.search(glimpse(root, path)):
+        return None
+    data = read_bytes(root, path, MAX_YAML_BYTES)
+    try:
+        top = yaml.compose(Text.of(data).text, yaml.SafeLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        mark, cause = getattr(error, "problem_mark", None), getattr(error, "problem", "unreadable")
+        raise BrokenFileError(
+            f"not valid YAML: {cause}. Repair it.", mark and mark.line + 1
+        ) from error
+    if isinstance(top, yaml.MappingNode):
+        config = Config(path, top)
+        telling = {"names", "nc", "train"} if is_usual else {"names", "nc"}
+        if telling & set(config.fields) and "backbone" not in config.fields:
+            return config
+    return None
+
+
+def rewrite(cut: Cut) -> Iterator[bytes]:
+    """Only paths change. Without `path`, trainers look for the splits beside the file."""
+    if (config := load(cut.root, cut.path)) is None:
+        raise BrokenFileError("it has changed since the scan.")
+    text = Text.of(cut.read())
+    edited = text.text
+    for start, end, new in sorted(set(_edits(config, cut, edited)), reverse=True):
+        edited = edited[:start] + new + edited[end:]
+    yield text.encode(edited)
+
+
+def _edits(config: Config, cut: Cut, text: str) -> Iterator[tuple[int, int, str]]:
+    sources = config.sources(cut.images.folders.union(cut.documents))
+    for key, value in config.top.value:
+        name = _text(key).lower()
+        if name == "path" and _text(value).strip("./"):
+            start, end = key.start_mark.index, value.end_mark.index
+            rest = REST_OF_ENTRY.match(text, end)
+            yield start, rest.end() if rest else end, ""
+        for node in _nodes(value) if name in sources else ():
+            place, here = sources[name].get(_text(node)), folder_of(cut.path)
+            if place and joined(here, _text(node)) != place:
+                new = relative(place, cut.path)
+                written = new if PLAIN_PATH.fullmatch(new) else json.dumps(new, ensure_ascii=False)
+                yield node.start_mark.index, node.end_mark.index, written
+
+
+def _nodes(node: yaml.Node) -> list[yaml.Node]:
+    return list(node.value) if isinstance(node, yaml.SequenceNode) else [node]
+
+
+def _text(node: yaml.Node | None) -> str:
+    is_text = isinstance(node, yaml.ScalarNode) and not node.tag.endswith(":null")
+    return str(node.value).strip() if node and is_text else ""
+
+
+def _texts(node: yaml.Node) -> list[str]:
+    return list(map(_text, _nodes(node)))

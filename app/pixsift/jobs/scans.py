@@ -1,0 +1,76 @@
+"""Starting, watching and cancelling a dataset's scan."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import get_args
+
+from sqlalchemy import Connection
+
+from pixsift.db import datasets, jobs, scans
+from pixsift.db.blocks import Blocks
+from pixsift.db.datasets import Dataset
+from pixsift.db.jobs import NewJob
+from pixsift.db.scans import Kind, Scan, Status
+from pixsift.jobs.scan_options import ScanOptions
+from pixsift.workspace import Workspace
+
+
+def start_scan(
+    workspace: Workspace,
+    dataset_id: int,
+    options: ScanOptions | None = None,
+    allowed: Sequence[Path] | None = None,
+    reread: bool = False,
+) -> Scan:
+    """Scan with these options or the last ones. No link may lead outside `allowed`, if given.
+
+    A scan that is under way gives way to the new one, which reuses all that it has measured.
+    That is also how a cancelled or killed scan resumes. With `reread`, no file is taken to be
+    unchanged without a look at its content.
+    """
+    with workspace.database.write() as connection:
+        dataset = datasets.lock(connection, dataset_id)
+        stop(connection, dataset, "cancelled")
+        chosen = asdict(options or ScanOptions(**dataset.options))
+        datasets.revise(connection, dataset_id, options=chosen)
+        limits = {"allowed": None if allowed is None else [str(root) for root in allowed]}
+        scan = scans.add(connection, dataset_id, chosen | limits, "Listing files")
+        jobs.add(connection, dataset_id, scan.id, [NewJob("list", {"reread": reread})])
+    workspace.wake()
+    return scan
+
+
+def cancel_scan(workspace: Workspace, dataset_id: int, kind: Kind = "scan") -> None:
+    """What has been measured is kept, and so are the results of the last finished scan."""
+    with workspace.database.write() as connection:
+        stop(connection, datasets.lock(connection, dataset_id), "cancelled", kind=kind)
+
+
+def fail_scan(workspace: Workspace, dataset_id: int, error: str) -> None:
+    """And the dataset's tasks with it."""
+    with workspace.database.write() as connection:
+        dataset = datasets.lock(connection, dataset_id)
+        for kind in get_args(Kind):
+            stop(connection, dataset, "failed", error, kind)
+
+
+def latest_scan(workspace: Workspace, dataset_id: int, kind: Kind = "scan") -> Scan | None:
+    with workspace.database.read() as connection:
+        return scans.latest(connection, datasets.get(connection, dataset_id).id, kind)
+
+
+def stop(
+    connection: Connection,
+    dataset: Dataset,
+    status: Status,
+    error: str | None = None,
+    kind: Kind = "scan",
+) -> None:
+    """End a locked dataset's running scan or task, if any, and drop its work in progress."""
+    scan = scans.latest(connection, dataset.id, kind, "running")
+    if scan:
+        scans.end(connection, scan.id, status, error)
+    if scan and kind == "scan":
+        Blocks(connection, dataset.id, "stage").delete()
+        Blocks(connection, dataset.id, "result").delete(keep=[dataset.results_scan_id or 0])

@@ -1,0 +1,161 @@
+"""Annotations as columns of a scan's results, so that no rule has to compare boxes."""
+
+import os
+from codecs import BOM_UTF8
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import chain
+from pathlib import Path, PurePath
+
+import numpy as np
+
+from pixsift.annotations import Annotations, labels_differ
+from pixsift.annotations.text import ADDRESS
+from pixsift.arrays import Array, Columns
+from pixsift.decoding.images import read_file
+from pixsift.errors import UnreadableImageError
+from pixsift.review.layout import MENTION_COLUMNS, PAIR_COLUMNS
+from pixsift.review.results import Rows, split_texts
+from pixsift.sources.originals import content_hash
+
+# Boxes are compared with this many earlier ones in a group. Past that, they count as different.
+RECENT_VARIANTS = 8
+
+
+def label_columns(annotations: Annotations, arrays: Columns, root: Path) -> Columns:
+    """For the images in `arrays`. A dataset with neither labels nor splits gets no columns.
+
+    `image.variant` is the same for copies that are annotated alike, and -1 without annotations.
+    Captions, masks and other sidecars count as annotations.
+    An image has a place in `label_row` and `label_id` for each of its labels.
+    """
+    with_sidecars = _with_sidecars(annotations)
+    if not (annotations.annotated.any() or annotations.split.any() or with_sidecars.any()):
+        return {}
+    rows = _rows(annotations, arrays)
+
+    def spread(column: Array, otherwise: int) -> Array:
+        return np.append(column, np.array(otherwise, column.dtype))[rows]
+
+    counts = spread(np.diff(annotations.label_starts), 0)
+    owners = np.repeat(np.arange(len(rows), dtype=np.int32), counts)
+    places_in_row = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
+    label_ids = annotations.label_ids[annotations.label_starts[rows[owners]] + places_in_row]
+    variant = spread(np.where(annotations.annotated, _label_sets(annotations), -1), -1)
+    if len(annotations.box_classes):
+        _tell_boxes_apart(variant, annotations, rows, _possible_groups(arrays, variant))
+    if with_sidecars.any():
+        variant[(variant < 0) & spread(with_sidecars, False)] = variant.max() + 1
+        _tell_sidecars_apart(variant, annotations, rows, arrays, root)
+    return {
+        "image.split": spread(annotations.split, 0),
+        "image.variant": variant,
+        "label_row": owners,
+        "label_id": label_ids,
+    }
+
+
+def link_columns(annotations: Annotations, arrays: Columns) -> Columns:
+    """Each image's partners, and the files that name it and cannot be rewritten."""
+    if not (len(annotations.pairs) or len(annotations.mentions)):
+        return {}
+    own = _own_rows(annotations, arrays)
+    pairs = own[annotations.pairs]
+    files, named = annotations.mentions.T
+    is_here = (own[named] >= 0) | (named < 0)
+    columns = (*pairs[(pairs >= 0).all(axis=1)].T, files[is_here], own[named[is_here]])
+    names = (*PAIR_COLUMNS, *MENTION_COLUMNS)
+    return dict(zip(names, map(np.ascontiguousarray, columns), strict=True))
+
+
+def _rows(annotations: Annotations, arrays: Columns) -> Rows:
+    """For each image of the results, its row in the annotations, or -1."""
+    places = {path: row for row, path in enumerate(annotations.paths)}
+    return np.array([places.get(path, -1) for path in split_texts(arrays["image.path"])], np.intp)
+
+
+def _own_rows(annotations: Annotations, arrays: Columns) -> Array:
+    """The other way round, with a -1 at the end for the row -1."""
+    rows, own = _rows(annotations, arrays), np.full(len(annotations.paths) + 1, -1, np.int32)
+    own[rows[rows >= 0]] = np.flatnonzero(rows >= 0)
+    return own
+
+
+def _with_sidecars(annotations: Annotations) -> Array:
+    """For each row, whether it has a caption, a mask, a partner or another file about it."""
+    counts = np.append(0, np.cumsum(annotations.is_sidecar))
+    found = (np.diff(counts[annotations.companion_starts]) > 0) | (annotations.captions > 0)
+    found[annotations.pairs.ravel()] = True
+    return np.asarray(found)
+
+
+def _tell_sidecars_apart(
+    variant: Array, annotations: Annotations, rows: Rows, arrays: Columns, root: Path
+) -> None:
+    """Copies with different captions, masks, partners or other sidecars are in conflict."""
+    unused, targets = int(variant.max()) + 1, defaultdict(set)
+    if len(pairs := annotations.pairs):
+        content = np.append(arrays["image.content"], -1)[_own_rows(annotations, arrays)]
+        for first, partner in pairs[pairs[:, 0] != pairs[:, 1]].tolist():
+            targets[first].add(content[partner])
+    numbers: dict[object, int] = {}
+    for image in chain.from_iterable(_possible_groups(arrays, variant)):
+        row = rows[image]
+        name = PurePath(annotations.paths[row]).name
+        digests = frozenset(_digest(root / path, name) for path in annotations.sidecars(row))
+        key = variant[image], annotations.captions[row], digests, frozenset(targets[row])
+        variant[image] = numbers.setdefault(key, unused + len(numbers))
+
+
+def _digest(path: Path, image_name: str) -> bytes:
+    """Text is alike whatever its line ends, its web addresses and its image's name."""
+    try:
+        data = read_file(path)
+    except (OSError, UnreadableImageError):
+        return bytes(path)
+    if b"\0" not in data:
+        text = ADDRESS.sub("", os.fsdecode(data.removeprefix(BOM_UTF8))).replace(image_name, "")
+        data = os.fsencode(" ".join(text.replace(f'"{PurePath(image_name).stem}"', '""').split()))
+    return content_hash(data)
+
+
+def _label_sets(annotations: Annotations) -> Array:
+    """A number for each distinct set of labels, from the sum of a random 64 bits for each class."""
+    bits = np.random.default_rng(0).integers(2**64, size=len(annotations.classes), dtype=np.uint64)
+    sums = np.append(np.uint64(0), np.cumsum(bits[annotations.label_ids]))
+    return np.unique(np.diff(sums[annotations.label_starts]), return_inverse=True)[1].astype("i4")
+
+
+def _possible_groups(arrays: Columns, variant: Array) -> Iterable[list[int]]:
+    """Annotated images that have the same labels and could be copies at any threshold."""
+    content, size = arrays["image.content"], len(arrays["content_hash"])
+    linked = np.arange(size)
+    if len(first := arrays.get("pair_first", ())):
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
+        pairs = coo_array((np.ones(len(first)), (first, arrays["pair_second"])), (size, size))
+        linked = connected_components(pairs, directed=False)[1]
+    images = np.flatnonzero((variant >= 0) & (content >= 0))
+    component = linked[content[images]]
+    shared = np.bincount(component)[component] > 1
+    found = defaultdict(list)
+    for image, number in zip(images[shared].tolist(), component[shared].tolist(), strict=True):
+        found[number, variant[image]].append(image)
+    return found.values()
+
+
+def _tell_boxes_apart(
+    variant: Array, annotations: Annotations, rows: Rows, groups: Iterable[list[int]]
+) -> None:
+    unused = int(variant.max()) + 1
+    for first, *others in groups:
+        distinct = [first]
+        for image in others:
+            earlier = dict.fromkeys([first, *distinct[-RECENT_VARIANTS:]])
+            alike = (at for at in earlier if not labels_differ(annotations, rows[image], rows[at]))
+            if (match := next(alike, None)) is None:
+                variant[image], unused = unused, unused + 1
+                distinct.append(image)
+            else:
+                variant[image] = variant[match]
