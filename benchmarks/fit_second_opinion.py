@@ -4,7 +4,7 @@
 
 Each folder is one kind of sound image. `subjects.py` draws more kinds, and `edits.py` plants the
 damage. docs/checks.md lists the folders that the shipped weights were fitted on. After a new fit,
-raise VERSION in pixsift.analysis.measure, so that datasets are measured again.
+raise VERSION in pixsift.analysis.second_opinion, so that datasets are embedded again.
 """
 
 import argparse

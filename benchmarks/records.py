@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import json
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,10 +14,11 @@ from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.metrics import METRICS
 from pixsift.arrays import Array, Columns
 from pixsift.db import actions, datasets, scans
-from pixsift.db.blocks import Blocks
+from pixsift.db.blocks import FACTS, Blocks, facts_block
 from pixsift.db.tables import OWNER_ID
 from pixsift.review.actions import DUPLICATE, KEEP, REJECT, Change
 from pixsift.review.results import join_texts
+from pixsift.review.scan_facts import Layout, ResultFacts
 from pixsift.splits import TEST, TRAIN, VAL
 from pixsift.workspace import Workspace
 
@@ -43,11 +43,9 @@ def write_dataset(workspace: Workspace, root: Path, size: int) -> int:
     hashes = np.array([_write_photo(root / path, at) for at, path in enumerate(paths[:FILES])])
     arrays["content_hash"] = hashes[np.arange(count) % FILES]
     arrays |= _labels(paths)
-    labels = {"format": "none", "folders_are_classes": True, "summary": "Class folders."}
-    labels |= {"classes": [f"class{n:03}" for n in range(CLASSES)], "orphans": [], "problems": []}
-    labels |= dict.fromkeys(("orphan_count", "problem_count", "box_count", "mask_count"), 0)
-    notes = {"not_run": None, "labels": labels}
-    arrays["notes"] = np.frombuffer(json.dumps(notes).encode(), np.uint8)
+    classes = [f"class{n:03}" for n in range(CLASSES)]
+    layout = Layout(folders_are_classes=True, summary="Class folders.", classes=classes)
+    arrays[FACTS] = facts_block(ResultFacts(layout))
     _label_most_copies_alike(rng, arrays)
     with workspace.database.write() as connection:
         dataset_id = datasets.add(connection, f"{size:,} records", root, "command").id

@@ -11,7 +11,7 @@ from pixsift.analysis.corpus import CorpusOptions
 from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, group
 from pixsift.analysis.duplicates.stages import DUPLICATE_STAGES
 from pixsift.decoding.images import ImageFile, read_image, read_picture
-from pixsift.pipeline.recipe import measure_files
+from pixsift.pipeline.steps import Decoded, measurements, run_measurements
 
 ASTRONAUT, COFFEE, CAT, ROCKET = PHOTOS = [
     ImageOps.contain(Image.fromarray(pixels), (400, 400))
@@ -56,8 +56,8 @@ def corpus_of(images, **options):
         read_image(each) if type(each) is bytes else ImageFile(picture_of(each), "PNG", 1, 0)
         for each in images
     ]
-    columns = measure_files(files, [None] * len(files), None)
-    columns["source.size"] = np.array([len(each) if type(each) is bytes else 0 for each in images])
+    columns = run_measurements(measurements(None), Decoded(files, [file.white for file in files]))
+    columns["size"] = np.array([len(each) if type(each) is bytes else 0 for each in images])
     pictures = [
         read_picture(each, None) if type(each) is bytes else picture_of(each) for each in images
     ]

@@ -8,6 +8,7 @@ import numpy as np
 from pixsift.analysis.duplicates.groups import PAIR_COLUMNS
 from pixsift.review.actions import Action
 from pixsift.review.results import Results, join_texts
+from pixsift.review.scan_facts import Layout, ResultFacts
 from pixsift.review.snapshot import Snapshot
 from pixsift.services.deciding import Receipt
 from pixsift.splits import SPLITS
@@ -46,7 +47,7 @@ class File:
 
 
 def label_parts(paths):
-    """Columns and notes. The path "train/cat+dog/a" has a split and two labels."""
+    """Columns and facts. The path "train/cat+dog/a" has a split and two labels."""
     folders = [path.split("/")[:-1] for path in paths]
     named = [parts if parts and parts[0] in SPLITS else ["", ""] for parts in folders]
     labels = [sorted(parts[1].split("+")) if parts[1:] and parts[1] else [] for parts in named]
@@ -58,7 +59,7 @@ def label_parts(paths):
         "label_row": np.array([row for row, _ in pairs], np.int32),
         "label_id": np.array([label for _, label in pairs], np.int32),
     }
-    return columns, {"labels": {"classes": classes}}
+    return columns, ResultFacts(Layout(classes=classes))
 
 
 def results_of(files, scan_id=1):
@@ -109,8 +110,8 @@ def results_of(files, scan_id=1):
     }
     for at, (name, kind) in enumerate(PAIR_COLUMNS.items()):
         arrays[name] = np.array([pair[at] for pair in pairs], kind)
-    labels, notes = label_parts(paths)
-    return Results(scan_id, arrays | labels, notes)
+    labels, facts = label_parts(paths)
+    return Results(scan_id, arrays | labels, facts)
 
 
 @dataclass

@@ -41,3 +41,19 @@ def write_sample(folder):
     save(photos()[7].resize((96, 96), Image.Resampling.LANCZOS), folder / "later" / "smaller.jpg")
     shutil.copyfile(folder / "good" / "00.jpg", folder / "later" / "same.jpg")
     return folder
+
+
+def write_model(path, side):
+    """Its vector is the picture itself, at that size."""
+    import onnx
+    from onnx import TensorProto, helper
+
+    image = helper.make_tensor_value_info("image", TensorProto.FLOAT, [1, 3, side, side])
+    vector = helper.make_tensor_value_info("vector", TensorProto.FLOAT, [1, 3 * side * side])
+    graph = helper.make_graph(
+        [helper.make_node("Flatten", ["image"], ["vector"])], "g", [image], [vector]
+    )
+    onnx.save(
+        helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)]), path
+    )
+    return str(path)

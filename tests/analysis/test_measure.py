@@ -62,7 +62,7 @@ def test_every_entry_but_those_from_elsewhere_gets_a_column():
 
 def test_no_pictures_give_empty_columns():
     assert {name: len(column) for name, column in measure([]).items()} == dict.fromkeys(
-        MEASUREMENTS, 0
+        ("box", *MEASUREMENTS), 0
     )
 
 

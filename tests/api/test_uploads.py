@@ -18,12 +18,12 @@ MOMENT = 1_700_000_000_123
 @pytest.fixture
 def settings(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    monkeypatch.setattr("pixsift.pipeline.listing._model_notes", no_model)
+    monkeypatch.setattr("pixsift.pipeline.listing._model", no_model)
     return Settings(tmp_path / "home")
 
 
 def no_model(_work):
-    return {"model": None, "not_run": "Not needed here."}
+    return None, "Not needed here."
 
 
 class Upload:

@@ -32,7 +32,7 @@ def test_the_documented_backup_restores_results_and_decisions(settings, tmp_path
     with open_workspace(settings) as workspace:
         assert workspace.snapshot(1).decisions.thresholds == {"dark": 0.99}
         scan(workspace, tmp_path / "set", embeddings=False)
-        assert (summary_csv(workspace, 1), latest_scan(workspace, 1).notes["read"]) == (before, 0)
+        assert (summary_csv(workspace, 1), latest_scan(workspace, 1).facts.read) == (before, 0)
         if workspace.database.is_sqlite:
             with workspace.database.read() as connection:
                 assert connection.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal"

@@ -69,8 +69,8 @@ def test_a_file_with_a_new_status_alone_is_compared_once_and_not_measured(
     (folder / "in/1.bmp").chmod(0o600)
     for compared in (1, 0):
         dataset.rescan()
-        notes = latest_scan(workspace, 1).notes
-        assert (notes["compared"], notes["read"]) == (compared, 0)
+        facts = latest_scan(workspace, 1).facts
+        assert (facts.compared, facts.read) == (compared, 0)
     assert list(dataset.images(reviewed=True)) == ["in/1.bmp"]
 
 
@@ -112,10 +112,10 @@ def test_a_full_reread_finds_what_no_status_shows(without_status_times, client, 
 def test_the_command_and_python_offer_a_full_reread(dataset, folder, workspace, monkeypatch):
     options = ("--reread", "--no-embeddings", "--workers", 1)
     assert pixsift(environment_of(workspace.settings), "scan", folder, *options).returncode == 0
-    assert latest_scan(workspace, 1).notes["compared"] == 8
+    assert latest_scan(workspace, 1).facts.compared == 8
     monkeypatch.setenv("PIXSIFT_HOME", str(workspace.settings.home))
     library.scan(folder, reread=True, embeddings=False, workers=1)
-    assert latest_scan(workspace, 1).notes["compared"] == 8
+    assert latest_scan(workspace, 1).facts.compared == 8
 
 
 @pytest.mark.parametrize("form", ["links", "copies", "zip"])

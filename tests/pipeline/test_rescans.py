@@ -10,7 +10,7 @@ from pixsift.analysis import measure
 from pixsift.db import tables
 from pixsift.decoding import isolation
 from pixsift.jobs.scans import cancel_scan, latest_scan, start_scan
-from pixsift.pipeline import batches, scratch
+from pixsift.pipeline import measuring, scratch
 from pixsift.services.datasets import dataset_state, register
 from pixsift.settings import Settings
 from pixsift.workspace import open_workspace
@@ -29,7 +29,7 @@ def scanned(workspace, folder):
     dataset_id = scan(workspace, folder).dataset_id
     last = latest_scan(workspace, dataset_id)
     assert last.status == "done", last.error
-    return summary_csv(workspace, dataset_id), last.notes["read"], last.notes["removed"]
+    return summary_csv(workspace, dataset_id), last.facts.read, last.facts.removed
 
 
 def fresh(folder):
@@ -91,7 +91,7 @@ def test_a_file_that_comes_back_has_its_old_id(workspace, folder, tmp_path):
 @pytest.mark.parametrize("size", [1, 7])
 def test_the_batch_size_changes_nothing(workspace, folder, monkeypatch, size):
     expected = fresh(folder)
-    monkeypatch.setattr(batches, "BATCH_IMAGES", size)
+    monkeypatch.setattr(measuring, "BATCH_IMAGES", size)
     assert scanned(workspace, folder)[0] == expected
 
 
@@ -134,7 +134,7 @@ def test_a_scan_cancelled_after_any_job_resumes_to_the_same_results(workspace, f
         start_scan(workspace, dataset.id)
         if not all(run_next_job(workspace) for _ in range(jobs)):
             break
-        read.append(latest_scan(workspace, dataset.id).notes["read"])
+        read.append(latest_scan(workspace, dataset.id).facts.read)
         cancel_scan(workspace, dataset.id)
         assert not run_next_job(workspace)
     assert read[:4] == [29, 29, 13, 0]
@@ -158,6 +158,7 @@ def test_a_folder_that_vanishes_at_any_job_marks_no_image(workspace, folder, tmp
     first = scanned(workspace, folder)[0]
     for path in folder.rglob("*.jpg"):
         os.utime(path, (1, 1))
+    save(photos()[3].resize((100, 100)), folder / "a-copy.jpg")
     start_scan(workspace, 1)
     for _ in range(jobs):
         run_next_job(workspace)

@@ -36,7 +36,7 @@ def test_a_sample_estimates_the_set_and_the_full_scan_reads_only_the_rest(
     folder = write_tiles(tmp_path / "tiles", 200)
     scan(workspace, folder, embeddings=False, sample="25%")
     snapshot = workspace.snapshot(1)
-    assert snapshot.results.size == latest_scan(workspace, 1).notes["read"] == 50
+    assert snapshot.results.size == latest_scan(workspace, 1).facts.read == 50
     found = estimate(snapshot)
     dark = next(defect for defect in found.defects if defect.name == "dark")
     assert dark.flagged == sum(int(path[:3]) % 5 == 0 for path in snapshot.results.paths)
@@ -50,7 +50,7 @@ def test_a_sample_estimates_the_set_and_the_full_scan_reads_only_the_rest(
 
     start_scan(workspace, 1)
     run_jobs(workspace)
-    assert latest_scan(workspace, 1).notes["read"] == 150
+    assert latest_scan(workspace, 1).facts.read == 150
     assert estimate(workspace.snapshot(1)) is None
     assert summary_csv(workspace, 1) == undisturbed(tmp_path, folder)
 
@@ -59,7 +59,7 @@ def test_a_larger_sample_reads_only_what_the_smaller_left(workspace, tmp_path):
     folder = write_sample(tmp_path / "set")
     scan(workspace, folder, embeddings=False, sample="8")
     scan(workspace, folder, embeddings=False, sample="20")
-    assert (workspace.snapshot(1).results.size, latest_scan(workspace, 1).notes["read"]) == (20, 12)
+    assert (workspace.snapshot(1).results.size, latest_scan(workspace, 1).facts.read) == (20, 12)
     scan(workspace, folder, embeddings=False, sample="100%")
     assert estimate(workspace.snapshot(1)) is None
 
@@ -115,7 +115,7 @@ def test_a_large_scan_on_a_server_shows_a_sample_first(client, workspace, tmp_pa
     run_jobs(workspace)
     state = client.get(url).json()
     assert (state["status"], state["provisional"], state["image_count"]) == ("ready", False, 500)
-    assert latest_scan(workspace, 1).notes["read"] == 400
+    assert latest_scan(workspace, 1).facts.read == 400
     tagged = client.get(f"{url}/images", params={"tag": "Reject"}).json()["items"]
     assert [each["path"] for each in tagged] == [image["path"]]
     assert workspace.snapshot(1).threshold("dark").value == 0.25

@@ -38,7 +38,7 @@ def ids_of(snapshot):
 
 
 def images_read(workspace):
-    return latest_scan(workspace, 1).notes["read"]
+    return latest_scan(workspace, 1).facts.read
 
 
 def seconds_that_stay(snapshot):

@@ -75,7 +75,7 @@ def test_results_from_before_lineages_keep_the_larger_of_the_unmarked():
     results = Desk.of(files).now.results
     added = ("pair_merit", "pair_plain", "camera")
     earlier = {name: column for name, column in results.arrays.items() if name not in added}
-    verdict = Snapshot(Results(1, earlier, results.notes), [], "fixed").verdict
+    verdict = Snapshot(Results(1, earlier, results.facts), [], "fixed").verdict
     assert (verdict.keepers.tolist(), verdict.stays.tolist()) == ([1], [False, True, True])
 
 

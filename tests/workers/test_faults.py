@@ -86,7 +86,7 @@ def test_a_scan_killed_at_random_moments_resumes(workspace, scan, summary, gate)
         with started(env, *scan):
             wait_for(lambda n=number: (last := latest_scan(workspace, 1)).id == n and last.notes)
             time.sleep(chance.uniform(0, 0.4))
-        assert latest_scan(workspace, 1).notes["read"] <= 14
+        assert latest_scan(workspace, 1).facts.read <= 14
     assert pixsift(env, *scan).returncode == 0
     assert summary() == undisturbed()
 

@@ -9,25 +9,28 @@ from pixsift.db import datasets, jobs, scans, workers
 from pixsift.db.database import DiskFullError, OutageError
 from pixsift.db.jobs import LEASE_SECONDS, Claim
 from pixsift.errors import NotFoundError, PixsiftError, UnavailableError
+from pixsift.jobs import payloads
 from pixsift.jobs.heartbeat import BEATS_PER_SPAN, beating
 from pixsift.jobs.processes import has_ended, this_process, worker_name
 from pixsift.jobs.scans import stop
 from pixsift.jobs.work import DoubtError, SupersededError, Work
-from pixsift.pipeline import analysing, gathering, listing, measuring, publishing
-from pixsift.pipeline.recipe import code_version
+from pixsift.pipeline import analysing, gathering, listing, measuring, publishing, video_frames
+from pixsift.pipeline.steps import code_version
 from pixsift.services import repair_search, validation
 from pixsift.workspace import Workspace
 
 HANDLERS: dict[str, Callable[[Work], None]] = {
-    "list": listing.run,
-    "measure": measuring.run,
-    "gather": gathering.run,
-    "plan": analysing.plan,
-    "analyse": analysing.analyse,
-    "publish": publishing.run,
+    payloads.ListFiles.kind: listing.list_files,
+    payloads.ListFrames.kind: video_frames.list_frames,
+    payloads.QueueBatches.kind: measuring.queue_batches,
+    payloads.Measure.kind: measuring.measure_batch,
+    payloads.Gather.kind: gathering.gather,
+    payloads.Plan.kind: analysing.plan,
+    payloads.Analyse.kind: analysing.analyse,
+    payloads.Publish.kind: publishing.publish,
     "validation": validation.run,
     "repairs": repair_search.plan,
-    "try_repairs": repair_search.try_images,
+    payloads.TryRepairs.kind: repair_search.try_images,
     "end_repairs": repair_search.end,
 }
 # Restarts and kills from outside hit many jobs. One that is hit this often is the cause itself.
@@ -124,8 +127,8 @@ def _require_fit(work: Work) -> None:
             f"Workers keep dying at the step '{work.scan.step}', most likely for lack of "
             "memory. Try again with fewer workers."
         )
-    notes = work.scan.notes
-    if work.scan.kind == "scan" and notes and notes.get("code") != code_version():
+    scan = work.scan
+    if scan.kind == "scan" and scan.notes and scan.facts.code != code_version():
         raise UnavailableError(
             "Another release of pixsift began this scan. Give all workers the same one, "
             "and scan again."

@@ -21,7 +21,12 @@ class CorpusOptions:
     hamming: int = 10
 
 
-class Corpus(Protocol):
+class HasColumns(Protocol):
+    def column(self, name: str) -> Array | None:
+        """A measurement of every row, or an earlier stage's output. None if it was not made."""
+
+
+class Corpus(HasColumns, Protocol):
     """A dataset's distinct readable pictures, one row each, ordered by content hash.
 
     That order depends on the files alone, so results cannot depend on batches or workers, and
@@ -34,16 +39,13 @@ class Corpus(Protocol):
     @property
     def options(self) -> CorpusOptions: ...
 
-    def column(self, name: str) -> Array | None:
-        """A measurement of every row, or an earlier stage's output. None if it was not made."""
-
     def picture(self, row: int, longest: int | None = WORKING_SIDE) -> Picture | None:
         """Decode the row's file again. None if it has changed or gone since it was measured."""
 
 
 @dataclass(frozen=True)
 class Stage:
-    """One whole-set step, cut into parts that any worker can run in any order.
+    """One stage of a whole-set step, cut into parts that any worker can run in any order.
 
     The parts' arrays are joined along their first axis, in the parts' order, and become columns
     of the corpus for every later stage. A stage with no parts is skipped.
@@ -54,7 +56,7 @@ class Stage:
     run: Callable[[Corpus, int], Mapping[str, Array]]
 
 
-def required(corpus: Corpus, name: str) -> Array:
+def required(corpus: HasColumns, name: str) -> Array:
     column = corpus.column(name)
     if column is None:
         raise LookupError(f"The stage that makes the column {name} has not run.")

@@ -23,7 +23,8 @@ def strongest_edge(stack: Stack) -> Floats:
 
 
 def is_empty(columns: Columns) -> NDArray[np.bool_]:
-    edges = columns["strongest_edge"]
+    # What was taken for a frame or for speckle may be the subject: a flag's stripes, or stars.
+    edges = np.where(columns["is_trimmed"], np.float32(WHITE), columns["strongest_edge"])
     return np.asarray(edges <= min(NOTHING, np.median(edges) / WEAKER))
 
 

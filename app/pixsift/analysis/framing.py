@@ -1,11 +1,17 @@
 """Finding the picture inside letterboxes, padding, information strips and burnt-in text."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from pixsift.analysis.stack import WHITE, tone_counts, tones_at, totals
 from pixsift.arrays import Array
 from pixsift.picture import WHOLE, Box, Picture, Pixels
+
+# Raise this when a picture's box would change.
+VERSION = "1"
 
 # A smaller picture has no room for both a frame and a subject.
 SMALLEST = 48
@@ -36,6 +42,10 @@ def find_box(picture: Picture) -> Box:
     if (right - left, bottom - top) == (width, height) or _is_paper(gray[top:bottom, left:right]):
         return WHOLE
     return left / width, top / height, right / width, bottom / height
+
+
+def find_boxes(pictures: Sequence[Picture]) -> NDArray[np.float32]:
+    return np.array([find_box(picture) for picture in pictures], np.float32).reshape(-1, 4)
 
 
 def clear_of_frame(box: Box, picture: Picture) -> Box:

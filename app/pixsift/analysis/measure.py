@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from pixsift.analysis.checks import CHECKS, Check
 from pixsift.analysis.emptiness import strongest_edge
-from pixsift.analysis.framing import clear_of_frame, find_box
+from pixsift.analysis.framing import clear_of_frame, find_boxes
 from pixsift.analysis.metrics import METRICS, Metric
 from pixsift.analysis.speckle import despeckled
-from pixsift.analysis.stack import WHITE, Columns, Stack
+from pixsift.analysis.stack import Columns, Stack
+from pixsift.arrays import Array
 from pixsift.picture import Picture
 
 # Raise this when a stored number would change: the next scan then measures again.
@@ -28,24 +29,25 @@ HEAP_BYTES = 2**24
 _ENTRIES: tuple[Metric | Check, ...] = (*METRICS.values(), *CHECKS.values())
 _FROM_PIXELS = {entry.name: entry.from_pixels for entry in _ENTRIES if entry.from_pixels}
 _FROM_PIXELS["strongest_edge"] = strongest_edge
-MEASUREMENTS = (*_FROM_PIXELS, "box")
+MEASUREMENTS = (*_FROM_PIXELS, "is_trimmed")
 
 # Measured in place of no pictures, so that empty columns have the right shapes too.
 _ONE_PIXEL = Picture(np.zeros((1, 1, 3), np.uint8), 1, 1)
 
 
-def measure(pictures: Sequence[Picture]) -> dict[str, NDArray[np.float32]]:
+def measure(pictures: Sequence[Picture], boxes: Array | None = None) -> dict[str, Array]:
     """A value or a short row per picture for each of MEASUREMENTS, whatever its neighbours.
 
-    What is measured is the picture within its `box`, without any speckle.
+    What is measured is the picture within its `box`, without any speckle. Where that
+    took something away, it `is_trimmed`.
     """
     if not pictures:
         return {name: column[:0] for name, column in measure([_ONE_PIXEL]).items()}
     np.empty(HEAP_BYTES, np.uint8)
-    boxes = [find_box(picture) for picture in pictures]
-    framed = zip(pictures, boxes, strict=True)
+    boxes = find_boxes(pictures) if boxes is None else boxes
+    framed = zip(pictures, boxes.tolist(), strict=True)
     bare = [despeckled(each.within(clear_of_frame(box, each))) for each, box in framed]
-    columns = {"box": np.array(boxes, np.float32)}
+    columns = {"box": boxes, "is_trimmed": np.array(list(map(operator.is_not, bare, pictures)))}
     for rows in _same_sized(bare):
         stack = Stack([bare[row] for row in rows])
         for name, function in _FROM_PIXELS.items():
@@ -53,8 +55,6 @@ def measure(pictures: Sequence[Picture]) -> dict[str, NDArray[np.float32]]:
             if name not in columns:
                 columns[name] = np.empty((len(pictures), *values.shape[1:]), np.float32)
             columns[name][rows] = values
-    # What was taken for a frame or for speckle may be the subject: a flag's stripes, or stars.
-    columns["strongest_edge"][list(map(operator.is_not, bare, pictures))] = WHITE
     return columns
 
 

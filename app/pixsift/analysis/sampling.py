@@ -53,13 +53,13 @@ class Timing:
     """A sample's scan in wall seconds, by how each part grows."""
 
     # Starting workers, loading the model and listing the folder.
-    start_up: float
+    start_up: float = 0.0
     # Reading and measuring the sampled files.
-    measuring: float
+    measuring: float = 0.0
     # Duplicates, neighbours and thresholds.
-    whole_set: float
-    files: int
-    bytes: int
+    whole_set: float = 0.0
+    files: int = 0
+    bytes: int = 0
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,8 @@ from pixsift.analysis.thresholds import cut
 from pixsift.arrays import Array, Columns
 from pixsift.picture import WHOLE
 
+# Raise this when the weights are fitted again.
+VERSION = "1"
 WEIGHTS = Path(__file__).with_suffix(".npz")
 # The checks that may leave an image out by default, in the order of the logits.
 DEFECTS = tuple(name for name, check in CHECKS.items() if check.default_mode == "auto")

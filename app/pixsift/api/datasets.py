@@ -182,5 +182,5 @@ def _dataset(site: Site, person: Person, state: DatasetState) -> Dataset:
 
 
 def _scan(scan: StoredScan) -> Scan:
-    skipped = {shown(why): count for why, count in scan.notes.get("skipped", {}).items()}
+    skipped = {shown(why): count for why, count in scan.facts.skipped.items()}
     return Scan(**vars(scan), seconds_left=scan.seconds_left, skipped=skipped)

@@ -54,7 +54,7 @@ def print_json(export: Export, gates: list[Outcome], output: Output | None) -> N
         **asdict(summarise(export.snapshot)),
         "labels": _labels(export),
         "layout_doubts": layout_doubts(export.snapshot.results),
-        "skipped": export.scan.notes["skipped"],
+        "skipped": export.scan.facts.skipped,
         "estimate": sampled and asdict(sampled),
         "gates": list(map(asdict, gates)),
         "passed": all(gate.passed for gate in gates),
@@ -63,19 +63,18 @@ def print_json(export: Export, gates: list[Outcome], output: Output | None) -> N
 
 
 def _scanned(summary: Summary, scan: Scan) -> str:
-    read, removed = scan.notes["read"], scan.notes["removed"]
+    read, removed = scan.facts.read, scan.facts.removed
     seconds = (scan.finished_at or scan.started_at) - scan.started_at
     changes = f" ({read:,} read, {removed:,} removed)" if read != summary.images or removed else ""
-    if scan.notes.get("reread"):
+    if scan.facts.reread:
         changes = f" (all read again, {read:,} measured, {removed:,} removed)"
     return f"Scanned {summary.images:,} images in {seconds:.1f} s{changes}."
 
 
 def _labels(export: Export) -> str | None:
     results = export.snapshot.results
-    noted = results.notes.get("labels") or {}
-    has_any = results.has_labels or results.has_splits or noted.get("mask_count")
-    return shown(noted["summary"]) if has_any else None
+    has_any = results.has_labels or results.has_splits or results.facts.labels.mask_count
+    return shown(results.facts.labels.summary) if has_any else None
 
 
 def _table(summary: Summary) -> Iterator[str]:
@@ -150,7 +149,7 @@ def _remarks(summary: Summary, scan: Scan) -> Iterator[str]:
         yield f"Changed since a person decided about them: {summary.outdated:,}."
     if why := next((check.not_run for check in summary.checks if check.not_run), None):
         yield f"Not run: {', '.join(c.name for c in summary.checks if c.not_run)}. {why}"
-    if skipped := list(scan.notes["skipped"].items())[:NAMED]:
+    if skipped := list(scan.facts.skipped.items())[:NAMED]:
         yield f"Skipped: {', '.join(f'{why} ({count:,})' for why, count in skipped)}."
 
 

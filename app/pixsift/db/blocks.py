@@ -1,24 +1,41 @@
 """Arrays stored whole, which load a hundred times faster than a row for each value."""
 
 import io
+import json
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+import msgspec
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, delete, insert, select
 
 from pixsift.arrays import Array
 from pixsift.db.tables import blocks, images
 from pixsift.errors import InvalidInputError
+from pixsift.review.scan_facts import ResultFacts
 
 # batch: measurements, by batch. stage: a running scan's whole-set work, by part.
 # result: what a finished scan shows, by scan.
 Scope = Literal["batch", "stage", "result"]
 
+Allocate = Callable[[tuple[int, ...], np.dtype], Array]
+# The block of results that holds their ResultFacts.
+FACTS = "notes"
+
+# More parts than this are not worth naming in a query.
+NAMED_PARTS = 500
 # Both databases end at 1 GB for one value, and pg_dump writes each byte as two.
 LARGEST_BLOCK = {"sqlite": 999_000_000, "postgresql": 530_000_000}
+
+
+@dataclass(frozen=True)
+class Places:
+    """Where `size` images' measurements are: by batch, the rows that it fills and from where."""
+
+    size: int
+    by_batch: dict[int, tuple[Array, Array]]
 
 
 @dataclass(frozen=True)
@@ -51,13 +68,49 @@ class Blocks:
                 f"the database holds {largest // 10**6} MB. Scan its folders as separate datasets."
             )
 
-    def named(self, name: str) -> Iterator[tuple[int, Array]]:
-        """Each part's block of that name, in order, without holding them all."""
-        query = select(blocks.c.part, blocks.c.data).where(self._mine, blocks.c.name == name)
+    def named(
+        self, name: str, parts: Collection[int] | None = None, version: str = ""
+    ) -> Iterator[tuple[int, Array]]:
+        """Each part's block of that name whose version ends so, in order and one at a time."""
+        query = select(blocks.c.part, blocks.c.data).where(
+            self._among(parts), blocks.c.name == name
+        )
+        if version:
+            query = query.where(blocks.c.version.endswith(version, autoescape=True))
         streamed = query.order_by(blocks.c.part).execution_options(yield_per=64, binary=True)
         with self.connection.execute(streamed) as rows:
             for part, data in rows:
                 yield part, _unpack(data)
+
+    def places(self, ids: Array, batches: Collection[int] | None = None) -> Places:
+        """An image that was measured more than once is in the last of its batches."""
+        order = np.argsort(ids)
+        ordered, last, held = ids[order], np.full(len(ids), -1), {}
+        for batch, block in self.named("image_id", batches):
+            at = ordered.searchsorted(block).clip(max=len(ids) - 1)
+            offsets = np.flatnonzero(ordered[at] == block)
+            held[batch] = order[at[offsets]], offsets
+            last[held[batch][0]] = batch
+        by_batch = {
+            batch: (rows[is_last], offsets[is_last])
+            for batch, (rows, offsets) in held.items()
+            if (is_last := last[rows] == batch).any()
+        }
+        return Places(len(ids), by_batch)
+
+    def column(
+        self, name: str, version: str, places: Places, allocate: Allocate = np.empty
+    ) -> Array | None:
+        """A measurement of the images. None unless all have it, in a version that ends so."""
+        column, filled = None, 0
+        few = places.by_batch if len(places.by_batch) <= NAMED_PARTS else None
+        for batch, block in self.named(name, few, version):
+            if batch in places.by_batch:
+                if column is None:
+                    column = allocate((places.size, *block.shape[1:]), block.dtype)
+                rows, offsets = places.by_batch[batch]
+                column[rows], filled = block[offsets], filled + len(rows)
+        return column if filled == places.size else None
 
     def names_starting(self, prefix: str) -> list[str]:
         query = select(blocks.c.name).where(
@@ -70,9 +123,14 @@ class Blocks:
         with self.connection.execute(query.execution_options(yield_per=4, binary=True)) as rows:
             return {name: _unpack(data) for name, data in rows}
 
-    def parts_with(self, versions: Mapping[str, str], optional: Mapping[str, str]) -> set[int]:
+    def parts_with(
+        self,
+        versions: Mapping[str, str],
+        optional: Mapping[str, str],
+        parts: Collection[int] | None = None,
+    ) -> set[int]:
         """The parts that have every block at its version, and no optional one at another."""
-        query = select(blocks.c.part, blocks.c.name, blocks.c.version).where(self._mine)
+        query = select(blocks.c.part, blocks.c.name, blocks.c.version).where(self._among(parts))
         found: Counter[int] = Counter()
         for part, name, version in self.connection.execute(query):
             found[part] += (versions.get(name) == version) - (
@@ -90,11 +148,23 @@ class Blocks:
         return sorted({*self.connection.scalars(stored)} - {*self.connection.scalars(used)})
 
     def delete_parts(self, parts: Collection[int]) -> None:
-        self.connection.execute(delete(blocks).where(self._mine, blocks.c.part.in_(parts)))
+        self.connection.execute(delete(blocks).where(self._among(parts)))
+
+    def _among(self, parts: Collection[int] | None) -> ColumnElement[bool]:
+        return self._mine if parts is None else self._mine & blocks.c.part.in_(list(parts))
 
     @property
     def _mine(self) -> ColumnElement[bool]:
         return (blocks.c.dataset_id == self.dataset_id) & (blocks.c.scope == self.scope)
+
+
+def facts_block(facts: ResultFacts) -> Array:
+    """Through the standard library, since a file's name need not be valid text."""
+    return np.frombuffer(json.dumps(msgspec.to_builtins(facts)).encode(), np.uint8)
+
+
+def facts_in(block: Array) -> ResultFacts:
+    return msgspec.convert(json.loads(block.tobytes()), ResultFacts)
 
 
 def _pack(array: Array) -> bytes:

@@ -107,24 +107,32 @@ def change(connection: Connection, changes: Sequence[Mapping[str, Any]]) -> None
 
 
 def unmeasured(
-    connection: Connection, dataset_id: int, current: Container[int]
-) -> Iterator[tuple[int, int, int]]:
-    """The id, size and frame of each image that is there, and in none of the `current` batches."""
+    connection: Connection, dataset_id: int, current: Container[int], ids: Iterable[int] | None
+) -> list[tuple[int, int, int]]:
+    """The id, size and frame of those images, or of all, that are in none of the `current` batches.
+
+    Those that were measured before come first, so that their batches can keep what still holds.
+    """
     query = select(images.c.id, images.c.size, images.c.frame, images.c.batch)
     query = query.where(
         images.c.dataset_id == dataset_id, ~images.c.missing, images.c.frame != VIDEO
     )
     ordered = query.order_by(images.c.path, images.c.frame).execution_options(yield_per=10_000)
+    chosen = None if ids is None else set(ids)
+    stale: list[tuple[int, int, int]] = []
+    new: list[tuple[int, int, int]] = []
     with connection.execute(ordered) as rows:
         for image_id, size, frame, batch in rows:
-            if batch not in current:
-                yield image_id, size, frame
+            if batch not in current and (chosen is None or image_id in chosen):
+                (new if batch is None else stale).append((image_id, size, frame))
+    return stale + new
 
 
-def any_to_try_again(connection: Connection, dataset_id: int) -> bool:
-    """Whether some file could not be opened, or had gone, when its turn came."""
-    query = select(images.c.id).where(images.c.dataset_id == dataset_id, images.c.batch.is_(None))
-    return connection.scalar(query.limit(1)) is not None
+def to_try_again(connection: Connection, dataset_id: int) -> Sequence[bytes]:
+    """The paths of the files that could not be opened, or had gone, when their turn came."""
+    query = select(images.c.path).where(images.c.dataset_id == dataset_id, images.c.batch.is_(None))
+    is_past_end = (images.c.frame >= FIRST_FRAME) & images.c.missing
+    return connection.scalars(query.where(~is_past_end)).all()
 
 
 def _as_table(rows: Sequence[Mapping[str, Any]]) -> TableValuedAlias:

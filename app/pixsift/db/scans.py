@@ -2,12 +2,17 @@
 
 import time
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any, Literal, TypeVar
 
+import msgspec
 from sqlalchemy import Connection, delete, insert, select, update
 
 from pixsift.db.clock import Now
 from pixsift.db.tables import jobs, refusals, scans
+from pixsift.review.scan_facts import ScanFacts
+
+T = TypeVar("T")
 
 Status = Literal["running", "done", "failed", "cancelled"]
 # All but the first are tasks. A dataset runs at most one of each kind.
@@ -36,6 +41,14 @@ class Scan:
     finished_at: float | None
     kind: Kind = "scan"
     read_at: float = field(default_factory=time.time, compare=False)
+
+    def noted(self, record: type[T]) -> T:
+        """What `set_notes` stored: a scan's facts, or a task's result."""
+        return msgspec.convert(self.notes, record)
+
+    @cached_property
+    def facts(self) -> ScanFacts:
+        return self.noted(ScanFacts)
 
     @property
     def seconds_left(self) -> float | None:
@@ -74,19 +87,18 @@ def get(connection: Connection, scan_id: int) -> Scan | None:
 
 
 def latest(
-    connection: Connection, dataset_id: int, kind: Kind = "scan", status: Status | None = None
+    connection: Connection,
+    dataset_id: int,
+    kind: Kind = "scan",
+    status: Status | None = None,
+    before: int | None = None,
 ) -> Scan | None:
     query = _SCANS.where(scans.c.dataset_id == dataset_id, scans.c.kind == kind)
+    if before:
+        query = query.where(scans.c.id < before)
     if status:
         query = query.where(scans.c.status == status)
     row = connection.execute(query.order_by(scans.c.id.desc()).limit(1)).first()
-    return Scan(*row) if row else None
-
-
-def before(connection: Connection, scan: Scan) -> Scan | None:
-    same = (scans.c.dataset_id == scan.dataset_id) & (scans.c.kind == scan.kind)
-    query = _SCANS.where(same, scans.c.id < scan.id).order_by(scans.c.id.desc()).limit(1)
-    row = connection.execute(query).first()
     return Scan(*row) if row else None
 
 
@@ -108,8 +120,8 @@ def set_progress(connection: Connection, scan_id: int, done: int, total: int) ->
     _change(connection, scan_id, {"done": done, "total": total, "error": None})
 
 
-def set_notes(connection: Connection, scan_id: int, notes: dict[str, Any]) -> None:
-    _change(connection, scan_id, {"notes": notes})
+def set_notes(connection: Connection, scan_id: int, record: object) -> None:
+    _change(connection, scan_id, {"notes": msgspec.to_builtins(record)})
 
 
 def set_hindrance(connection: Connection, scan_id: int, error: str) -> None:

@@ -10,8 +10,8 @@ from sqlalchemy import Connection
 from pixsift.db import datasets, jobs, scans
 from pixsift.db.blocks import Blocks
 from pixsift.db.datasets import Dataset
-from pixsift.db.jobs import NewJob
 from pixsift.db.scans import Kind, Scan, Status
+from pixsift.jobs.payloads import ListFiles
 from pixsift.jobs.scan_options import ScanOptions
 from pixsift.workspace import Workspace
 
@@ -36,7 +36,7 @@ def start_scan(
         datasets.revise(connection, dataset_id, options=chosen)
         limits = {"allowed": None if allowed is None else [str(root) for root in allowed]}
         scan = scans.add(connection, dataset_id, chosen | limits, "Listing files")
-        jobs.add(connection, dataset_id, scan.id, [NewJob("list", {"reread": reread})])
+        jobs.add(connection, dataset_id, scan.id, [ListFiles(reread).job()])
     workspace.wake()
     return scan
 

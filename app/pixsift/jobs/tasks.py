@@ -52,9 +52,9 @@ def snapshot_for(work: Work, connection: Connection) -> Snapshot:
     return Snapshots().current(connection, work.dataset.id)
 
 
-def complete(work: Work, notes: dict[str, Any]) -> None:
-    """End the task from its last job. Its notes are its result."""
+def complete(work: Work, result: object) -> None:
+    """End the task from its last job. `Scan.noted` gives the result back."""
     with work.finish() as connection:
-        scans.set_notes(connection, work.scan.id, notes)
+        scans.set_notes(connection, work.scan.id, result)
         scans.end(connection, work.scan.id, "done")
         scans.forget_before(connection, work.scan)

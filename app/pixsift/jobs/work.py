@@ -5,18 +5,25 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
 
+import msgspec
 from sqlalchemy import Connection
 
 from pixsift.arrays import Array
 from pixsift.db import datasets, jobs, scans, workers
-from pixsift.db.blocks import Blocks, Scope
+from pixsift.db.blocks import FACTS, Blocks, Scope, facts_in
 from pixsift.db.datasets import Dataset
 from pixsift.db.jobs import Job, NewJob
 from pixsift.db.scans import Scan
 from pixsift.errors import UnavailableError
+from pixsift.jobs.payloads import Payload
 from pixsift.jobs.scan_options import ScanOptions
+from pixsift.review.scan_facts import ResultFacts
 from pixsift.workspace import Workspace
+
+P = TypeVar("P", bound=Payload)
 
 # Between two of a job's many writes, so that somebody's tag gets SQLite's write lock too.
 PAUSE_SECONDS = 0.004
@@ -41,6 +48,25 @@ class Work:
     @cached_property
     def options(self) -> ScanOptions:
         return ScanOptions(**{k: v for k, v in self.scan.options.items() if k != "allowed"})
+
+    @property
+    def allowed(self) -> list[Path] | None:
+        """The folders outside which nothing may be read, if there is such a limit."""
+        roots = self.scan.options["allowed"]
+        return None if roots is None else [Path(root) for root in roots]
+
+    def payload(self, kind: type[P]) -> P:
+        return msgspec.convert(self.job.payload, kind)
+
+    def published(self, connection: Connection, name: str) -> Array | None:
+        """A column of the results that people see while this job runs."""
+        found = self.blocks(connection, "result").named(name, [self.dataset.results_scan_id or 0])
+        return dict(found).get(self.dataset.results_scan_id or 0)
+
+    def published_facts(self) -> ResultFacts:
+        with self.workspace.database.read() as connection:
+            block = self.published(connection, FACTS)
+        return ResultFacts() if block is None else facts_in(block)
 
     def blocks(self, connection: Connection, scope: Scope) -> Blocks:
         return Blocks(connection, self.dataset.id, scope)
@@ -73,6 +99,10 @@ class Work:
     def hand_over(self, following: Sequence[NewJob], step: str = "") -> None:
         with self.finish(following, step):
             pass
+
+    def begin(self, step: str, total: int = 0) -> None:
+        with self.write() as connection:
+            scans.begin_step(connection, self.scan.id, step, total)
 
     def report(self, done: int, total: int) -> None:
         """The progress of a step that is this one job."""

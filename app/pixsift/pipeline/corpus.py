@@ -6,16 +6,17 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from pixsift.analysis.corpus import CorpusOptions
+from pixsift.analysis.corpus import CorpusOptions, required
 from pixsift.arrays import Array
 from pixsift.db import scans
+from pixsift.db.blocks import Allocate, Places
 from pixsift.decoding.isolation import Decoder
 from pixsift.errors import UnreadableImageError
 from pixsift.jobs.work import Work
 from pixsift.picture import WORKING_SIDE, Picture
 from pixsift.pipeline import scratch
-from pixsift.pipeline.recipe import block_versions
-from pixsift.pipeline.scratch import SHARED_FROM_BYTES, Allocate
+from pixsift.pipeline.scratch import SHARED_FROM_BYTES
+from pixsift.pipeline.steps import STEPS, Step, column_versions
 from pixsift.services.videos import still_holds, time_of
 from pixsift.sources.extensions import is_video
 from pixsift.sources.originals import content_hash, read_original
@@ -23,38 +24,43 @@ from pixsift.workspace import Workspace
 
 # A worker takes turns between scans, and keeps the columns of this many.
 SCANS_KEPT = 2
+# A part's output where a file was not there as it had been measured.
+MISSED = "missed"
+# What gathering.py lines up for the steps. The labels and splits are by image, not by row.
+GATHERED = {"size", "next_is_same_video", "image.content", "image.split", "label_row", "label_id"}
+_OUTPUTS = {name for step in STEPS for name in step.outputs}
 
 
 class StoredColumns:
-    """Each row's measurements are those of the first image that has its content: its source.
+    """Each row's measurements are those of the first image that has its content.
 
     With `known`, they are a first look that is shared with no other job.
     """
 
     def __init__(self, work: Work, known: dict[str, Array] | None = None) -> None:
         self._work, self._is_shared = work, known is None
-        self._measured = block_versions(work.scan.notes["model"])
+        self._measured = column_versions(work.scan.facts.model)
+        reused = (step for step in STEPS if step.name in work.scan.facts.reused)
+        self._reused = {name for step in reused for name in step.outputs}
         self._columns: dict[str, Array | None] = dict(known or {})
         self._stage: int | None = None
 
     @property
     def size(self) -> int:
-        return len(self.required("source.id"))
+        return len(required(self, "image_id"))
 
     def column(self, name: str) -> Array | None:
         if name not in self._columns:
             self._columns[name] = self._load(name)
         return self._columns[name]
 
-    def required(self, name: str) -> Array:
-        found = self.column(name)
-        if found is None:
-            raise LookupError(f"The scan has no column {name}.")
-        return found
+    def is_input(self, name: str) -> bool:
+        """Whether the column can be there before a step begins."""
+        return name in self._measured or name in GATHERED or name in _OUTPUTS
 
     def path(self, row: int) -> str:
         start, end = self._path_ends[row : row + 2]
-        return os.fsdecode(self.required("source.path")[start + 1 : end].tobytes())
+        return os.fsdecode(required(self, "path")[start + 1 : end].tobytes())
 
     def begin_stage(self, stage: int | None) -> None:
         """Let go of large columns, which are mapped again for free. Look anew for absent ones."""
@@ -65,13 +71,10 @@ class StoredColumns:
 
     @cached_property
     def _path_ends(self) -> Array:
-        return np.append(-1, np.flatnonzero(self.required("source.path") == 0))
+        return np.append(-1, np.flatnonzero(required(self, "path") == 0))
 
     def _load(self, name: str) -> Array | None:
-        if name in self._measured:
-            load = partial(self._measurement, name, self.size, self._places)
-        else:
-            load = partial(self._output, name)
+        load = partial(self._measurement if name in self._measured else self._output, name)
         if not self._is_shared:
             return load(np.empty)
         folder = scratch.folder_of(self._work.workspace.settings.home, self._work.scan)
@@ -79,6 +82,8 @@ class StoredColumns:
 
     def _output(self, name: str, allocate: Allocate) -> Array | None:
         with self._work.workspace.database.read() as connection:
+            if name in self._reused:
+                return self._work.published(connection, name)
             parts = [part for _, part in self._work.blocks(connection, "stage").named(name)]
         if not parts:
             return None
@@ -86,32 +91,17 @@ class StoredColumns:
         dtype = np.result_type(*{part.dtype for part in parts})
         return np.concatenate(parts, out=allocate(shape, dtype))
 
-    def _measurement(
-        self, name: str, size: int, places: dict[int, tuple[Array, Array]], allocate: Allocate
-    ) -> Array | None:
-        column = None
+    def _measurement(self, name: str, allocate: Allocate) -> Array | None:
+        places = self._places
         with self._work.workspace.database.read() as connection:
-            for batch, block in self._work.blocks(connection, "batch").named(name):
-                if batch in places:
-                    if column is None:
-                        column = allocate((size, *block.shape[1:]), block.dtype)
-                    rows, offsets = places[batch]
-                    column[rows] = block[offsets]
-        return column
+            blocks = self._work.blocks(connection, "batch")
+            return blocks.column(name, self._measured[name], places, allocate)
 
     @cached_property
-    def _places(self) -> dict[int, tuple[Array, Array]]:
-        """For each batch, the rows that it fills and where in its blocks they are."""
-        ids, batches = self.required("source.id"), self.required("source.batch")
-        order = np.argsort(batches)
-        numbers, starts = np.unique(batches[order], return_index=True)
-        rows = dict(zip(numbers.tolist(), np.split(order, starts[1:]), strict=False))
+    def _places(self) -> Places:
+        ids = required(self, "image_id")
         with self._work.workspace.database.read() as connection:
-            return {
-                batch: (rows[batch], np.searchsorted(block, ids[rows[batch]]))
-                for batch, block in self._work.blocks(connection, "batch").named("image_id")
-                if batch in rows
-            }
+            return self._work.blocks(connection, "batch").places(ids)
 
 
 @dataclass
@@ -119,6 +109,7 @@ class StoredCorpus:
     """As one job sees it. `missed` says that a file was not there as it had been measured."""
 
     work: Work
+    step: Step
     columns: StoredColumns
     decoder: Decoder
     missed: bool = False
@@ -132,11 +123,13 @@ class StoredCorpus:
         return corpus_options(self.work)
 
     def column(self, name: str) -> Array | None:
+        if self.columns.is_input(name) and name not in (*self.step.inputs, *self.step.outputs):
+            raise LookupError(f"The step {self.step.name} does not name {name} among its inputs.")
         return self.columns.column(name)
 
     def picture(self, row: int, longest: int | None = WORKING_SIDE) -> Picture | None:
-        path, white = self.columns.path(row), float(self.columns.required("white")[row])
-        expected, dataset = self.columns.required("content_hash")[row].tobytes(), self.work.dataset
+        path, white = self.columns.path(row), float(required(self.columns, "white")[row])
+        expected, dataset = required(self.columns, "content_hash")[row].tobytes(), self.work.dataset
         try:
             if is_video(path):
                 if still_holds(self.work.workspace.database, dataset, path, expected):
@@ -155,19 +148,19 @@ class StoredCorpus:
 def corpus_options(work: Work) -> CorpusOptions:
     """Diversity takes its number of clusters from the labels, unless a person gave one."""
     chosen = work.options.for_corpus
-    return replace(chosen, classes=chosen.classes or work.scan.notes.get("classes"))
+    return replace(chosen, classes=chosen.classes or work.scan.facts.classes)
 
 
 _kept: dict[tuple[int, int, float], StoredColumns] = {}
 
 
-def columns_of(work: Work) -> StoredColumns:
+def columns_of(work: Work, stage: int | None) -> StoredColumns:
     """A worker holds on to a scan's columns, which its next job most likely needs too."""
     key = (id(work.workspace), work.scan.id, work.scan.started_at)
     _kept[key] = columns = _kept.pop(key, None) or StoredColumns(work)
     if len(_kept) > SCANS_KEPT:
         del _kept[next(iter(_kept))]
-    columns.begin_stage(work.job.payload.get("stage"))
+    columns.begin_stage(stage)
     return columns
 
 

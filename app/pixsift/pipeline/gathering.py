@@ -3,56 +3,57 @@
 import hashlib
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
+from pixsift.analysis.corpus import required
 from pixsift.arrays import Columns
-from pixsift.db import images
+from pixsift.db import images, scans
 from pixsift.db.images import FIRST_FRAME, ImageRow
 from pixsift.db.jobs import NewJob
 from pixsift.decoding.images import common_white
 from pixsift.errors import InvalidInputError
-from pixsift.jobs.scans import stop
+from pixsift.jobs.payloads import Gather, Plan
 from pixsift.jobs.work import Work
-from pixsift.pipeline import earlier
-from pixsift.pipeline.batches import measuring_jobs
+from pixsift.pipeline import content_history, labelling
 from pixsift.pipeline.corpus import StoredColumns, corpus_options
 from pixsift.pipeline.links import removable_links
-from pixsift.pipeline.recipe import code_version
+from pixsift.pipeline.measuring import batch_jobs
+from pixsift.pipeline.steps import STEPS, column_versions
 from pixsift.review.restored import INTERLUDES
 from pixsift.review.results import join_texts
-from pixsift.services.videos import time_of
+from pixsift.services.videos import next_is_same_video, time_of
 from pixsift.sources.originals import require_present
 
 HASH_BYTES = 32
 
 
-def run(work: Work) -> None:
+def gather(work: Work) -> None:
+    job = work.payload(Gather)
     require_present(work.dataset.root)
     with work.workspace.database.read() as connection:
         known = images.by_path(connection, work.dataset.id)
-        pieces = [_columns_of(rows) for rows in _images(known, work.job.payload.get("sample"))]
+        pieces = [_columns_of(rows) for rows in _images(known, job.ids)]
     columns = _lined_up({name: np.concatenate([p[name] for p in pieces]) for name in pieces[0]})
     if not len(columns["image.id"]):
         raise InvalidInputError(f"The images in {work.dataset.root} have gone. Scan it again.")
+    if again := _at_wrong_level(StoredColumns(work, columns)):
+        work.hand_over([*again, job.job(waits=True)], "Measuring deep images")
+        return
     columns["image.is_link"] = removable_links(work.dataset.root, columns)
-    signature = _signature(work, columns)
-    # Label files count by their status, which a full re-read does not trust.
-    if signature == work.dataset.results_signature and not work.scan.notes.get("reread"):
-        with work.finish() as connection:
-            stop(connection, work.dataset, "done")
-    elif again := _at_wrong_level(StoredColumns(work, columns)):
-        work.hand_over(
-            [*again, NewJob("gather", work.job.payload, waits=True)], "Measuring deep images"
-        )
-    else:
-        work.save_whole("stage", 0, columns | {"signature": np.array([signature])})
-        work.hand_over([NewJob("plan", {"stage": 0})])
+    columns |= labelling.gathered(work, columns)
+    work.save_whole("stage", 0, columns)
+    stamps, last = _step_stamps(work, columns), work.published_facts().step_stamps
+    reused = [name for name, stamp in stamps.items() if last.get(name) == stamp]
+    with work.finish([Plan(0).job()]) as connection:
+        facts = replace(work.scan.facts, step_stamps=stamps, reused=reused)
+        scans.set_notes(connection, work.scan.id, facts)
 
 
-def _images(known: Iterable[list[ImageRow]], sample: list[int] | None) -> Iterator[list[ImageRow]]:
+def _images(known: Iterable[list[ImageRow]], ids: list[int] | None) -> Iterator[list[ImageRow]]:
     """Where a video has no frame in a slot, that slot and the next give the same one."""
-    chosen, last = set(sample or ()), None
+    chosen, last = set(ids or ()), None
     for piece in known:
         rows = []
         for row in piece:
@@ -73,19 +74,20 @@ def _frame_ms(row: ImageRow) -> int:
 def _columns_of(rows: list[ImageRow]) -> Columns:
     readable = [row for row in rows if row.error is None]
     hashes = b"".join(row.content_hash or b"" for row in readable)
-    interludes = [each for row in rows if row.earlier for each in earlier.interludes(row)]
+    interludes = [each for row in rows if row.earlier for each in content_history.interludes(row)]
     return {
         "image.id": np.array([row.id for row in rows], np.int64),
         "image.path": join_texts(row.path for row in rows),
         "image.size": np.array([row.size for row in rows], np.int64),
         "image.frame_ms": np.array([_frame_ms(row) for row in rows], np.int64),
         "image.is_link": np.array([row.is_link for row in rows], bool),
-        "image.changed_in_scan": np.array([earlier.first_found(row) for row in rows], np.int64),
+        "image.changed_in_scan": np.array(
+            [content_history.first_found(row) for row in rows], np.int64
+        ),
         INTERLUDES: np.array(interludes, np.int64).reshape(-1, 3),
         "image.error": join_texts(os.fsencode(row.error) for row in rows if row.error is not None),
         "is_readable": np.array([row.error is None for row in rows], bool),
         "hash": np.frombuffer(hashes, f"S{HASH_BYTES}"),
-        "batch": np.array([row.batch for row in readable], np.int64),
     }
 
 
@@ -94,15 +96,16 @@ def _lined_up(found: Columns) -> Columns:
     distinct, first, content_of = np.unique(found["hash"], return_index=True, return_inverse=True)
     content = np.full(len(found["image.id"]), -1, np.int32)
     content[found["is_readable"]] = content_of
-    sources = np.flatnonzero(found["is_readable"])[first]
+    firsts = np.flatnonzero(found["is_readable"])[first]
     paths = found["image.path"].tobytes().split(b"\0")
+    hashes = distinct.view(np.uint8).reshape(-1, HASH_BYTES)
     return {name: column for name, column in found.items() if name.startswith("image.")} | {
         "image.content": content,
-        "content_hash": distinct.view(np.uint8).reshape(-1, HASH_BYTES),
-        "source.id": found["image.id"][sources],
-        "source.size": found["image.size"][sources],
-        "source.batch": found["batch"][first],
-        "source.path": join_texts(paths[row] for row in sources.tolist()),
+        "content_hash": hashes,
+        "next_is_same_video": next_is_same_video(hashes),
+        "image_id": found["image.id"][firsts],
+        "size": found["image.size"][firsts],
+        "path": join_texts(paths[row] for row in firsts.tolist()),
     }
 
 
@@ -110,20 +113,23 @@ def _at_wrong_level(corpus: StoredColumns) -> list[NewJob]:
     """Deep images are shown on the range of the whole set, which is only known now."""
     if not corpus.size:
         return []
-    wanted = common_white(corpus.required("own_white"))
-    rows = np.flatnonzero(wanted != corpus.required("white"))
-    ids, sizes = (corpus.required(f"source.{name}")[rows].tolist() for name in ("id", "size"))
-    return list(measuring_jobs(sizes, ids=ids, whites=wanted[rows].tolist()))
+    wanted = common_white(required(corpus, "own_white"))
+    rows = np.flatnonzero(wanted != required(corpus, "white"))
+    ids, sizes = (required(corpus, name)[rows].tolist() for name in ("image_id", "size"))
+    return list(batch_jobs(ids, sizes, wanted[rows].tolist()))
 
 
-def _signature(work: Work, columns: Columns) -> str:
-    """Of all that the results depend on. While it stays the same, so would they."""
-    notes = work.scan.notes
-    code = (code_version(), notes["model"])
-    sampled = notes.get("sample", {}).get("total")
-    facts = (notes["not_run"], notes.get("labels_stamp"), sampled, corpus_options(work))
-    digest = hashlib.sha256(repr((code, facts)).encode())
-    for name, column in columns.items():
-        if not name.startswith("source."):
-            digest.update(column.tobytes())
-    return digest.hexdigest()
+def _step_stamps(work: Work, gathered: Columns) -> dict[str, str]:
+    """For each whole-set step, a digest of all that its outputs depend on."""
+    made_by, options = column_versions(work.scan.facts.model), corpus_options(work)
+    contents, stamps = hashlib.sha256(gathered["content_hash"].tobytes()), {}
+    for step in STEPS:
+        digest = contents.copy()
+        chosen = [getattr(options, name) for name in step.options]
+        digest.update(repr((step.version, step.outputs, chosen)).encode())
+        for name in step.inputs:
+            given = gathered[name].tobytes() if name in gathered else made_by.get(name, "").encode()
+            digest.update(b"%d:%b" % (len(given), given))
+        stamps[step.name] = digest.hexdigest()
+        made_by |= dict.fromkeys(step.outputs, stamps[step.name])
+    return stamps

@@ -22,44 +22,50 @@ from pixsift.sources.originals import content_hash
 RECENT_VARIANTS = 8
 
 
-def label_columns(annotations: Annotations, arrays: Columns, root: Path) -> Columns:
-    """For the images in `arrays`. A dataset with neither labels nor splits gets no columns.
+def annotation_rows(annotations: Annotations, arrays: Columns) -> Rows:
+    """For each image of the results, its row in the annotations, or -1."""
+    places = {path: row for row, path in enumerate(annotations.paths)}
+    return np.array([places.get(path, -1) for path in split_texts(arrays["image.path"])], np.intp)
 
-    `image.variant` is the same for copies that are annotated alike, and -1 without annotations.
-    Captions, masks and other sidecars count as annotations.
-    An image has a place in `label_row` and `label_id` for each of its labels.
+
+def label_columns(annotations: Annotations, rows: Rows) -> Columns:
+    """An image has a place in `label_row` and `label_id` for each of its labels.
+
+    A dataset with neither annotations nor splits gets no columns.
     """
-    with_sidecars = _with_sidecars(annotations)
-    if not (annotations.annotated.any() or annotations.split.any() or with_sidecars.any()):
+    if not any(
+        map(np.any, (annotations.annotated, annotations.split, _with_sidecars(annotations)))
+    ):
         return {}
-    rows = _rows(annotations, arrays)
-
-    def spread(column: Array, otherwise: int) -> Array:
-        return np.append(column, np.array(otherwise, column.dtype))[rows]
-
-    counts = spread(np.diff(annotations.label_starts), 0)
+    counts = _spread(np.diff(annotations.label_starts), rows, 0)
     owners = np.repeat(np.arange(len(rows), dtype=np.int32), counts)
     places_in_row = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
-    label_ids = annotations.label_ids[annotations.label_starts[rows[owners]] + places_in_row]
-    variant = spread(np.where(annotations.annotated, _label_sets(annotations), -1), -1)
-    if len(annotations.box_classes):
-        _tell_boxes_apart(variant, annotations, rows, _possible_groups(arrays, variant))
-    if with_sidecars.any():
-        variant[(variant < 0) & spread(with_sidecars, False)] = variant.max() + 1
-        _tell_sidecars_apart(variant, annotations, rows, arrays, root)
     return {
-        "image.split": spread(annotations.split, 0),
-        "image.variant": variant,
+        "image.split": _spread(annotations.split, rows, 0),
         "label_row": owners,
-        "label_id": label_ids,
+        "label_id": annotations.label_ids[annotations.label_starts[rows[owners]] + places_in_row],
     }
 
 
-def link_columns(annotations: Annotations, arrays: Columns) -> Columns:
+def variants(annotations: Annotations, rows: Rows, arrays: Columns, root: Path) -> Array:
+    """A number that is the same for copies that are annotated alike, and -1 without annotations.
+
+    Captions, masks and other sidecars count as annotations.
+    """
+    variant = _spread(np.where(annotations.annotated, _label_sets(annotations), -1), rows, -1)
+    if len(annotations.box_classes):
+        _tell_boxes_apart(variant, annotations, rows, _possible_groups(arrays, variant))
+    if (with_sidecars := _with_sidecars(annotations)).any():
+        variant[(variant < 0) & _spread(with_sidecars, rows, False)] = variant.max() + 1
+        _tell_sidecars_apart(variant, annotations, rows, arrays, root)
+    return variant
+
+
+def link_columns(annotations: Annotations, rows: Rows) -> Columns:
     """Each image's partners, and the files that name it and cannot be rewritten."""
     if not (len(annotations.pairs) or len(annotations.mentions)):
         return {}
-    own = _own_rows(annotations, arrays)
+    own = _own_rows(annotations, rows)
     pairs = own[annotations.pairs]
     files, named = annotations.mentions.T
     is_here = (own[named] >= 0) | (named < 0)
@@ -68,15 +74,13 @@ def link_columns(annotations: Annotations, arrays: Columns) -> Columns:
     return dict(zip(names, map(np.ascontiguousarray, columns), strict=True))
 
 
-def _rows(annotations: Annotations, arrays: Columns) -> Rows:
-    """For each image of the results, its row in the annotations, or -1."""
-    places = {path: row for row, path in enumerate(annotations.paths)}
-    return np.array([places.get(path, -1) for path in split_texts(arrays["image.path"])], np.intp)
+def _spread(column: Array, rows: Rows, otherwise: int) -> Array:
+    return np.append(column, np.array(otherwise, column.dtype))[rows]
 
 
-def _own_rows(annotations: Annotations, arrays: Columns) -> Array:
-    """The other way round, with a -1 at the end for the row -1."""
-    rows, own = _rows(annotations, arrays), np.full(len(annotations.paths) + 1, -1, np.int32)
+def _own_rows(annotations: Annotations, rows: Rows) -> Array:
+    """For each row of the annotations its image, with a -1 at the end for the row -1."""
+    own = np.full(len(annotations.paths) + 1, -1, np.int32)
     own[rows[rows >= 0]] = np.flatnonzero(rows >= 0)
     return own
 
@@ -95,7 +99,7 @@ def _tell_sidecars_apart(
     """Copies with different captions, masks, partners or other sidecars are in conflict."""
     unused, targets = int(variant.max()) + 1, defaultdict(set)
     if len(pairs := annotations.pairs):
-        content = np.append(arrays["image.content"], -1)[_own_rows(annotations, arrays)]
+        content = np.append(arrays["image.content"], -1)[_own_rows(annotations, rows)]
         for first, partner in pairs[pairs[:, 0] != pairs[:, 1]].tolist():
             targets[first].add(content[partner])
     numbers: dict[object, int] = {}

@@ -1,11 +1,12 @@
-"""A dataset's annotations: read with the listing, and lined up with the images at the end."""
+"""A dataset's annotations: read with the listing, and lined up with the images."""
 
-import json
 from dataclasses import replace
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
+from pixsift.analysis.corpus import HasColumns, required
+from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, group
 from pixsift.annotations import (
     Annotations,
     Choice,
@@ -17,22 +18,31 @@ from pixsift.annotations import (
 from pixsift.arrays import Columns
 from pixsift.jobs.scan_options import ScanOptions
 from pixsift.jobs.work import Work
-from pixsift.pipeline.backups import backup_classes, without_classes
-from pixsift.pipeline.label_columns import label_columns, link_columns
+from pixsift.pipeline.label_columns import annotation_rows, label_columns, link_columns, variants
 from pixsift.pipeline.outline import outline
-from pixsift.review.results import ANNOTATIONS, shown
+from pixsift.review.results import ANNOTATIONS
+from pixsift.review.scan_facts import Layout
 from pixsift.sources.folders import Listing
 
 NAMED_BACKUPS = 5
+# A backup is a folder that looked like a class, but holds little except copies from the others.
+# One image that is also in another folder is a label conflict, and no sign of a backup.
+FEWEST_IMAGES = 2
+# The share of a backup's pictures that may be its own, or copies that were not found.
+STRAYS = 0.05
 
 
-def annotate(work: Work, listing: Listing) -> tuple[Listing, dict[str, Any]]:
-    """The listing without masks, and notes for the scan. Unchanged files are not read again."""
+def annotate(work: Work, listing: Listing, reread: bool) -> tuple[Listing, str, int]:
+    """The listing without masks, the annotations' stamp, and their number of classes."""
     choice = _choice(work.options)
     # A video's frames take the class and the split of its folder.
     pictured = replace(listing, files=sorted([*listing.files, *listing.videos]))
     stamp = annotations_stamp(pictured, choice)
-    if not work.job.payload.get("reread") and (stored := _published(work, stamp)):
+    if not reread and work.published_facts().labels_stamp == stamp:
+        with work.workspace.database.read() as connection:
+            block = work.published(connection, ANNOTATIONS)
+        assert block is not None
+        stored = block.tobytes()
         annotations = Annotations.from_bytes(stored)
     else:
         annotations = read_annotations(work.dataset.root, pictured, choice)
@@ -44,33 +54,32 @@ def annotate(work: Work, listing: Listing) -> tuple[Listing, dict[str, Any]]:
         files=[file for file in listing.files if file.path not in masks],
         skipped=still_skipped(listing, annotations),
     )
-    return images, {"labels_stamp": stamp, "classes": len(annotations.classes) or None}
+    return images, stamp, len(annotations.classes)
 
 
-def lined_up(work: Work, arrays: Columns) -> tuple[Columns, dict[str, Any]]:
-    """The columns and the notes that the annotations add to these results."""
+def gathered(work: Work, columns: Columns) -> Columns:
+    """The images' labels and splits, for the whole-set steps."""
     with work.workspace.database.read() as connection:
-        stored = dict(work.blocks(connection, "stage").named(ANNOTATIONS))
-    if not stored:
-        return {}, {}
-    annotations = Annotations.from_bytes(stored[0].tobytes())
-    noted = ("format", "folders_are_classes", "summary", "classes", "orphans", "problems")
-    notes = {name: getattr(annotations, name) for name in (*noted, "orphan_count", "problem_count")}
-    notes |= {"box_count": len(annotations.box_classes), "mask_count": len(annotations.masks)}
-    notes["has_sidecars"] = bool(annotations.is_sidecar.any() or annotations.captions.any())
-    notes["pair_count"] = len(annotations.pairs)
-    columns = label_columns(annotations, arrays, work.dataset.root)
+        ((_, stored),) = work.blocks(connection, "stage").named(ANNOTATIONS)
+    annotations = Annotations.from_bytes(stored.tobytes())
+    rows = annotation_rows(annotations, columns)
+    return label_columns(annotations, rows) | {"annotation_row": rows}
+
+
+def published(work: Work, corpus: HasColumns, arrays: Columns) -> tuple[Columns, Layout]:
+    """What the annotations add to these results, now that the copies are known."""
+    stored, rows = required(corpus, ANNOTATIONS), required(corpus, "annotation_row")
+    annotations = Annotations.from_bytes(stored.tobytes())
+    columns = label_columns(annotations, rows)
     is_guess = annotations.folders_are_classes and work.options.folders_are_classes is None
     is_guess = is_guess and not work.options.class_names
-    if is_guess and not annotations.split.any() and (backups := backup_classes(arrays, columns)):
-        annotations = without_classes(annotations, backups)
-        columns = label_columns(annotations, arrays, work.dataset.root)
-        names = [annotations.classes[at] for at in backups]
-        notes |= _about_backups(names, bool(annotations.annotated.any()))
-    notes |= outline(annotations) | {"doubts": annotations.doubts}
-    notes["unread"] = list(map(shown, annotations.unread))
-    columns |= link_columns(annotations, arrays) | {ANNOTATIONS: stored[0]}
-    return columns, {"labels": notes, "labels_stamp": work.scan.notes.get("labels_stamp")}
+    if is_guess and not annotations.split.any() and (backups := _backup_classes(arrays, columns)):
+        annotations = _without_classes(annotations, backups)
+        columns = label_columns(annotations, rows)
+    if columns:
+        columns["image.variant"] = variants(annotations, rows, arrays, work.dataset.root)
+    columns |= link_columns(annotations, rows) | {ANNOTATIONS: stored}
+    return columns, outline(annotations)
 
 
 def _choice(options: ScanOptions) -> Choice:
@@ -85,19 +94,42 @@ def _choice(options: ScanOptions) -> Choice:
     )
 
 
-def _about_backups(names: list[str], has_classes: bool) -> dict[str, Any]:
+def _backup_classes(arrays: Columns, labels: Columns) -> list[int]:
+    """The largest go first, so that the classes which a backup repeats are still classes."""
+    content = arrays["image.content"][labels["label_row"]]
+    classes, content = labels["label_id"][content >= 0].astype(np.int64), content[content >= 0]
+    if not len(content):
+        return []
+    count = len(arrays["content_hash"])
+    anchor = group(arrays, count, DEFAULT_STRENGTH).anchor[content]
+    sizes = np.bincount(classes)
+    pairs = np.unique(classes * count + np.where(anchor >= 0, anchor, content))
+    classes, pictures = np.divmod(pairs, count)
+    holders, found = np.bincount(pictures), []
+    mostly_copied = np.bincount(classes, holders[pictures] == 1) <= STRAYS * np.bincount(classes)
+    suspects = np.flatnonzero(mostly_copied & (sizes >= FEWEST_IMAGES))
+    for at in sorted(suspects.tolist(), key=lambda at: (-sizes[at], -at)):
+        own = pictures[slice(*classes.searchsorted([at, at + 1]))]
+        if (holders[own] == 1).mean() <= STRAYS:
+            holders[own] -= 1
+            found.append(at)
+    return found
+
+
+def _without_classes(annotations: Annotations, dropped: list[int]) -> Annotations:
+    """A single class that is left over is no class either."""
+    kept = ~np.isin(annotations.label_ids, dropped)
+    kept &= len(np.unique(annotations.label_ids[kept])) > 1
+    starts = np.append(0, np.cumsum(kept))[annotations.label_starts]
+    ids = annotations.label_ids[kept]
+    names = [annotations.classes[at] for at in dropped]
     listed = ", ".join(names[:NAMED_BACKUPS]) + (" and more" if names[NAMED_BACKUPS:] else "")
-    lead = "Class folders, apart from those that" if has_classes else "No labels: some folders"
-    summary = f"{lead} only hold copies from the others: {listed}."
-    return {"summary": summary, "folders_are_classes": has_classes}
-
-
-def _published(work: Work, stamp: str) -> bytes | None:
-    """The annotations of the last results, if they were read from these same files."""
-    last = work.dataset.results_scan_id or 0
-    with work.workspace.database.read() as connection:
-        blocks = work.blocks(connection, "result")
-        notes = dict(blocks.named("notes")).get(last)
-        if notes is None or json.loads(notes.tobytes()).get("labels_stamp") != stamp:
-            return None
-        return dict(blocks.named(ANNOTATIONS))[last].tobytes()
+    lead = "Class folders, apart from those that" if len(ids) else "No labels: some folders"
+    return replace(
+        annotations,
+        annotated=np.diff(starts) > 0,
+        label_starts=starts,
+        label_ids=ids,
+        folders_are_classes=bool(len(ids)),
+        summary=f"{lead} only hold copies from the others: {listed}.",
+    )

@@ -20,10 +20,10 @@ def removable_links(root: Path, columns: Columns) -> Array:
     rows = np.flatnonzero((links == copies) & (copies > 1) & (content > 0))
     if len(rows):
         paths = split_texts(columns["image.path"])
-        hops = np.array([_hops(root / paths[row]) for row in rows.tolist()])
+        lengths = np.array([hops(root / paths[row]) for row in rows.tolist()])
         fewest = np.full(content.max() + 1, MOST_HOPS)
-        np.minimum.at(fewest, content[rows], hops)
-        is_link[rows] = hops > fewest[content[rows]]
+        np.minimum.at(fewest, content[rows], lengths)
+        is_link[rows] = lengths > fewest[content[rows]]
     # A link that leads to none of the dataset's own files puts none of them at risk.
     if len(mixed := np.flatnonzero((links > 0) & (links < copies) & (content > 0)).tolist()):
         paths = split_texts(columns["image.path"])
@@ -33,9 +33,9 @@ def removable_links(root: Path, columns: Columns) -> Array:
     return is_link
 
 
-def _hops(path: Path) -> int:
-    hops = 0
+def hops(path: Path) -> int:
+    count = 0
     with suppress(OSError):  # It is no link.
-        while hops < MOST_HOPS:
-            path, hops = path.parent / path.readlink(), hops + 1
-    return hops
+        while count < MOST_HOPS:
+            path, count = path.parent / path.readlink(), count + 1
+    return count

@@ -1,28 +1,32 @@
-"""The first job: list the folder, note what changed, and cut what is unmeasured into batches."""
+"""The first job: list the folder, and bring the image rows in line with it."""
 
+import hashlib
+import os
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain
-from pathlib import Path
-from typing import Any
 
 from pixsift.analysis.embeddings.model import locate_model
 from pixsift.analysis.embeddings.neighbours import NEIGHBOURS
 from pixsift.db import datasets, images, scans
 from pixsift.db.images import pieces
-from pixsift.db.jobs import NewJob
-from pixsift.decoding import damage, video
+from pixsift.decoding import damage
 from pixsift.errors import UnavailableError
+from pixsift.jobs.payloads import ListFiles, QueueBatches
+from pixsift.jobs.scans import stop
 from pixsift.jobs.work import Work
-from pixsift.pipeline import sampling, unchanged, video_frames
-from pixsift.pipeline.batches import cost_of, measuring_jobs
+from pixsift.pipeline import video_frames
 from pixsift.pipeline.labelling import annotate
-from pixsift.pipeline.recipe import FRAMES_READ, LIMITS, block_versions, code_version
+from pixsift.pipeline.links import hops
+from pixsift.pipeline.measuring import queue_batches
 from pixsift.pipeline.reconcile import Differences, differences
-from pixsift.pipeline.unpacking import unpack_archives
+from pixsift.pipeline.steps import code_version
 from pixsift.review.results import shown
+from pixsift.review.scan_facts import ScanFacts
 from pixsift.services.hashing import hashes_of
+from pixsift.services.uploads.unpacking import is_waiting, unpack_pending
 from pixsift.sources.folders import ListedFile, Listing
 from pixsift.sources.originals import list_images
 
@@ -31,79 +35,91 @@ NEAREST_BYTES = 4 * NEIGHBOURS
 # How far apart a disk's times are: a kernel's slowest tick, or FAT's where they are whole seconds.
 FINE_TICK_SECONDS, COARSE_TICK_SECONDS = 0.02, 2.0
 REPORT_SECONDS = 0.5
+# The options that leave a full scan's results as they are.
+IDLE_OPTIONS = ("sample", "method", "allowed")
 
 
-def run(work: Work) -> None:
+def list_files(work: Work) -> None:
     """Where there are videos, their frames are listed by jobs of their own before the batches."""
-    if "videos" in work.job.payload:
-        video_frames.run(work)
-    elif work.job.payload.get("is_listed"):
-        _queue_batches(work, work.scan.notes)
-    else:
-        _list(work)
-
-
-def _list(work: Work) -> None:
-    settings = work.workspace.settings
-    limits = f"{settings.decode_seconds}/{settings.decode_megabytes}/{damage.VERSION}"
     if work.options.sample:
         with work.write() as connection:
             options = datasets.get(connection, work.dataset.id).options | {"sample": None}
             datasets.revise(connection, work.dataset.id, options=options)
-    listing, notes = _list_files(work)
-    notes |= _model_notes(work) | {LIMITS: limits, "code": code_version()}
-    notes["reread"] = bool(work.job.payload.get("reread"))
-    if unchanged.is_unchanged(work, notes):
-        unchanged.finish(work, notes)
+    listing, facts = _survey(work)
+    if _is_unchanged(work, listing, facts):
+        with work.finish() as connection:
+            scans.set_notes(connection, work.scan.id, facts)
+            stop(connection, work.dataset, "done")
         return
     _require_room(work, listing)
-    notes |= _record_files(work, listing, notes["reread"])
-    if not (notes["videos"] and (cuts := video_frames.jobs_for(work, limits))):
-        _queue_batches(work, notes)
-        return
-    following = [*cuts, NewJob("list", {"is_listed": True}, waits=True)]
-    with work.finish(following, "Opening videos") as connection:
-        scans.set_notes(connection, work.scan.id, notes)
+    found = _record_files(work, listing, facts.reread)
+    facts = replace(facts, removed=len(found.gone), compared=found.compared)
+    if facts.videos and (jobs := video_frames.jobs_for(work, facts.limits)):
+        with work.finish([*jobs, QueueBatches().job(waits=True)], "Opening videos") as connection:
+            scans.set_notes(connection, work.scan.id, facts)
+    else:
+        queue_batches(work, facts)
 
 
-def _queue_batches(work: Work, notes: dict[str, Any]) -> None:
-    sample = sampling.draw(work)
-    chosen = set(sample.ids) if sample else None
-    marks = {LIMITS: notes[LIMITS], FRAMES_READ: video.VERSION}
-    ids, costs = [], []
-    with work.workspace.database.read() as connection:
-        current = work.blocks(connection, "batch").parts_with(block_versions(notes["model"]), marks)
-        for image_id, size, frame in images.unmeasured(connection, work.dataset.id, current):
-            if chosen is None or image_id in chosen:
-                ids.append(image_id)
-                costs.append(cost_of(size, frame))
-    notes = (
-        notes
-        | {"read": len(ids)}
-        | ({"sample": sample.notes, "provisional": True} if sample else {})
+def _survey(work: Work) -> tuple[Listing, ScanFacts]:
+    """The folder's images and videos, and what holds for the whole scan."""
+    settings, options, reread = (
+        work.workspace.settings,
+        work.options,
+        work.payload(ListFiles).reread,
     )
-    gather = NewJob("gather", {"sample": sample.ids} if sample else {}, waits=True)
-    step = "Measuring a sample" if sample else "Measuring images"
-    with work.finish([*measuring_jobs(costs, ids=ids), gather], step) as connection:
-        scans.set_notes(connection, work.scan.id, notes)
-
-
-def _list_files(work: Work) -> tuple[Listing, dict[str, Any]]:
-    """The folder's images and videos, and the scan's notes on them."""
-    root, allowed = work.dataset.root, work.scan.options["allowed"]
-    roots = None if allowed is None else [Path(folder) for folder in allowed]
-    not_unpacked = unpack_archives(work)
-    listing = list_images(root, roots, work.options.include, work.options.exclude)
+    not_unpacked = _unpack_archives(work)
+    listing = list_images(work.dataset.root, work.allowed, options.include, options.exclude)
     _outwait_tick(listing)
-    listing, label_notes = annotate(work, listing)
+    listing, labels_stamp, classes = annotate(work, listing, reread)
     closed = (shown(folder) for folder in listing.unlisted[:UNLISTED_NOTED])
     unlisted = {f"folder that could not be opened: {folder}": 1 for folder in closed}
-    return listing, label_notes | {
-        "skipped": unlisted | listing.skipped | not_unpacked,
-        "videos": len(listing.videos),
-        "has_links": any(file.is_link for file in chain(listing.files, listing.videos)),
-        "has_unlisted": bool(unlisted),
-    }
+    model, not_run = _model(work)
+    facts = ScanFacts(
+        code=code_version(),
+        limits=f"{settings.decode_seconds}/{settings.decode_megabytes}/{damage.VERSION}",
+        model=model,
+        not_run=not_run,
+        labels_stamp=labels_stamp,
+        classes=classes or None,
+        skipped=unlisted | listing.skipped | not_unpacked,
+        videos=len(listing.videos),
+    )
+    return listing, replace(facts, stamp=_stamp(work, listing, facts), reread=reread)
+
+
+def _stamp(work: Work, listing: Listing, facts: ScanFacts) -> str:
+    """The labels' stamp holds every file's path and status, but not where a link leads."""
+    options = {k: v for k, v in work.scan.options.items() if k not in IDLE_OPTIONS}
+    digest = hashlib.sha256(ascii((facts, options, listing.unlisted)).encode())
+    for file in chain(listing.files, listing.videos):
+        if file.is_link:
+            path = work.dataset.root / file.path
+            digest.update(b"%d%b\0" % (hops(path), os.fsencode(os.path.realpath(path))))
+    return digest.hexdigest()
+
+
+def _is_unchanged(work: Work, listing: Listing, facts: ScanFacts) -> bool:
+    """The one place that decides that the published results still hold."""
+    if facts.reread or facts.stamp != work.dataset.results_signature:
+        return False
+    with work.workspace.database.read() as connection:
+        last = scans.latest(connection, work.dataset.id, before=work.scan.id)
+        untried = set(map(os.fsdecode, images.to_try_again(connection, work.dataset.id)))
+    listed = (file.path for file in chain(listing.files, listing.videos))
+    return bool(last and last.status == "done") and not (untried and untried.intersection(listed))
+
+
+def _unpack_archives(work: Work) -> dict[str, int]:
+    """Counts the entries that these and earlier archives have left out."""
+    if work.dataset.origin != "upload":
+        return {}
+    if is_unpacking := is_waiting(work.dataset):
+        work.begin("Unpacking")
+    skipped = unpack_pending(work.dataset, work.report)
+    if is_unpacking:
+        work.begin("Listing files")
+    return skipped
 
 
 def _outwait_tick(listing: Listing) -> None:
@@ -113,22 +129,19 @@ def _outwait_tick(listing: Listing) -> None:
     time.sleep(min(tick, max(0.0, newest / 10**9 + tick - time.time())))
 
 
-def _record_files(work: Work, listing: Listing, reread: bool) -> dict[str, int]:
-    """Bring the image rows in line with the folder. Returns notes for the scan."""
-
+def _record_files(work: Work, listing: Listing, reread: bool) -> Differences:
     def known() -> Iterator[list[images.ImageRow]]:
         with work.workspace.database.read() as connection:
             yield from images.by_path(connection, work.dataset.id)
 
     found = differences(chain.from_iterable(known()), listing, partial(_hashes, work), reread)
     _write(work, found)
-    return {"removed": len(found.gone), "compared": found.compared}
+    return found
 
 
 def _hashes(work: Work, files: Sequence[ListedFile]) -> Iterator[bytes | None]:
     if files:
-        with work.write() as connection:
-            scans.begin_step(connection, work.scan.id, "Rechecking files", len(files))
+        work.begin("Rechecking files", len(files))
     told_at = time.monotonic()
     for done, found in enumerate(hashes_of(work.dataset.root, [file.path for file in files])):
         if time.monotonic() - told_at > REPORT_SECONDS:
@@ -159,11 +172,11 @@ def _write(work: Work, found: Differences) -> None:
             images.add(connection, work.dataset.id, files)
 
 
-def _model_notes(work: Work) -> dict[str, Any]:
+def _model(work: Work) -> tuple[str | None, str | None]:
     """The version of the scan's model, or why it has none."""
     if not work.options.embeddings:
-        return {"model": None, "not_run": "It needs embeddings, which were off for this scan."}
+        return None, "It needs embeddings, which were off for this scan."
     try:
-        return {"model": locate_model(work.options.model).version, "not_run": None}
+        return locate_model(work.options.model).version, None
     except UnavailableError as error:
-        return {"model": None, "not_run": str(error)}
+        return None, str(error)

@@ -1,40 +1,42 @@
 """The last job: score the set and put the new results in place of the old, all at once."""
 
-import json
-
 import numpy as np
 
 from pixsift.analysis import measure, second_opinion
-from pixsift.analysis.checks import CHECKS
-from pixsift.analysis.duplicates.groups import PAIR_COLUMNS
-from pixsift.analysis.metrics import METRICS
+from pixsift.analysis.corpus import required
 from pixsift.arrays import Array, Columns
-from pixsift.db import datasets
+from pixsift.db import datasets, jobs, scans
+from pixsift.db.blocks import FACTS, facts_block
+from pixsift.jobs.payloads import ListFiles
 from pixsift.jobs.scans import stop
 from pixsift.jobs.work import Work
-from pixsift.pipeline import labelling, scratch
-from pixsift.pipeline.corpus import StoredColumns, columns_of, forget_ended_scans
-from pixsift.pipeline.recipe import FILE_FACTS
+from pixsift.pipeline import labelling, sampling, scratch
+from pixsift.pipeline.corpus import MISSED, StoredColumns, columns_of, forget_ended_scans
+from pixsift.pipeline.steps import FILE_FACTS, STEPS
+from pixsift.review.scan_facts import ResultFacts
 
 # Deleted under one hold of the write lock: about 15 MB.
 BATCHES_AT_ONCE = 20
-_RELATIONS = (*PAIR_COLUMNS, "similar_group", "nearest", "nearest_similarity", "uniqueness")
+_PUBLISHED = (*FILE_FACTS, "box")
 
 
-def run(work: Work) -> None:
-    corpus = columns_of(work)
+def publish(work: Work) -> None:
+    corpus, facts = columns_of(work, None), work.scan.facts
     with work.workspace.database.read() as connection:
         per_image = work.blocks(connection, "stage").names_starting("image.")
-    arrays = {name: corpus.required(name) for name in (*per_image, "content_hash")}
-    not_run = work.scan.notes["not_run"] if corpus.size else "No image could be read."
-    arrays |= _per_content(corpus) if corpus.size else dict.fromkeys(FILE_FACTS, np.zeros(0, int))
-    labels, notes = labelling.lined_up(work, arrays)
-    notes |= {name: work.scan.notes.get(name) for name in ("sample", "provisional")}
-    notes["not_run"] = not_run
-    arrays |= labels | {"notes": np.frombuffer(json.dumps(notes).encode(), np.uint8)}
-    work.save_whole("result", work.scan.id, arrays)
+    arrays = {name: required(corpus, name) for name in (*per_image, "content_hash")}
+    arrays |= _per_content(corpus) if corpus.size else dict.fromkeys(_PUBLISHED, np.zeros(0, int))
+    labels, layout = labelling.published(work, corpus, arrays)
     # Results that lack a comparison must not pass for final when the file is back.
-    signature = str(corpus.required("signature")[0]) if corpus.column("missed") is None else None
+    is_whole = corpus.column(MISSED) is None
+    found = ResultFacts(
+        labels=layout,
+        sample=facts.sample and sampling.timed(work, facts.sample),
+        not_run=facts.not_run if corpus.size else "No image could be read.",
+        labels_stamp=facts.labels_stamp,
+        step_stamps=facts.step_stamps if is_whole else {},
+    )
+    work.save_whole("result", work.scan.id, arrays | labels | {FACTS: facts_block(found)})
     _drop_unused_batches(work)
     # Before the scan ends, since its workers may then be stopped at any moment.
     scratch.clear([scratch.folder_of(work.workspace.settings.home, work.scan)])
@@ -43,10 +45,15 @@ def run(work: Work) -> None:
             connection,
             work.dataset.id,
             results_scan_id=work.scan.id,
-            results_signature=signature,
+            results_signature=facts.stamp if is_whole and not facts.sample else None,
             image_count=len(arrays["image.id"]),
         )
         stop(connection, datasets.get(connection, work.dataset.id), "done")
+        # In this transaction, so that the dataset is never ready in between.
+        if facts.sample and facts.sample.is_preview:
+            rest = scans.add(connection, work.dataset.id, work.scan.options, "Listing files")
+            jobs.add(connection, work.dataset.id, rest.id, [ListFiles().job()])
+    work.workspace.wake()
     forget_ended_scans(work.workspace)
 
 
@@ -59,17 +66,14 @@ def _drop_unused_batches(work: Work) -> None:
 
 
 def _per_content(corpus: StoredColumns) -> Columns:
-    facts = {name: corpus.required(name) for name in FILE_FACTS}
-    measured = facts | {name: corpus.required(name) for name in measure.MEASUREMENTS}
-    if (opinion := corpus.column("opinion")) is not None:
-        measured["opinion"] = opinion
+    def present(*names: str) -> Columns:
+        return {name: column for name in names if (column := corpus.column(name)) is not None}
+
+    measured = present(*_PUBLISHED, *measure.MEASUREMENTS, "opinion")
     scores = measure.score(measured)
-    columns = facts | scores | second_opinion.reconsidered(measured, scores)
-    columns["random"] = _random(corpus.required("content_hash"))
-    for name in (*_RELATIONS, *METRICS, *CHECKS):
-        if name not in columns and (found := corpus.column(name)) is not None:
-            columns[name] = found
-    return columns
+    columns = present(*_PUBLISHED, *(name for step in STEPS for name in step.outputs))
+    columns["random"] = _random(required(corpus, "content_hash"))
+    return columns | scores | second_opinion.reconsidered(measured, scores)
 
 
 def _random(hashes: Array) -> Array:

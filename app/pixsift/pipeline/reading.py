@@ -15,7 +15,7 @@ from pixsift.decoding.isolation import Decoder, DecoderLostError
 from pixsift.errors import UnreadableImageError
 from pixsift.jobs.work import Work
 from pixsift.picture import WORKING_SIDE
-from pixsift.pipeline import earlier
+from pixsift.pipeline import content_history
 from pixsift.services import thumbnails
 from pixsift.services.videos import frame_hash
 from pixsift.sources.originals import content_hash, opening, read_original
@@ -25,6 +25,9 @@ Change = dict[str, Any]
 # A file of this size costs over ten times as much to decode again as its thumbnail does to save.
 THUMBNAIL_FROM_BYTES = 400_000
 FRAME_FORMAT = "VIDEO"
+# A batch with an unreadable file has this empty block, whose version is the decoder's limits.
+# Under other limits the file may be readable, so the batch is then measured again.
+LIMITS = "limits"
 
 
 def change_for(work: Work, row: ImageRow) -> Change:
@@ -43,7 +46,7 @@ def change_for(work: Work, row: ImageRow) -> Change:
 def set_content(work: Work, row: ImageRow, change: Change, found: bytes) -> None:
     change["content_hash"] = found
     if row.content_hash not in (None, found):
-        change |= {"changed_in_scan": work.scan.id, "earlier": earlier.with_present(row)}
+        change |= {"changed_in_scan": work.scan.id, "earlier": content_history.with_present(row)}
 
 
 @contextmanager

@@ -1,21 +1,15 @@
-"""A scan of a sample: which images it takes, and the provisional results that it ends with."""
+"""A scan of a sample: which images it takes, and how long they took."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
-from sqlalchemy import Connection
 
-from pixsift.analysis.sampling import choose, parse_size
-from pixsift.db import images, jobs, scans, workers
-from pixsift.db.jobs import NewJob
+from pixsift.analysis.sampling import Timing, choose, parse_size
+from pixsift.db import images, workers
+from pixsift.db.images import FIRST_FRAME
 from pixsift.jobs.work import Work
-from pixsift.pipeline import publishing
-from pixsift.pipeline.batches import cost_of
-from pixsift.pipeline.recipe import SECONDS
+from pixsift.review.scan_facts import Sample
 from pixsift.services.estimates import has_provisional_results
 
 # A preview is a few seconds of measuring, and is worth it for a set that is many times as large.
@@ -23,20 +17,23 @@ PREVIEW_IMAGES, PREVIEW_BYTES, FEWEST_PREVIEWED, PREVIEW_FROM_TIMES = 1000, 2**2
 # In a small sample the whole-set steps are mostly overhead. In full scans of small photographs
 # they take up to about this share of the time that measuring does.
 WHOLE_SET_SHARE = 0.5
+# A byte of video takes about this many times as long to decode as a byte of JPEG.
+VIDEO_COST = 8
+# The block that says how long a job was at work. A batch also gives its number of images.
+SECONDS = "seconds"
 
 
-@dataclass(frozen=True)
-class Sample:
-    ids: list[int]
-    notes: dict[str, Any]
+def cost_of(size: int, frame: int) -> int:
+    """The work of reading an image, in bytes of JPEG. A frame's size is its share of its video."""
+    return size * VIDEO_COST if frame >= FIRST_FRAME else size
 
 
-def draw(work: Work) -> Sample | None:
-    """None for a full scan. A sample never takes the place of a full scan's results."""
+def draw(work: Work) -> tuple[Sample, list[int]] | tuple[None, None]:
+    """With its images' ids. A sample never takes the place of a full scan's results."""
     is_first = work.dataset.results_scan_id is None
-    is_preview = not work.options.sample and is_first and work.scan.options["allowed"] is not None
+    is_preview = not work.options.sample and is_first and work.allowed is not None
     if not (is_preview or (work.options.sample and not _has_full_results(work))):
-        return None
+        return None, None
     ids, keys, costs = [], [], []
     with work.workspace.database.read() as connection:
         for piece in images.by_path(connection, work.dataset.id):
@@ -46,31 +43,29 @@ def draw(work: Work) -> Sample | None:
             costs += [cost_of(row.size, row.frame) for row in rows]
     size = parse_size(work.options.sample).of(len(ids)) if work.options.sample else _preview(costs)
     if size >= len(ids):
-        return None
+        return None, None
     chosen = choose(keys, size)
-    notes = {"total": len(ids), "bytes": sum(costs), "is_preview": is_preview}
-    timing = {"files": size, "bytes": sum(costs[row] for row in chosen)}
-    return Sample([ids[row] for row in chosen], notes | {"timing": timing})
+    timing = Timing(files=size, bytes=sum(costs[row] for row in chosen))
+    return Sample(len(ids), sum(costs), is_preview, timing), [ids[row] for row in chosen]
 
 
-def publish(work: Work) -> None:
-    """With what the sample took. After a preview the scan of the rest starts."""
-    sample = work.scan.notes["sample"]
-    notes = work.scan.notes | {"sample": sample | {"timing": sample["timing"] | _timing(work)}}
-    kind = _Preview if sample["is_preview"] else Work
-    publishing.run(kind(work.workspace, work.dataset, replace(work.scan, notes=notes), work.job))
-
-
-class _Preview(Work):
-    """Its end is the next scan's start, so that the dataset is never ready in between."""
-
-    @contextmanager
-    def finish(self, following: Sequence[NewJob] = (), step: str = "") -> Iterator[Connection]:
-        with super().finish(following, step) as connection:
-            yield connection
-            scan = scans.add(connection, self.dataset.id, self.scan.options, "Listing files")
-            jobs.add(connection, self.dataset.id, scan.id, [NewJob("list")])
-        self.workspace.wake()
+def timed(work: Work, sample: Sample) -> Sample:
+    """From the time that jobs spent at work. The rest of a small scan's time does not grow."""
+    with work.workspace.database.read() as connection:
+        batches = [block for _, block in work.blocks(connection, "batch").named(SECONDS)]
+        parts = [block for _, block in work.blocks(connection, "stage").named(SECONDS)]
+        connected = workers.connected(connection, work.dataset.id)
+    processes = max(1, sum(worker.processes for worker in connected))
+    # Each process warms up on its first batch.
+    seconds, count = np.sum(batches[processes:] or batches or [np.zeros(2)], axis=0)
+    measuring = float(seconds / max(1, count) * sample.timing.files / processes)
+    timing = replace(
+        sample.timing,
+        start_up=work.scan.read_at - work.scan.started_at,
+        measuring=measuring,
+        whole_set=min(float(np.sum(parts)) / processes, WHOLE_SET_SHARE * measuring),
+    )
+    return replace(sample, timing=timing)
 
 
 def _has_full_results(work: Work) -> bool:
@@ -82,20 +77,3 @@ def _preview(costs: list[int]) -> int:
     affordable = PREVIEW_BYTES * len(costs) // max(1, sum(costs))
     size = max(FEWEST_PREVIEWED, min(PREVIEW_IMAGES, affordable))
     return size if len(costs) >= PREVIEW_FROM_TIMES * size else len(costs)
-
-
-def _timing(work: Work) -> dict[str, float]:
-    """From the time that jobs spent at work. The rest of a small scan's time does not grow."""
-    with work.workspace.database.read() as connection:
-        batches = [block for _, block in work.blocks(connection, "batch").named(SECONDS)]
-        parts = [block for _, block in work.blocks(connection, "stage").named(SECONDS)]
-        connected = workers.connected(connection, work.dataset.id)
-    processes = max(1, sum(worker.processes for worker in connected))
-    # Each process warms up on its first batch.
-    seconds, count = np.sum(batches[processes:] or batches or [np.zeros(2)], axis=0)
-    measuring = seconds / max(1, count) * work.scan.notes["sample"]["timing"]["files"] / processes
-    return {
-        "start_up": work.scan.read_at - work.scan.started_at,
-        "measuring": float(measuring),
-        "whole_set": float(min(np.sum(parts) / processes, WHOLE_SET_SHARE * measuring)),
-    }

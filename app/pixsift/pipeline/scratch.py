@@ -10,13 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from pixsift.arrays import Array
+from pixsift.db.blocks import Allocate
 from pixsift.db.database import DiskFullError
 from pixsift.db.scans import Scan
 
 # A smaller column is loaded again in less time than a file would save.
 SHARED_FROM_BYTES = 16 * 2**20
-
-Allocate = Callable[[tuple[int, ...], np.dtype], Array]
 
 
 def folder_of(home: Path, scan: Scan) -> Path:

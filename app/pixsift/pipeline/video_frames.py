@@ -11,9 +11,9 @@ from pixsift.db.images import FIRST_FRAME, ImageRow, pieces
 from pixsift.db.jobs import NewJob
 from pixsift.decoding import video
 from pixsift.decoding.isolation import Decoder, open_decoder
+from pixsift.jobs.payloads import ListFrames
 from pixsift.jobs.work import Work
-from pixsift.pipeline.reading import Change, change_for, noting_trouble, set_content
-from pixsift.pipeline.recipe import LIMITS
+from pixsift.pipeline.reading import LIMITS, Change, change_for, noting_trouble, set_content
 from pixsift.services.videos import is_from, video_hash
 from pixsift.sources.originals import opening
 
@@ -31,12 +31,12 @@ def jobs_for(work: Work, limits: str) -> list[NewJob]:
         )
         rows = images.videos(connection, work.dataset.id)
     waiting = [row for row in rows if row.batch not in current]
-    return [NewJob("list", {"videos": ids}, len(ids)) for ids in _grouped(waiting)]
+    return [ListFrames(ids).job(len(ids)) for ids in _grouped(waiting)]
 
 
-def run(work: Work) -> None:
+def list_frames(work: Work) -> None:
     with work.workspace.database.read() as connection:
-        rows = images.with_ids(connection, work.job.payload["videos"])
+        rows = images.with_ids(connection, work.payload(ListFrames).videos)
     changes = [change_for(work, row) for row in rows]
     with open_decoder(work.workspace.settings, separate=work.job.deaths > 0) as decoder:
         for row, change in zip(rows, changes, strict=True):
@@ -44,7 +44,7 @@ def run(work: Work) -> None:
             _set_frames(work, row, change["content_hash"], times)
     versions = {CUT: _version(work)}
     if any(change["error"] for change in changes):
-        versions[LIMITS] = work.scan.notes[LIMITS]
+        versions[LIMITS] = work.scan.facts.limits
     with work.finish() as connection:
         empty = dict.fromkeys(versions, np.zeros(0))
         work.blocks(connection, "batch").save(work.job.id, empty, versions)

@@ -17,7 +17,7 @@ MENTION_COLUMNS = ("mention_file", "mention_row")
 
 def layout_doubts(results: Results) -> list[str]:
     """Why labels or splits may have been misread. While there are any, no copy is left out."""
-    return list(results.notes.get("labels", {}).get("doubts", ()))
+    return results.facts.labels.doubts
 
 
 def only_partners(results: Results) -> Mask:
@@ -67,7 +67,7 @@ def files_naming(results: Results, going: Mask) -> list[str]:
     files, rows = (results.arrays[name] for name in MENTION_COLUMNS)
     # Row -1 stands for any image.
     naming = np.unique(files[np.append(going, going.any())[rows]])
-    return [results.notes["labels"]["unread"][at] for at in naming.tolist()]
+    return [results.facts.labels.unread[at] for at in naming.tolist()]
 
 
 def pair_rows(results: Results) -> tuple[Rows, Rows]:

@@ -14,6 +14,7 @@ from pixsift.analysis.checks import CHECKS
 from pixsift.arrays import Array
 from pixsift.errors import NotFoundError
 from pixsift.review.actions import Ids
+from pixsift.review.scan_facts import ResultFacts
 from pixsift.splits import SPLITS, VAL
 from pixsift.unreadable import DAMAGED, NOT_READ, is_damage
 
@@ -31,10 +32,10 @@ class Results:
     """Of `arrays`, those named "image.*" are per image. All others are per distinct content, which
     identical files share, per verified pair, or per label on an image."""
 
-    def __init__(self, scan_id: int, arrays: Mapping[str, Array], notes: Mapping[str, Any]) -> None:
+    def __init__(self, scan_id: int, arrays: Mapping[str, Array], facts: ResultFacts) -> None:
         self.scan_id = scan_id
         self.arrays = arrays
-        self.notes = notes
+        self.facts = facts
         self.ids: Ids = arrays["image.id"]
         self.content: NDArray[np.int32] = arrays["image.content"]
         self.changed_in_scan: Ids = arrays["image.changed_in_scan"]
@@ -48,8 +49,8 @@ class Results:
         self.in_evaluation: Mask = self.split >= VAL
         self.has_frames = bool((self.frame_ms >= 0).any())
         self.has_splits, self.has_labels = bool(self.split.any()), bool(self.annotated.any())
-        self.has_boxes = bool(notes.get("labels", {}).get("box_count"))
-        self.classes: list[str] = notes.get("labels", {}).get("classes", [])
+        self.has_boxes = facts.labels.box_count > 0
+        self.classes = facts.labels.classes
         self._label_rows = arrays.get("label_row", np.zeros(0, np.int32))
         self._label_ids = arrays.get("label_id", np.zeros(0, np.int32))
         self._columns: dict[str, Array] = {}

@@ -88,7 +88,7 @@ class Snapshot:
     def why_not_run(self, name: str) -> str | None:
         if self.ran(name):
             return None
-        return str(self.results.notes.get("not_run") or "Scan the dataset again to run it.")
+        return self.results.facts.not_run or "Scan the dataset again to run it."
 
     def threshold(self, name: str) -> Threshold:
         """For a check that ran, or for the strength of match that makes a duplicate."""

@@ -69,8 +69,8 @@ def findings(standing: Standing) -> SpotCheck:
         ]
         totals = [len(ids) for ids in now]
     outdated = totals != detail["totals"]
-    if scanned := snapshot.results.notes.get("sample"):
-        totals = [math.ceil(total * scanned["total"] / snapshot.results.size) for total in totals]
+    if scanned := snapshot.results.facts.sample:
+        totals = [math.ceil(total * scanned.total / snapshot.results.size) for total in totals]
     sides = zip(samples, totals, (True, False), strict=True)
     wrong_flags, misses = (_side(standing, *side) for side in sides)
     return SpotCheck(check, detail["threshold"], outdated, wrong_flags, misses)

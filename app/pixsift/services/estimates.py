@@ -9,7 +9,6 @@ from pixsift.analysis.sampling import (
     Copies,
     Forecast,
     Share,
-    Timing,
     estimate_copies,
     estimate_share,
     predict_scan,
@@ -43,30 +42,30 @@ class Estimate:
 
 
 def is_provisional(snapshot: Snapshot) -> bool:
-    return bool(snapshot.results.notes.get("sample"))
+    return bool(snapshot.results.facts.sample)
 
 
 def has_provisional_results(workspace: Workspace, dataset: Dataset) -> bool:
     """Whether they are those of a sample. It does not load them."""
     with workspace.database.read() as connection:
         scan = scans.get(connection, dataset.results_scan_id or 0)
-    return bool(scan and scan.notes.get("sample"))
+    return bool(scan and scan.facts.sample)
 
 
 def require_complete(snapshot: Snapshot) -> None:
     """For whatever speaks for the whole dataset: a manifest, an export, a gate."""
-    if sample := snapshot.results.notes.get("sample"):
+    if sample := snapshot.results.facts.sample:
         raise ConflictError(
             f"These results cover only a sample, {snapshot.results.size:,} of "
-            f"{sample['total']:,} images. Finish a full scan first: it reuses the sample's work."
+            f"{sample.total:,} images. Finish a full scan first: it reuses the sample's work."
         )
 
 
 def estimate(snapshot: Snapshot) -> Estimate | None:
     """None when the results cover the whole dataset."""
-    if not (sample := snapshot.results.notes.get("sample")):
+    if not (sample := snapshot.results.facts.sample):
         return None
-    sampled, total = snapshot.results.size, sample["total"]
+    sampled, total = snapshot.results.size, sample.total
 
     def defect(name: str, title: str, flags: Mask, threshold: float | None) -> Defect:
         hits = int(np.count_nonzero(flags))
@@ -85,7 +84,7 @@ def estimate(snapshot: Snapshot) -> Estimate | None:
         total=total,
         defects=defects,
         copies=estimate_copies(snapshot.groups.sizes.tolist(), sampled, total),
-        full_scan=predict_scan(Timing(**sample["timing"]), total, sample["bytes"]),
+        full_scan=predict_scan(sample.timing, total, sample.bytes),
     )
 
 

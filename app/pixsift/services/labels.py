@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -13,62 +13,20 @@ from pixsift.errors import NotFoundError, UnreadableImageError
 from pixsift.jobs.scan_options import ScanOptions
 from pixsift.review.layout import paired
 from pixsift.review.results import ANNOTATIONS, Results, shown
+from pixsift.review.scan_facts import Folder, Layout
 from pixsift.services.pictures import Pictures, require_allowed
 from pixsift.sources.folders import Listing
 from pixsift.sources.originals import read_original
 from pixsift.splits import SPLITS
 
 
-@dataclass(frozen=True)
-class Folder:
-    """`role` is image, mask or partner. `goes_with` are files that belong with the example."""
-
-    folder: str
-    count: int
-    role: str
-    splits: list[str]
-    classes: list[str]
-    example: str
-    goes_with: list[str]
-
-
-@dataclass(frozen=True)
-class LabelFile:
-    path: str
-    read_as: str
-    is_table: bool = False
-
-
-@dataclass(frozen=True)
-class Recognised:
-    """`orphans` are annotations without images, and `problems` what could not be read.
-
-    Both hold the first thousand. An unannotated image counts only where others are annotated.
-    While there are `doubts`, no image goes as a copy. `folders` are the largest, `files` the first
-    that are about many images, and `unread` all that may name images and cannot be rewritten.
-    """
+@dataclass(frozen=True, kw_only=True)
+class Recognised(Layout):
+    """How the layout was read. An unannotated image counts only where others are annotated."""
 
     annotated: int
     unannotated: int
     splits: dict[str, int]
-    format: str = "none"
-    folders_are_classes: bool = False
-    summary: str = "No labels."
-    classes: list[str] = field(default_factory=list)
-    box_count: int = 0
-    mask_count: int = 0
-    has_sidecars: bool = False
-    orphans: list[str] = field(default_factory=list)
-    orphan_count: int = 0
-    problems: list[str] = field(default_factory=list)
-    problem_count: int = 0
-    pair_count: int = 0
-    doubts: list[str] = field(default_factory=list)
-    folders: list[Folder] = field(default_factory=list)
-    folder_count: int = 0
-    files: list[LabelFile] = field(default_factory=list)
-    file_count: int = 0
-    unread: list[str] = field(default_factory=list)
 
 
 def recognised(results: Results) -> Recognised:
@@ -76,13 +34,10 @@ def recognised(results: Results) -> Recognised:
     sizes = zip(SPLITS, results.split_sizes, strict=True)
     splits = {name: size for name, size in sizes if name and size}
     unannotated = results.size - annotated if annotated else 0
-    noted = results.notes.get("labels", {})
-    parts = {
-        "classes": list(compress(results.classes, results.class_sizes)),
-        "folders": [Folder(**each) for each in noted.get("folders", ())],
-        "files": [LabelFile(**each) for each in noted.get("files", ())],
-    }
-    return Recognised(annotated, unannotated, splits, **noted | parts)
+    layout = replace(
+        results.facts.labels, classes=[*compress(results.classes, results.class_sizes)]
+    )
+    return Recognised(**vars(layout), annotated=annotated, unannotated=unannotated, splits=splits)
 
 
 def corrected(options: Mapping[str, Any], pattern: str, **said: str | None) -> ScanOptions:
@@ -118,8 +73,8 @@ def annotations_of(results: Results) -> Annotations:
 
 def unlabelled_as(results: Results, row: int) -> str:
     """What annotates an image that has no label."""
-    noted = results.notes.get("labels", {})
-    if noted.get("mask_count") or noted.get("has_sidecars") or noted.get("pair_count"):
+    layout = results.facts.labels
+    if layout.mask_count or layout.has_sidecars or layout.pair_count:
         annotations = annotations_of(results)
         if (place := annotations.row(results.paths[row])) is not None:
             if annotations.masks_of(place):

@@ -3,8 +3,7 @@
 import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from pixsift.decoding.images import read_image
 from pixsift.decoding.rewriting import can_rewrite
 from pixsift.errors import ForbiddenError, NotFoundError, UnreadableImageError
 from pixsift.jobs import tasks
+from pixsift.jobs.payloads import TryRepairs
 from pixsift.jobs.work import Work
 from pixsift.review.repairs import candidates
 from pixsift.review.results import Rows
@@ -27,35 +27,44 @@ from pixsift.services.pictures import scored_bytes
 IMAGES_IN_A_JOB = 100
 
 
+@dataclass(frozen=True)
+class Search:
+    """What a search's offers rest on, and how many images it tried."""
+
+    results_scan: int
+    thresholds: dict[str, float]
+    tried: int = field(default=0, compare=False)
+
+
 def plan(work: Work) -> None:
     with work.workspace.database.read() as connection:
         snapshot = tasks.snapshot_for(work, connection)
     rows = np.flatnonzero(candidates(snapshot))
-    notes = searched_with(snapshot) | {"tried": len(rows)}
+    search = replace(searched_with(snapshot), tried=len(rows))
     following = [*_trials(snapshot, rows), NewJob("end_repairs", waits=True)]
     with work.finish(following, "Trying repairs") as connection:
-        scans.set_notes(connection, work.scan.id, notes)
+        scans.set_notes(connection, work.scan.id, search)
 
 
 def try_images(work: Work) -> None:
-    flags = dict(zip(work.job.payload["ids"], work.job.payload["flags"], strict=True))
+    job = work.payload(TryRepairs)
+    flags = dict(zip(job.ids, job.flags, strict=True))
     with work.workspace.database.read() as connection:
         files = images.with_ids(connection, list(flags))
-    thresholds = work.scan.notes["thresholds"]
+    thresholds = work.scan.noted(Search).thresholds
     found = {file.id: _offer(work, file, flags[file.id], thresholds) for file in files}
     with work.finish() as connection:
         offers.add(connection, work.scan.id, [(k, v.code) for k, v in found.items() if v])
 
 
 def end(work: Work) -> None:
-    tasks.complete(work, work.scan.notes)
+    tasks.complete(work, work.scan.noted(Search))
 
 
-def searched_with(snapshot: Snapshot) -> dict[str, Any]:
-    """What a search's offers rest on."""
+def searched_with(snapshot: Snapshot) -> Search:
     in_force = (name for name in PIXEL_CHECKS if name in snapshot.flags)
     thresholds = {name: snapshot.threshold(name).value for name in in_force}
-    return {"results_scan": snapshot.results.scan_id, "thresholds": thresholds}
+    return Search(snapshot.results.scan_id, thresholds)
 
 
 def _trials(snapshot: Snapshot, rows: Rows) -> Iterator[NewJob]:
@@ -63,18 +72,17 @@ def _trials(snapshot: Snapshot, rows: Rows) -> Iterator[NewJob]:
     for start in range(0, len(rows), IMAGES_IN_A_JOB):
         part = rows[start : start + IMAGES_IN_A_JOB]
         names = [[name for name, flag in flags.items() if flag[row]] for row in part]
-        payload = {"ids": snapshot.results.ids[part].tolist(), "flags": names}
-        yield NewJob("try_repairs", payload, len(part))
+        yield TryRepairs(snapshot.results.ids[part].tolist(), names).job(len(part))
 
 
 def _offer(
     work: Work, file: ImageRow, flags: Collection[str], thresholds: Mapping[str, float]
 ) -> Repair | None:
     """Only content that a scan has decoded is decoded here, so no file can crash the worker."""
-    roots = work.scan.options["allowed"]
-    allowed = None if roots is None else [Path(root) for root in roots]
     with suppress(ForbiddenError, NotFoundError, UnreadableImageError):
-        data = scored_bytes(work.dataset.root, os.fsdecode(file.path), file.content_hash, allowed)
+        data = scored_bytes(
+            work.dataset.root, os.fsdecode(file.path), file.content_hash, work.allowed
+        )
         if not file.error and can_rewrite(data, image := read_image(data)):
             return repair.offer(image.picture, flags, thresholds)
     return None

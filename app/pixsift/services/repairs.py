@@ -25,7 +25,7 @@ from pixsift.review.snapshot import Snapshot
 from pixsift.services.deciding import Receipt, Review
 from pixsift.services.estimates import require_complete
 from pixsift.services.pictures import Pictures
-from pixsift.services.repair_search import searched_with
+from pixsift.services.repair_search import Search, searched_with
 from pixsift.services.tagging import Selection, require_owner_for_filter, selected
 from pixsift.workspace import Workspace
 
@@ -86,14 +86,15 @@ def repairs_of(workspace: Workspace, dataset_id: int, snapshot: Snapshot) -> Rep
     search, accepted = state.finished, codes != 0
     if search is None:
         return Repairs(snapshot, state.latest, None, False, codes, accepted)
-    outdated = any(search.notes[name] != now for name, now in searched_with(snapshot).items())
+    made = search.noted(Search)
+    outdated = made != searched_with(snapshot)
     if not outdated:
         load = partial(_found_by, workspace, search, snapshot.results)
         rows, found = snapshot.results.remember(("offers", search.id), load)
         still = (candidates(snapshot) & ~accepted)[rows]
         codes = codes.copy()
         codes[rows[still]] = found[still]
-    return Repairs(snapshot, state.latest, search.notes["tried"], outdated, codes, accepted)
+    return Repairs(snapshot, state.latest, made.tried, outdated, codes, accepted)
 
 
 def accept(review: Review, selection: Selection) -> Receipt:

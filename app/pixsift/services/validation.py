@@ -13,7 +13,6 @@ from pixsift.db.scans import Scan
 from pixsift.errors import ConflictError
 from pixsift.jobs import tasks
 from pixsift.jobs.work import Work
-from pixsift.pipeline.recipe import block_versions
 from pixsift.review.chance import qualified
 from pixsift.review.results import Mask, Results
 from pixsift.review.snapshot import Snapshot
@@ -36,6 +35,12 @@ class ModelCheck:
     needs: str | None
 
 
+@dataclass(frozen=True)
+class _Stored:
+    result: dict[str, Any]
+    inputs: list[int]
+
+
 def start_validation(workspace: Workspace, dataset_id: int) -> Scan:
     _require(workspace.snapshot(dataset_id))
     return tasks.start_task(workspace, dataset_id, "validation", "Training models")
@@ -44,9 +49,9 @@ def start_validation(workspace: Workspace, dataset_id: int) -> Scan:
 def model_check(workspace: Workspace, dataset_id: int) -> ModelCheck:
     snapshot = workspace.snapshot(dataset_id)
     state = tasks.task_state(workspace, dataset_id, "validation")
-    notes = state.finished.notes if state.finished else {}
-    outdated = bool(notes) and notes["inputs"] != _stamp(snapshot)
-    result = _as_told(notes["result"], snapshot) if notes else None
+    stored = state.finished.noted(_Stored) if state.finished else None
+    outdated = stored is not None and stored.inputs != _stamp(snapshot)
+    result = _as_told(stored.result, snapshot) if stored else None
     return ModelCheck(state.latest, result, outdated, _needs(snapshot))
 
 
@@ -90,7 +95,7 @@ def run(work: Work) -> None:
         blank=_blank(snapshot),
     )
     result = validate(images, work.report)
-    tasks.complete(work, {"result": asdict(result), "inputs": _stamp(snapshot)})
+    tasks.complete(work, _Stored(asdict(result), _stamp(snapshot)))
 
 
 def _needs(snapshot: Snapshot) -> str | None:
@@ -110,20 +115,11 @@ def _require(snapshot: Snapshot) -> None:
 def _embeddings(work: Work, connection: Connection, results: Results) -> Array:
     """A row per image, from the batches that the results' own model measured."""
     scan, blocks = scans.get(connection, results.scan_id), work.blocks(connection, "batch")
-    assert scan is not None
-    current = blocks.parts_with({"embedding": block_versions(scan.notes["model"])["embedding"]}, {})
-    rows_in = {batch: results.rows_of(ids) for batch, ids in blocks.named("image_id")}
-    column, missing = np.zeros((0, 0), np.float16), results.readable.copy()
-    # In order of batch, so that an image that was measured again ends up with its latest.
-    for batch, block in blocks.named("embedding"):
-        if batch in current:
-            if not len(column):
-                column = np.zeros((results.size, block.shape[1]), block.dtype)
-            rows, present = rows_in[batch], rows_in[batch] >= 0
-            column[rows[present]], missing[rows[present]] = block[present], False
-    if missing.any():
+    assert scan is not None and scan.facts.model
+    places = blocks.places(results.ids[results.first_row_of_content])
+    if (column := blocks.column("embedding", scan.facts.model, places)) is None:
         raise ConflictError("Some embeddings are out of date. Scan the dataset again first.")
-    return column
+    return np.asarray(column[results.content] * results.readable[:, None])
 
 
 def _labels(results: Results) -> Array:

@@ -1,13 +1,12 @@
 """Each dataset's snapshot, kept in memory and brought up to date with only what is newer."""
 
-import json
 from dataclasses import dataclass, field
 from threading import Lock
 
 from sqlalchemy import Connection
 
 from pixsift.db import actions, datasets
-from pixsift.db.blocks import Blocks
+from pixsift.db.blocks import FACTS, Blocks, facts_in
 from pixsift.db.datasets import Dataset
 from pixsift.errors import ConflictError
 from pixsift.review.results import Results
@@ -64,5 +63,5 @@ def _updated(connection: Connection, dataset: Dataset, known: Snapshot | None) -
     if known and known.results.scan_id == dataset.results_scan_id:
         return known.after(newer, method) if newer or method != known.method else known
     arrays = Blocks(connection, dataset.id, "result").of_part(dataset.results_scan_id)
-    notes = json.loads(arrays.pop("notes").tobytes())
-    return Snapshot(Results(dataset.results_scan_id, arrays, notes), [*log, *newer], method)
+    facts = facts_in(arrays.pop(FACTS))
+    return Snapshot(Results(dataset.results_scan_id, arrays, facts), [*log, *newer], method)

@@ -59,7 +59,7 @@ def _among_the_better(corpus: Corpus, checked: Columns) -> Array:
     within = (anchor[first] == anchor[second]) & (anchor[first] >= 0)
     won = checked["pair_merit"] < 0
     rows = np.setdiff1d(second[within & won], np.append(first[within], second[within & ~won]))
-    rows = rows[np.lexsort((-required(corpus, "source.size")[rows], anchor[rows]))]
+    rows = rows[np.lexsort((-required(corpus, "size")[rows], anchor[rows]))]
     _, largest, counts = np.unique(anchor[rows], return_index=True, return_counts=True)
     pairs = np.stack([rows[largest].repeat(counts), rows], axis=1)
     return pairs.compress(pairs[:, 0] != pairs[:, 1], axis=0)

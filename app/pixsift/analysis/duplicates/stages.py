@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from pixsift.analysis.corpus import Corpus, Stage, required, row_parts, rows_of
-from pixsift.analysis.duplicates import anchors, candidates, hash_index, linkage, similar
+from pixsift.analysis.duplicates import anchors, candidates, hash_index, linkage, similar, stills
 from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, PAIR_COLUMNS, group
 from pixsift.analysis.duplicates.sketch_fits import NOTE
 from pixsift.analysis.duplicates.verification import Verdict, Verifier
@@ -50,6 +50,15 @@ def _tables(corpus: Corpus, sources: Sequence[str]) -> Columns:
 
 def _checked(corpus: Corpus, rounds: int) -> Columns:
     return _tables(corpus, [f"round{round_}" for round_ in range(rounds)])
+
+
+def _has_frames(corpus: Corpus) -> int:
+    follows = corpus.column("next_is_same_video")
+    return int(follows is not None and follows.any())
+
+
+def _link_frames(corpus: Corpus, _part: int) -> Columns:
+    return stills.still_runs(required(corpus, "sketch"), required(corpus, "next_is_same_video"))
 
 
 def _index(corpus: Corpus, _part: int) -> Columns:
@@ -166,6 +175,7 @@ def _round(round_: int) -> tuple[Stage, Stage]:
 
 
 DUPLICATE_STAGES: tuple[Stage, ...] = (
+    Stage("link still frames", _has_frames, _link_frames),
     Stage("index hashes", lambda corpus: int(corpus.size > hash_index.EXACT_UP_TO), _index),
     Stage("find candidates", lambda corpus: row_parts(corpus.size, _SEARCH_ROWS), _search),
     Stage("match sketches", lambda corpus: row_parts(corpus.size, _MATCH_ROWS), _match),

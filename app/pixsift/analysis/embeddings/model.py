@@ -16,7 +16,7 @@ from pixsift.analysis.second_opinion import opinion
 from pixsift.errors import InvalidInputError, UnavailableError
 from pixsift.picture import Picture
 
-__all__ = ["Embedder", "ModelFile", "load_model", "locate_model"]
+__all__ = ["Embedder", "ModelFile", "embedder_for", "load_model", "locate_model"]
 
 # Raise this when the graph, the resizing or the projection changes the vectors.
 RECIPE = 2
@@ -76,6 +76,18 @@ def load_model(file: ModelFile) -> Embedder:
             f"The embedding model {path} is missing or damaged. Restore it and scan again; "
             "if it is the default model, delete it and the next scan makes it anew."
         ) from error
+
+
+@cache
+def embedder_for(choice: str | None, version: str) -> Embedder:
+    """Each worker finds its own copy of the scan's model."""
+    try:
+        model = locate_model(choice)
+    except InvalidInputError as error:
+        raise UnavailableError(str(error)) from error
+    if model.version != version:
+        raise UnavailableError(f"The model {model.path} changed during the scan. Scan again.")
+    return load_model(model)
 
 
 def _kept_graph_path() -> Path:

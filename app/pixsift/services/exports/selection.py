@@ -14,7 +14,7 @@ from pixsift.db.scans import Scan
 from pixsift.errors import ConflictError
 from pixsift.review.filters import ImageFilter, matches
 from pixsift.review.layout import files_naming, layout_doubts, with_partners
-from pixsift.review.results import Mask, Rows
+from pixsift.review.results import ANNOTATIONS, Mask, Rows
 from pixsift.review.snapshot import Snapshot
 from pixsift.workspace import Workspace
 
@@ -88,7 +88,7 @@ class Export:
 
     def cautions(self) -> list[str]:
         """What a person should hear before the dataset's files are exported."""
-        noted, said = self.snapshot.results.notes.get("labels") or {}, []
+        layout, said = self.snapshot.results.facts.labels, []
         if doubts := layout_doubts(self.snapshot.results):
             said.append(
                 f"No copy or leak is left out, as the labels may have been misread: {doubts[0]}"
@@ -99,12 +99,12 @@ class Export:
                 "These files may name images that are left out, and are copied as they are: "
                 f"{', '.join(files[:NAMED_FILES])}{more}."
             )
-        if noted and "unread" not in noted:
+        if self.snapshot.results.has(ANNOTATIONS) and not layout.folder_count:
             said.append("Scan again to learn which other files name images that are left out.")
-        if (count := noted.get("problem_count")) and count > len(doubts):
-            first = next((each for each in noted["problems"] if each not in doubts), "")
+        if (count := layout.problem_count) and count > len(doubts):
+            first = next((each for each in layout.problems if each not in doubts), "")
             said.append(f"Problems in annotation files: {count:,}. For one: {first}")
-        if count := noted.get("orphan_count"):
+        if count := layout.orphan_count:
             said.append(f"Annotations without an image are exported as they are: {count:,}.")
         return said
 

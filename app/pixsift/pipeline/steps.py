@@ -1,0 +1,186 @@
+"""The pipeline as a table: what is measured of each image, and what is worked out for the set.
+
+Each entry names the columns that it reads and makes, and its version. A scan runs only those whose
+version or inputs have changed. Scores and flags are quick, and are always made anew.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+
+import numpy as np
+
+from pixsift.analysis import framing, measure, second_opinion
+from pixsift.analysis.checks import CHECKS
+from pixsift.analysis.corpus import Stage
+from pixsift.analysis.duplicates import fingerprints
+from pixsift.analysis.duplicates import stages as duplicates
+from pixsift.analysis.duplicates.groups import PAIR_COLUMNS
+from pixsift.analysis.embeddings import stages as embeddings
+from pixsift.analysis.embeddings.model import DEFAULT_VERSION, embedder_for
+from pixsift.analysis.metrics import METRICS
+from pixsift.arrays import Columns
+from pixsift.decoding import images, video
+from pixsift.decoding.images import ImageFile
+from pixsift.picture import Picture
+
+FILE_FACTS = ("width", "height", "format", "frames", "own_white", "white", "partial", "camera")
+
+
+@dataclass
+class Decoded:
+    """Files that are measured together, the white level of each, and their columns so far."""
+
+    files: Sequence[ImageFile]
+    whites: Sequence[float]
+    columns: Columns = field(default_factory=dict)
+
+    @property
+    def pictures(self) -> list[Picture]:
+        return [file.picture for file in self.files]
+
+    @cached_property
+    def unframed(self) -> list[Picture]:
+        return list(map(Picture.within, self.pictures, map(tuple, self.columns["box"].tolist())))
+
+
+@dataclass(frozen=True)
+class Measurement:
+    name: str
+    version: str
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    run: Callable[[Decoded], Columns]
+
+
+@dataclass(frozen=True)
+class Step:
+    """Its stages may hand each other further columns, which no other step sees.
+
+    `title` is what a person sees while it runs, and `options` are the CorpusOptions that it reads.
+    """
+
+    name: str
+    title: str
+    version: str
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    stages: tuple[Stage, ...]
+    options: tuple[str, ...] = ()
+
+
+def measurements(model: str | None, choice: str | None = None) -> list[Measurement]:
+    """`model` is the version of the scan's model, if it has one, and `choice` where that is."""
+    table = [
+        Measurement("file", "", inputs=(), outputs=FILE_FACTS, run=_file_facts),
+        Measurement(
+            "frame",
+            framing.VERSION,
+            inputs=(),
+            outputs=("box",),
+            run=lambda decoded: {"box": framing.find_boxes(decoded.pictures)},
+        ),
+        Measurement(
+            "metrics and checks",
+            measure.VERSION,
+            inputs=("box",),
+            outputs=measure.MEASUREMENTS,
+            run=lambda decoded: measure.measure(decoded.pictures, decoded.columns["box"]),
+        ),
+        Measurement(
+            "fingerprints",
+            fingerprints.VERSION,
+            inputs=("box",),
+            outputs=fingerprints.FINGERPRINTS,
+            run=lambda decoded: fingerprints.fingerprint(decoded.unframed),
+        ),
+    ]
+    if model:
+        table.append(
+            Measurement(
+                "embedding",
+                f"{second_opinion.VERSION}/{model}",
+                inputs=("box",),
+                outputs=("embedding", "opinion") if model == DEFAULT_VERSION else ("embedding",),
+                run=partial(_embedded, choice, model),
+            )
+        )
+    return table
+
+
+# Besides measurements and earlier steps' outputs, a step can read what gathering.py lines up:
+# the rows' hashes and sizes, and the labels and splits.
+STEPS = (
+    Step(
+        "neighbours",
+        "Finding similar images",
+        embeddings.VERSION,
+        inputs=("embedding",),
+        outputs=("nearest", "nearest_similarity"),
+        stages=embeddings.SEARCH_STAGES,
+    ),
+    Step(
+        "duplicates",
+        "Comparing copies",
+        duplicates.VERSION,
+        inputs=(
+            *FILE_FACTS,
+            *fingerprints.FINGERPRINTS,
+            *("box", "embedding", "nearest", "nearest_similarity", "size", "next_is_same_video"),
+        ),
+        outputs=(*PAIR_COLUMNS, "similar_group"),
+        stages=duplicates.DUPLICATE_STAGES,
+        options=("linkage", "hamming"),
+    ),
+    Step(
+        "ranking",
+        "Finding outliers",
+        embeddings.VERSION,
+        inputs=("embedding", "nearest_similarity"),
+        outputs=("uniqueness", "outlier", "diversity"),
+        stages=embeddings.RANK_STAGES,
+        options=("classes",),
+    ),
+)
+
+
+def column_versions(model: str | None) -> dict[str, str]:
+    """Of each measured column: those of the decoder and of its inputs, and last its own."""
+    versions: dict[str, str] = {}
+    for each in measurements(model):
+        sources = [versions[name] for name in each.inputs] or [images.VERSION]
+        versions |= dict.fromkeys(each.outputs, "/".join([*sources, each.version]))
+    return versions
+
+
+def code_version() -> str:
+    """Of all the code that results depend on. Workers that share a scan must agree on it."""
+    versions = [each.version for each in measurements(DEFAULT_VERSION)]
+    versions += [step.version for step in STEPS]
+    return "/".join([images.VERSION, video.VERSION, *versions, *METRICS, *CHECKS])
+
+
+def run_measurements(table: Sequence[Measurement], decoded: Decoded) -> Columns:
+    """Only those are run whose outputs `decoded` lacks."""
+    for each in table:
+        if not decoded.columns.keys() >= set(each.outputs):
+            decoded.columns |= each.run(decoded)
+    return decoded.columns
+
+
+def _file_facts(decoded: Decoded) -> Columns:
+    files = decoded.files
+    return {
+        "width": np.array([file.picture.width for file in files], np.int32),
+        "height": np.array([file.picture.height for file in files], np.int32),
+        "format": np.array([file.format for file in files], "S8"),
+        "frames": np.array([file.frames for file in files], np.int32),
+        "own_white": np.array([file.white for file in files], np.float32),
+        "white": np.array(decoded.whites, np.float32),
+        "partial": np.array([file.frames > 1 or file.more_channels for file in files], bool),
+        "camera": np.array([file.camera for file in files], bool),
+    }
+
+
+def _embedded(choice: str | None, model: str, decoded: Decoded) -> Columns:
+    return embedder_for(choice, model).embed(decoded.unframed)
