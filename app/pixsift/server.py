@@ -15,8 +15,7 @@ from pixsift.resources import STATIC
 from pixsift.services.datasets import finish_removals
 from pixsift.services.operations import why_not_ready
 from pixsift.services.warming import kept_warm
-from pixsift.web.body_limit import BodyLimit
-from pixsift.web.guard import Guard
+from pixsift.web.guard import BodyLimit, Guard
 from pixsift.web.problems import MEDIA_TYPE, answer_errors_as_problems
 from pixsift.web.rendering import compile_templates
 from pixsift.web.site import CurrentSite, Site

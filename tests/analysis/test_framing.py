@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
-from pixsift.analysis import emptiness
+from pixsift.analysis import content
 from pixsift.analysis.framing import find_box
 from pixsift.analysis.measure import measure
 from pixsift.analysis.speckle import despeckled
@@ -244,11 +244,11 @@ def fine_weave():
 )
 def test_a_picture_is_empty_only_if_nothing_at_all_is_in_it(image, is_empty):
     pictures = [through_jpeg(each) for each in (image(), photo(), photo("coffee"))]
-    assert emptiness.is_empty(measure(pictures))[0] == is_empty
+    assert content.is_empty(measure(pictures))[0] == is_empty
 
 
 def test_a_smear_is_not_empty_among_pictures_that_are_all_soft():
     soft = [picture(photo().filter(ImageFilter.GaussianBlur(radius))) for radius in (3, 4, 4, 12)]
-    assert not emptiness.is_empty(measure(soft)).any()
+    assert not content.is_empty(measure(soft)).any()
     firmer = photo().filter(ImageFilter.GaussianBlur(1.2))
-    assert emptiness.is_empty(measure([picture(firmer), picture(firmer), soft[-1]]))[-1]
+    assert content.is_empty(measure([picture(firmer), picture(firmer), soft[-1]]))[-1]

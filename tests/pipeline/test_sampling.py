@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 from films import scenes, write_film
-from pixsift.cli.estimates import print_estimate
+from pixsift.cli.findings import print_estimate
 from pixsift.errors import ConflictError
 from pixsift.jobs.scans import latest_scan, start_scan
 from pixsift.services.estimates import estimate, require_complete

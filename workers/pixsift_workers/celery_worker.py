@@ -18,8 +18,7 @@ from celery import signals  # type: ignore[import-untyped]
 from pixsift.db import workers
 from pixsift.db.database import OutageError
 from pixsift.db.workers import SILENT_SECONDS, Worker
-from pixsift.jobs.heartbeat import BEATS_PER_SPAN, beating, sign_off
-from pixsift.jobs.processes import worker_name
+from pixsift.jobs.heartbeat import BEATS_PER_SPAN, beating, sign_off, worker_name
 from pixsift.settings import Settings
 from pixsift.workspace import Workspace, open_database, open_workspace
 from pixsift_workers.broker import TASK, celery_app, waking_through

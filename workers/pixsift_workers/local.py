@@ -9,8 +9,7 @@ from pixsift.db import jobs
 from pixsift.db.database import DiskFullError, OutageError
 from pixsift.db.workers import Worker
 from pixsift.errors import NotFoundError
-from pixsift.jobs.heartbeat import registered
-from pixsift.jobs.processes import worker_name
+from pixsift.jobs.heartbeat import registered, worker_name
 from pixsift.jobs.scans import fail_scan
 from pixsift.workspace import Workspace
 from pixsift_workers.launching import Process, end, launch

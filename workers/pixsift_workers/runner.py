@@ -10,10 +10,9 @@ from pixsift.db.database import DiskFullError, OutageError
 from pixsift.db.jobs import LEASE_SECONDS, Claim
 from pixsift.errors import NotFoundError, PixsiftError, UnavailableError
 from pixsift.jobs import payloads
-from pixsift.jobs.heartbeat import BEATS_PER_SPAN, beating
-from pixsift.jobs.processes import has_ended, this_process, worker_name
+from pixsift.jobs.heartbeat import BEATS_PER_SPAN, beating, has_ended, this_process, worker_name
 from pixsift.jobs.scans import stop
-from pixsift.jobs.work import DoubtError, SupersededError, Work
+from pixsift.jobs.work import CannotOpenError, SupersededError, Work
 from pixsift.pipeline import analysing, gathering, listing, measuring, publishing, video_frames
 from pixsift.pipeline.steps import code_version
 from pixsift.services import repair_search, validation
@@ -106,7 +105,7 @@ def _run(work: Work) -> None:
     except (SupersededError, OutageError):
         raise
     except UnavailableError as error:
-        _refuse(work, _message(error), isinstance(error, DoubtError))
+        _refuse(work, _message(error), isinstance(error, CannotOpenError))
         log.info("A job was left to other workers", extra=facts | {"reason": _message(error)})
     except Exception as error:
         # The write raises SupersededError where a cancelled scan is the real cause.
@@ -135,11 +134,11 @@ def _require_fit(work: Work) -> None:
         )
 
 
-def _refuse(work: Work, reason: str, is_doubt: bool) -> None:
+def _refuse(work: Work, reason: str, of_one_file: bool) -> None:
     """What this worker lacks, such as the folder, another may have. If none has, the scan fails."""
     with work.write() as connection:
-        if is_doubt or work.others_could_try(connection, in_doubt=False):
-            workers.refuse(connection, work.scan.id, work.job.worker, reason, is_doubt)
+        if of_one_file or work.others_could_try(connection, of_files_too=False):
+            workers.refuse(connection, work.scan.id, work.job.worker, reason, of_one_file)
             jobs.requeue(connection, work.job)
         else:
             stop(connection, work.dataset, "failed", reason, work.scan.kind)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from pixsift.analysis import content, emptiness, enlargement, exposure, focus, shape
+from pixsift.analysis import content, enlargement, exposure, focus, shape
 from pixsift.analysis.stack import FromColumns, FromPixels
 
 
@@ -80,7 +80,7 @@ CHECKS = {
             "auto",
             Limits(fixed=0.56, floor=0.15, ceiling=0.67, fraction=0.8),
             focus.blurry,
-            emptiness.blurry,
+            content.blurry,
         ),
         Check(
             "low_information",

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pixsift.analysis.checks import CHECKS, Check
-from pixsift.analysis.emptiness import strongest_edge
+from pixsift.analysis.content import strongest_edge
 from pixsift.analysis.framing import clear_of_frame, find_boxes
 from pixsift.analysis.metrics import METRICS, Metric
 from pixsift.analysis.speckle import despeckled

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pixsift.analysis import emptiness
+from pixsift.analysis import content
 from pixsift.analysis.auto_threshold import FEWEST
 from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.thresholds import cut
@@ -82,7 +82,7 @@ def reconsidered(measured: Columns, scores: Columns) -> Columns:
     the model.
     """
     logits = _logits(measured) if "opinion" in measured else None
-    is_empty = emptiness.is_empty(measured)
+    is_empty = content.is_empty(measured)
     columns: Columns = {}
     sure, is_subject = {}, np.zeros_like(is_empty)
     for name in DEFECTS:

@@ -39,8 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from pixsift.cli.findings import warnings_of
-    from pixsift.library.repairing import repair_all
-    from pixsift.library.running import local_user
+    from pixsift.library.running import local_user, repair_all
     from pixsift.services import exports
     from pixsift.services.logs import configure_logging
     from pixsift.services.uploads.problems import archive_problems

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from pixsift.cli.estimates import print_estimate
 from pixsift.cli.terminal import printable
 from pixsift.db.scans import Scan
 from pixsift.review import wording
@@ -12,7 +11,8 @@ from pixsift.review.classes import before_and_after
 from pixsift.review.layout import layout_doubts
 from pixsift.review.results import shown
 from pixsift.review.summary import CheckSummary, Summary, summarise
-from pixsift.services.estimates import estimate
+from pixsift.review.wording import name_and_title
+from pixsift.services.estimates import Defect, Estimate, duration, estimate
 from pixsift.services.exports import Export, Output
 from pixsift.services.gates import Outcome
 
@@ -159,3 +159,27 @@ def _closing(output: Output | None) -> Iterator[str]:
     else:
         yield "Add --output-dir OUT to write the manifest and the report."
     yield "Review the findings with: pixsift serve"
+
+
+def print_estimate(estimate: Estimate) -> None:
+    forecast = estimate.full_scan
+    lines = [
+        f"Estimated from a sample of {estimate.sampled:,} of {estimate.total:,} images",
+        "",
+        f"  {'':<21}{'in sample':>10}{'share':>8}{'95% interval':>18}{'threshold':>11}",
+        *map(_line, estimate.defects),
+        "",
+        estimate.copies.summary,
+        f"The full scan should take about {duration(forecast.seconds)} "
+        f"({duration(forecast.low)} to {duration(forecast.high)}). "
+        "Run the command without --sample: it reuses this work.",
+    ]
+    print("\n".join(lines))
+
+
+def _line(defect: Defect) -> str:
+    share = defect.share
+    interval = f"{share.low:.1%} to {share.high:.1%}"
+    threshold = "" if defect.threshold is None else f"{defect.threshold:.3f}"
+    counts = f"{defect.flagged:>10,}{share.value:>8.1%}"
+    return f"  {name_and_title(defect.name):<21}{counts}{interval:>18}{threshold:>11}".rstrip()

@@ -1,15 +1,18 @@
-"""Connections and transactions, the same for SQLite and Postgres."""
+"""Connections, transactions, locks and the clock, the same for SQLite and Postgres."""
 
 import sqlite3
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from threading import Lock
+from enum import IntEnum
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event
+from sqlalchemy import URL, Connection, Double, Engine, create_engine, event, func, select
 from sqlalchemy.exc import DBAPIError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.functions import FunctionElement
 
 from pixsift.errors import InvalidInputError, UnavailableError
 
@@ -60,7 +63,7 @@ class Database:
     def __init__(self, url: URL, durable: bool = True) -> None:
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self._url, self._durable = url, durable
-        self._writer = Lock()
+        self._writer = threading.Lock()
         self._engine = self._sqlite_engine() if self.is_sqlite else self._postgres_engine()
 
     @property
@@ -210,3 +213,33 @@ def _once_unlocked(connection: Connection, statement: str) -> None:
             time.sleep(SQLITE_RETRY_SECONDS)
     finally:
         driver.execute(f"PRAGMA busy_timeout = {SQLITE_BUSY_SECONDS * 1000}")
+
+
+class Now(FunctionElement[float]):
+    """Seconds since 1970 by the database's clock, which all machines share."""
+
+    type = Double()
+    inherit_cache = True
+
+
+@compiles(Now, "sqlite")
+def _in_sqlite(*_: Any, **__: Any) -> str:
+    return "((julianday('now') - julianday('1970-01-01')) * 86400)"
+
+
+@compiles(Now, "postgresql")
+def _in_postgres(*_: Any, **__: Any) -> str:
+    return "date_part('epoch', clock_timestamp())"
+
+
+class Lock(IntEnum):
+    """On what has no row of its own, until the transaction ends. The numbers are arbitrary."""
+
+    REGISTRATION = 0x70697872
+    MIGRATION = 0x70697873
+    ACCOUNTS = 0x70697875
+
+    def take(self, connection: Connection) -> None:
+        """Make others wait who would take it. In SQLite, all other writers already do."""
+        if connection.dialect.name == "postgresql":
+            connection.execute(select(func.pg_advisory_xact_lock(self.value)))

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Select, delete, func, insert, select, true, update
 
 from pixsift.db import workers
-from pixsift.db.clock import Now
+from pixsift.db.database import Now
 from pixsift.db.tables import jobs
 
 # Renewed several times within this span, so it only runs out when its process is gone.

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sqlalchemy import Connection, and_, delete, func, insert, select
 
-from pixsift.db.clock import Now
+from pixsift.db.database import Now
 from pixsift.db.datasets import LARGEST_ID, Dataset
 from pixsift.db.tables import users
 from pixsift.db.team_tables import claims, queues

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeVar
 import msgspec
 from sqlalchemy import Connection, delete, insert, select, update
 
-from pixsift.db.clock import Now
+from pixsift.db.database import Now
 from pixsift.db.tables import jobs, refusals, scans
 from pixsift.review.scan_facts import ScanFacts
 

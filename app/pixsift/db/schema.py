@@ -5,8 +5,7 @@ import re
 from sqlalchemy import Connection, inspect, text
 from sqlalchemy.exc import DBAPIError
 
-from pixsift.db.database import Database
-from pixsift.db.locks import Lock
+from pixsift.db.database import Database, Lock
 from pixsift.db.tables import SCHEMA_REVISION
 from pixsift.errors import UnavailableError
 from pixsift.resources import MIGRATIONS

@@ -163,7 +163,7 @@ refusals = new_table(
     Column("worker", Text, nullable=False),
     Column("reason", Text, nullable=False),
     # It only could not open a file, and will do the job after all if no other can.
-    Column("is_doubt", Boolean, nullable=False),
+    Column("is_doubt", Boolean, nullable=False, key="of_one_file"),
     Column("refused_at", Double, nullable=False),
     UniqueConstraint("scan_id", "worker"),
 )

@@ -6,7 +6,7 @@ from typing import Literal
 
 from sqlalchemy import Connection, Select, delete, insert, or_, select, update
 
-from pixsift.db.clock import Now
+from pixsift.db.database import Now
 from pixsift.db.tables import refusals, workers
 
 # A worker beats several times within this span, so only one that is gone stays silent for it.
@@ -49,23 +49,23 @@ def connected(connection: Connection, dataset_id: int | None = None) -> list[Wor
     return [each for each in found if dataset_id is None or each.dataset_id in (None, dataset_id)]
 
 
-def refuse(connection: Connection, scan_id: int, name: str, reason: str, is_doubt: bool) -> None:
+def refuse(connection: Connection, scan_id: int, name: str, reason: str, of_one_file: bool) -> None:
     """Under the dataset's lock."""
     key = {"scan_id": scan_id, "worker": name}
-    values = {"reason": reason, "is_doubt": is_doubt, "refused_at": Now()}
+    values = {"reason": reason, "of_one_file": of_one_file, "refused_at": Now()}
     if not connection.execute(update(refusals).filter_by(**key).values(values)).rowcount:
         connection.execute(insert(refusals).values(key | values))
 
 
 def withdraw_refusal(connection: Connection, scan_id: int, name: str) -> None:
-    """A doubt stands, or each file that nobody can open would go round all the workers."""
-    connection.execute(delete(refusals).filter_by(scan_id=scan_id, worker=name, is_doubt=False))
+    """Not that of one file, or each file that nobody can open would go round all the workers."""
+    connection.execute(delete(refusals).filter_by(scan_id=scan_id, worker=name, of_one_file=False))
 
 
-def refusals_of(connection: Connection, scan_id: int, with_doubts: bool) -> dict[str, str]:
+def refusals_of(connection: Connection, scan_id: int, of_files_too: bool) -> dict[str, str]:
     """Each worker's reason."""
     query = select(refusals.c.worker, refusals.c.reason).where(refusals.c.scan_id == scan_id)
-    wanted = query if with_doubts else query.where(~refusals.c.is_doubt)
+    wanted = query if of_files_too else query.where(~refusals.c.of_one_file)
     return dict(connection.execute(wanted.order_by(refusals.c.worker)).all())
 
 

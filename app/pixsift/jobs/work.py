@@ -34,7 +34,7 @@ class SupersededError(Exception):
     """The job was cancelled or handed to another worker, so this attempt's work is dropped."""
 
 
-class DoubtError(UnavailableError):
+class CannotOpenError(UnavailableError):
     """This worker cannot open a file, and another may."""
 
 
@@ -123,14 +123,14 @@ class Work:
             yield connection
         time.sleep(PAUSE_SECONDS)
 
-    def others_could_try(self, connection: Connection, in_doubt: bool) -> bool:
-        """Whether another worker is connected that has not refused, or had the same doubt."""
+    def others_could_try(self, connection: Connection, of_files_too: bool) -> bool:
+        """Whether another worker is connected that has not refused the scan, or even a file."""
         names = {worker.name for worker in workers.connected(connection, self.dataset.id)}
-        refused = workers.refusals_of(connection, self.scan.id, with_doubts=in_doubt)
+        refused = workers.refusals_of(connection, self.scan.id, of_files_too=of_files_too)
         return bool(names - {self.job.worker, *refused})
 
     def leave_to_others(self, path: str, error: OSError) -> None:
         """A file that this worker cannot open is only given up when no other could do better."""
         with self.workspace.database.read() as connection:
-            if self.others_could_try(connection, in_doubt=True):
-                raise DoubtError(f"Cannot open {self.dataset.root / path}: {error.strerror}.")
+            if self.others_could_try(connection, of_files_too=True):
+                raise CannotOpenError(f"Cannot open {self.dataset.root / path}: {error.strerror}.")

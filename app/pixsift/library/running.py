@@ -9,9 +9,12 @@ from pixsift.errors import InvalidInputError
 from pixsift.jobs.scan_options import ScanOptions
 from pixsift.jobs.scans import start_scan
 from pixsift.library.progress import Status, follow, patiently
+from pixsift.review.filters import ImageFilter
 from pixsift.services.datasets import check_folder, register
 from pixsift.services.deciding import Review
 from pixsift.services.exports import Export, Output, export_of, write_output
+from pixsift.services.repairs import accept, find_repairs
+from pixsift.services.tagging import Selection
 from pixsift.services.thresholds import CheckSettings, apply_settings
 from pixsift.settings import Settings, usable_cores
 from pixsift.sources.originals import require_images
@@ -68,3 +71,11 @@ def local_user() -> str:
         return getpass.getuser()
     except (KeyError, OSError):  # A container's user may have no name.
         return "unknown"
+
+
+def repair_all(workspace: Workspace, dataset_id: int, among: ImageFilter, status: Status) -> None:
+    """One action in the dataset's history, which can be undone."""
+    with workers_for(workspace, usable_cores(), dataset_id) as check_workers:
+        follow(workspace, find_repairs(workspace, dataset_id, None), check_workers, status)
+    receipt = accept(Review(workspace, dataset_id, OWNER_ID), Selection(among))
+    status.say_once(f"Repairs newly accepted: {receipt.image_count:,}.")

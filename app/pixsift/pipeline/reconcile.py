@@ -50,7 +50,7 @@ def differences(
     unlisted = tuple(os.fsencode(f"{folder}/") for folder in listing.unlisted)
     absent, updated = [], []
     changed: dict[ImageRow, ListedFile] = {}
-    doubted: dict[ImageRow, ListedFile] = {}
+    touched: dict[ImageRow, ListedFile] = {}
     for row in known:
         if row.frame >= FIRST_FRAME:
             continue
@@ -65,10 +65,10 @@ def differences(
             storable(file.inode),
         ):
             # A video is hashed when it is cut again.
-            (doubted if row.content_hash and row.frame != VIDEO else changed)[row] = file
+            (touched if row.content_hash and row.frame != VIDEO else changed)[row] = file
         elif row.missing or row.is_link != file.is_link:
             updated.append(_update(row, file))
-    for (row, file), found in zip(doubted.items(), hashes_of([*doubted.values()]), strict=True):
+    for (row, file), found in zip(touched.items(), hashes_of([*touched.values()]), strict=True):
         if found != row.content_hash:
             changed[row] = file
         else:  # What could not be read gets another try.
@@ -93,7 +93,7 @@ def differences(
         updated=updated + [_update(row, file) for row, file in moves.items()],
         gone=[{"image_id": row.id, "missing": True} for row in gone],
         frames={row.id: (row.path, values) for row, values in following if row.frame == VIDEO},
-        compared=len(doubted),
+        compared=len(touched),
     )
 
 

@@ -8,8 +8,8 @@ from typing import Literal
 from sqlalchemy import Connection
 
 from pixsift.db import datasets, removal, scans
+from pixsift.db.database import Lock
 from pixsift.db.datasets import Dataset, Origin
-from pixsift.db.locks import Lock
 from pixsift.db.scans import Scan
 from pixsift.errors import InvalidInputError
 from pixsift.review.results import shown

@@ -90,7 +90,7 @@ def _queued(connection: Connection, scan: Scan) -> QueuedScan:
         scan.progress,
         counts.get(None, 0),
         {worker: count for worker, count in counts.items() if worker},
-        workers.refusals_of(connection, scan.id, with_doubts=True),
+        workers.refusals_of(connection, scan.id, of_files_too=True),
     )
 
 

@@ -6,13 +6,14 @@ from urllib.parse import urlsplit
 from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pixsift.accounts.users import NotSignedInError, has_passwords
 from pixsift.errors import PixsiftError
 from pixsift.web.access import is_open, require_access
 from pixsift.web.headers import SECURITY_HEADERS
-from pixsift.web.problems import answer_error, problem_response
+from pixsift.web.problems import answer_error, problem_response, too_large_response
 from pixsift.web.sign_in import person_of, trade_link_for_session
 from pixsift.web.site import Site
 
@@ -20,6 +21,9 @@ SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 # Under any host name, since a load balancer asks for them by the machine's own address.
 PROBES = ("/healthz", "/readyz")
 _REMEDY = "Use the link that it printed, or behind a proxy set PIXSIFT_PUBLIC_URL."
+
+# A million image ids in JSON. Uploads have a limit of their own.
+MAX_BODY_BYTES = 16 * 2**20
 
 
 class Guard:
@@ -113,3 +117,26 @@ def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
 def _is_loopback(name: str) -> bool:
     address = _address(name)
     return address.is_loopback if address else name == "localhost"
+
+
+class BodyLimit:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = RequestBodyLimitMiddleware(app, MAX_BODY_BYTES)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refused = False
+
+        async def send_as_problem(message: Message) -> None:
+            nonlocal refused
+            if message.get("status") == 413 and _is_plain_text(message):
+                refused = True
+                await too_large_response(Request(scope))(scope, receive, send)
+            elif not refused:
+                await send(message)
+
+        await self._app(scope, receive, send_as_problem)
+
+
+def _is_plain_text(start: Message) -> bool:
+    """Starlette's own refusal is."""
+    return any(value.startswith(b"text/plain") for _, value in start["headers"])

@@ -10,8 +10,7 @@ from sqlalchemy import URL, Connection, make_url
 from sqlalchemy.exc import ArgumentError
 
 from pixsift.db import schema
-from pixsift.db.database import Database
-from pixsift.db.locks import Lock
+from pixsift.db.database import Database, Lock
 from pixsift.errors import InvalidInputError
 from pixsift.review.snapshot import Snapshot
 from pixsift.settings import Settings
