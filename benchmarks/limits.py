@@ -14,7 +14,7 @@ TESTS = Path(__file__).parents[1] / "tests"
 RULES = "pixsift.analysis.duplicates"
 # module: (its tests, its limits)
 LIMITS = {
-    f"{RULES}.doubts": (
+    f"{RULES}.rule": (
         "analysis/duplicates/test_limits.py",
         "MISMATCH _FALL _SHADING _ROUNDING _HINT_OF_PAN _PAN _STRICTER_IF_PANNED _COLOUR "
         "_MUTUAL _DETAILED _DRAWN _SHIFT_PER_CONTRAST",
@@ -28,7 +28,7 @@ LIMITS = {
         "analysis/duplicates/test_limits.py",
         "_INHERITED _ROUNDED _STRAYS _EDITED",
     ),
-    f"{RULES}.sources": ("analysis/duplicates/test_limits.py", "_INK"),
+    f"{RULES}.comparison": ("analysis/duplicates/test_limits.py", "_INK"),
     f"{RULES}.motion": ("analysis/duplicates/test_motion.py", "_HAZE"),
     "pixsift.decoding.images": ("decoding/test_openings.py", "FAINT_OPENING LATEST_FRAME"),
     "pixsift.review.groups": ("review/test_keeper.py", "PLACEHOLDER_CLASSES TAGGED_SHARE"),

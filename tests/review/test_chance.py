@@ -3,18 +3,18 @@ import pytest
 from pixsift.review.chance import qualified
 
 
-def result_with(by_class, doubt):
+def result_with(by_class, margin):
     accuracy = sum(by_class) / len(by_class)
     return {
         "outcome": "better",
         "accuracy": {"all": accuracy},
-        "intervals": {"all": {"value": accuracy, "low": accuracy - doubt}},
+        "intervals": {"all": {"value": accuracy, "low": accuracy - margin}},
         "by_class": [{"accuracy": {"all": {"value": value}}} for value in by_class],
     }
 
 
 @pytest.mark.parametrize(
-    ("by_class", "doubt", "has_verdict"),
+    ("by_class", "margin", "has_verdict"),
     [
         ([0.54, 0.54], 0.01, False),
         ([0.99, 0.03], 0.01, False),
@@ -25,5 +25,5 @@ def result_with(by_class, doubt):
         ([0.08] * 200, 0.01, True),
     ],
 )
-def test_only_a_model_that_clearly_beats_a_guess_gives_a_verdict(by_class, doubt, has_verdict):
-    assert (qualified(result_with(by_class, doubt))["outcome"] == "better") == has_verdict
+def test_only_a_model_that_clearly_beats_a_guess_gives_a_verdict(by_class, margin, has_verdict):
+    assert (qualified(result_with(by_class, margin))["outcome"] == "better") == has_verdict

@@ -63,7 +63,7 @@ def light(columns: Columns) -> Floats:
     """The share of the picture that is not burnt out. A white ground does not count as burnt.
 
     A dark coat on a burnt-out wall looks just like a product shot, so the set decides how much
-    benefit of the doubt white gets: much where most bright pictures are on a clean ground, and
+    allowance white gets: much where most bright pictures are on a clean ground, and
     little where most are plainly burnt.
     """
     clipped, signs = columns["light"].T

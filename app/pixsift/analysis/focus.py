@@ -24,7 +24,7 @@ FLAT = 0.15
 SOFTEST_WEIGHT = 0.8
 
 # A small picture has few edges to judge by, so its ratio is raised by this much over its side.
-DOUBT = 4
+SAMPLING_ERROR = 4
 
 # Fine detail under this many tones may be only sensor noise, which hides even the heaviest blur.
 NOISE = 10
@@ -66,7 +66,7 @@ def _ratio_and_fine_detail(gray: Signed) -> tuple[Floats, Floats]:
     fine, bend, slope = np.array(means, np.float64).swapaxes(0, 1) + FLAT
     ratios = fine / np.cbrt(bend * bend * slope)
     ratio = SOFTEST_WEIGHT * ratios.min(axis=0) + (1 - SOFTEST_WEIGHT) * ratios.mean(axis=0)
-    return ratio * (1 + DOUBT / np.sqrt(gray[0].size)), fine.mean(axis=0)
+    return ratio * (1 + SAMPLING_ERROR / np.sqrt(gray[0].size)), fine.mean(axis=0)
 
 
 def _quarter(plane: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -19,9 +19,9 @@ def qualified(result: dict[str, Any]) -> dict[str, Any]:
         arm: fmean(each["accuracy"][arm]["value"] for each in classes) for arm in result["accuracy"]
     }
     best = max(balanced, key=balanced.__getitem__)
-    doubt = result["intervals"][best]["value"] - result["intervals"][best]["low"]
+    margin = result["intervals"][best]["value"] - result["intervals"][best]["low"]
     least = min(chance + LEAST_SKILL * (1 - chance), LEAST_TIMES * chance)
-    if balanced[best] >= max(least, chance + doubt):
+    if balanced[best] >= max(least, chance + margin):
         return result
     verdict = (
         f"No verdict: the model gets {balanced[best]:.0%} of a class right on average, and "

@@ -5,9 +5,8 @@ from contextlib import suppress
 import cv2
 import numpy as np
 
-from pixsift.analysis.duplicates.alignment import fit_sketches, refined
+from pixsift.analysis.duplicates.alignment import between_files, fit_sketches, refined
 from pixsift.analysis.duplicates.fingerprints import fingerprint
-from pixsift.analysis.duplicates.sources import between_files
 from pixsift.analysis.framing import find_box
 from pixsift.decoding.images import read_picture
 from pixsift.decoding.previews import THUMBNAIL_SIDE

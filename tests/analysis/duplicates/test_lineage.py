@@ -37,7 +37,7 @@ PLAIN = {
     "converted": (lambda image: file(saved(image, 92), "PNG"), Merit.GENERATION),
     "delivered as WebP": (lambda image: file(saved(image, 92), "WEBP", 80), Merit.GENERATION),
 }
-DOUBTFUL = {
+UNCLEAR = {
     "watermarked": (
         lambda image: drawn(image, "text", (60, 99), "SAMPLE", font_size=40),
         Merit.UNMARKED,
@@ -58,9 +58,9 @@ def test_a_plain_copy_goes_whichever_comes_first(edit):
     assert outcome(made(COFFEE), COFFEE) == ("first goes", -merit)
 
 
-@pytest.mark.parametrize("edit", DOUBTFUL)
+@pytest.mark.parametrize("edit", UNCLEAR)
 def test_a_copy_that_may_be_more_is_held_beside_the_better_picture(edit):
-    made, merit = DOUBTFUL[edit]
+    made, merit = UNCLEAR[edit]
     assert outcome(CAT, made(CAT)) == ("held", merit)
     assert outcome(made(COFFEE), COFFEE) == ("held", -merit)
 

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from pixsift.analysis.duplicates import views
+from pixsift.analysis.duplicates import fingerprints
 from pixsift.analysis.duplicates.changes import ORIENTATIONS, orientation
 from pixsift.arrays import Array
+from pixsift.picture import Box
 
 # A pixel and its eight neighbours.
 AROUND = np.ones((3, 3), np.uint8)
@@ -54,13 +55,13 @@ class Fit:
 
 def fit_sketches(first: Array, second: Array) -> Fit:
     """Try every flip, turn and crop of each sketch on the other, and refine the best."""
-    first, second = both = views.tamed(np.stack([first, second]))
-    windows = views.outlines(views.spectra(both, views.ALL_CROPS))
-    distances = views.distances(windows, windows[::-1, :1])
+    first, second = both = fingerprints.dim_highlights(np.stack([first, second]))
+    windows = fingerprints.outlines(fingerprints.spectra(both, fingerprints.ALL_CROPS))
+    distances = fingerprints.distances(windows, windows[::-1, :1])
     distances.reshape(2, -1, len(ORIENTATIONS))[:, 1:, 1:] *= _UNLIKELY
     side, view = divmod(int(distances.argmin()), distances.shape[2])
     window, code = divmod(view, len(ORIENTATIONS))
-    (top, bottom), (left, right) = views.WINDOWS[window]
+    (top, bottom), (left, right) = fingerprints.WINDOWS[window]
     start = cropping(left, top, right, bottom) @ _TURNINGS[code].T
     if side:
         return refined(first, second, start)
@@ -72,6 +73,16 @@ def cropping(left: float, top: float, right: float, bottom: float) -> Array:
     """The warp from a part of a picture to the whole."""
     across, down = [right - left, 0, left + right - 1], [0, bottom - top, top + bottom - 1]
     return np.array([across, down, [0, 0, 1]])
+
+
+def filled(box: Box) -> float:
+    """The share of a file that is not frame."""
+    return float(np.linalg.det(cropping(*box)))
+
+
+def between_files(first: Box, second: Box, warp: Array) -> Array:
+    """A warp between two boxes, as one between the whole files."""
+    return np.asarray(cropping(*second) @ warp @ np.linalg.inv(cropping(*first)))
 
 
 def refined(first: Array, second: Array, start: Array) -> Fit:
@@ -165,7 +176,7 @@ def mismatch(first: Array, second: Array, reach: Array) -> float:
     ours, theirs = (
         cv2.Laplacian(cv2.GaussianBlur(gray, (5, 5), 0.9), -1) * inside for gray in (first, second)
     )
-    step = 1 + min(first.shape) // views.SKETCH_SIDE
+    step = 1 + min(first.shape) // fingerprints.SKETCH_SIDE
     sampled = inside[::step, ::step].view(np.bool_)
     own, other, shared = (
         cv2.blur(product, (5, 5))[::step, ::step][sampled]

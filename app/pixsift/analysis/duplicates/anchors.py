@@ -1,7 +1,7 @@
 """Which pairs to compare on pixels, so that a crowd of copies costs one comparison a picture.
 
-Pictures whose sketches match form a family, and each is compared with the family's anchor. Those
-left over try again in families of ever closer sketches, and then with their own best match.
+Pictures whose sketches match form a cluster, and each is compared with its centre, the anchor.
+Those left over try again in clusters of ever closer sketches, and then with their best match.
 Last, members that turned out better than their anchor are compared with one another.
 """
 
@@ -12,13 +12,12 @@ from functools import partial
 import numpy as np
 
 from pixsift.analysis.corpus import Corpus, required
-from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, group
-from pixsift.analysis.duplicates.stars import stars
-from pixsift.analysis.duplicates.stills import STILL_WITHIN, in_one_video, sketch_gaps
+from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, centre_clusters, group
+from pixsift.analysis.duplicates.motion import STILL_WITHIN, in_one_video, sketch_gaps
 from pixsift.analysis.embeddings.vectors import closest_centres
 from pixsift.arrays import Array, Columns
 
-# For each round of families: the gray levels by which the sketches of two files may differ, and
+# For each round of clusters: the gray levels by which the sketches of two files may differ, and
 # those of two frames of a video. Groups are never merged, so the rounds go from loose to strict.
 _ALIKE = ((math.inf, STILL_WITHIN), (12, 10), (4, 4))
 # The rounds that form groups, and with those that look for the best member of each.
@@ -41,11 +40,11 @@ def proposals(corpus: Corpus, round_: int, checked: Columns) -> Array:
     ends, closeness = ends[:, open_], -required(corpus, "matched_distance")[open_].astype(float)
     alike = partial(_alike, corpus, round_)
     if round_ == 0:
-        pairs = _families(_larger_first(corpus, ends), settled, alike)
-        pairs = np.hstack([pairs, _strays(pairs, ends, closeness, corpus.size)])
+        pairs = _clusters(_larger_first(corpus, ends), settled, alike)
+        pairs = np.hstack([pairs, _unclustered(pairs, ends, closeness, corpus.size)])
     elif round_ < len(_ALIKE):
         ends = np.hstack([ends, _among_leftovers(corpus, round_, checked, settled)])
-        pairs = _families(_larger_first(corpus, ends), settled, alike)
+        pairs = _clusters(_larger_first(corpus, ends), settled, alike)
     else:
         pairs = _best_matches(ends, closeness, settled)
     pairs = pairs[:, ~settled[pairs[1]] & ~np.isin(link_keys(pairs), tried)]
@@ -80,25 +79,25 @@ def _larger_first(corpus: Corpus, ends: Array) -> Array:
     return np.where(area[0] >= area[1], ends, ends[::-1])
 
 
-def _families(ends: Array, settled: Array, keep: Callable[[Array], Array]) -> Array:
-    """Merge stars until no link that `keep` accepts is left between their centres."""
+def _clusters(ends: Array, settled: Array, keep: Callable[[Array], Array]) -> Array:
+    """Merge clusters until no link that `keep` accepts is left between their centres."""
     rows = np.arange(len(settled))
     centre = rows.copy()
     while ends.size:
         ends = _distinct(ends)
         ends = ends[:, keep(ends)]
-        standing = np.bincount(centre, minlength=len(rows)) + settled * len(rows)
-        centres, members, _ = stars(ends, np.zeros(ends.shape[1]), standing[ends])
+        priority = np.bincount(centre, minlength=len(rows)) + settled * len(rows)
+        centres, members, _ = centre_clusters(ends, np.zeros(ends.shape[1]), priority[ends])
         merged = rows.copy()
         merged[members] = centres
         centre, ends = merged[centre], merged[ends]
     return np.stack([centre, rows])[:, centre != rows]
 
 
-def _strays(families: Array, ends: Array, closeness: Array, size: int) -> Array:
-    """Frames that are too unlike for any family try the anchor of their best match."""
+def _unclustered(clusters: Array, ends: Array, closeness: Array, size: int) -> Array:
+    """Frames that are too unlike for any cluster try the anchor of their best match."""
     centre, is_anchor = np.arange(size), np.zeros(size, np.bool_)
-    centre[families[1]], is_anchor[families[0]] = families[0], True
+    centre[clusters[1]], is_anchor[clusters[0]] = clusters[0], True
     return _best_matches(centre[ends], closeness, is_anchor)
 
 

@@ -3,8 +3,7 @@
 import numpy as np
 
 from pixsift.analysis.corpus import Corpus, required
-from pixsift.analysis.duplicates import hash_index, views
-from pixsift.analysis.duplicates.fingerprints import hashes_of_views
+from pixsift.analysis.duplicates import fingerprints, hash_index
 from pixsift.arrays import Array, Columns
 
 KEPT = 8
@@ -34,8 +33,9 @@ def rank_candidates(corpus: Corpus, rows: slice) -> Columns:
     distance = np.empty(found.shape, np.float32)
     for start in range(0, len(found), _BLOCK):
         block = slice(start, start + _BLOCK)
-        windows = views.outlines(views.spectra(views.tamed(sketches[block]), views.LIGHT_CROPS))
-        distance[block] = views.distances(windows, outlines[found[block]]).min(axis=2)
+        dimmed = fingerprints.dim_highlights(sketches[block])
+        windows = fingerprints.outlines(fingerprints.spectra(dimmed, fingerprints.LIGHT_CROPS))
+        distance[block] = fingerprints.distances(windows, outlines[found[block]]).min(axis=2)
     distance[found < 0] = _NOT_A_CANDIDATE
     # The partner is kept whatever its outline, since it may be a deeper crop than these windows.
     partner = found == _embedding_partner(corpus, np.arange(corpus.size)[rows])[:, None]
@@ -53,7 +53,7 @@ def _gathered(corpus: Corpus, rows: slice) -> Array:
     # Embeddings find crops better than hashes do, so crops are hashed only without them.
     queries = np.vstack(
         [
-            hashes_of_views(sketches[start : start + _BLOCK], cropped=nearest is None)
+            fingerprints.hashes_of_views(sketches[start : start + _BLOCK], cropped=nearest is None)
             for start in range(0, len(sketches), _BLOCK)
         ]
     )

@@ -7,18 +7,17 @@ import cv2
 import numpy as np
 
 from pixsift.analysis.duplicates import alignment
-from pixsift.analysis.duplicates.colours import colour_change
-from pixsift.analysis.duplicates.marks import (
-    Marks,
-    colour_marks,
-    gray_marks,
+from pixsift.analysis.duplicates.differences import (
+    LocalDifference,
+    colour_difference,
+    gray_difference,
     has_speck,
     weighted_quantile,
 )
-from pixsift.analysis.duplicates.tones import levelled
-from pixsift.analysis.duplicates.views import SKETCH_SIDE
+from pixsift.analysis.duplicates.fingerprints import SKETCH_SIDE
+from pixsift.analysis.duplicates.photometry import colour_change, levelled
 from pixsift.arrays import Array
-from pixsift.picture import Pixels, shrunk
+from pixsift.picture import WHOLE, Box, Picture, Pixels, shrunk
 
 # Below this side a warp can fit one shape to another, and a few pixels can be the subject.
 TELLING_SIDE = 128
@@ -32,6 +31,11 @@ RIM = 3
 _BLOCKS, _SPOILT = 8, 0.3
 # JPEG keeps the mean of blocks this wide, and little else for certain.
 JPEG_BLOCK = 8
+
+# Writing stands out from a bar by more gray levels than a picture's ringing does.
+_INK = 48
+# A mark of 10 px keeps at least 2 px at the size where pictures are compared.
+_DETAIL_SIDE, _MOST_SHRINKING = 960, 5
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,7 @@ class Comparison:
     shading: float
     detailed: float
     colour: float | None
-    marks: Marks
+    local: LocalDifference
     speck: bool
 
     @cached_property
@@ -74,7 +78,7 @@ def compare(
 ) -> Comparison:
     """Refine a warp from the sketches, and compare on the pixels of the coarser picture.
 
-    Marks are not worth a second look where the mismatch is `hopeless`. A picture that was `cut`
+    There is no second look where the mismatch is `hopeless`. A picture that was `cut`
     out of a frame may be a pixel off, and have some of the frame on its rim.
     """
     if abs(np.linalg.det(warp)) * second.size < first.size * (1 - 1e-6):
@@ -83,7 +87,7 @@ def compare(
     resized = first.size != second.size
     second = at_scale_of(first, second, warp)
     seen = _compared(first, second, fitted(first, second, warp).warp, resized, cut)
-    misaligned = seen.marks.share > 0 and (cut or not seen.is_still)
+    misaligned = seen.local.share > 0 and (cut or not seen.is_still)
     if misaligned and seen.side > _TEXTURE_SIDE and seen.mismatch < hopeless:
         return _compared(
             first, second, fitted(first, second, seen.warp, _EXACT_SIDE).warp, resized, cut
@@ -109,7 +113,7 @@ def _compared(first: Array, second: Array, warp: Array, resized: bool, cut: bool
         )
     tones = levelled(first, second, inside)
     ours, theirs = gray_of(tones.ours), gray_of(tones.theirs)
-    marks = gray_marks(ours, theirs, inside, resampled=resized or moved)
+    local = gray_difference(ours, theirs, inside, resampled=resized or moved)
     side = min(_TEXTURE_SIDE, max(SKETCH_SIDE, max(inside.shape) // 2))
     small = [shrunk(gray, side).astype(np.float32) for gray in (ours, theirs)]
     kept = np.ones(small[0].shape, np.uint8)
@@ -125,7 +129,7 @@ def _compared(first: Array, second: Array, warp: Array, resized: bool, cut: bool
         shading=_shading((small[0] - small[1]) * kept, detail, max(inside.shape)),
         detailed=cv2.mean(detail)[0] ** 2 / (cv2.mean(detail * detail)[0] + 1e-6),
         colour=colour,
-        marks=marks if marks.share else colour_marks(tones.ours, tones.theirs, inside),
+        local=local if local.share else colour_difference(tones.ours, tones.theirs, inside),
         speck=max(inside.shape) < TELLING_SIDE and has_speck(ours, theirs),
     )
 
@@ -150,3 +154,35 @@ def _shading(gaps: Array, detail: Array, side: int) -> float:
         cv2.resize(each, grid, interpolation=cv2.INTER_AREA) for each in (gaps, detail)
     )
     return weighted_quantile(np.abs(gaps), 1 - _SPOILT, weights + 1e-3)
+
+
+@dataclass(frozen=True)
+class FramedPicture:
+    """`box` is the part that is compared: what lies inside a letterbox, padding or strip."""
+
+    picture: Picture
+    box: Box
+    format: str
+    is_deep: bool
+
+    @cached_property
+    def inner(self) -> Picture:
+        return self.picture.within(self.box)
+
+    @cached_property
+    def pixels(self) -> Pixels:
+        return shrunk(self.inner.decoded, side_for_detail(max(self.inner.width, self.inner.height)))
+
+    def with_frame(self) -> "FramedPicture":
+        return self if self.box == WHOLE else replace(self, box=WHOLE)
+
+    def has_writing(self) -> bool:
+        """Whether the frame holds anything narrow, such as a caption or a clock."""
+        gray = gray_of(self.picture.decoded)
+        _, inside = alignment.laid_over(gray, gray, np.linalg.inv(alignment.cropping(*self.box)))
+        strokes = cv2.absdiff(gray, cv2.medianBlur(gray, 7)) > _INK
+        return bool(strokes[cv2.dilate(inside, alignment.AROUND, iterations=RIM) == 0].any())
+
+
+def side_for_detail(longest: int) -> int:
+    return max(_DETAIL_SIDE, longest // _MOST_SHRINKING)

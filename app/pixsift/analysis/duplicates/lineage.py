@@ -8,10 +8,15 @@ import numpy as np
 
 from pixsift.analysis.duplicates import alignment
 from pixsift.analysis.duplicates.changes import oriented
-from pixsift.analysis.duplicates.comparison import RIM, Comparison, at_scale_of, gray_of
+from pixsift.analysis.duplicates.comparison import (
+    RIM,
+    Comparison,
+    FramedPicture,
+    at_scale_of,
+    gray_of,
+)
 from pixsift.analysis.duplicates.quantisation import later_generation
 from pixsift.analysis.duplicates.resolution import SAME_SIZE, truer
-from pixsift.analysis.duplicates.sources import Source, filled
 from pixsift.arrays import Array
 from pixsift.picture import Picture, Pixels, shrunk
 
@@ -51,7 +56,7 @@ class Lineage(NamedTuple):
     plain: bool = False
 
 
-def lineage(first: Source, second: Source, seen: Comparison) -> Lineage:
+def lineage(first: FramedPicture, second: FramedPicture, seen: Comparison) -> Lineage:
     """`seen` compares what lies inside the frames."""
     warp, ours, theirs = seen.warp, first.inner.working, second.inner.working
     laid, inside = alignment.laid_over(ours, at_scale_of(ours, theirs, warp), warp)
@@ -66,11 +71,13 @@ def lineage(first: Source, second: Source, seen: Comparison) -> Lineage:
         Merit.COLOUR: seen.colour is None and tones[0][1, 1:].sum() - tones[1][1, 1:].sum(),
         Merit.VIEW: bool(views[0]) - bool(views[1]),
         Merit.DETAIL: truer(*shared),
-        Merit.UNMARKED: seen.marks.share and _less_marked(ours, laid, inside),
+        Merit.UNMARKED: seen.local.share and _less_marked(ours, laid, inside),
         Merit.DEPTH: first.is_deep - second.is_deep,
         Merit.TONES: retoned and _is_clipped(*grays[::-1], inside) - _is_clipped(*grays, inside),
         Merit.SHAPE: _unstretched(first.inner, second.inner, warp),
-        Merit.UNFRAMED: int(np.log(filled(first.box) / filled(second.box)) / np.log(SAME_SIZE)),
+        Merit.UNFRAMED: int(
+            np.log(alignment.filled(first.box) / alignment.filled(second.box)) / np.log(SAME_SIZE)
+        ),
         Merit.GENERATION: generation or 0,
     }
     merits = [merit if lead > 0 else -merit for merit, lead in leads.items() if lead]
@@ -83,7 +90,7 @@ def lineage(first: Source, second: Source, seen: Comparison) -> Lineage:
     return Lineage(merits[0], not (opposed or adds or retoned))
 
 
-def _generation(first: Source, second: Source) -> int | None:
+def _generation(first: FramedPicture, second: FramedPicture) -> int | None:
     """As `later_generation`, for two files of one size and tone."""
     ours, theirs = first.picture.decoded, second.picture.decoded
     formats = first.format, second.format

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from pixsift.analysis.corpus import Corpus, required
 from pixsift.analysis.duplicates.alignment import AROUND, laid_over
 from pixsift.analysis.duplicates.comparison import RIM
-from pixsift.analysis.duplicates.marks import Surroundings
-from pixsift.arrays import Array
+from pixsift.analysis.duplicates.differences import Envelopes
+from pixsift.arrays import Array, Columns
 from pixsift.picture import Pixels
 
 # The share of a side by which wind or a passing step moves a fixed camera.
@@ -42,9 +43,15 @@ _GLINT_WIDTH, _GLINT_REACH, _WHITE, _HIGHLIGHT = 7, 5, 200, 50
 # gray levels, and by less than this part of its own height.
 _SMOOTH, _HALO, _HALO_PART = 10, 25, 3
 
+# The range of gray levels over which noise and wobble spread the gaps between sketches of a still
+# scene, and the range past which something has surely moved.
+STILL_WITHIN, _SURELY_MOVED = 24, 40
+# Links whose sketches fit the processor's cache.
+_BLOCK = 128
+
 
 class Motion(NamedTuple):
-    """`moved` is a doubt: up to 1, no thing did. Unless `relit`, not even a shadow or a glint."""
+    """Up to a `moved` of 1, no thing did. Unless `relit`, not even a shadow or a glint."""
 
     moved: float
     relit: bool
@@ -55,7 +62,7 @@ def is_wobble(warp: Array) -> bool:
     return _corner_shift(warp) <= _WOBBLE
 
 
-def motion(first: Pixels, second: Pixels, wobble: Array, scale: float) -> Motion:
+def between(first: Pixels, second: Pixels, wobble: Array, scale: float) -> Motion:
     """The frames are at `scale` of their full size."""
     if shift := _corner_shift(wobble):
         rows, columns = (math.ceil(shift * side) for side in first.shape[:2])
@@ -119,7 +126,7 @@ def _brightened(gray: Array, ratios: Array) -> Array:
 
 def _excess(ours: Array, theirs: Array, faintest: int) -> Array:
     """Each pixel's gap past the allowance."""
-    near = Surroundings.of(ours, theirs)
+    near = Envelopes.of(ours, theirs)
     gaps, contrast = near.gaps(), near.contrast()
     sudden = cv2.subtract(gaps, cv2.erode(gaps, _EDGE))
     gaps = cv2.max(sudden, cv2.convertScaleAbs(gaps, alpha=_SOFT))
@@ -157,3 +164,43 @@ def _glints(ours: Array, theirs: Array, width: int) -> Array:
         cv2.dilate(cv2.absdiff(*pair), narrow, iterations=2) for pair in ([ours, theirs], grounds)
     )
     return np.asarray(is_shiny & is_smooth & (ground < np.minimum(_HALO, peak // _HALO_PART)))
+
+
+def still_runs(sketches: Array, next_is_same_video: Array) -> Columns:
+    """Each row's `video`, and each frame `matched` with the next if their sketches are alike.
+
+    A frame's own candidates all lie between the same two key frames, so by those alone a long run
+    would fall into many groups. A file is a video of its own.
+    """
+    rows = np.flatnonzero(next_is_same_video).astype(np.int32)
+    links = np.stack([rows, rows + 1])
+    matched = links[:, sketch_gaps(sketches, links) <= STILL_WITHIN].T
+    return {
+        "video": np.append(0, ~next_is_same_video).cumsum(dtype=np.int32),
+        "matched": np.ascontiguousarray(matched),
+        "matched_distance": np.zeros(len(matched), np.float16),
+    }
+
+
+def sketch_gaps(sketches: Array, ends: Array) -> Array:
+    """For (2, n) links, the range of the gaps that no change of light explains, in gray levels."""
+    ranges = np.empty(ends.shape[1], np.float32)
+    for start in range(0, len(ranges), _BLOCK):
+        both = sketches[ends[:, start : start + _BLOCK]].astype(np.float32)
+        light = both.mean(axis=(2, 3), keepdims=True) + 1
+        ours, theirs = both * (light.mean(axis=0) / light)
+        gaps = ours - theirs
+        beside = gaps[:, :-2, 1:-1] + gaps[:, 2:, 1:-1] + gaps[:, 1:-1, :-2] + gaps[:, 1:-1, 2:]
+        ranges[start : start + _BLOCK] = np.ptp(gaps[:, 1:-1, 1:-1] - beside / 4, axis=(1, 2))
+    return ranges
+
+
+def surely_differ(corpus: Corpus, first: int, second: int) -> bool:
+    gaps = sketch_gaps(required(corpus, "sketch"), np.array([[first], [second]]))
+    return bool(gaps[0] > _SURELY_MOVED)
+
+
+def in_one_video(corpus: Corpus, ends: Array) -> Array:
+    """For each of (2, n) links, whether both ends are frames of the same video."""
+    video = corpus.column("video")
+    return np.zeros(ends.shape[1], np.bool_) if video is None else video[ends[0]] == video[ends[1]]

@@ -18,7 +18,7 @@ _NOISE = 2.0
 
 
 def truer(first: Array, second: Array) -> int:
-    """1 if the first of two gray pictures of one view is the source, -1 the second, 0 in doubt."""
+    """1 if the first of two gray pictures of one view is the source, -1 the second, or else 0."""
     return int(np.sign(_along_rows(first, second) + _along_rows(first.T, second.T)))
 
 

@@ -18,7 +18,7 @@ _UNLIKE, _CLOSE = 0.17, 0.03
 _SHARE_OF_RIVALS, _RIVALS = 0.2, 2
 # Rivals this far off are unrelated pictures, and those after them would say the same.
 _UNRELATED = 0.35
-# Sketches know nothing of clipped highlights, so they pass on pairs up to this doubt.
+# Sketches know nothing of clipped highlights, so they pass on pairs up to this ratio.
 _LENIENCE = 2
 
 # What is kept of a pair for later stages. NaN stands for what was not worked out.
@@ -40,18 +40,18 @@ class SketchFits:
         fit = self._fits[pair]
         return fit if first < second else Fit(np.linalg.inv(fit.warp), fit.mismatch)
 
-    def doubt(self, first: int, second: int) -> float:
-        """That the pair is worth decoding. Up to 1, it is."""
+    def ratio(self, first: int, second: int) -> float:
+        """Up to 1, the pair is worth decoding."""
         mismatch = self._mismatch(first, second)
         if _CLOSE < mismatch < _UNLIKE:
-            return max(mismatch / _UNLIKE, self.against_rivals(first, second) / _LENIENCE)
+            return max(mismatch / _UNLIKE, self.neighbour_ratio(first, second) / _LENIENCE)
         return mismatch / _UNLIKE
 
-    def against_rivals(self, first: int, second: int) -> float:
-        """The doubt that the pair fits better than neighbours do by chance."""
+    def neighbour_ratio(self, first: int, second: int) -> float:
+        """As in Lowe's ratio test: up to 1, the pair fits better than neighbours do by chance."""
         pair = _ordered(first, second)
         if pair not in self._rivals:
-            self._rivals[pair] = self._usual_mismatch(pair)
+            self._rivals[pair] = self._neighbour_mismatch(pair)
         return self._mismatch(*pair) / (_SHARE_OF_RIVALS * self._rivals[pair] + 1e-4)
 
     def notes(self, pairs: Sequence[Sequence[int]]) -> Array:
@@ -73,7 +73,7 @@ class SketchFits:
     def _mismatch(self, first: int, second: int) -> float:
         return self.fit(*_ordered(first, second)).mismatch
 
-    def _usual_mismatch(self, pair: Pair) -> float:
+    def _neighbour_mismatch(self, pair: Pair) -> float:
         found: list[float] = []
         for rivals in zip(*(self._next(row, pair) for row in pair), strict=False):
             found += map(self._mismatch, pair, rivals)

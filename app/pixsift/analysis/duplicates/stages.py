@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from pixsift.analysis.corpus import Corpus, Stage, required, row_parts, rows_of
-from pixsift.analysis.duplicates import anchors, candidates, hash_index, linkage, similar, stills
+from pixsift.analysis.duplicates import anchors, candidates, hash_index, motion, similar
 from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, PAIR_COLUMNS, group
 from pixsift.analysis.duplicates.sketch_fits import NOTE
 from pixsift.analysis.duplicates.verification import Verdict, Verifier
@@ -21,8 +21,8 @@ VERSION = "7"
 _SEARCH_ROWS, _MATCH_ROWS = 10_000, 2000
 # A part compares about this many megapixels, with each pair counted as no less than the second.
 _PART_MEGAPIXELS, _PAIR_MEGAPIXELS = 40, 0.2
-# Pairs weaker than this, or more doubtful on their sketches, are never worth offering.
-_WEAKEST, _MOST_DOUBT = 0.2, 1.5
+# Pairs weaker than this, or further past the limit on their sketches, are never worth offering.
+_WEAKEST, _WORST_RATIO = 0.2, 1.5
 # Pictures whose detail agrees this well show one scene, whatever else sets them apart.
 _SAME_SCENE = 0.15
 
@@ -58,7 +58,7 @@ def _has_frames(corpus: Corpus) -> int:
 
 
 def _link_frames(corpus: Corpus, _part: int) -> Columns:
-    return stills.still_runs(required(corpus, "sketch"), required(corpus, "next_is_same_video"))
+    return motion.still_runs(required(corpus, "sketch"), required(corpus, "next_is_same_video"))
 
 
 def _index(corpus: Corpus, _part: int) -> Columns:
@@ -76,10 +76,10 @@ def _match(corpus: Corpus, part: int) -> Columns:
     fitted = ~matched
     for at in np.flatnonzero(fitted):
         first, second = pairs[at].tolist()
-        doubt = verifier.sketches.doubt(first, second)
-        matched[at] = doubt <= 1
-        if 1 < doubt < _MOST_DOUBT:
-            weak[first, second] = verifier.unseen(first, second, doubt)
+        ratio = verifier.sketches.ratio(first, second)
+        matched[at] = ratio <= 1
+        if 1 < ratio < _WORST_RATIO:
+            weak[first, second] = verifier.unseen(first, second, ratio)
     return _table("weak", list(weak), list(weak.values())) | {
         "matched": pairs[matched],
         "matched_distance": distance[matched],
@@ -126,8 +126,8 @@ def _verify(round_: int, corpus: Corpus, part: int) -> Columns:
 
 
 def _link_index(corpus: Corpus, _part: int) -> Columns:
-    hashes, place = linkage.distinct_hashes(required(corpus, "phash"))
-    index = {"link_index": hash_index.build(hashes)} if len(hashes) > linkage.EXACT_UP_TO else {}
+    hashes, place = similar.distinct_hashes(required(corpus, "phash"))
+    index = {"link_index": hash_index.build(hashes)} if len(hashes) > similar.EXACT_UP_TO else {}
     return index | {"link_hashes": hashes, "link_place": place}
 
 
@@ -139,15 +139,15 @@ def _link_parts(corpus: Corpus) -> int:
 def _link(corpus: Corpus, part: int) -> Columns:
     hashes, built = required(corpus, "link_hashes"), corpus.column("link_index")
     rows = rows_of(len(hashes), _SEARCH_ROWS, part)
-    return {"links": linkage.links(hashes, built, rows, corpus.options.hamming)}
+    return {"links": similar.hash_links(hashes, built, rows, corpus.options.hamming)}
 
 
 def _linked(corpus: Corpus) -> Array:
     hashes, links = required(corpus, "link_hashes"), required(corpus, "links")
     if corpus.options.linkage == "single":
-        label = linkage.single(len(hashes), links)
+        label = similar.single_linkage(len(hashes), links)
     else:
-        label = linkage.complete(hashes, links, corpus.options.hamming)
+        label = similar.complete_linkage(hashes, links, corpus.options.hamming)
     return np.asarray(label[required(corpus, "link_place")])
 
 

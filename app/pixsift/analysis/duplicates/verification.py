@@ -11,13 +11,17 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from pixsift.analysis.corpus import Corpus, required
-from pixsift.analysis.duplicates import alignment, changes, doubts, stills
-from pixsift.analysis.duplicates.comparison import Comparison, compare, fitted
+from pixsift.analysis.duplicates import alignment, changes, motion, rule
+from pixsift.analysis.duplicates.comparison import (
+    Comparison,
+    FramedPicture,
+    compare,
+    fitted,
+    side_for_detail,
+)
 from pixsift.analysis.duplicates.lineage import Lineage, lineage
-from pixsift.analysis.duplicates.motion import is_wobble, motion
 from pixsift.analysis.duplicates.resolution import SAME_SIZE
 from pixsift.analysis.duplicates.sketch_fits import Pair, SketchFits
-from pixsift.analysis.duplicates.sources import Source, between_files, filled, side_for_marks
 from pixsift.analysis.framing import find_box
 from pixsift.arrays import Array
 from pixsift.picture import WHOLE, Box
@@ -48,16 +52,16 @@ class Verifier:
         self.sketches = SketchFits(corpus)
         self._decoded_again = lru_cache(2)(corpus.picture)
 
-    def unseen(self, first: int, second: int, doubt: float) -> Verdict:
+    def unseen(self, first: int, second: int, ratio: float) -> Verdict:
         """The verdict on a pair that is not decoded: below the default strength, and for review."""
         change = self._move(first, second, self.sketches.fit(first, second).warp)
-        return Verdict(doubts.strength_of(_UNSEEN * doubt), change, differs=True, mismatch=1.0)
+        return Verdict(rule.strength_of(_UNSEEN * ratio), change, differs=True, mismatch=1.0)
 
     def verdicts(self, pairs: Sequence[Sequence[int]]) -> list[Verdict]:
         """On pixels, wherever the sketches leave a chance. Each picture is decoded once."""
         found = {(first, second): self._on_sketches(first, second) for first, second in pairs}
-        for pair, sources in self._decoded([pair for pair in found if found[pair] is None]):
-            found[pair] = self._on_pixels(*pair, *sources)
+        for pair, pictures in self._decoded([pair for pair in found if found[pair] is None]):
+            found[pair] = self._on_pixels(*pair, *pictures)
         return [cast(Verdict, found[first, second]) for first, second in pairs]
 
     def _on_sketches(self, first: int, second: int) -> Verdict | None:
@@ -65,18 +69,18 @@ class Verifier:
         if fit.mismatch > _FAR:
             return self.unseen(first, second, fit.mismatch / _FAR)
         moved = self._filmed(first, second) and alignment.is_still(fit.warp)
-        moved = moved and stills.surely_differ(self._corpus, first, second)
+        moved = moved and motion.surely_differ(self._corpus, first, second)
         # What a file holds beyond its picture was not compared.
         if moved or required(self._corpus, "partial")[[first, second]].any():
             return Verdict(strength=0, change=0, differs=True, mismatch=fit.mismatch)
         return None
 
-    def _decoded(self, pairs: list[Pair]) -> Iterator[tuple[Pair, list[Source | None]]]:
+    def _decoded(self, pairs: list[Pair]) -> Iterator[tuple[Pair, list[FramedPicture | None]]]:
         """A video's rows are in order of time, which saves seeking. Files come anchor by anchor."""
         uses = Counter(chain.from_iterable(pairs))
         rows = list(uses) if self._corpus.column("video") is None else sorted(uses)
         turns = {row: turn for turn, row in enumerate(rows)}
-        held: dict[int, Source | None] = {}
+        held: dict[int, FramedPicture | None] = {}
         waiting = iter(rows)
         for pair in sorted(pairs, key=lambda pair: max(turns[row] for row in pair)):
             while not held.keys() >= set(pair):
@@ -86,49 +90,53 @@ class Verifier:
             yield pair, [held[row] if uses[row] else held.pop(row) for row in pair]
 
     def _on_pixels(
-        self, first: int, second: int, ours: Source | None, theirs: Source | None
+        self, first: int, second: int, ours: FramedPicture | None, theirs: FramedPicture | None
     ) -> Verdict:
         if ours is None or theirs is None:
             return self.unseen(first, second, 1)
         frames = self._filmed(first, second) and self._as_frames(first, second, ours, theirs)
         return frames or self._as_copies(first, second, ours, theirs)
 
-    def _as_frames(self, first: int, second: int, *frames: Source) -> Verdict | None:
+    def _as_frames(self, first: int, second: int, *frames: FramedPicture) -> Verdict | None:
         """None where the camera has moved."""
         ours, theirs = (frame.with_frame().pixels for frame in frames)
         fit = fitted(ours, theirs, np.eye(3))
-        if ours.shape != theirs.shape or not is_wobble(fit.warp):
+        if ours.shape != theirs.shape or not motion.is_wobble(fit.warp):
             return None
-        doubt, relit = motion(ours, theirs, fit.warp, max(ours.shape) / max(self._sides(first)))
+        ratio, relit = motion.between(
+            ours, theirs, fit.warp, max(ours.shape) / max(self._sides(first))
+        )
         lights = required(self._corpus, "sketch")[[first, second]].mean(axis=(1, 2))
         change = changes.TONED * bool(np.ptp(lights) > _TONED)
-        strength, differs = doubts.strength_of(doubt), doubt > 1 or relit
+        strength, differs = rule.strength_of(ratio), ratio > 1 or relit
         return Verdict(strength, change, differs, fit.mismatch, Lineage(plain=True))
 
-    def _as_copies(self, first: int, second: int, ours: Source, theirs: Source) -> Verdict:
-        compared = partial(compare, hopeless=doubts.MISMATCH, cut=ours.box != theirs.box)
+    def _as_copies(
+        self, first: int, second: int, ours: FramedPicture, theirs: FramedPicture
+    ) -> Verdict:
+        compared = partial(compare, hopeless=rule.MISMATCH, cut=ours.box != theirs.box)
         seen = compared(ours.pixels, theirs.pixels, self.sketches.fit(first, second).warp)
         mismatch = seen.mismatch
-        doubt = doubts.greatest_doubt(seen, partial(self.sketches.against_rivals, first, second))
+        ratio = rule.worst_ratio(seen, partial(self.sketches.neighbour_ratio, first, second))
         change = self._change(first, second, seen)
-        differs = doubts.differs(seen)
-        if doubt > 1:
-            return Verdict(doubts.strength_of(doubt), change, differs, mismatch)
+        differs = rule.differs(seen)
+        if ratio > 1:
+            return Verdict(rule.strength_of(ratio), change, differs, mismatch)
         if (ours.box, theirs.box) != (WHOLE, WHOLE):
-            whole = between_files(ours.box, theirs.box, seen.warp)
+            whole = alignment.between_files(ours.box, theirs.box, seen.warp)
             if np.abs(alignment.beyond_orientation(whole) - np.eye(3)).max() < _CROPPED:
                 # They share their frame, which is then part of the picture.
                 ours, theirs = ours.with_frame(), theirs.with_frame()
                 seen = compared(ours.pixels, theirs.pixels, whole)
-                differs |= seen.marks.share > 0
+                differs |= seen.local.share > 0
             else:
-                differs |= ours.has_writing() or theirs.has_writing() or doubts.is_drawn(seen)
+                differs |= ours.has_writing() or theirs.has_writing() or rule.is_drawn(seen)
         closer = self._in_detail(first, ours, theirs), self._in_detail(second, theirs, ours)
         found = lineage(closer[0], closer[1], seen) if closer[0] and closer[1] else Lineage()
-        return Verdict(doubts.strength_of(doubt), change, differs, mismatch, found)
+        return Verdict(rule.strength_of(ratio), change, differs, mismatch, found)
 
     def _filmed(self, *pair: int) -> bool:
-        return bool(stills.in_one_video(self._corpus, np.array(pair)[:, None])[0])
+        return bool(motion.in_one_video(self._corpus, np.array(pair)[:, None])[0])
 
     def _sides(self, row: int) -> tuple[int, int]:
         return int(required(self._corpus, "width")[row]), int(required(self._corpus, "height")[row])
@@ -136,8 +144,8 @@ class Verifier:
     def _box(self, row: int) -> Box:
         return cast(Box, tuple(required(self._corpus, "box")[row].tolist()))
 
-    def _decode(self, row: int) -> Source | None:
-        picture = self._corpus.picture(row, side_for_marks(max(self._sides(row))))
+    def _decode(self, row: int) -> FramedPicture | None:
+        picture = self._corpus.picture(row, side_for_detail(max(self._sides(row))))
         if picture is None:
             return None
         # The stored box was found on fewer pixels, and may be a few of these off.
@@ -145,15 +153,17 @@ class Verifier:
         if box != WHOLE and np.allclose(exact := find_box(picture), box, atol=_CROPPED):
             box = exact
         format, white = (required(self._corpus, name)[row] for name in ("format", "own_white"))
-        return Source(picture, box, format.decode(), bool(white))
+        return FramedPicture(picture, box, format.decode(), bool(white))
 
-    def _in_detail(self, row: int, source: Source, other: Source) -> Source | None:
+    def _in_detail(
+        self, row: int, own: FramedPicture, other: FramedPicture
+    ) -> FramedPicture | None:
         """On its own pixels, or on no fewer than twice the other's."""
         sides = max(self._sides(row)), 2 * max(other.picture.width, other.picture.height)
-        if max(source.picture.decoded.shape[:2]) >= min(sides):
-            return source
+        if max(own.picture.decoded.shape[:2]) >= min(sides):
+            return own
         picture = self._decoded_again(row, min(sides))
-        return None if picture is None else replace(source, picture=picture)
+        return None if picture is None else replace(own, picture=picture)
 
     def _change(self, first: int, second: int, seen: Comparison) -> int:
         toned = changes.TONED * (seen.shift > _TONED) | changes.RECOLOURED * (seen.colour is None)
@@ -164,7 +174,8 @@ class Verifier:
         cropped = (np.abs(np.diag(rest)[:2] - 1) + np.abs(rest[:2, 2])).max() > 2 * _CROPPED
         tilted = np.sqrt(abs(rest[0, 1] * rest[1, 0])) > _TILTED
         own, other = (
-            math.prod(self._sides(row)) * filled(self._box(row)) for row in (first, second)
+            math.prod(self._sides(row)) * alignment.filled(self._box(row))
+            for row in (first, second)
         )
         scale = np.sqrt(abs(np.linalg.det(warp)) * other / own)
         resized = max(scale, 1 / scale) > SAME_SIZE ** (1 + cropped)

@@ -1,7 +1,12 @@
-"""Running an ONNX image model: pictures in, unit vectors out."""
+"""Running an ONNX image model: pictures in, unit vectors of 128 values out."""
 
+import hashlib
+import os
+import sys
 from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import cv2
@@ -9,8 +14,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pixsift.analysis.embeddings.preprocessing import Preprocessing
-from pixsift.analysis.embeddings.projection import project
-from pixsift.analysis.embeddings.runtime import open_session
 from pixsift.arrays import Array, Columns
 from pixsift.picture import Picture
 
@@ -21,6 +24,17 @@ _INPUT_TYPES = {
 }
 # What Transformers' exports call a whole image's vector, best first.
 _VECTOR_OUTPUTS = ("image_embeds", "pooler_output")
+
+CPU, GPU = "CPUExecutionProvider", "CUDAExecutionProvider"
+# By default the GPU multiplies at 10 bits, which would move images across a cut, and picks its
+# kernels by a race, which two workers can decide differently.
+GPU_OPTIONS = {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"}
+
+# A million vectors take 256 MB.
+DIMENSIONS = 128
+# Features are rounded to whole numbers on this scale. A signed sum of up to a million of them
+# is then exact in float32, so no batch size or order of addition can change a bit.
+_STEPS = 2**14
 
 
 class Embedder:
@@ -88,3 +102,47 @@ def _image_input(session: Any) -> Any:
         found = ", ".join(f"{each.name} {each.type} {each.shape}" for each in inputs)
         raise ValueError(f"it takes {found or 'nothing'}, not one batch of images")
     return inputs[0]
+
+
+def open_session(graph: str | bytes) -> Any:
+    """On the GPU with ONNX Runtime's GPU build, and else on one core."""
+    # Read when the library loads.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    # Workers are the parallelism.
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # Fatal messages only: errors arrive as exceptions.
+    options.log_severity_level = 4
+    if GPU not in onnxruntime.get_available_providers():
+        return onnxruntime.InferenceSession(graph, options, providers=[CPU])
+    # It prints why it falls back to the CPU, and standard output is for results.
+    with redirect_stdout(sys.stderr):
+        # CUDA's libraries are not on the loader's path when pip has installed them.
+        onnxruntime.preload_dlls()
+        return onnxruntime.InferenceSession(graph, options, providers=[(GPU, GPU_OPTIONS), CPU])
+
+
+def project(features: NDArray[np.float32]) -> NDArray[np.float16]:
+    """A random projection by fixed signs, which keeps angles (Achlioptas, 2003)."""
+    whole = np.rint(_unit(features) * _STEPS)
+    return _unit(whole @ _signs(features.shape[1])).astype(np.float16)
+
+
+def _unit(rows: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Rows with no direction (all zero, or not finite) all get the same one."""
+    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+    result = np.full_like(rows, rows.shape[1] ** -0.5)
+    np.divide(rows, lengths, out=result, where=np.isfinite(lengths) & (lengths > 0))
+    return result
+
+
+@cache
+def _signs(features: int) -> NDArray[np.float32]:
+    # A hash gives the same bits for ever; NumPy's generators do not promise that.
+    stream = hashlib.shake_128(b"pixsift").digest(features * DIMENSIONS // 8)
+    bits = np.unpackbits(np.frombuffer(stream, np.uint8)).reshape(features, DIMENSIONS)
+    return np.where(bits, np.float32(1), np.float32(-1))

@@ -19,10 +19,10 @@ from pixsift.picture import Picture
 __all__ = ["Embedder", "ModelFile", "embedder_for", "load_model", "locate_model"]
 
 # Raise this when the graph, the resizing or the projection changes the vectors.
-RECIPE = 2
+VECTORS_VERSION = 2
 # Finds copies about as often as 96 px does, in little over half the time.
 DEFAULT_SIDE = 64
-DEFAULT_VERSION = f"mobilenetv3-{hub.WEIGHTS_SHA256[:12]}-{DEFAULT_SIDE}px-{RECIPE}"
+DEFAULT_VERSION = f"mobilenetv3-{hub.WEIGHTS_SHA256[:12]}-{DEFAULT_SIDE}px-{VECTORS_VERSION}"
 # Of a folder's several ONNX files, these hold the image model at full precision, best first.
 _USUAL_NAMES = ("vision_model.onnx", "model.onnx")
 _WHAT_TO_PASS = (
@@ -151,7 +151,7 @@ def _custom(path: Path) -> ModelFile:
         raise ValueError("its output is not a vector of numbers")
     contents = [hub.sha256_of(file) for file in (path, *_external_weights(path))]
     digest = hashlib.sha256(repr((contents, embedder.preprocessing)).encode()).hexdigest()
-    return ModelFile(str(path), f"onnx-{digest[:16]}-{RECIPE}")
+    return ModelFile(str(path), f"onnx-{digest[:16]}-{VECTORS_VERSION}")
 
 
 def _external_weights(path: Path) -> list[Path]:

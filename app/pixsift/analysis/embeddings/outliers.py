@@ -24,7 +24,7 @@ CUT = 1.25
 # In spreads. A picture that reaches no further than those around it is of a loose kind.
 LOCAL_CUT = 0.8
 # A spread measured on n pictures is uncertain, and is widened by this over n.
-SMALL_SET_DOUBT = 4
+SMALL_SET_WIDENING = 4
 # Puts the usual picture's score at 0.96.
 STEEPNESS = 2.0
 
@@ -57,7 +57,7 @@ def outlier_scores(embedding: Array, rows: slice) -> Array:
 def _excess(around: _Surroundings, usual: Array) -> Array:
     """Spreads beyond the cut, by the mildest of three measures: an outlier fails them all."""
     median, high = np.quantile(usual, (0.5, 0.9), axis=0)
-    spread = np.maximum(high - median, LEAST_SPREAD) * (1 + SMALL_SET_DOUBT / len(usual))
+    spread = np.maximum(high - median, LEAST_SPREAD) * (1 + SMALL_SET_WIDENING / len(usual))
     # An odd member of the set has ordinary company; a stranger's are often strangers too.
     reaches = (around.reaches + _mean_among(around.company, usual)) / 2
     overall = (reaches - np.maximum(median, LEAST_USUAL_DISTANCE)) / spread - CUT

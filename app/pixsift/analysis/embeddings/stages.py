@@ -6,9 +6,8 @@ import numpy as np
 
 from pixsift.analysis.corpus import Corpus, Stage, required, row_parts, rows_of
 from pixsift.analysis.embeddings import neighbours
-from pixsift.analysis.embeddings.diversity import diversity, train_clusters
 from pixsift.analysis.embeddings.outliers import outlier_scores
-from pixsift.analysis.embeddings.uniqueness import uniqueness
+from pixsift.analysis.embeddings.ranking import diversity, train_clusters, uniqueness
 from pixsift.analysis.embeddings.vectors import closest_centres, unit_vectors
 from pixsift.arrays import Columns
 

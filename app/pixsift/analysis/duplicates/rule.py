@@ -1,13 +1,13 @@
 """The rule that says whether two compared pictures are copies.
 
-Each test gives a doubt: what it measured over its limit, so 1 is where a pair stops being a copy.
+Each test gives the ratio of what it measured to its limit, so 1 is where a pair stops being a copy.
 `tests/analysis/duplicates/test_limits.py` has a case on each side of every limit.
 """
 
 from collections.abc import Callable
 
 from pixsift.analysis.duplicates.comparison import TELLING_SIDE, Comparison
-from pixsift.analysis.duplicates.views import SKETCH_SIDE
+from pixsift.analysis.duplicates.fingerprints import SKETCH_SIDE
 
 # Mismatch of detail. Where the shading differs too, the limit falls with this power of the size:
 # two solar cells of 300 px come as close as 0.009.
@@ -26,9 +26,9 @@ _DETAILED, _DRAWN = 0.006, 0.06
 _SHIFT_PER_CONTRAST = 10
 
 
-def strength_of(doubt: float) -> float:
-    """1 for no doubt, and the default strength of one half for a pair that just passes."""
-    return 1 / (1 + doubt)
+def strength_of(ratio: float) -> float:
+    """1 for a ratio of 0, and the default strength of one half for a pair that just passes."""
+    return 1 / (1 + ratio)
 
 
 def differs(seen: Comparison) -> bool:
@@ -37,7 +37,7 @@ def differs(seen: Comparison) -> bool:
     Tiny pictures can be warped onto their look-alikes, so they must agree pixel for pixel.
     """
     warped = seen.side < TELLING_SIDE and not seen.is_still
-    return warped or seen.speck or seen.marks.share > 0 or seen.colour is None
+    return warped or seen.speck or seen.local.share > 0 or seen.colour is None
 
 
 def is_drawn(seen: Comparison) -> bool:
@@ -45,11 +45,11 @@ def is_drawn(seen: Comparison) -> bool:
     return seen.detailed < _DRAWN
 
 
-def greatest_doubt(seen: Comparison, against_rivals: Callable[[], float]) -> float:
+def worst_ratio(seen: Comparison, neighbour_ratio: Callable[[], float]) -> float:
     """A copy passes every veto. Then its shading agrees as only a re-encoding's does, or else its
     detail agrees too well for a second shot and far better than its neighbours'.
 
-    `against_rivals` gives the doubt from the neighbours. It is costly, so it is asked for last.
+    `neighbour_ratio` is costly, so it is asked for last.
     """
     veto, shading = _veto(seen), seen.shading / (_SHADING * seen.contrast + _ROUNDING)
     if not seen.is_still:
@@ -58,7 +58,7 @@ def greatest_doubt(seen: Comparison, against_rivals: Callable[[], float]) -> flo
         return max(veto, _STRICTER_IF_PANNED * shading)
     detail = seen.mismatch / MISMATCH * (seen.side / SKETCH_SIDE) ** _FALL
     if shading > max(veto, detail):
-        detail = max(detail, against_rivals())
+        detail = max(detail, neighbour_ratio())
     return max(veto, min(shading, detail))
 
 
@@ -68,6 +68,6 @@ def _veto(seen: Comparison) -> float:
         0 if seen.is_in_place else _DETAILED / (seen.detailed + 1e-6),
         seen.pan / _PAN,
         (seen.colour or 0) / _COLOUR,
-        seen.marks.mutual / _MUTUAL,
+        seen.local.mutual / _MUTUAL,
         seen.shift / _SHIFT_PER_CONTRAST / (seen.contrast + _ROUNDING),
     )

@@ -1,4 +1,7 @@
-"""Local differences between two aligned pictures that resampling and compression don't explain."""
+"""Local differences between two aligned pictures that resampling and compression don't explain.
+
+Such a mark may be a watermark, a scratch or another digit.
+"""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,7 +10,7 @@ import cv2
 import numpy as np
 
 from pixsift.analysis.duplicates.alignment import AROUND
-from pixsift.analysis.duplicates.colours import chroma
+from pixsift.analysis.duplicates.photometry import chroma
 from pixsift.arrays import Array
 from pixsift.picture import Pixels
 
@@ -28,7 +31,7 @@ _SPECK, _SPECK_TIMES, _SPECK_QUANTILE = 4, 7, 0.9
 
 
 @dataclass(frozen=True)
-class Marks:
+class LocalDifference:
     """The `share` of the picture that differs. `mutual` nears 1 if each has marks of its own."""
 
     share: float = 0.0
@@ -36,7 +39,7 @@ class Marks:
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class Envelopes:
     """Two aligned planes, each with the highest and lowest value around every pixel."""
 
     planes: tuple[Array, ...]
@@ -62,16 +65,20 @@ class Surroundings:
         return cv2.min(ours, theirs)
 
 
-def gray_marks(ours: Array, theirs: Array, inside: Array, *, resampled: bool) -> Marks:
+def gray_difference(
+    ours: Array, theirs: Array, inside: Array, *, resampled: bool
+) -> LocalDifference:
     """Pictures that were never `resampled` lie exactly over each other, and are held to that."""
     ours, theirs = (cv2.GaussianBlur(gray, (3, 3), 0) for gray in (ours, theirs))
-    marks = _unexplained(ours, theirs, _FAINTEST, resampled) * inside
-    if cv2.sumElems(marks)[0] <= _STRAY:
-        return Marks()
-    return Marks(cv2.countNonZero(marks) / marks.size, _mutual(ours, theirs, marks))
+    residual = _unexplained(ours, theirs, _FAINTEST, resampled) * inside
+    if cv2.sumElems(residual)[0] <= _STRAY:
+        return LocalDifference()
+    return LocalDifference(
+        cv2.countNonZero(residual) / residual.size, _mutual(ours, theirs, residual)
+    )
 
 
-def colour_marks(ours: Pixels, theirs: Pixels, inside: Array) -> Marks:
+def colour_difference(ours: Pixels, theirs: Pixels, inside: Array) -> LocalDifference:
     """Marks as bright as their ground."""
     height, width = (max(1, side // _COLOUR_STEP) for side in inside.shape)
     whole = np.s_[: height * _COLOUR_STEP, : width * _COLOUR_STEP]
@@ -80,8 +87,12 @@ def colour_marks(ours: Pixels, theirs: Pixels, inside: Array) -> Marks:
         chroma(pixels[whole], (width, height)).transpose(2, 0, 1).reshape(2 * height, width)
         for pixels in (ours, theirs)
     )
-    marks = _unexplained(first, second, _FAINTEST_COLOUR, True).reshape(2, height, width) * kept
-    return Marks(np.count_nonzero(marks) / marks.size) if marks.sum() > _STRAY else Marks()
+    residual = _unexplained(first, second, _FAINTEST_COLOUR, True).reshape(2, height, width) * kept
+    return (
+        LocalDifference(np.count_nonzero(residual) / residual.size)
+        if residual.sum() > _STRAY
+        else LocalDifference()
+    )
 
 
 def has_speck(ours: Array, theirs: Array) -> bool:
@@ -105,7 +116,7 @@ def _unexplained(ours: Array, theirs: Array, faintest: int, resampled: bool) -> 
     least = faintest + _USUAL_TIMES * int(sample[int(_USUAL_QUANTILE * len(sample))])
     if gaps.max() <= least:
         return np.zeros_like(ours)
-    near = Surroundings.of(ours, theirs)
+    near = Envelopes.of(ours, theirs)
     gaps = near.gaps() if resampled else gaps
     around = cv2.dilate(near.contrast(), AROUND, iterations=2)
     share = _EDGE_SHARE if resampled else _edge_share(gaps[::step, ::step], around[::step, ::step])
@@ -119,17 +130,17 @@ def _edge_share(gaps: Array, contrast: Array) -> float:
     return min(_EDGE_SHARE, max(_LEAST_EDGE_SHARE, _EDGE_TIMES * usual))
 
 
-def _mutual(ours: Array, theirs: Array, marks: Array) -> float:
+def _mutual(ours: Array, theirs: Array, residual: Array) -> float:
     """A stamp or a scratch is on one picture, or only lightens or darkens. Two entries in one
     form, or two icons on one ground, go both ways on both counts.
     """
-    at = np.nonzero(marks)
-    weights = marks[at].astype(np.float64)
-    clear = (cv2.dilate(marks, AROUND, iterations=2) == 0).astype(np.float32)
-    window = (max(7, min(marks.shape) // 6),) * 2
+    at = np.nonzero(residual)
+    weights = residual[at].astype(np.float64)
+    clear = (cv2.dilate(residual, AROUND, iterations=2) == 0).astype(np.float32)
+    window = (max(7, min(residual.shape) // 6),) * 2
     ground = cv2.blur(clear * ours, window)[at] / (cv2.blur(clear, window)[at] + 1e-3)
     lighter = ours[at] > theirs[at]
     own, other = np.abs(ours[at] - ground), np.abs(theirs[at] - ground)
     sides = lighter, ~lighter, own > _OWNED * other, other > _OWNED * own
     lesser = min(weights[side].sum() for side in sides)
-    return float(2 * lesser / (weights.sum() + _SLIGHT + marks.size * _SLIGHT_PER_PIXEL))
+    return float(2 * lesser / (weights.sum() + _SLIGHT + residual.size * _SLIGHT_PER_PIXEL))

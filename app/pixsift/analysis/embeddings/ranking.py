@@ -1,4 +1,4 @@
-"""An order of the set in which any first N pictures are typical and balanced."""
+"""Two orders of a set: by diversity, where any first N are typical and balanced, and uniqueness."""
 
 import numpy as np
 
@@ -10,6 +10,10 @@ DEFAULT_CLUSTERS = 10
 TRAINING_ROWS, TRAINING_ROWS_PER_CLUSTER = 8000, 8
 # One bad start matters among a few clusters, and averages out among many.
 TRIES, FEW_CLUSTERS = 3, 30
+
+# With the default model, a mirrored or marked copy falls about this far short of a cosine of 1.
+# The nearest unrelated photograph falls four or five times as far.
+COPY_SHORTFALL = 0.03
 
 
 def train_clusters(embedding: Array, classes: int | None) -> Vectors:
@@ -27,3 +31,13 @@ def diversity(cluster: Array, distance: Array) -> Array:
     scores = np.empty(len(cluster), np.float32)
     scores[outward[np.argsort(turn, kind="stable")]] = np.linspace(0, 1, len(cluster))
     return scores
+
+
+def uniqueness(nearest_similarity: Array) -> Array:
+    """One over the number of pictures like this one, itself included.
+
+    An identical neighbour counts as one, a marked copy as half, and an unrelated one as nothing.
+    """
+    shortfall = 1 - nearest_similarity.astype(np.float32)
+    look_alikes = np.exp2(-np.square(shortfall / COPY_SHORTFALL)).sum(axis=1)
+    return np.asarray(1 / (1 + look_alikes), np.float32)
