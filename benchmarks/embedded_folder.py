@@ -9,7 +9,7 @@ import numpy as np
 
 from pixsift.analysis.embeddings.model import load_model, locate_model
 from pixsift.arrays import Array
-from pixsift.decoding.images import read_file, read_picture
+from pixsift.decoding.images import read_picture
 from pixsift.errors import UnreadableImageError
 from pixsift.sources.folders import list_folder
 
@@ -25,7 +25,7 @@ def embed_folder(folder: Path, model: str | None) -> Array:
         pictures = {}
         for file in chunk:
             with suppress(UnreadableImageError, OSError):
-                data = read_file(folder / file.path)
+                data = (folder / file.path).read_bytes()
                 pictures[hashlib.sha256(data).digest()] = read_picture(data)
         vectors.update(
             zip(pictures, embedder.embed(list(pictures.values()))["embedding"], strict=True)

@@ -25,7 +25,7 @@ from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.measure import measure, score
 from pixsift.analysis.stack import TONES, WHITE
 from pixsift.analysis.thresholds import cut
-from pixsift.decoding.images import read_file, read_picture
+from pixsift.decoding.images import read_picture
 from pixsift.picture import WORKING_SIDE, shrunk
 from pixsift.review.severity import SEVERE_BELOW
 from pixsift.sources.folders import list_folder
@@ -157,7 +157,7 @@ def trials(images, rng):
 def draw(folder, count, rng):
     files = list_folder(folder).files
     chosen = (files[row] for row in rng.permutation(len(files))[:count])
-    pictures = (read_picture(read_file(folder / file.path), PLANTED_SIDE) for file in chosen)
+    pictures = (read_picture((folder / file.path).read_bytes(), PLANTED_SIDE) for file in chosen)
     return [Image.fromarray(shrunk(picture.decoded, PLANTED_SIDE)) for picture in pictures]
 
 

@@ -9,6 +9,7 @@ from PIL import Image
 
 from pixsift.annotations import Choice, read_annotations
 from pixsift.sources.folders import list_folder
+from pixsift.sources.source import FolderSource
 
 COCO = {
     "info": {"description": "é", "version": 1.10},
@@ -59,4 +60,6 @@ def written(root, images, files=None):
 
 
 def read(root, images="", files=None, **choice):
-    return read_annotations(written(root, images, files), list_folder(root), Choice(**choice))
+    return read_annotations(
+        FolderSource(written(root, images, files)), list_folder(root), Choice(**choice)
+    )

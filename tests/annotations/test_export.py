@@ -16,6 +16,7 @@ from pixsift.errors import ConflictError, ForbiddenError, InvalidInputError
 from pixsift.output.folder import OutputFolder
 from pixsift.output.sinks import ZipSink
 from pixsift.sources.folders import list_folder
+from pixsift.sources.source import FolderSource
 
 
 def contents(folder):
@@ -26,15 +27,20 @@ def contents(folder):
 @pytest.fixture(params=["links", "copies", "zip"])
 def export(request, tmp_path):
     def run(root, keep):
-        found, out = read_annotations(root, list_folder(root)), tmp_path / "out"
+        found, out = read_annotations(FolderSource(root), list_folder(root)), tmp_path / "out"
         before, kept = contents(root), keep(found.paths)
         if request.param == "zip":
-            write_dataset((sink := ZipSink()).sink("set"), root, found, kept)
+            write_dataset((sink := ZipSink()).sink("set"), FolderSource(root), found, kept)
             zipfile.ZipFile(io.BytesIO(b"".join(sink))).extractall(out)
         else:
             for name in ("earlier", "set"):
                 with OutputFolder(out, root) as folder:
-                    write_dataset(folder.sink(name, request.param == "copies"), root, found, kept)
+                    write_dataset(
+                        folder.sink(name, request.param == "copies"),
+                        FolderSource(root),
+                        found,
+                        kept,
+                    )
         assert contents(root) == before
         return out / "set"
 
@@ -86,7 +92,7 @@ def test_supervision_loads_the_kept_images_with_their_boxes(export, real_images,
 
 def test_real_boxes_are_those_that_supervision_reads(real_images):
     root = real_images("annotated/voc")
-    found = read_annotations(root, list_folder(root))
+    found = read_annotations(FolderSource(root), list_folder(root))
     for row, (corners, labels) in enumerate(load_voc(root).values()):
         assert [box.label for box in found.boxes(row)] == labels
         own = np.multiply([box[1:] for box in found.boxes(row)], [640, 480] * 2)
@@ -138,13 +144,13 @@ def test_a_document_that_broke_after_the_scan_stops_the_export(tmp_path):
     found = read(root := tmp_path / "set", "a.jpg", {"x.json": COCO})
     (root / "x.json").write_text("{")
     with pytest.raises(ConflictError, match=r"x\.json"), OutputFolder(tmp_path / "out") as folder:
-        write_dataset(folder.sink("set"), root, found, ["a.jpg"])
+        write_dataset(folder.sink("set"), FolderSource(root), found, ["a.jpg"])
     assert contents(tmp_path / "out") == {}
 
 
 def test_a_zip_comes_in_pieces_and_is_unreadable_until_the_last(tmp_path):
     (tmp_path / "a").write_bytes(data := os.urandom(5 * 2**20))
-    (sink := ZipSink()).place(tmp_path, ["a"])
+    (sink := ZipSink()).place(FolderSource(tmp_path), ["a"])
     pieces = list(sink)
     assert len(pieces) >= 5 and not zipfile.is_zipfile(io.BytesIO(b"".join(pieces[:-1])))
     assert zipfile.ZipFile(io.BytesIO(b"".join(pieces))).read("a") == data
@@ -154,8 +160,8 @@ def test_a_zip_refuses_names_it_cannot_hold_and_links_to_elsewhere(tmp_path):
     root = written(tmp_path, "secret.jpg set/a.jpg") / "set"
     (root / "b.jpg").symlink_to("../secret.jpg")
     with pytest.raises(InvalidInputError, match="not UTF-8"):
-        ZipSink().place(root, ["\udcff.jpg"])
-    (sink := ZipSink([root])).place(root, ["b.jpg"])
+        ZipSink().place(FolderSource(root), ["\udcff.jpg"])
+    (sink := ZipSink([root])).place(FolderSource(root), ["b.jpg"])
     with pytest.raises(ForbiddenError):
         list(sink)
 

@@ -192,8 +192,9 @@ def test_a_dataset_without_annotation_files_loads_no_parser(tmp_path):
     program = (
         "import pathlib, sys\n"
         "from pixsift.annotations import read_annotations\n"
-        "from pixsift.sources.folders import list_folder\n"
-        "print(read_annotations(root := pathlib.Path(sys.argv[1]), list_folder(root)).paths)\n"
+        "from pixsift.sources.source import FolderSource\n"
+        "source = FolderSource(pathlib.Path(sys.argv[1]))\n"
+        "print(read_annotations(source, source.list()).paths)\n"
         "print({'msgspec', 'yaml', 'xml.etree.ElementTree'} & set(sys.modules))"
     )
     command = [sys.executable, "-c", program, written(tmp_path, "a.jpg")]

@@ -16,10 +16,11 @@ from layouts import LAYOUTS, NUMBERS, degraded, encoded, picture, shape
 from pixsift.annotations import SPLITS, lookup, read_annotations, write_dataset
 from pixsift.output.sinks import ZipSink
 from pixsift.sources.folders import list_folder
+from pixsift.sources.source import FolderSource
 
 
 def exported(root, found, kept, **options):
-    write_dataset(sink := ZipSink(), root, found, kept, **options)
+    write_dataset(sink := ZipSink(), FolderSource(root), found, kept, **options)
     archive = zipfile.ZipFile(io.BytesIO(b"".join(sink)))
     assert len(set(archive.namelist())) == len(archive.namelist())
     return {name: archive.read(name) for name in archive.namelist()}
@@ -74,7 +75,7 @@ def test_absolute_paths_change_in_every_column(tmp_path):
 def test_what_a_scan_passed_over_is_left_out_with_its_rows_and_files(tmp_path):
     patterns = ["0002.jpg", "*.data"]
     written(tmp_path, "", layouts.yolo(NUMBERS))
-    found = read_annotations(tmp_path, list_folder(tmp_path, exclude=patterns))
+    found = read_annotations(FolderSource(tmp_path), list_folder(tmp_path, exclude=patterns))
     expected = as_bytes(layouts.yolo([0, 1, *range(3, 8)]))
     del expected["obj.data"]
     assert exported(tmp_path, found, found.paths, exclude=patterns) == expected

@@ -17,6 +17,7 @@ from pixsift.annotations import (
 from pixsift.decoding.images import read_picture
 from pixsift.output.sinks import ZipSink
 from pixsift.sources.folders import list_folder
+from pixsift.sources.source import FolderSource
 
 
 def described(found):
@@ -233,7 +234,7 @@ def test_the_stamp_changes_with_an_annotation_file_an_image_or_the_choice(tmp_pa
 def test_a_label_file_that_links_outside_the_allowed_folders_is_not_read(tmp_path):
     root = written(tmp_path, "set/a.jpg", {"secret.txt": YOLO}) / "set"
     (root / "a.txt").symlink_to("../secret.txt")
-    assert read_annotations(root, list_folder(root, [root])).summary == "No labels."
+    assert read_annotations(FolderSource(root), list_folder(root, [root])).summary == "No labels."
 
 
 @pytest.mark.parametrize("images", ["", "\udcff/a.jpg \udcff/b.jpg c/d.jpg"])
@@ -275,5 +276,5 @@ def test_no_damage_to_a_file_fails_the_scan_or_the_export(tmp_path, name):
         piece = bytes([piece]) if isinstance(piece, int) else piece
         found = read(tmp_path, "", {name: sound[:at] + piece + sound[at + chance.randrange(4) :]})
         assert found.paths == ["a.jpg"] and np.isfinite(found.box_corners).all()
-        write_dataset(sink := ZipSink(), tmp_path, found, found.paths)
+        write_dataset(sink := ZipSink(), FolderSource(tmp_path), found, found.paths)
         assert b"a.jpg" in b"".join(sink)

@@ -12,6 +12,7 @@ from labelled_sets import COCO, VOC, mask, read, written
 from layouts import picture
 from pixsift.annotations import SPLITS, write_dataset
 from pixsift.output.sinks import ZipSink
+from pixsift.sources.source import FolderSource
 
 NUMBERS = range(1, 13)
 FLAT = " ".join(f"images/{n}.jpg" for n in NUMBERS)
@@ -100,7 +101,7 @@ def test_coco_keeps_its_bytes_whatever_its_encoding_was_taken_for(tmp_path):
     coco = COCO | {"info": {}, "categories": [{"id": 3, "name": "Käse"}]}
     data = json.dumps(coco, ensure_ascii=False).encode("cp1252")
     found = read(tmp_path, "a.jpg b.jpg", {"coco.json": data})
-    write_dataset(sink := ZipSink(), tmp_path, found, ["a.jpg"])
+    write_dataset(sink := ZipSink(), FolderSource(tmp_path), found, ["a.jpg"])
     cut = json.loads(ZipFile(io.BytesIO(b"".join(sink))).read("coco.json").decode("cp1252"))
     assert (cut["categories"], len(cut["images"])) == (coco["categories"], 2)
 

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from image_files import GRAY, PHOTO, by_opencv, deep, difference, saved, tiff
-from pixsift.decoding.images import common_white, read_image, read_picture
+from pixsift.decoding.depth import common_white
+from pixsift.decoding.images import read_image, read_picture
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 import io
 import itertools
-import os
 import struct
 import subprocess
 import sys
@@ -14,7 +13,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps, PngImagePlugin
 
 from image_files import GRAY, PHOTO, by_opencv, deep, difference, png, saved, tiff, turned
-from pixsift.decoding.images import read_file, read_image, read_picture, read_shape
+from pixsift.decoding.images import read_image, read_picture, read_shape
 from pixsift.errors import UnreadableImageError
 
 OPAQUE = np.full(GRAY.shape, 255, np.uint8)
@@ -184,7 +183,7 @@ def test_a_page_that_cannot_be_read_does_not_spoil_the_first(tmp_path):
     with tifffile.TiffWriter(tmp_path / "pages.tif") as writer:
         writer.write(PHOTO)
         writer.write(np.zeros((4, 4), np.complex64))
-    file = read_image(read_file(tmp_path / "pages.tif"))
+    file = read_image((tmp_path / "pages.tif").read_bytes())
     assert (file.frames, difference(file.picture.decoded, PHOTO)) == (2, 0)
 
 
@@ -315,26 +314,6 @@ for path in pathlib.Path(sys.argv[1]).iterdir():
 """
     run = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, text=True)
     assert (run.returncode, run.stdout, run.stderr) == (0, "", "")
-
-
-def test_a_file_is_read_whole_and_a_missing_one_raises_the_systems_error(tmp_path):
-    (tmp_path / "a.png").write_bytes(COLOUR_FORMS["png"])
-    assert read_file(tmp_path / "a.png") == COLOUR_FORMS["png"]
-    with pytest.raises(FileNotFoundError):
-        read_file(tmp_path / "b.png")
-
-
-def test_a_named_pipe_is_refused_without_waiting(tmp_path):
-    os.mkfifo(tmp_path / "pipe.jpg")
-    with pytest.raises(UnreadableImageError, match="not a regular file"):
-        read_file(tmp_path / "pipe.jpg")
-
-
-def test_a_file_past_the_byte_limit_is_refused(tmp_path):
-    with (tmp_path / "sparse.tif").open("wb") as file:
-        file.truncate(2_000_000_001)
-    with pytest.raises(UnreadableImageError, match="limit of 2 GB"):
-        read_file(tmp_path / "sparse.tif")
 
 
 def test_a_png_with_a_long_editing_history_is_read():

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from image_files import difference
-from pixsift.decoding.images import read_file, read_image, read_picture
+from pixsift.decoding.images import read_image, read_picture
 from pixsift.errors import UnreadableImageError
 from pixsift.sources.folders import list_folder
 
@@ -19,14 +19,14 @@ def refused(paths):
     names = set()
     for path in paths:
         try:
-            assert read_picture(read_file(path)).working.shape[2] == 3
+            assert read_picture(path.read_bytes()).working.shape[2] == 3
         except UnreadableImageError:
             names.add(path.name)
     return names
 
 
 def pixels(path, **options):
-    return read_picture(read_file(path), **options).decoded
+    return read_picture(path.read_bytes(), **options).decoded
 
 
 def test_every_valid_sample_is_read_or_is_named_in_the_docs(real_images):
@@ -64,7 +64,7 @@ def test_an_avif_files_rotation_and_mirroring_are_applied(real_images):
 
 
 def test_a_heic_file_is_read(real_images):
-    file = read_image(read_file(real_images("formats/heic") / "samplefilehub.heif"))
+    file = read_image((real_images("formats/heic") / "samplefilehub.heif").read_bytes())
     assert (file.format, file.picture.width, file.picture.height) == ("HEIF", 640, 426)
     assert np.std(file.picture.decoded) > 20
 

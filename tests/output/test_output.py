@@ -10,6 +10,7 @@ from pixsift.errors import ConflictError, InvalidInputError, UnavailableError
 from pixsift.output.folder import OutputFolder, check_output
 from pixsift.sources.folders import list_folder
 from pixsift.sources.marker import MARKER
+from pixsift.sources.source import FolderSource
 
 ODD = os.fsdecode(b"cats/caf\xe9\n.jpg")
 NAMES = ["manifest.csv", "to_review"]
@@ -31,7 +32,7 @@ def out(tmp_path):
 def export(out, source, check="dark", copy=False):
     with OutputFolder(out) as folder:
         folder.write("manifest.csv", [b"path\n", check.encode()])
-        folder.mirror(f"to_review/{check}", source, ["a.jpg", ODD], copy)
+        folder.mirror(f"to_review/{check}", FolderSource(source), ["a.jpg", ODD], copy)
 
 
 def contents(folder):
@@ -60,8 +61,8 @@ def test_a_mirror_keeps_the_structure_also_from_a_relative_source(out, source, c
 def test_a_second_run_leaves_nothing_stale_and_the_originals_whole(out, source, copy):
     originals = contents(source)
     with OutputFolder(out) as folder:
-        folder.mirror("auto_cleaned", source, ["a.jpg"], copy)
-        folder.mirror("to_review/dark", source, ["a.jpg"], copy)
+        folder.mirror("auto_cleaned", FolderSource(source), ["a.jpg"], copy)
+        folder.mirror("to_review/dark", FolderSource(source), ["a.jpg"], copy)
     (out / "notes.txt").write_bytes(b"mine")
     export(out, source, "blurry", not copy)
     assert contents(out) == exported("blurry") | {"notes.txt": b"mine"}
@@ -83,7 +84,7 @@ def test_links_that_are_still_right_are_left_alone_and_stay_on_record(out, sourc
 def test_empty_mirrors_do_not_pile_up(out, source):
     for name in ("auto_cleaned", "to_review/dark"):
         with OutputFolder(out) as folder:
-            folder.mirror(name, source, [], False)
+            folder.mirror(name, FolderSource(source), [], False)
         assert (out / name).is_dir()
     assert not (out / "auto_cleaned").exists()
 
@@ -171,7 +172,7 @@ def test_earlier_output_that_is_being_scanned_is_not_replaced(out, source):
 @pytest.mark.parametrize("path", ["../a.jpg", "/a.jpg", "cats/../../a.jpg", ""])
 def test_a_path_cannot_leave_the_folder(out, source, path):
     with pytest.raises(InvalidInputError, match="not a path inside"), OutputFolder(out) as folder:
-        folder.mirror("to_review", source, [path], False)
+        folder.mirror("to_review", FolderSource(source), [path], False)
     with pytest.raises(InvalidInputError, match="not a path inside"), OutputFolder(out) as folder:
         folder.write(path, [])
 
@@ -204,7 +205,7 @@ def test_an_original_that_is_gone_is_named(out, source):
 def test_a_broken_link_in_the_dataset_does_not_stop_the_copying(out, source):
     (source / "broken.jpg").symlink_to("nowhere")
     with OutputFolder(out) as folder:
-        folder.mirror("to_review/unreadable", source, ["broken.jpg", "a.jpg"], True)
+        folder.mirror("to_review/unreadable", FolderSource(source), ["broken.jpg", "a.jpg"], True)
     assert (out / "to_review/unreadable/broken.jpg").is_symlink()
     assert contents(out) == {"to_review/unreadable/a.jpg": b"first"}
 
@@ -219,6 +220,7 @@ def test_two_runs_cannot_write_to_one_folder_at_once(out, source):
 
 KILLED_RUN = """
 import os, pathlib, sys
+from pixsift.sources.source import FolderSource
 from pixsift.output.folder import OutputFolder
 out, source, steps = pathlib.Path(sys.argv[1]), pathlib.Path(sys.argv[2]), [0] * int(sys.argv[3])
 def count(event, arguments):
@@ -227,7 +229,7 @@ def count(event, arguments):
 sys.addaudithook(count)
 with OutputFolder(out) as folder:
     folder.write("manifest.csv", [b"path\\nblurry"])
-    folder.mirror("to_review/blurry", source, ["a.jpg", sys.argv[4]], False)
+    folder.mirror("to_review/blurry", FolderSource(source), ["a.jpg", sys.argv[4]], False)
 """
 
 

@@ -15,6 +15,7 @@ from pixsift.output.folder import OutputFolder
 from pixsift.output.table_files import csv_chunks
 from pixsift.review.tables import manifest_table
 from pixsift.settings import Settings
+from pixsift.sources.source import FolderSource
 from pixsift.workspace import open_workspace
 from sample_sets import photos, save, write_sample
 from stores import scan
@@ -175,7 +176,7 @@ def test_odd_names_reach_the_manifest(folder, scanned):
 def test_what_pixsift_wrote_scans_when_it_is_the_folder_named(tmp_path, scanned, copy, inside):
     source = write_sample(tmp_path / "source") / "good"
     with OutputFolder(tmp_path / "out") as output:
-        output.mirror(inside, source, ["00.jpg", "01.jpg"], copy)
+        output.mirror(inside, FolderSource(source), ["00.jpg", "01.jpg"], copy)
     paths = scanned(tmp_path / "out", embeddings=False).results.paths
     assert paths == [f"{inside}/00.jpg", f"{inside}/01.jpg"]
 

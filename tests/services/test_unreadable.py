@@ -10,7 +10,7 @@ import pytest
 from pixsift.decoding import limits
 from pixsift.services.gates import judge, parse_gate
 from pixsift.settings import Settings
-from pixsift.sources import originals
+from pixsift.sources.source import FolderSource
 from sample_sets import photos, save
 from servers import Scanned
 
@@ -26,7 +26,7 @@ def settings(tmp_path):
 
 @pytest.fixture
 def dataset(client, tmp_path, monkeypatch):
-    folder, read_file = tmp_path / "set", originals.read_file
+    folder, open_file = tmp_path / "set", FolderSource._open
     for number, name in enumerate(["good.jpg", "cut.jpg", "locked.jpg"]):
         save(photos()[number], folder / name)
     os.truncate(folder / "cut.jpg", 2000)
@@ -36,12 +36,12 @@ def dataset(client, tmp_path, monkeypatch):
     photos()[3].save(folder / "targa.png", "TGA")
     save(photos()[4].resize((400, 400)), folder / "huge.png")
 
-    def locked(path):  # Permissions do not hold for root, who runs the tests in a container.
-        if path.name == "locked.jpg":
+    def locked(source, path):  # Permissions do not hold for root, who may run the tests.
+        if path == "locked.jpg":
             raise PermissionError(errno.EACCES, "Permission denied")
-        return read_file(path)
+        return open_file(source, path)
 
-    monkeypatch.setattr(originals, "read_file", locked)
+    monkeypatch.setattr(FolderSource, "_open", locked)
     monkeypatch.setattr(limits, "MAX_PIXELS", 100_000)
     return Scanned(client, folder)
 

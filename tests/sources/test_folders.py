@@ -4,8 +4,8 @@ import pytest
 
 from pixsift.errors import UnavailableError
 from pixsift.output.folder import MARKER, OutputFolder
-from pixsift.sources.folders import list_folder
-from pixsift.sources.real_paths import is_inside
+from pixsift.sources.folders import is_inside, list_folder
+from pixsift.sources.source import FolderSource
 
 
 def make(root, *paths):
@@ -132,7 +132,7 @@ def test_output_is_passed_over_and_the_users_images_beside_it_are_not(tmp_path, 
     make(tmp_path, "a.jpg", "cats/b.jpg")
     with OutputFolder(tmp_path / output) as folder:
         folder.write("manifest.csv", [b"path"])
-        folder.mirror("to_review/dark", tmp_path, ["a.jpg", "cats/b.jpg"], copy)
+        folder.mirror("to_review/dark", FolderSource(tmp_path), ["a.jpg", "cats/b.jpg"], copy)
         assert listed(tmp_path) == ["a.jpg", "cats/b.jpg"]
     assert (listed(tmp_path), list_folder(tmp_path).skipped) == (["a.jpg", "cats/b.jpg"], {})
     assert listed(tmp_path / output / "to_review/dark") == ["a.jpg", "cats/b.jpg"]

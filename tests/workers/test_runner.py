@@ -13,7 +13,7 @@ from pixsift.db.workers import Worker
 from pixsift.jobs.scan_options import ScanOptions
 from pixsift.jobs.scans import latest_scan, start_scan
 from pixsift.services.datasets import register
-from pixsift.sources import originals
+from pixsift.sources.source import FolderSource
 from pixsift_workers.runner import run_next_job
 from sample_sets import photos, save
 from stores import summary_csv
@@ -37,11 +37,11 @@ def folder(workspace, tmp_path, monkeypatch):
 
 @contextmanager
 def reading_fails(number):
-    def fail(path):
+    def fail(source, path):
         raise OSError(number, errno.errorcode[number])
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(originals, "read_file", fail)
+        patch.setattr(FolderSource, "_open", fail)
         yield
 
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import compress
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -22,6 +21,7 @@ from pixsift.annotations.text import (
     shown,
 )
 from pixsift.sources.extensions import extension_of
+from pixsift.sources.source import Source
 
 Id = int | float | str
 
@@ -76,7 +76,7 @@ def read(draft: Draft, texts: Sequence[str]) -> None:
     for path in texts:
         if extension_of(path) == ".json":
             with draft.reading(path):
-                if file := _load(draft.root, path):
+                if file := _load(draft.source, path):
                     _add(draft, path, file)
 
 
@@ -122,10 +122,10 @@ def _text(value: object) -> str:
     return restored(text.encode()).decode() if "e299" in (text := str(value)) else text
 
 
-def _load(root: Path, path: str) -> _File | None:
-    if IS_ARRAY.match(read_bytes(root, path, head=100)):
+def _load(source: Source, path: str) -> _File | None:
+    if IS_ARRAY.match(read_bytes(source, path, head=100)):
         return None
-    data = standard(read_bytes(root, path))
+    data = standard(read_bytes(source, path))
     if HAS_IMAGES.search(data) and HAS_FIELDS.search(data) and not HAS_LINES.match(data):
         parse(data, dict[str, msgspec.Raw])  # What an export would refuse is reported now.
         return parse(data, _File)

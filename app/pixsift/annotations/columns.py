@@ -68,8 +68,8 @@ def split_column(
     for folder, (named, _) in images.splits.items():
         by_folder[images.in_folder[folder]] = 1 << named
     bits = np.zeros_like(by_folder)
-    for source in (*listed, bytearray(by_folder.tobytes()), *hinted):
-        bits = np.where(bits, bits, np.frombuffer(source, np.uint8))
+    for given in (*listed, bytearray(by_folder.tobytes()), *hinted):
+        bits = np.where(bits, bits, np.frombuffer(given, np.uint8))
     split = np.zeros(len(bits), np.int8)
     in_train, in_several = bits & 1 << TRAIN > 0, bits & bits - 1 > 0
     # Small sets name one folder for both train and val. It would then never be cleaned.

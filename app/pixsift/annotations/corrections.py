@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pixsift.annotations.draft import Messages
 from pixsift.annotations.lookup import Images
 from pixsift.annotations.names import folders_above
-from pixsift.sources.globs import Globs
+from pixsift.sources.folders import Globs
 
 TOP, NO_CLASS = ".", "-"
 

@@ -26,8 +26,8 @@ def read(draft: Draft, texts: Sequence[str]) -> None:
     for path in texts:
         if extension_of(path) == ".xml":
             with draft.reading(path):
-                if re.search(START, glimpse(draft.root, path)):
-                    _add(draft, path, parse_xml(read_bytes(draft.root, path)))
+                if re.search(START, glimpse(draft.source, path)):
+                    _add(draft, path, parse_xml(read_bytes(draft.source, path)))
 
 
 def rewrite(cut: Cut) -> Iterator[bytes]:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from pixsift.annotations.text import (
     read_bytes,
     shown,
 )
+from pixsift.sources.source import Source
 
 # With this share of the images in a split, a file that was not understood is not needed for it.
 SPLIT_SHARE = 0.9
@@ -43,7 +43,11 @@ def find_doubts(
 
 
 def report_encodings(
-    root: Path, files: Iterable[str], columns: dict[str, Any], lost: list[str], problems: Messages
+    source: Source,
+    files: Iterable[str],
+    columns: dict[str, Any],
+    lost: list[str],
+    problems: Messages,
 ) -> None:
     """Says so where a class, or a name that means no image, may have been given wrong letters."""
     odd = [at for at, name in enumerate(columns["classes"]) if not name.isascii()]
@@ -55,7 +59,7 @@ def report_encodings(
     own = (path for row in rows for path in paths[starts[row] : starts[row + 1]])
     for path in dict.fromkeys([*files, *own]):
         with suppress(BrokenFileError, UnicodeError, StopIteration):
-            text = Text.of(data := read_bytes(root, path))
+            text = Text.of(data := read_bytes(source, path))
             if text.encoding in LEGACY_ENCODINGS:
                 data.decode("cp932" if text.encoding == "cp1252" else "cp1252")  # Or it is clear.
                 word = next(NOT_ASCII.finditer(text.text))[0]

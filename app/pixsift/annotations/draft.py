@@ -5,16 +5,16 @@ import unicodedata
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import NamedTuple
 
 from pixsift.annotations.lookup import Images
 from pixsift.annotations.names import split_named, split_of_file, stem_of
 from pixsift.annotations.record import Choice
 from pixsift.annotations.text import ADDRESS, BrokenFileError
-from pixsift.decoding.images import read_file, read_shape
+from pixsift.decoding.images import read_shape
 from pixsift.decoding.raster import swaps_sides
 from pixsift.errors import UnreadableImageError
+from pixsift.sources.source import Source
 
 # More messages than anyone reads. The rest are counted.
 MAX_MESSAGES = 1000
@@ -56,8 +56,8 @@ def merged(all_messages: Iterable[Messages]) -> Messages:
 class Draft:
     """`is_chosen` is set when the user named this format. For `is_upright`, see `Annotations`."""
 
-    def __init__(self, root: Path, images: Images, choice: Choice, format: str = "") -> None:
-        self.root, self.images, self.choice = root, images, choice
+    def __init__(self, source: Source, images: Images, choice: Choice, format: str = "") -> None:
+        self.source, self.images, self.choice = source, images, choice
         self.is_chosen, self.is_upright = format == choice.format, format in UPRIGHT_FORMATS
         count = len(images.paths)
         self.classes: dict[str, int] = {}
@@ -186,7 +186,7 @@ class Draft:
         return self.add_box(row, name, (left / width, top / height, right / width, bottom / height))
 
     def _size_in_header(self, row: int) -> tuple[int, int]:
-        width, height, orientation = read_shape(read_file(self.root / self.images.paths[row]))
+        width, height, orientation = read_shape(self.source.read(self.images.paths[row]))
         is_swapped = self.is_upright and swaps_sides(orientation)
         return (height, width) if is_swapped else (width, height)
 

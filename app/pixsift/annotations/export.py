@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pixsift.annotations.lookup import Finder, Images, relative
@@ -13,8 +12,8 @@ from pixsift.annotations.namesakes import owners_of
 from pixsift.annotations.record import Annotations
 from pixsift.annotations.text import BrokenFileError, read_bytes
 from pixsift.errors import ConflictError, ForbiddenError
-from pixsift.sources.folders import Listing, list_folder
-from pixsift.sources.real_paths import is_inside
+from pixsift.sources.folders import Listing
+from pixsift.sources.source import Allowed, Source
 
 if TYPE_CHECKING:
     from pixsift.output.sinks import Sink
@@ -35,7 +34,7 @@ ABSOLUTE = re.compile(r"[/\\~]|[A-Za-z]:[/\\]")
 class Cut:
     """`left_out` are the images and masks that go. All that is `unscanned` goes too."""
 
-    root: Path
+    source: Source
     path: str
     documents: Collection[str]
     images: Images
@@ -47,7 +46,7 @@ class Cut:
         return Finder(self.images, self.path)
 
     def read(self) -> bytes:
-        return read_bytes(self.root, self.path)
+        return read_bytes(self.source, self.path)
 
     def goes(self, name: str) -> bool:
         """A name that means no image at all was not left out, so it stays."""
@@ -68,10 +67,10 @@ class Cut:
 
 def write_dataset(
     sink: "Sink",
-    root: Path,
+    source: Source,
     annotations: Annotations,
     kept: Iterable[str],
-    allowed: Sequence[Path] | None = None,
+    allowed: Allowed = None,
     exclude: Sequence[str] = (),
 ) -> None:
     """Place the `kept` images and every other file, and rewrite those that list images.
@@ -80,33 +79,33 @@ def write_dataset(
     `allowed`, a document that has become a link to elsewhere is refused.
     """
     paths, images = set(kept), Images(annotations.paths, annotations.masks)
-    whole = list_folder(root, allowed)
+    whole = source.list(allowed)
     listed = (file.path for file in sorted([*whole.files, *whole.videos]))
     scanned = {*annotations.paths, *annotations.masks}
     unscanned = Images([path for path in listed if path not in scanned])
     own = annotations.companions_of(paths)
     left_out = {*annotations.paths, *annotations.companion_paths} - paths - own
     documents = [path for path, kind in annotations.documents.items() if kind in REWRITERS]
-    listing = list_folder(root, allowed, exclude=exclude) if exclude else whole
-    others = _other_files(root, listing, annotations, unscanned)
+    listing = source.list(allowed, exclude=exclude) if exclude else whole
+    others = _other_files(source, listing, annotations, unscanned)
     sink.place(
-        root, sorted((paths | own | others | set(annotations.masks)) - left_out - set(documents))
+        source, sorted((paths | own | others | set(annotations.masks)) - left_out - set(documents))
     )
     for path in documents:
-        if allowed is not None and not is_inside(root / path, allowed):
-            raise ForbiddenError(f"{root / path} leads outside the allowed folders. Scan again.")
-        cut = Cut(root, path, documents, images, left_out, unscanned)
+        if not source.is_within(path, allowed):
+            raise ForbiddenError(f"{source}/{path} leads outside the allowed folders. Scan again.")
+        cut = Cut(source, path, documents, images, left_out, unscanned)
         sink.write(path, _rewritten(cut, annotations.documents[path]))
 
 
 def _other_files(
-    root: Path, listing: Listing, annotations: Annotations, unscanned: Images
+    source: Source, listing: Listing, annotations: Annotations, unscanned: Images
 ) -> set[str]:
-    """Without dead links, nor the files that are named for an image that was not scanned."""
+    """Without dead links, which have no times, nor the companions of images not scanned."""
     known = {*annotations.companion_paths, *annotations.documents}
     loose = [file for file in listing.others if file.path not in known]
-    theirs = owners_of(root, loose, unscanned) if unscanned.paths else {}
-    present = (f.path for f in listing.others if not f.is_link or (root / f.path).is_file())
+    theirs = owners_of(source, loose, unscanned) if unscanned.paths else {}
+    present = (f.path for f in listing.others if f.ctime_ns or not f.is_link)
     return {path for path in present if path not in theirs}
 
 

@@ -2,17 +2,17 @@
 
 import hashlib
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from pixsift.decoding.images import read_file, read_picture, read_shape
+from pixsift.decoding.images import read_picture, read_shape
 from pixsift.errors import UnreadableImageError
 from pixsift.picture import Pixels
 from pixsift.sources.extensions import extension_of
 from pixsift.sources.folders import ListedFile
+from pixsift.sources.source import Source
 
 SIDE = 64
 # Edges are pooled over squares of this side, so that an outline may lie a little off.
@@ -51,9 +51,9 @@ class Glance:
         return np.asarray(pooled / (np.linalg.norm(pooled, axis=1, keepdims=True) + 1e-6))
 
 
-def glance_at(root: Path, path: str) -> Glance | None:
+def glance_at(source: Source, path: str) -> Glance | None:
     try:
-        data = read_file(root / path)
+        data = source.read(path)
         (width, height, _), pixels = read_shape(data), read_picture(data, SIDE).decoded
     except (OSError, UnreadableImageError):
         return None
@@ -62,31 +62,31 @@ def glance_at(root: Path, path: str) -> Glance | None:
     return Glance(hashlib.sha256(data).digest(), size, np.asarray(gray))
 
 
-def flat_ones(root: Path, group: list[ListedFile]) -> list[ListedFile]:
+def flat_ones(source: Source, group: list[ListedFile]) -> list[ListedFile]:
     """A photograph compresses worse than a mask, so it would be among the largest files."""
     pending = sorted(group, key=lambda file: file.size)
     masks, in_a_row = [], 0
-    if not any(is_flat(root / file.path) for file in pending[:ENOUGH_IN_A_ROW]):
+    if not any(is_flat(source, file.path) for file in pending[:ENOUGH_IN_A_ROW]):
         return []
     is_uncompressed = pending[0].size == pending[-1].size
     while pending and (in_a_row < ENOUGH_IN_A_ROW or is_uncompressed):
         file = pending.pop()
-        in_a_row = in_a_row + 1 if is_flat(root / file.path) else 0
+        in_a_row = in_a_row + 1 if is_flat(source, file.path) else 0
         if in_a_row:
             masks.append(file)
     return masks + pending
 
 
-def is_flat(path: Path) -> bool:
+def is_flat(source: Source, path: str) -> bool:
     try:
-        data = read_file(path)
-        if extension_of(path.name) in LOSSY and not _is_stark(read_picture(data, 64).decoded):
+        data = source.read(path)
+        if extension_of(path) in LOSSY and not _is_stark(read_picture(data, 64).decoded):
             return False
         pixels = read_picture(data, None).decoded
     except (OSError, UnreadableImageError):
         return False
     rows = pixels[:: max(1, len(pixels) // SAMPLED_ROWS)]
-    if extension_of(path.name) in LOSSY:
+    if extension_of(path) in LOSSY:
         return _is_black_and_white(rows)
     if np.mean(rows == 0) >= SPECK_SHARE or _is_black_and_white(rows):
         return True

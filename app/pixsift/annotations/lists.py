@@ -55,18 +55,18 @@ def _is_expected(draft: Draft, path: str) -> bool:
 
 def _opened(draft: Draft, path: str) -> Sheet | None:
     """None for a file whose start shows that it is about something else."""
-    head, extension = read_bytes(draft.root, path, head=MB), extension_of(path)
+    head, extension = read_bytes(draft.source, path, head=MB), extension_of(path)
     if extension == ".json" and not JSON_RECORDS.match(head.replace(b"\0", b"")):
         return None
     if extension == ".parquet" and not _is_expected(draft, path):
         with suppress(BrokenFileError):  # A large one holds the pictures themselves.
-            return sheet_of(path, read_bytes(draft.root, path, 100 * MB))
+            return sheet_of(path, read_bytes(draft.source, path, 100 * MB))
         return None
     if extension != ".json" and len(head) == MB and not _is_expected(draft, path):
         start = sheet_of(path, whole_lines(head))
         if not Columns(start, Finder(draft.images, path)).images:
             return None
-    return sheet_of(path, read_bytes(draft.root, path))
+    return sheet_of(path, read_bytes(draft.source, path))
 
 
 def _read_list(draft: Draft, path: str, sheet: Sheet) -> None:

@@ -8,7 +8,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from pixsift.annotations.names import folder_of, pairing_of, stem_of
 from pixsift.annotations.namesakes import FEWEST_NUMBERED, Namesakes, Series, spread
 from pixsift.sources.extensions import extension_of
 from pixsift.sources.folders import ListedFile
+from pixsift.sources.source import Source
 
 EXTENSIONS = LOSSY | {".png", ".bmp", ".tif", ".tiff", ".gif", ".pgm", ".pbm", ".ppm"}
 MASK_AFFIX = re.compile(
@@ -38,12 +38,16 @@ Listed = dict[Series, list[ListedFile]]
 
 
 def find_masks(
-    root: Path, files: Sequence[ListedFile], every: Listed, images: Images, roles: Mapping[str, str]
+    source: Source,
+    files: Sequence[ListedFile],
+    every: Listed,
+    images: Images,
+    roles: Mapping[str, str],
 ) -> Masks:
     """Each mask's path, with those of its images. `roles` are what a person said of some."""
     said, barred = ({p for p in roles if roles[p] == role} for role in ("mask", "image"))
-    named = _named(root, [file for file in files if file.path not in said], barred)
-    flat, blank = _flat_series(root, every, images, named.keys() | said, barred)
+    named = _named(source, [file for file in files if file.path not in said], barred)
+    flat, blank = _flat_series(source, every, images, named.keys() | said, barred)
     taken = {file.path for own in flat.values() for file in own}.union(named, said)
     if len(taken) == len(named):
         return named
@@ -54,7 +58,7 @@ def find_masks(
         found = {f.path: masks.get(f.path) or owners.of(f.path, by_number) for f in own}
         paired = [file for file in own if found[file.path]]
         is_known = 2 * sum(file.path in masks for file in own) >= len(own)
-        if is_known or (2 * len(paired) >= len(own) and _fit(root, paired, found)):
+        if is_known or (2 * len(paired) >= len(own) and _fit(source, paired, found)):
             # One that has lost its image is still a mask, unless it lies among images.
             masks |= {p: its for p, its in found.items() if its or owners.is_apart(p, series)}
     kinds = {series[1:] for series, own in flat.items() if any(f.path in masks for f in own)}
@@ -72,7 +76,7 @@ def _blank_ones(images: Images, blank: list[list[ListedFile]], masks: Masks) -> 
     return {p: own for p, own in found.items() if own and not owning.issuperset(own)}
 
 
-def _named(root: Path, files: Sequence[ListedFile], barred: Collection[str]) -> Masks:
+def _named(source: Source, files: Sequence[ListedFile], barred: Collection[str]) -> Masks:
     candidates = {f: key for f in files if f.path not in barred and (key := _mask_key(f.path))}
     if not candidates:
         return {}
@@ -84,7 +88,7 @@ def _named(root: Path, files: Sequence[ListedFile], barred: Collection[str]) -> 
     for file, key in candidates.items():
         if key in owners:
             groups[folder_of(file.path), extension_of(file.path)].append(file)
-    masks = (file for group in groups.values() for file in flat_ones(root, group))
+    masks = (file for group in groups.values() for file in flat_ones(source, group))
     return {file.path: owners[candidates[file]] for file in masks}
 
 
@@ -106,7 +110,7 @@ def _key(path: str, *affixes: re.Pattern[str]) -> str:
 
 
 def _flat_series(
-    root: Path, every: Listed, images: Images, known: Set[str], barred: Set[str]
+    source: Source, every: Listed, images: Images, known: Set[str], barred: Set[str]
 ) -> tuple[Listed, Listed]:
     """The flat files of each series that is mostly flat, and apart those of the blank series.
 
@@ -127,12 +131,12 @@ def _flat_series(
         others = (near for f in spread(own, SAMPLED_MASKS) for near in namesakes.candidates(f.path))
         if not (has_examples or any(not rows.issuperset(near) for near in others)):
             continue
-        is_likely = is_flat(root / unknown[len(unknown) // 2].path)
+        is_likely = is_flat(source, unknown[len(unknown) // 2].path)
         found = [file for file in own if file.path in known]
-        found += flat_ones(root, unknown) if is_likely else []
+        found += flat_ones(source, unknown) if is_likely else []
         misses = 0 if is_likely else misses + 1
         if 2 * len(found) > len(own):
-            is_drawn = len(unknown) < len(own) or any(_drawn(root, unknown))
+            is_drawn = len(unknown) < len(own) or any(_drawn(source, unknown))
             (flat if is_drawn else blank)[series] = found
     return flat, blank
 
@@ -142,19 +146,19 @@ def _is_one_in_each_folder(files: list[ListedFile]) -> bool:
     return len(set(folders)) == len(folders) >= FEWEST_EXAMPLES
 
 
-def _drawn(root: Path, files: list[ListedFile]) -> Iterator[tuple[str, Glance]]:
+def _drawn(source: Source, files: list[ListedFile]) -> Iterator[tuple[str, Glance]]:
     """Some of the fullest files, unless they are blank."""
     fullest = sorted(files, key=lambda file: -file.size)[: max(SAMPLED_MASKS, len(files) // 10)]
     for file in spread(fullest, SAMPLED_MASKS):
-        if (glance := glance_at(root, file.path)) and np.ptp(glance.gray):
+        if (glance := glance_at(source, file.path)) and np.ptp(glance.gray):
             yield file.path, glance
 
 
-def _fit(root: Path, masks: list[ListedFile], owners: Masks) -> bool:
+def _fit(source: Source, masks: list[ListedFile], owners: Masks) -> bool:
     """Whether they have their image's shape, but not its looks."""
     verdicts = []
-    for path, mask in _drawn(root, masks):
-        if image := glance_at(root, owners[path][0]):
+    for path, mask in _drawn(source, masks):
+        if image := glance_at(source, owners[path][0]):
             contrast = np.abs(mask.gray - np.median(mask.gray)).mean()
             is_other = np.abs(mask.gray - image.gray).mean() > min(SAME_PICTURE, contrast / 2)
             is_shaped = np.isclose(np.divide(*mask.size), np.divide(*image.size), rtol=0.02)

@@ -111,7 +111,7 @@ def _text(draft: Draft, path: str, size: int) -> str:
     with suppress(
         BrokenFileError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError
     ):
-        data = read_bytes(draft.root, path, head=size)
+        data = read_bytes(draft.source, path, head=size)
         if extension_of(path) in ZIPPED:
             archive, data = zipfile.ZipFile(BytesIO(data)), b""
             for entry in archive.infolist():

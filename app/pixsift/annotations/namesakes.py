@@ -9,7 +9,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache, partial
-from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from pixsift.annotations.lookup import LONG_NAME, Images, folded, grouped
@@ -17,6 +16,7 @@ from pixsift.annotations.names import FILE_NAME_END, folder_of, stem_of
 from pixsift.annotations.text import MB, BrokenFileError, read_bytes
 from pixsift.sources.extensions import extension_of
 from pixsift.sources.folders import ListedFile
+from pixsift.sources.source import Source
 
 T = TypeVar("T")
 
@@ -88,14 +88,14 @@ class Namesakes:
         return grouped([_core(folded(stem_of(path))) for path in self._images.paths])
 
 
-def owners_of(root: Path, files: Sequence[ListedFile], images: Images) -> dict[str, list[int]]:
+def owners_of(source: Source, files: Sequence[ListedFile], images: Images) -> dict[str, list[int]]:
     """For each of the files that is named for images, their rows."""
     owners = {file.path: rows for file in files if (rows := images.paired(file.path))}
     namesakes = Namesakes(images)
     for series in in_series(file for file in files if file.path not in owners).values():
         of = partial(namesakes.of, by_number=len(series) >= FEWEST_NUMBERED)
         found = {file.path: rows for file in series if (rows := of(file.path))}
-        if found and _lists_images(root, next(iter(found))):
+        if found and _lists_images(source, next(iter(found))):
             continue
         is_whole = _is_for_each_image(len(series), found, images)
         owners |= {p: r for p, r in found.items() if is_whole or _is_telling(p, images.paths[r[0]])}
@@ -109,10 +109,10 @@ def _is_for_each_image(count: int, found: dict[str, list[int]], images: Images) 
     return 2 * len(found) >= count and 2 * len(rows) >= around and (len(found) > 1 or around == 1)
 
 
-def _lists_images(root: Path, path: str) -> bool:
+def _lists_images(source: Source, path: str) -> bool:
     """seq1.json is no companion of 1.jpg if it names many images."""
     with suppress(BrokenFileError):
-        names = FILE_NAME_END.findall(read_bytes(root, path, head=MB).decode("latin-1"))
+        names = FILE_NAME_END.findall(read_bytes(source, path, head=MB).decode("latin-1"))
         return len(names) >= 3
     return False
 

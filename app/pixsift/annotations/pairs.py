@@ -6,7 +6,6 @@ Class folders can repeat names too, but their pictures are unrelated. A backup h
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache, partial
-from pathlib import Path
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from pixsift.annotations.lookup import Images
 from pixsift.annotations.names import words_of
 from pixsift.annotations.namesakes import MOST_OWNERS, Namesakes, Series, spread
 from pixsift.sources.folders import ListedFile
+from pixsift.sources.source import Source
 
 # With fewer pairs than this, a likeness can be chance.
 FEWEST_PAIRS, SAMPLED_PAIRS = 3, 8
@@ -38,14 +38,14 @@ PAIR_WORDS = frozenset(
 
 
 def find_pairs(
-    root: Path, listed: dict[Series, list[ListedFile]], images: Images
+    source: Source, listed: dict[Series, list[ListedFile]], images: Images
 ) -> set[tuple[int, int]]:
     """Rows of an image and of its partner. The series with more bytes is the one that is judged."""
     every = [item for item in listed.items() if len(item[1]) > 1]
     if len(every) < 2:
         return set()
     every.sort(key=lambda item: -sum(file.size for file in item[1]))
-    namesakes, glance = Namesakes(images), cache(partial(glance_at, root))
+    namesakes, glance = Namesakes(images), cache(partial(glance_at, source))
     judged: dict[int, int] = {}
     pairs, misses = set(), 0
     for number, (series, own) in enumerate(every):

@@ -3,7 +3,6 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -29,6 +28,7 @@ from pixsift.annotations.record import Annotations, Choice, Format
 from pixsift.annotations.sources import Sources, read_sources
 from pixsift.sources.extensions import extension_of
 from pixsift.sources.folders import ListedFile, Listing
+from pixsift.sources.source import Source
 from pixsift.splits import SPLITS
 
 # Raise it when the same files would give another record.
@@ -49,22 +49,22 @@ def annotations_stamp(listing: Listing, choice: Choice = AUTOMATIC) -> str:
     return digest.hexdigest()
 
 
-def read_annotations(root: Path, listing: Listing, choice: Choice = AUTOMATIC) -> Annotations:
+def read_annotations(source: Source, listing: Listing, choice: Choice = AUTOMATIC) -> Annotations:
     """Only listed files are opened, and one that is broken becomes one of the `problems`.
 
     Every format is read, so that an export can rewrite them all. Labels come from the chosen
     one, or else from the one that annotates the most images.
     """
-    images, masks, pairs = _read_pictures(root, listing.files, choice)
-    owners = owners_of(root, listing.others, images)
-    sources = read_sources(root, images, [file.path for file in listing.others], owners, choice)
+    images, masks, pairs = _read_pictures(source, listing.files, choice)
+    owners = owners_of(source, listing.others, images)
+    sources = read_sources(source, images, [file.path for file in listing.others], owners, choice)
     pairs = _all_pairs(images, pairs, sources)
     partners = {partner for _, partner in pairs} - {first for first, _ in pairs}
     format, main, by_folder = _labels(sources, partners)
     documents = {path: kind for each in sources.every for path, kind in each.documents.items()}
     companions = _companions(listing, sources, owners, masks)
     claimed = {*documents, *companions["companion_paths"]}
-    rest = Draft(root, images, choice)
+    rest = Draft(source, images, choice)
     mentions = find_mentions(rest, [file for file in listing.others if file.path not in claimed])
     puzzling = {path for each in sources.every for path in each.failed}
     puzzling |= {each.path for draft in sources.every for each in draft.suspicions}
@@ -77,7 +77,7 @@ def read_annotations(root: Path, listing: Listing, choice: Choice = AUTOMATIC) -
     columns = label_columns(main) | companions
     columns["split"] = _splits(sources, format, pairs, problems)
     columns["captions"] = caption_column(sources.used, len(images.paths))
-    report_encodings(root, documents, columns, orphans.first, problems)
+    report_encodings(source, documents, columns, orphans.first, problems)
     doubts = find_doubts(sources, rest, columns, by_folder, problems)
     # What should name images, and seems to name none, may do so in a way that was not understood.
     mentions |= {path: [ANY] for path in sorted(puzzling - claimed - mentions.keys())}
@@ -109,17 +109,17 @@ def still_skipped(listing: Listing, annotations: Annotations) -> dict[str, int]:
 
 
 def _read_pictures(
-    root: Path, files: list[ListedFile], choice: Choice
+    source: Source, files: list[ListedFile], choice: Choice
 ) -> tuple[Images, Masks, Pairs]:
     """Which of them are images, which are masks, and which show the same as a namesake."""
     every = Images([file.path for file in files])
     roles = {every.paths[row]: role for row, role in corrected(every, choice.roles).items()}
     series = in_series(files)
-    masks = find_masks(root, files, series, every, roles)
+    masks = find_masks(source, files, series, every, roles)
     images = Images([p for p in every.paths if p not in masks], sorted(masks)) if masks else every
     if taken := {*roles, *masks}:
         series = {key: [f for f in own if f.path not in taken] for key, own in series.items()}
-    return images, masks, find_pairs(root, series, images)
+    return images, masks, find_pairs(source, series, images)
 
 
 def _all_pairs(images: Images, by_pixels: Pairs, sources: Sources) -> Pairs:
@@ -142,7 +142,7 @@ def _labels(sources: Sources, partners: set[int]) -> tuple[Format, Draft, bool]:
     """The format that gives the labels, a draft with all of them, and whether folders gave any."""
     choice, lists, format = sources.choice, sources.drafts["list"], sources.likeliest()
     images, wanted = lists.images, choice.folders_are_classes
-    main = sources.drafts.get(format) or Draft(lists.root, images, choice)
+    main = sources.drafts.get(format) or Draft(lists.source, images, choice)
     if choice.format == "list":
         main.add_labels(main.marks)
     is_guess = format == "list" and not (choice.format or choice.label_column)
@@ -152,7 +152,7 @@ def _labels(sources: Sources, partners: set[int]) -> tuple[Format, Draft, bool]:
     if not wanted and any(main.annotated):
         # Class folders beat a list that has only a few of their images.
         if 2 * main.annotated.count(1) < len(classes):
-            format, main = "none", Draft(lists.root, images, choice)
+            format, main = "none", Draft(lists.source, images, choice)
         else:
             classes = {}
     if known := set(classes.values()):

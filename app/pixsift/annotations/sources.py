@@ -4,7 +4,6 @@ from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
-from pathlib import Path
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from pixsift.annotations.draft import Draft
 from pixsift.annotations.lookup import Images
 from pixsift.annotations.record import Choice, Format
 from pixsift.sources.extensions import LIST_EXTENSIONS, YAML_EXTENSIONS, extension_of
+from pixsift.sources.source import Source
 
 # Each format's module, which is loaded only for a dataset that has files with these extensions.
 READERS: dict[Format, tuple[str, Set[str]]] = {
@@ -83,13 +83,17 @@ class Sources:
 
 
 def read_sources(
-    root: Path, images: Images, paths: list[str], owners: Mapping[str, list[int]], choice: Choice
+    source: Source,
+    images: Images,
+    paths: list[str],
+    owners: Mapping[str, list[int]],
+    choice: Choice,
 ) -> Sources:
     """`owners` has the images of those files among `paths` that are named for some."""
     drafts, present = {}, set(map(extension_of, paths))
     loose = [path for path in paths if path not in owners]
     for name, (module, extensions) in READERS.items():
-        draft = drafts[name] = Draft(root, images, choice, name)
+        draft = drafts[name] = Draft(source, images, choice, name)
         if present & extensions:
             read = import_module(f"{__package__}.{module}").read
             if name == "yolo":
@@ -97,7 +101,7 @@ def read_sources(
             else:
                 read(draft, [*loose, *owners] if name == "voc" else loose)
         loose = [path for path in loose if path not in draft.documents and path not in draft.failed]
-    lines = Draft(root, images, choice)
+    lines = Draft(source, images, choice)
     split_lists.read(lines, drafts["list"], loose)
     return Sources(drafts, lines, choice)
 

@@ -67,7 +67,7 @@ def read_list(
 ) -> list[tuple[int, str]]:
     """Each listed image's row, with the rest of its entry. Without a split, the path tells it."""
     finder, found = Finder(draft.images, path), []
-    for entry in _entries(read_lines(draft.root, path), finder):
+    for entry in _entries(read_lines(draft.source, path), finder):
         if rows := draft.add_row(list(map(finder.file, entry.names))):
             found.append((rows[0], entry.rest))
         elif split != 0 and finder.file(entry.names[0]) is None:
@@ -114,7 +114,7 @@ def _is_list(draft: Draft, path: str) -> bool:
     """Whether it names images of this dataset, and is about little else."""
     finder, stem = Finder(draft.images, path), stem_of(path).lower()
     is_expected = "imagesets/" in path.lower() or bool(split_named(stem))
-    head = glimpse(draft.root, path)
+    head = glimpse(draft.source, path)
     lines = lines_of(head) if is_expected else lines_of(head)[:SAMPLED_LINES]
     entries = list(_entries(lines, finder))
     files = [entry for entry in entries if FILE_NAME_END.search(entry.names[0])]
@@ -180,7 +180,7 @@ def _add_rests(
         add_split_values(draft, path, "partition", rests)
         return
     beside = joined(folder_of(path), "_classes.txt")
-    names = [line.strip() for line in read_lines(draft.root, beside)] if beside in texts else []
+    names = [line.strip() for line in read_lines(draft.source, beside)] if beside in texts else []
     # A word with only numbers after it is a label with its box.
     words = [found[1] if (found := LABEL.fullmatch(rest)) else rest for _, rest in rests]
     are_labels = 2 * len(set(words)) <= len(words) and all(map(CLASS_NAME.fullmatch, set(words)))

@@ -2,13 +2,11 @@
 
 import io
 import json
-import os
 import re
 from codecs import BOM_UTF8, BOM_UTF16
-from pathlib import Path
 from typing import NamedTuple
 
-from pixsift.decoding.images import NO_WAIT
+from pixsift.sources.source import Source
 
 MB = 10**6
 # COCO's own largest file has 470 MB, and that of LVIS 1,100 MB.
@@ -29,15 +27,18 @@ class BrokenFileError(Exception):
         return f"{path}, line {self.line}: {self.cause}" if self.line else f"{path}: {self.cause}"
 
 
-def read_bytes(root: Path, path: str, limit: int = MAX_DOCUMENT_BYTES, head: int = 0) -> bytes:
+def read_bytes(source: Source, path: str, limit: int = MAX_DOCUMENT_BYTES, head: int = 0) -> bytes:
     """`path` always comes from the listing, never from inside an annotation file."""
+
+    def check_size(size: int) -> None:
+        if size > limit:
+            raise BrokenFileError(f"larger than the limit of {limit // MB:,} MB. Split it.")
+
     try:
-        with io.FileIO(f"{root}/{path}", opener=lambda n, f: os.open(n, f | NO_WAIT)) as file:
-            if head:
-                return file.read(head) or b""
-            if os.fstat(file.fileno()).st_size > limit:
-                raise BrokenFileError(f"larger than the limit of {limit // MB:,} MB. Split it.")
-            return file.readall() or b""
+        if not head:
+            return source.read(path, check_size)
+        with source.open(path) as file:
+            return file.read(head)
     except OSError as error:
         raise BrokenFileError(f"cannot be opened: {error.strerror}. Check the file.") from error
 
@@ -65,9 +66,9 @@ class Text(NamedTuple):
         return self.byte_order_mark + text.encode(self.encoding, "backslashreplace")
 
 
-def glimpse(root: Path, path: str) -> str:
+def glimpse(source: Source, path: str) -> str:
     """The start of any file as text, to tell what kind it is."""
-    data = read_bytes(root, path, head=MB)
+    data = read_bytes(source, path, head=MB)
     return Text.of(whole_lines(data) if len(data) == MB else data).text
 
 
@@ -82,8 +83,8 @@ def lines_of(text: str) -> list[str]:
     return list(io.StringIO(text, newline=""))
 
 
-def read_lines(root: Path, path: str, limit: int = MAX_DOCUMENT_BYTES) -> list[str]:
-    return lines_of(Text.of(read_bytes(root, path, limit)).text)
+def read_lines(source: Source, path: str, limit: int = MAX_DOCUMENT_BYTES) -> list[str]:
+    return lines_of(Text.of(read_bytes(source, path, limit)).text)
 
 
 def shown(value: object) -> str:

@@ -33,7 +33,7 @@ def read(draft: Draft, texts: Sequence[str]) -> None:
 
 def _load(draft: Draft, path: str, is_expected: bool) -> Element | None:
     try:
-        top = parse_xml(read_bytes(draft.root, path, MAX_SMALL_BYTES))
+        top = parse_xml(read_bytes(draft.source, path, MAX_SMALL_BYTES))
     except BrokenFileError:
         if is_expected:
             raise

@@ -53,7 +53,7 @@ def read(draft: Draft, texts: Sequence[str], owners: Mapping[str, list[int]]) ->
     for path in name_files:
         draft.add_document(path, "plain")
         with draft.reading(path):
-            lines = filter(None, map(str.strip, read_lines(draft.root, path, MAX_SMALL_BYTES)))
+            lines = filter(None, map(str.strip, read_lines(draft.source, path, MAX_SMALL_BYTES)))
             homes[folder_of(path)] = (dict(enumerate(lines)), False)
     for folder, (names, has_keypoints) in configs.items():
         homes[folder] = (names or _nearest(homes, f"{folder}/")[0], has_keypoints)
@@ -74,7 +74,7 @@ def _configs(draft: Draft, texts: Sequence[str]) -> dict[str, Names]:
     for path in texts:
         if extension_of(path) in YAML_EXTENSIONS:
             with draft.reading(path):
-                if config := yolo_config.load(draft.root, path):
+                if config := yolo_config.load(draft.source, path):
                     found.setdefault(
                         folder_of(path), (config.names(), "kpt_shape" in config.fields)
                     )
@@ -101,7 +101,7 @@ def _add_splits(draft: Draft, config: yolo_config.Config, texts: Sequence[str]) 
 def _holds_names(draft: Draft, path: str) -> bool:
     """A labels.txt may be a list of images instead."""
     with draft.reading(path):
-        return not FILE_NAME_END.search(glimpse(draft.root, path))
+        return not FILE_NAME_END.search(glimpse(draft.source, path))
     return False
 
 
@@ -125,7 +125,7 @@ def _report_other_format(draft: Draft, paired: list[str]) -> None:
     for path in paired:
         if pairing_of(folder_of(path))[1] and _first_line_fits(draft, path) is False:
             with draft.reading(path):
-                lines = enumerate(read_lines(draft.root, path, MAX_SMALL_BYTES), start=1)
+                lines = enumerate(read_lines(draft.source, path, MAX_SMALL_BYTES), start=1)
                 number, line = next(pair for pair in lines if pair[1].strip())
                 cause = f"{shown(line)} is not a YOLO label, so such files give no labels."
                 draft.problems.add(f"{path}, line {number}: {cause}")
@@ -135,7 +135,7 @@ def _report_other_format(draft: Draft, paired: list[str]) -> None:
 def _first_line_fits(draft: Draft, path: str) -> bool | None:
     """None for an empty file."""
     try:
-        for line in read_lines(draft.root, path, MAX_SMALL_BYTES):
+        for line in read_lines(draft.source, path, MAX_SMALL_BYTES):
             if text := line.partition("#")[0].strip():
                 return len(list(map(float, text.replace(",", " ").replace(";", " ").split()))) >= 5
     except (ValueError, BrokenFileError):
@@ -145,7 +145,7 @@ def _first_line_fits(draft: Draft, path: str) -> bool | None:
 
 def _has_shares(draft: Draft, path: str) -> bool:
     try:
-        for line in read_lines(draft.root, path, MAX_SMALL_BYTES)[:1]:
+        for line in read_lines(draft.source, path, MAX_SMALL_BYTES)[:1]:
             parse_label(line.split(), False)
     except (ValueError, BrokenFileError):
         return False
@@ -156,7 +156,7 @@ def _add_file(
     draft: Draft, path: str, rows: list[int], names: dict[int, str], has_keypoints: bool
 ) -> None:
     draft.companions.extend((row, path) for row in rows)
-    lines = read_lines(draft.root, path, MAX_SMALL_BYTES)
+    lines = read_lines(draft.source, path, MAX_SMALL_BYTES)
     for row in rows:
         draft.annotated[row] = True
     for number, line in enumerate(lines, start=1):

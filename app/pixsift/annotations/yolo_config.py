@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 import yaml
 
@@ -12,6 +11,7 @@ from pixsift.annotations.export import Cut
 from pixsift.annotations.lookup import folded, joined, relative
 from pixsift.annotations.names import SPLIT_WORDS, folder_of, split_named
 from pixsift.annotations.text import MB, BrokenFileError, Text, glimpse, read_bytes
+from pixsift.sources.source import Source
 
 # The names of 21,000 classes take half of this.
 MAX_YAML_BYTES = 2 * MB
@@ -67,12 +67,12 @@ class Config:
         return None
 
 
-def load(root: Path, path: str) -> Config | None:
+def load(source: Source, path: str) -> Config | None:
     """None for a YAML file about something else."""
     is_usual = USUAL_NAME.search(path)
-    if not is_usual and not IS_CONFIG.search(glimpse(root, path)):
+    if not is_usual and not IS_CONFIG.search(glimpse(source, path)):
         return None
-    data = read_bytes(root, path, MAX_YAML_BYTES)
+    data = read_bytes(source, path, MAX_YAML_BYTES)
     try:
         top = yaml.compose(Text.of(data).text, yaml.SafeLoader)
     except (yaml.YAMLError, RecursionError) as error:
@@ -90,7 +90,7 @@ def load(root: Path, path: str) -> Config | None:
 
 def rewrite(cut: Cut) -> Iterator[bytes]:
     """Only paths change. Without `path`, trainers look for the splits beside the file."""
-    if (config := load(cut.root, cut.path)) is None:
+    if (config := load(cut.source, cut.path)) is None:
         raise BrokenFileError("it has changed since the scan.")
     text = Text.of(cut.read())
     edited = text.text

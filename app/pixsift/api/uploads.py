@@ -12,7 +12,7 @@ from pixsift.api.datasets import Dataset, Datasets, Name, described
 from pixsift.api.schemas import Body
 from pixsift.errors import InvalidInputError
 from pixsift.services import uploads
-from pixsift.services.uploads import Incoming, comparing, problems, rearranging
+from pixsift.services.uploads import Incoming, comparing, problems, receiving
 from pixsift.services.uploads.comparing import Changes
 from pixsift.services.uploads.placing import Where
 from pixsift.services.uploads.stage import Order
@@ -139,13 +139,13 @@ async def compare_archive(
 @router.post("/datasets/{dataset_id}/file-removals", status_code=204)
 def remove_files(state: CurrentDataset, removal: Removal) -> None:
     """Deletes uploaded files. Their decisions are there if they come back, under any name."""
-    rearranging.remove_files(state.dataset, removal.paths)
+    receiving.remove_files(state.dataset, removal.paths)
 
 
 @router.post("/datasets/{dataset_id}/nesting", status_code=204)
 def nest_files(state: CurrentDataset) -> None:
     """Moves all files into a folder with the first upload's name, so another can go beside it."""
-    rearranging.nest(state.dataset)
+    receiving.nest(state.dataset)
 
 
 @router.delete("/datasets/{dataset_id}/archive-problems", status_code=204)

@@ -36,7 +36,7 @@ def serve(settings: Settings, folder: Path | None, options: argparse.Namespace) 
     from pixsift.services.datasets import check_folder, register
     from pixsift.services.logs import configure_logging
     from pixsift.services.roots import DataRoots
-    from pixsift.sources.originals import require_images
+    from pixsift.sources.source import FolderSource
     from pixsift.web.connections import server_for
     from pixsift.web.site import Site
     from pixsift.workspace import open_workspace
@@ -48,7 +48,7 @@ def serve(settings: Settings, folder: Path | None, options: argparse.Namespace) 
         check_folder(folder, settings.home)
         if not folder.is_relative_to(settings.home):
             roots.require(folder)
-        require_images(folder)
+        FolderSource(folder).require_images()
     with (
         open_workspace(settings) as workspace,
         listen(options.host, options.port, DEFAULT_PORT) as listener,

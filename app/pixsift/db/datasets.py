@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Row, Select, bindparam, insert, select, updat
 
 from pixsift.db.tables import datasets
 from pixsift.errors import NotFoundError
+from pixsift.sources.source import FolderSource, Source
 
 # How the folder came to pixsift: named on the command line, registered on the server, or uploaded.
 Origin = Literal["command", "server", "upload"]
@@ -36,6 +37,10 @@ class Dataset:
     results_signature: str | None
     image_count: int
     created_at: float
+
+    @property
+    def source(self) -> Source:
+        return FolderSource(self.root)
 
 
 def add(connection: Connection, name: str, root: Path, origin: Origin) -> Dataset:

@@ -1,33 +1,20 @@
 """The one image reader, for scoring, thumbnails and the large view."""
 
-import os
 import re
-import stat
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from pixsift.decoding.decoders import identify, load_late_exif, open_image, orientation
-from pixsift.decoding.depth import common_white
+from pixsift.decoding.depth import common_white as common_white
 from pixsift.decoding.jpeg import ordinary_header, read_jpeg
-from pixsift.decoding.limits import TOO_MANY_PIXELS, check_bytes
+from pixsift.decoding.limits import TOO_MANY_PIXELS
 from pixsift.decoding.one_frame import read_frame
 from pixsift.decoding.raster import TURNS, Raster, render, swaps_sides
 from pixsift.errors import UnreadableImageError
 from pixsift.picture import WORKING_SIDE, Picture
-
-__all__ = [
-    "VERSION",
-    "ImageFile",
-    "common_white",
-    "read_file",
-    "read_image",
-    "read_picture",
-    "read_shape",
-]
 
 # Raise it when a file would give other pixels, so that stored measurements are made again.
 VERSION = "3"
@@ -35,8 +22,6 @@ VERSION = "3"
 # A first frame with less deviation, in gray levels, may not stand for its file. An animation is
 # decoded up to the frame that is taken instead, so that is no later than this.
 FAINT_OPENING, LATEST_FRAME = 32, 100
-# Opening a named pipe would wait for a writer.
-NO_WAIT = getattr(os, "O_NONBLOCK", 0)
 # How the decoders say that the data ran out.
 RAN_OUT = re.compile(r"truncated|not enough|end of file|buffer is smaller", re.IGNORECASE)
 
@@ -51,15 +36,6 @@ class ImageFile:
     white: float
     more_channels: bool = False  # than the picture shows
     camera: bool = False  # its EXIF data names one
-
-
-def read_file(path: Path) -> bytes:
-    with open(path, "rb", 0, opener=lambda name, flags: os.open(name, flags | NO_WAIT)) as file:
-        status = os.fstat(file.fileno())
-        if not stat.S_ISREG(status.st_mode):
-            raise UnreadableImageError("not a regular file")
-        check_bytes(status.st_size)
-        return file.readall()
 
 
 def read_image(

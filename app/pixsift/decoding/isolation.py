@@ -55,11 +55,11 @@ class Decoder:
     def decode(self, path: str, data: bytes, longest: int | None, white: float | None) -> ImageFile:
         return cast(ImageFile, self.call(path, "image", data, longest, white))
 
-    def probe(self, path: Path) -> VideoFile:
-        return cast(VideoFile, self.call(str(path), "probe", path))
+    def probe(self, file: video.Openable) -> VideoFile:
+        return cast(VideoFile, self.call(str(file), "probe", file))
 
-    def frame_from(self, path: Path, time: int, longest: int | None) -> Frame:
-        return cast(Frame, self.call(str(path), "frame", path, time, longest))
+    def frame_from(self, file: video.Openable, time: int, longest: int | None) -> Frame:
+        return cast(Frame, self.call(str(file), "frame", file, time, longest))
 
     def call(self, path: str, task: str, *arguments: Any) -> object:
         tasks: dict[str, Callable[..., object]] = {
@@ -193,7 +193,7 @@ def _serve(descriptor: int, seconds: int, megabytes: int) -> None:
             request = pipe.recv()
             try:
                 pipe.send(decoder.call(*request))
-            except (UnreadableImageError, OSError) as error:
+            except (PixsiftError, OSError) as error:
                 pipe.send(error)
 
 

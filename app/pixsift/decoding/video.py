@@ -6,11 +6,10 @@ that is long in coming. So what is taken does not depend on where a pass starts.
 
 import math
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
-from pathlib import Path
-from typing import Literal
+from typing import IO, Literal, Protocol
 
 from pixsift.decoding.previews import encoded_picture
 from pixsift.decoding.video_stream import DAMAGED, Frame, VideoStream
@@ -25,6 +24,12 @@ HELD_MS = 1000
 MAX_MS, MAX_FRAMES = 10**9, 5_000_000
 
 
+class Openable(Protocol):
+    """A Path, or a file of a source."""
+
+    def open(self, mode: Literal["rb"], /) -> AbstractContextManager[IO[bytes]]: ...
+
+
 @dataclass(frozen=True)
 class VideoFile:
     """Width and height are those of the upright picture."""
@@ -34,9 +39,9 @@ class VideoFile:
     height: int
 
 
-def probe_video(path: Path) -> VideoFile:
+def probe_video(file: Openable) -> VideoFile:
     """Like all here, it raises UnreadableImageError with the cause, or OSError."""
-    with _opened(path) as video:
+    with _opened(file) as video:
         _, frame = video.around(0)
         if frame is None:
             raise UnreadableImageError(DAMAGED)
@@ -60,18 +65,20 @@ class Player:
 
     def __init__(self) -> None:
         self._open = ExitStack()
-        self._last: tuple[Path, VideoStream] | None = None
+        self._last: tuple[Openable, VideoStream] | None = None
 
-    def frame_from(self, path: Path, time: int, longest: int | None) -> tuple[int, Picture] | None:
+    def frame_from(
+        self, file: Openable, time: int, longest: int | None
+    ) -> tuple[int, Picture] | None:
         """The frame of the slot that starts at the time, with its timestamp. None past the end."""
-        if self._last and self._last[0] != path:
+        if self._last and self._last[0] != file:
             self.close()
         last, self._last = self._last, None
         with self._open as stack:
-            video = last[1] if last else stack.enter_context(_opened(path))
+            video = last[1] if last else stack.enter_context(_opened(file))
             found = _frame_of_slot(video, time)
             answer = None if found is None else (found.time, video.picture(found, longest))
-            self._open, self._last = stack.pop_all(), (path, video)
+            self._open, self._last = stack.pop_all(), (file, video)
         return answer
 
     def close(self) -> None:
@@ -80,10 +87,10 @@ class Player:
 
 
 def read_frames(
-    path: Path, timestamps: Iterable[int], longest: int | None = WORKING_SIDE
+    file: Openable, timestamps: Iterable[int], longest: int | None = WORKING_SIDE
 ) -> Iterator[Picture]:
     """The frames that a `Player` gave these timestamps. Rising order is quickest."""
-    with _opened(path) as video:
+    with _opened(file) as video:
         for timestamp in timestamps:
             _, found = video.around(timestamp)
             if found is None or found.time != timestamp:
@@ -91,17 +98,17 @@ def read_frames(
             yield video.picture(found, longest)
 
 
-def read_frame(path: Path, timestamp: int, longest: int | None = WORKING_SIDE) -> Picture:
+def read_frame(file: Openable, timestamp: int, longest: int | None = WORKING_SIDE) -> Picture:
     """With `longest` None, at full size."""
-    (picture,) = read_frames(path, [timestamp], longest)
+    (picture,) = read_frames(file, [timestamp], longest)
     return picture
 
 
 def frame_files(
-    path: Path, timestamps: Iterable[int], format: Literal["JPEG", "PNG"] = "JPEG"
+    file: Openable, timestamps: Iterable[int], format: Literal["JPEG", "PNG"] = "JPEG"
 ) -> Iterator[bytes]:
     """Each frame at full size, as the bytes of an image file."""
-    return (encoded_picture(picture, format) for picture in read_frames(path, timestamps, None))
+    return (encoded_picture(picture, format) for picture in read_frames(file, timestamps, None))
 
 
 def _frame_of_slot(video: VideoStream, start: int) -> Frame | None:
@@ -113,16 +120,14 @@ def _frame_of_slot(video: VideoStream, start: int) -> Frame | None:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[VideoStream]:
+def _opened(file: Openable) -> Iterator[VideoStream]:
     import av
 
-    if path.exists() and not path.is_file():
-        raise UnreadableImageError("not a regular file")
-    with path.open("rb") as file:
-        if not file.peek(1):
+    with file.open("rb") as content:
+        if not content.read(1):
             raise UnreadableImageError("the file is empty")
         try:
-            with closing(VideoStream(file)) as video:
+            with closing(VideoStream(content)) as video:
                 yield video
         except av.FFmpegError as error:
             raise UnreadableImageError(DAMAGED) from error

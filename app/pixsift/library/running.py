@@ -17,7 +17,7 @@ from pixsift.services.repairs import accept, find_repairs
 from pixsift.services.tagging import Selection
 from pixsift.services.thresholds import CheckSettings, apply_settings
 from pixsift.settings import Settings, usable_cores
-from pixsift.sources.originals import require_images
+from pixsift.sources.source import FolderSource
 from pixsift.workspace import Workspace
 from pixsift_workers.broker import check_broker
 from pixsift_workers.choice import workers_for
@@ -38,7 +38,7 @@ class Order:
         """Before anything is stored, so that a slip leaves no dataset and no options behind."""
         options = self.options
         check_folder(self.folder, settings.home)
-        require_images(self.folder, options.include, options.exclude)
+        FolderSource(self.folder).require_images(options.include, options.exclude)
         if settings.broker_url:
             check_broker(settings.broker_url)
         if options.model:

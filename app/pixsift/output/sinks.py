@@ -4,24 +4,26 @@ import hashlib
 import io
 import time
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from copy import copy
-from pathlib import Path
 from typing import Any, Protocol
 
 from pixsift.errors import ForbiddenError, InvalidInputError, UnavailableError
 from pixsift.output.ownership import checked
-from pixsift.sources.real_paths import real_folder
+from pixsift.sources.source import Allowed, Source
 
 CHUNK_BYTES = 2**20
+# A zip has dates from 1980 to 2107. These lie within them in any time zone.
+FIRST_TIME, LAST_TIME = 315_619_200, 4_354_000_000
 
 
 class Sink(Protocol):
     def write(self, name: str, chunks: Iterable[bytes]) -> None:
         """A new file. The chunks may be taken later."""
 
-    def place(self, source: Path, paths: Iterable[str]) -> None:
-        """Originals under `source`, each at its own relative path."""
+    def place(self, source: Source, paths: Iterable[str]) -> None:
+        """Originals of the source, each at its own relative path."""
 
 
 class ZipSink:
@@ -34,19 +36,19 @@ class ZipSink:
 
     def __init__(
         self,
-        allowed: Sequence[Path] | None = None,
+        allowed: Allowed = None,
         last_check: Callable[[], None] = lambda: None,
         check_hash: Callable[[str, bytes], None] = lambda path, found: None,
     ) -> None:
-        self._roots = None if allowed is None else tuple(map(real_folder, allowed))
+        self._allowed = allowed
         self._last_check, self._check_hash = last_check, check_hash
         self._prefix = ""
-        self._entries: list[tuple[str, str, Path | Iterable[bytes]]] = []
+        self._entries: list[tuple[str, str, Source | Iterable[bytes]]] = []
 
     def write(self, name: str, chunks: Iterable[bytes]) -> None:
         self._entries.append((self._prefix, _zip_name(name), chunks))
 
-    def place(self, source: Path, paths: Iterable[str]) -> None:
+    def place(self, source: Source, paths: Iterable[str]) -> None:
         self._entries.extend((self._prefix, _zip_name(path), source) for path in paths)
 
     def sink(self, name: str) -> "ZipSink":
@@ -60,7 +62,7 @@ class ZipSink:
         with zipfile.ZipFile(pipe, "w") as archive:
             for prefix, name, content in self._entries:
                 info, chunks = self._entry(prefix + name, name, content)
-                with archive.open(info, "w", force_zip64=not isinstance(content, Path)) as entry:
+                with archive.open(info, "w", force_zip64=not isinstance(content, Source)) as entry:
                     for chunk in chunks:
                         entry.write(chunk)
                         if len(pipe.held) >= CHUNK_BYTES:
@@ -69,26 +71,29 @@ class ZipSink:
         yield pipe.take()
 
     def _entry(
-        self, name: str, original: str, content: Path | Iterable[bytes]
+        self, name: str, original: str, content: Source | Iterable[bytes]
     ) -> tuple[zipfile.ZipInfo, Iterable[bytes]]:
-        if not isinstance(content, Path):
+        if not isinstance(content, Source):
             info = zipfile.ZipInfo(name, time.localtime()[:6])
             info.compress_type, info.external_attr = zipfile.ZIP_DEFLATED, 0o100644 << 16
             return info, content
-        path = content / original
-        if self._roots is not None and not real_folder(path).startswith(self._roots):
-            raise ForbiddenError(f"{path} leads outside the allowed folders. Scan again.")
-        if not path.is_file():
-            raise UnavailableError(f"Cannot copy {path}: it is gone. Scan the folder again.")
-        info = zipfile.ZipInfo.from_file(path, name, strict_timestamps=False)
-        return info, self._checked(original, _chunks(path))
+        if not content.is_within(original, self._allowed):
+            raise ForbiddenError(
+                f"{content}/{original} leads outside the allowed folders. Scan again."
+            )
+        with _copying(content, original):
+            version = content.version(original)
+        changed = time.localtime(min(max(version.mtime_ns / 10**9, FIRST_TIME), LAST_TIME))
+        info = zipfile.ZipInfo(name, changed[:6])
+        info.file_size, info.external_attr = version.size, version.mode << 16
+        return info, self._checked(content, original)
 
-    def _checked(self, original: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
+    def _checked(self, source: Source, path: str) -> Iterator[bytes]:
         digest = hashlib.sha256()
-        for chunk in chunks:
+        for chunk in chunks_of(source, path):
             digest.update(chunk)
             yield chunk
-        self._check_hash(original, digest.digest())
+        self._check_hash(path, digest.digest())
 
 
 class Pipe(io.RawIOBase):
@@ -109,13 +114,19 @@ class Pipe(io.RawIOBase):
         return taken
 
 
-def _chunks(path: Path) -> Iterator[bytes]:
+def chunks_of(source: Source, path: str) -> Iterator[bytes]:
+    with _copying(source, path), source.open(path) as file:
+        while chunk := file.read(CHUNK_BYTES):
+            yield chunk
+
+
+@contextmanager
+def _copying(source: Source, path: str) -> Iterator[None]:
     try:
-        with path.open("rb") as file:
-            while chunk := file.read(CHUNK_BYTES):
-                yield chunk
+        yield
     except OSError as error:
-        raise UnavailableError(f"Cannot copy {path}: {error.strerror}. Check it.") from error
+        cause = "it is gone" if isinstance(error, FileNotFoundError) else error.strerror
+        raise UnavailableError(f"Cannot copy {source}/{path}: {cause}. Scan again.") from error
 
 
 def _zip_name(name: str) -> str:

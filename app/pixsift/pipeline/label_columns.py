@@ -5,18 +5,18 @@ from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import chain
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 import numpy as np
 
 from pixsift.annotations import Annotations, labels_differ
 from pixsift.annotations.text import ADDRESS
 from pixsift.arrays import Array, Columns
-from pixsift.decoding.images import read_file
 from pixsift.errors import UnreadableImageError
 from pixsift.review.layout import MENTION_COLUMNS, PAIR_COLUMNS
 from pixsift.review.results import Rows, split_texts
-from pixsift.sources.originals import content_hash
+from pixsift.sources.hashes import content_hash
+from pixsift.sources.source import Source
 
 # Boxes are compared with this many earlier ones in a group. Past that, they count as different.
 RECENT_VARIANTS = 8
@@ -47,7 +47,7 @@ def label_columns(annotations: Annotations, rows: Rows) -> Columns:
     }
 
 
-def variants(annotations: Annotations, rows: Rows, arrays: Columns, root: Path) -> Array:
+def variants(annotations: Annotations, rows: Rows, arrays: Columns, source: Source) -> Array:
     """A number that is the same for copies that are annotated alike, and -1 without annotations.
 
     Captions, masks and other sidecars count as annotations.
@@ -57,7 +57,7 @@ def variants(annotations: Annotations, rows: Rows, arrays: Columns, root: Path) 
         _tell_boxes_apart(variant, annotations, rows, _possible_groups(arrays, variant))
     if (with_sidecars := _with_sidecars(annotations)).any():
         variant[(variant < 0) & _spread(with_sidecars, rows, False)] = variant.max() + 1
-        _tell_sidecars_apart(variant, annotations, rows, arrays, root)
+        _tell_sidecars_apart(variant, annotations, rows, arrays, source)
     return variant
 
 
@@ -94,7 +94,7 @@ def _with_sidecars(annotations: Annotations) -> Array:
 
 
 def _tell_sidecars_apart(
-    variant: Array, annotations: Annotations, rows: Rows, arrays: Columns, root: Path
+    variant: Array, annotations: Annotations, rows: Rows, arrays: Columns, source: Source
 ) -> None:
     """Copies with different captions, masks, partners or other sidecars are in conflict."""
     unused, targets = int(variant.max()) + 1, defaultdict(set)
@@ -106,17 +106,17 @@ def _tell_sidecars_apart(
     for image in chain.from_iterable(_possible_groups(arrays, variant)):
         row = rows[image]
         name = PurePath(annotations.paths[row]).name
-        digests = frozenset(_digest(root / path, name) for path in annotations.sidecars(row))
+        digests = frozenset(_digest(source, path, name) for path in annotations.sidecars(row))
         key = variant[image], annotations.captions[row], digests, frozenset(targets[row])
         variant[image] = numbers.setdefault(key, unused + len(numbers))
 
 
-def _digest(path: Path, image_name: str) -> bytes:
+def _digest(source: Source, path: str, image_name: str) -> bytes:
     """Text is alike whatever its line ends, its web addresses and its image's name."""
     try:
-        data = read_file(path)
+        data = source.read(path)
     except (OSError, UnreadableImageError):
-        return bytes(path)
+        return os.fsencode(path)
     if b"\0" not in data:
         text = ADDRESS.sub("", os.fsdecode(data.removeprefix(BOM_UTF8))).replace(image_name, "")
         data = os.fsencode(" ".join(text.replace(f'"{PurePath(image_name).stem}"', '""').split()))

@@ -45,7 +45,7 @@ def annotate(work: Work, listing: Listing, reread: bool) -> tuple[Listing, str, 
         stored = block.tobytes()
         annotations = Annotations.from_bytes(stored)
     else:
-        annotations = read_annotations(work.dataset.root, pictured, choice)
+        annotations = read_annotations(work.dataset.source, pictured, choice)
         stored = annotations.to_bytes()
     work.save_whole("stage", 0, {ANNOTATIONS: np.frombuffer(stored, np.uint8)})
     masks = set(annotations.masks)
@@ -77,7 +77,7 @@ def published(work: Work, corpus: HasColumns, arrays: Columns) -> tuple[Columns,
         annotations = _without_classes(annotations, backups)
         columns = label_columns(annotations, rows)
     if columns:
-        columns["image.variant"] = variants(annotations, rows, arrays, work.dataset.root)
+        columns["image.variant"] = variants(annotations, rows, arrays, work.dataset.source)
     columns |= link_columns(annotations, rows) | {ANNOTATIONS: stored}
     return columns, outline(annotations)
 

@@ -19,16 +19,14 @@ from pixsift.jobs.scans import stop
 from pixsift.jobs.work import Work
 from pixsift.pipeline import video_frames
 from pixsift.pipeline.labelling import annotate
-from pixsift.pipeline.links import hops
 from pixsift.pipeline.measuring import queue_batches
 from pixsift.pipeline.reconcile import Differences, differences
 from pixsift.pipeline.steps import code_version
 from pixsift.review.results import shown
 from pixsift.review.scan_facts import ScanFacts
-from pixsift.services.hashing import hashes_of
-from pixsift.services.uploads.unpacking import is_waiting, unpack_pending
+from pixsift.services.uploads.unpacking import unpack_pending
 from pixsift.sources.folders import ListedFile, Listing
-from pixsift.sources.originals import list_images
+from pixsift.sources.hashes import hashes_of
 
 UNLISTED_NOTED = 100
 NEAREST_BYTES = 4 * NEIGHBOURS
@@ -68,8 +66,8 @@ def _survey(work: Work) -> tuple[Listing, ScanFacts]:
         work.options,
         work.payload(ListFiles).reread,
     )
-    not_unpacked = _unpack_archives(work)
-    listing = list_images(work.dataset.root, work.allowed, options.include, options.exclude)
+    not_unpacked = unpack_pending(work) if work.dataset.origin == "upload" else {}
+    listing = work.dataset.source.list_images(work.allowed, options.include, options.exclude)
     _outwait_tick(listing)
     listing, labels_stamp, classes = annotate(work, listing, reread)
     closed = (shown(folder) for folder in listing.unlisted[:UNLISTED_NOTED])
@@ -94,8 +92,8 @@ def _stamp(work: Work, listing: Listing, facts: ScanFacts) -> str:
     digest = hashlib.sha256(ascii((facts, options, listing.unlisted)).encode())
     for file in chain(listing.files, listing.videos):
         if file.is_link:
-            path = work.dataset.root / file.path
-            digest.update(b"%d%b\0" % (hops(path), os.fsencode(os.path.realpath(path))))
+            hops, real = work.dataset.source.follow_links(file.path)
+            digest.update(b"%d%b\0" % (hops, os.fsencode(real)))
     return digest.hexdigest()
 
 
@@ -108,18 +106,6 @@ def _is_unchanged(work: Work, listing: Listing, facts: ScanFacts) -> bool:
         untried = set(map(os.fsdecode, images.to_try_again(connection, work.dataset.id)))
     listed = (file.path for file in chain(listing.files, listing.videos))
     return bool(last and last.status == "done") and not (untried and untried.intersection(listed))
-
-
-def _unpack_archives(work: Work) -> dict[str, int]:
-    """Counts the entries that these and earlier archives have left out."""
-    if work.dataset.origin != "upload":
-        return {}
-    if is_unpacking := is_waiting(work.dataset):
-        work.begin("Unpacking")
-    skipped = unpack_pending(work.dataset, work.report)
-    if is_unpacking:
-        work.begin("Listing files")
-    return skipped
 
 
 def _outwait_tick(listing: Listing) -> None:
@@ -143,7 +129,7 @@ def _hashes(work: Work, files: Sequence[ListedFile]) -> Iterator[bytes | None]:
     if files:
         work.begin("Rechecking files", len(files))
     told_at = time.monotonic()
-    for done, found in enumerate(hashes_of(work.dataset.root, [file.path for file in files])):
+    for done, found in enumerate(hashes_of(work.dataset.source, [file.path for file in files])):
         if time.monotonic() - told_at > REPORT_SECONDS:
             work.report(done, len(files))
             told_at = time.monotonic()

@@ -20,7 +20,6 @@ from pixsift.pipeline.reading import LIMITS, Change, Reader, change_for
 from pixsift.pipeline.sampling import SECONDS, cost_of
 from pixsift.pipeline.steps import Decoded, column_versions, measurements, run_measurements
 from pixsift.review.scan_facts import ScanFacts
-from pixsift.sources.read_ahead import read_ahead
 
 # A batch is under a second of work, so progress is smooth and a kill loses little.
 BATCH_IMAGES, BATCH_BYTES = 500, 32 * 2**20
@@ -69,7 +68,7 @@ def measure_batch(work: Work) -> None:
     job, facts = work.payload(Measure), work.scan.facts
     with work.workspace.database.read() as connection:
         rows = images.with_ids(connection, job.ids)
-    read_ahead(work.dataset.root, [(row.path, row.size) for row in rows if row.frame == STILL])
+    work.dataset.source.prefetch((row.path, row.size) for row in rows if row.frame == STILL)
     changes = {row.id: change_for(work, row) for row in rows}
     table, earlier = measurements(facts.model, work.options.model), _EarlierColumns(work, rows)
     whites, chunks, started_at = dict(zip(job.ids, job.whites, strict=False)), [], time.monotonic()

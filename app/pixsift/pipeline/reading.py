@@ -16,9 +16,9 @@ from pixsift.errors import UnreadableImageError
 from pixsift.jobs.work import Work
 from pixsift.picture import WORKING_SIDE
 from pixsift.pipeline import content_history
-from pixsift.services import thumbnails
-from pixsift.services.videos import frame_hash
-from pixsift.sources.originals import content_hash, opening, read_original
+from pixsift.services.pictures import save_thumbnail, thumbnail_path
+from pixsift.sources.hashes import content_hash, frame_hash
+from pixsift.sources.source import Source, SourceFile
 
 Change = dict[str, Any]
 
@@ -58,7 +58,7 @@ def noting_trouble(work: Work, path: str, change: Change) -> Iterator[None]:
         change["error"] = str(error)
     except OSError as error:
         work.leave_to_others(path, error)
-        change |= _not_opened(f"{work.dataset.root}/{path}", error)
+        change |= _not_opened(work.dataset.source, path, error)
 
 
 @dataclass
@@ -86,7 +86,7 @@ class Reader:
     def _still(
         self, row: ImageRow, path: str, white: float | None, change: Change
     ) -> ImageFile | None:
-        data = read_original(self.work.dataset.root, path)
+        data = self.work.dataset.source.read(path)
         set_content(self.work, row, change, content := content_hash(data))
         change["size"] = len(data)
         if content in self._decoded:
@@ -103,14 +103,15 @@ class Reader:
         return file
 
     def _frame(self, row: ImageRow, path: str, change: Change) -> ImageFile | None:
-        root, video, time = self.work.dataset.root, self._video(row.path), row.frame - FIRST_FRAME
+        video, time = self._video(row.path), row.frame - FIRST_FRAME
         # An unreadable frame is known by its slot, so that it is tried again if its video changes.
         change["content_hash"] = frame_hash(video, time)
         if row.path in self._lost:
             raise self._lost[row.path]
         try:
-            with opening(root, path):
-                found = self.decoder.frame_from(root / path, time, WORKING_SIDE)
+            found = self.decoder.frame_from(
+                SourceFile(self.work.dataset.source, path), time, WORKING_SIDE
+            )
         except DecoderLostError as error:
             self._lost[row.path] = error
             raise
@@ -132,14 +133,14 @@ class Reader:
 
     def _save_thumbnail(self, file: ImageFile, change: Change, white: float) -> None:
         workspace, dataset_id = self.work.workspace, self.work.dataset.id
-        place = thumbnails.place(workspace, dataset_id, change["content_hash"], white)
-        thumbnails.make(place, file.picture)
+        place = thumbnail_path(workspace, dataset_id, change["content_hash"], white)
+        save_thumbnail(place, file.picture)
 
 
-def _not_opened(path: str, error: OSError) -> Change:
+def _not_opened(source: Source, path: str, error: OSError) -> Change:
     """With no batch, the next scan tries again: a new permission leaves no trace on a file."""
     if not isinstance(error, FileNotFoundError | NotADirectoryError):
         return {"error": (error.strerror or "cannot be opened").lower(), "batch": None}
-    if os.path.lexists(path):
+    if source.follow_links(path)[0]:
         return {"error": "a link to a file that does not exist", "batch": None}
     return {"missing": True, "batch": None}

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 from pixsift.db.images import FIRST_FRAME, STILL, VIDEO, ImageRow
 from pixsift.sources.extensions import is_video
 from pixsift.sources.folders import ListedFile, Listing
-from pixsift.sources.originals import storable
+from pixsift.sources.source import storable
 
 Values = dict[str, Any]
 HashesOf = Callable[[Sequence[ListedFile]], Iterable[bytes | None]]

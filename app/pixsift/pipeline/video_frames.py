@@ -14,8 +14,8 @@ from pixsift.decoding.isolation import Decoder, open_decoder
 from pixsift.jobs.payloads import ListFrames
 from pixsift.jobs.work import Work
 from pixsift.pipeline.reading import LIMITS, Change, change_for, noting_trouble, set_content
-from pixsift.services.videos import is_from, video_hash
-from pixsift.sources.originals import opening
+from pixsift.sources.hashes import file_hash, is_from
+from pixsift.sources.source import SourceFile
 
 # The block whose version says how a job's videos were cut.
 CUT = "cut"
@@ -67,11 +67,10 @@ def _grouped(rows: Sequence[ImageRow]) -> Iterator[list[int]]:
 
 def _times(work: Work, decoder: Decoder, row: ImageRow, change: Change) -> list[int]:
     """When each slot starts. A video that cannot be read has none, and its change says why."""
-    root, path = work.dataset.root, os.fsdecode(row.path)
+    source, path = work.dataset.source, os.fsdecode(row.path)
     with noting_trouble(work, path, change):
-        with opening(root, path):
-            duration = decoder.probe(root / path).duration_ms
-        set_content(work, row, change, video_hash(root, path))
+        duration = decoder.probe(SourceFile(source, path)).duration_ms
+        set_content(work, row, change, file_hash(source, path))
         return video.slot_starts(duration, work.options.frame_rate)
     return []
 

@@ -9,14 +9,13 @@ from typing import Any
 
 from pixsift.annotations import Annotations, Box, read_annotations, upright_boxes
 from pixsift.decoding.images import read_shape
-from pixsift.errors import NotFoundError, UnreadableImageError
 from pixsift.jobs.scan_options import ScanOptions
 from pixsift.review.layout import paired
-from pixsift.review.results import ANNOTATIONS, Results, shown
+from pixsift.review.results import ANNOTATIONS, Results
 from pixsift.review.scan_facts import Folder, Layout
-from pixsift.services.pictures import Pictures, require_allowed
+from pixsift.services.pictures import Pictures, as_scanned
 from pixsift.sources.folders import Listing
-from pixsift.sources.originals import read_original
+from pixsift.sources.source import FolderSource
 from pixsift.splits import SPLITS
 
 
@@ -65,7 +64,7 @@ def annotations_of(results: Results) -> Annotations:
 
     def load() -> Annotations:
         if not results.has(ANNOTATIONS):
-            return read_annotations(Path(), Listing([], {}, []))
+            return read_annotations(FolderSource(Path()), Listing([], {}, []))
         return Annotations.from_bytes(results.arrays[ANNOTATIONS].tobytes())
 
     return results.remember(ANNOTATIONS, load)
@@ -88,14 +87,11 @@ def unlabelled_as(results: Results, row: int) -> str:
 
 def boxes_of(pictures: Pictures, row: int) -> list[Box]:
     """An image's boxes on the picture as it is shown, which its file's header settles."""
-    results, root = pictures.results, pictures.dataset.root
+    results, source = pictures.results, pictures.dataset.source
     if not (results.has_boxes and results.readable[row]):
         return []
     annotations, path = annotations_of(results), results.paths[row]
     if (place := annotations.row(path)) is None or not annotations.boxes(place):
         return []
-    require_allowed(root, path, pictures.allowed)
-    try:
-        return upright_boxes(annotations, place, read_shape(read_original(root, path)))
-    except (OSError, UnreadableImageError):
-        raise NotFoundError(f"{shown(path)} has changed or gone. Scan the dataset again.") from None
+    with as_scanned(source, path, pictures.allowed):
+        return upright_boxes(annotations, place, read_shape(source.read(path)))

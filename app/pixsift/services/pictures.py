@@ -1,25 +1,60 @@
-"""Thumbnails and large views, always by an image's id."""
+"""An image as the scan saw it: its picture, its thumbnail and its large view."""
 
-from collections.abc import Iterator, Sequence
+import os
+import uuid
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from pixsift.db import datasets
+from pixsift.db import datasets, images
+from pixsift.db.database import Database
 from pixsift.db.datasets import Dataset
-from pixsift.decoding.images import read_picture
-from pixsift.decoding.previews import THUMBNAIL_SIDE, encoded_picture, viewable
-from pixsift.decoding.video import read_frame
+from pixsift.decoding import video
+from pixsift.decoding.images import VERSION, read_picture
+from pixsift.decoding.previews import THUMBNAIL_SIDE, encoded_picture, thumbnail, viewable
 from pixsift.errors import ForbiddenError, NotFoundError, UnreadableImageError
 from pixsift.picture import Picture
 from pixsift.review.results import Results, shown
-from pixsift.services import thumbnails
 from pixsift.services.roots import DataRoots
-from pixsift.services.videos import still_holds, time_of
 from pixsift.sources.extensions import is_video
-from pixsift.sources.originals import content_hash, read_original
-from pixsift.sources.real_paths import is_inside
+from pixsift.sources.hashes import content_hash, file_hash, is_from, time_of
+from pixsift.sources.source import Allowed, Source, SourceFile, storable
 from pixsift.workspace import Workspace
+
+if TYPE_CHECKING:
+    from pixsift.decoding.isolation import Decoder
+
+
+def scanned_picture(
+    database: Database,
+    dataset: Dataset,
+    path: str,
+    content: bytes,
+    white: float,
+    longest: int | None,
+    decoder: "Decoder | None" = None,
+) -> Picture | None:
+    """A still at its white level, or a frame. None if the file no longer has that content hash.
+
+    Raises OSError or UnreadableImageError. A worker passes its decoder, which has limits.
+    """
+    if not is_video(path):
+        if content_hash(data := dataset.source.read(path)) != content:
+            return None
+        if decoder:
+            return decoder.decode(path, data, longest, white or None).picture
+        return read_picture(data, longest, white or None)
+    if not is_from(content, _video_hash(database, dataset, path)):
+        return None
+    wanted = SourceFile(dataset.source, path), time_of(content), longest
+    if not decoder:
+        return video.read_frame(*wanted)
+    if found := decoder.frame_from(*wanted):
+        return found[1]
+    raise UnreadableImageError("the video has no such frame")
 
 
 @dataclass(frozen=True)
@@ -29,43 +64,33 @@ class Pictures:
     workspace: Workspace
     dataset: Dataset
     results: Results
-    allowed: Sequence[Path] | None = None
+    allowed: Allowed = None
+
+    def picture(self, row: int, longest: int | None, decoder: "Decoder | None" = None) -> Picture:
+        path, database = self.results.paths[row], self.workspace.database
+        scanned = path, self._hash(row), self._white(row)
+        with as_scanned(self.dataset.source, path, self.allowed):
+            if found := scanned_picture(database, self.dataset, *scanned, longest, decoder):
+                return found
+            raise UnreadableImageError
 
     def thumbnail(self, row: int) -> bytes:
         """A JPEG."""
-        place = self._thumbnail_path(row)
+        place = thumbnail_path(self.workspace, self.dataset.id, self._hash(row), self._white(row))
         with suppress(OSError):
             return place.read_bytes()
-        if self._is_frame(row):
-            return thumbnails.make(place, self._frame(row, THUMBNAIL_SIDE))
-        with _unchanged(self.results.paths[row]):
-            picture = read_picture(self.original(row), THUMBNAIL_SIDE, self._white(row) or None)
-        return thumbnails.make(place, picture)
+        return save_thumbnail(place, self.picture(row, THUMBNAIL_SIDE))
 
     def full_size(self, row: int) -> tuple[bytes, str]:
         """Bytes that a browser can show, and their media type."""
-        if self._is_frame(row):
-            return encoded_picture(self._frame(row, None), "JPEG"), "image/jpeg"
-        with _unchanged(self.results.paths[row]):
+        if is_video(path := self.results.paths[row]):
+            return encoded_picture(self.picture(row, None), "JPEG"), "image/jpeg"
+        with as_scanned(self.dataset.source, path):
             return viewable(self.original(row), self._white(row) or None)
 
     def original(self, row: int) -> bytes:
         path = self.results.paths[row]
-        return scored_bytes(self.dataset.root, path, self._hash(row), self.allowed)
-
-    def _is_frame(self, row: int) -> bool:
-        return is_video(self.results.paths[row])
-
-    def _frame(self, row: int, longest: int | None) -> Picture:
-        path, expected = self.results.paths[row], self._hash(row)
-        require_allowed(self.dataset.root, path, self.allowed)
-        with _unchanged(path):
-            if not still_holds(self.workspace.database, self.dataset, path, expected):
-                raise UnreadableImageError
-            return read_frame(self.dataset.root / path, time_of(expected), longest)
-
-    def _thumbnail_path(self, row: int) -> Path:
-        return thumbnails.place(self.workspace, self.dataset.id, self._hash(row), self._white(row))
+        return scored_bytes(self.dataset.source, path, self._hash(row), self.allowed)
 
     def _hash(self, row: int) -> bytes:
         if not self.results.readable[row]:
@@ -85,29 +110,58 @@ def pictures_of(workspace: Workspace, roots: DataRoots, dataset_id: int) -> Pict
     return Pictures(workspace, dataset, results, roots.for_dataset(dataset))
 
 
-def scored_bytes(
-    root: Path, path: str, expected_hash: bytes | None, allowed: Sequence[Path] | None
-) -> bytes:
+def scored_bytes(source: Source, path: str, content: bytes | None, allowed: Allowed) -> bytes:
     """Only ever the content that was scored: people decide about what they are shown."""
-    require_allowed(root, path, allowed)
-    with _unchanged(path):
-        data = read_original(root, path)
-        if content_hash(data) != expected_hash:
+    with as_scanned(source, path, allowed):
+        if content_hash(data := source.read(path)) != content:
             raise UnreadableImageError
     return data
 
 
-def require_allowed(root: Path, path: str, allowed: Sequence[Path] | None) -> None:
-    if allowed is not None and not is_inside(root / path, allowed):
-        raise ForbiddenError(f"{shown(path)} lies outside PIXSIFT_DATA_ROOTS.")
-
-
 @contextmanager
-def _unchanged(path: str) -> Iterator[None]:
-    """The scan could read it, so a failure now means that it is another file."""
+def as_scanned(source: Source, path: str, allowed: Allowed = None) -> Iterator[None]:
+    """The scan could read the file, so a failure now means that it is another."""
+    if not source.is_within(path, allowed):
+        raise ForbiddenError(f"{shown(path)} lies outside PIXSIFT_DATA_ROOTS.")
     try:
         yield
     except (OSError, UnreadableImageError):
         raise NotFoundError(
             f"{shown(path)} has changed or gone since the last scan. Scan the dataset again."
         ) from None
+
+
+def thumbnail_path(workspace: Workspace, dataset_id: int, content: bytes, white: float) -> Path:
+    """Named by the content and by what decodes it, so that it is never out of date."""
+    name, reader = content.hex(), f"{VERSION}.{video.VERSION}"
+    return workspace.thumbnails_of(dataset_id) / name[:2] / f"{name[2:32]}-{white:g}-{reader}.jpg"
+
+
+def save_thumbnail(path: Path, picture: Picture) -> bytes:
+    data = thumbnail(picture)
+    partial = path.with_suffix(f".{uuid.uuid4().hex}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.write_bytes(data)
+        partial.replace(path)
+    except OSError:
+        # Only a cache: on a full disk the thumbnail is made again next time.
+        with suppress(OSError):
+            partial.unlink()
+    return data
+
+
+def _video_hash(database: Database, dataset: Dataset, path: str) -> bytes | None:
+    """Hashing it for each frame would take too long."""
+    with database.read() as connection:
+        known = images.video_at(connection, dataset.id, os.fsencode(path))
+    version = dataset.source.version(path)
+    now = tuple(map(storable, (version.mtime_ns, version.ctime_ns, version.inode)))
+    if known and now == (known.mtime_ns, known.ctime_ns, known.inode):
+        return known.content_hash
+    return _hash_while(now, dataset.source, path)
+
+
+@lru_cache(maxsize=1024)
+def _hash_while(_version: tuple[int, ...], source: Source, path: str) -> bytes:
+    return file_hash(source, path)

@@ -81,7 +81,7 @@ def _offer(
     """Only content that a scan has decoded is decoded here, so no file can crash the worker."""
     with suppress(ForbiddenError, NotFoundError, UnreadableImageError):
         data = scored_bytes(
-            work.dataset.root, os.fsdecode(file.path), file.content_hash, work.allowed
+            work.dataset.source, os.fsdecode(file.path), file.content_hash, work.allowed
         )
         if not file.error and can_rewrite(data, image := read_image(data)):
             return repair.offer(image.picture, flags, thresholds)

@@ -9,7 +9,7 @@ from pathlib import Path
 from pixsift.db.datasets import Dataset
 from pixsift.errors import ForbiddenError, InvalidInputError
 from pixsift.settings import Settings
-from pixsift.sources.real_paths import is_inside
+from pixsift.sources.folders import is_inside
 
 MAX_PATH = 4096
 

@@ -1,25 +1,21 @@
-"""Which files of a folder are the dataset's images."""
+"""Which files of a folder are the dataset's images, and where its links may lead."""
 
+import fnmatch
 import os
 import re
 import stat
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from heapq import heappop, heappush
 from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
 from pixsift.errors import UnavailableError
-from pixsift.sources.extensions import (
-    IMAGE_EXTENSIONS,
-    MEDIA_EXTENSIONS,
-    extension_of,
-)
-from pixsift.sources.globs import Globs
+from pixsift.sources.extensions import IMAGE_EXTENSIONS, MEDIA_EXTENSIONS, extension_of
 from pixsift.sources.marker import MARKER, STAGE, is_litter, read_marker
-from pixsift.sources.real_paths import Fence, real_folder
 
 # What version control, Python, archivers, file servers and desktops keep beside the data.
 PASSED_OVER = frozenset(
@@ -73,7 +69,7 @@ def list_folder(
     wrote there, unless they lie beside other images.
     """
     require_folder(root)
-    rules = real_folder(root), None if allowed is None else Fence(allowed)
+    rules = real_folder(root), None if allowed is None else _Fence(allowed)
     globs = Globs(include), Globs(exclude)
     listing = _Walk(*rules, *globs, hides_scan_output=True).run()
     if listing.files or listing.videos or not (root / MARKER).exists():
@@ -93,6 +89,48 @@ def require_folder(root: Path) -> None:
         raise UnavailableError(_root_problem(root, error)) from None
 
 
+def real_folder(path: Path | str) -> str:
+    """The path without links, ending in a separator so that a prefix is a parent."""
+    return os.path.realpath(path).rstrip(os.sep) + os.sep
+
+
+def is_inside(path: Path, roots: Sequence[Path]) -> bool:
+    """Whether the path, with its links resolved, is one of the roots or below one."""
+    return real_folder(path).startswith(tuple(map(real_folder, roots)))
+
+
+class _Fence:
+    """`is_inside` for many links. They mostly point into a few folders, each resolved once."""
+
+    def __init__(self, roots: Sequence[Path]) -> None:
+        self._roots = tuple(map(real_folder, roots))
+        self._real_parent = cache(real_folder)
+
+    def is_crossed_by(self, link: str) -> bool:
+        target = os.path.join(os.path.dirname(link), os.readlink(link))  # noqa: PTH115, PTH118, PTH120
+        parent, name = os.path.split(target)
+        if name in ("", ".", "..") or os.path.islink(target):  # noqa: PTH114
+            return not real_folder(target).startswith(self._roots)
+        return not f"{self._real_parent(parent)}{name}{os.sep}".startswith(self._roots)
+
+
+class Globs:
+    """Shell patterns, each tried on a file's or folder's name and on its relative path."""
+
+    def __init__(self, patterns: Sequence[str]) -> None:
+        bare = [pattern.removeprefix("./").strip("/") for pattern in patterns]
+        forms = {form for pattern in bare for form in (pattern, pattern.replace("**/", ""))}
+        self._pattern = re.compile("|".join(map(fnmatch.translate, forms))) if forms else None
+
+    def __bool__(self) -> bool:
+        return self._pattern is not None
+
+    def match(self, path: str, name: str) -> bool:
+        if self._pattern is None:
+            return False
+        return bool(self._pattern.match(path) or self._pattern.match(name))
+
+
 class _Folder(NamedTuple):
     """In this order, every real folder is read before any link can claim it."""
 
@@ -107,7 +145,7 @@ class _Walk:
     def __init__(
         self,
         root: str,
-        fence: Fence | None,
+        fence: _Fence | None,
         include: Globs,
         exclude: Globs,
         hides_scan_output: bool,

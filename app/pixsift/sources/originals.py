@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from pixsift.decoding.images import read_file
 from pixsift.errors import UnavailableError
 from pixsift.sources.extensions import MEDIA_EXTENSIONS
 from pixsift.sources.folders import PASSED_OVER, Listing, list_folder
 from pixsift.sources.marker import is_litter
+from pixsift.sources.source import FolderSource
 
 # These say something about this machine or its mount, and nothing about the file.
 NOT_THE_FILES_FAULT = frozenset(
@@ -22,7 +22,7 @@ NOT_THE_FILES_FAULT = frozenset(
 
 def read_original(root: Path, path: str) -> bytes:
     with opening(root, path):
-        return read_file(root / path)
+        return FolderSource(root).read(path)
 
 
 @contextmanager

@@ -7,8 +7,12 @@ from pixsift.errors import InvalidInputError
 from pixsift.output.folder import OutputFolder, check_output
 from pixsift.output.sinks import ZipSink
 from pixsift.services.estimates import require_complete
-from pixsift.services.exports.content import content_check, require_same_content
-from pixsift.services.exports.files import put_dataset, require_unchanged
+from pixsift.services.exports.files import (
+    content_check,
+    put_dataset,
+    require_same_content,
+    require_unchanged,
+)
 from pixsift.services.exports.record import RECORD, record_chunks
 from pixsift.services.exports.selection import Export
 from pixsift.services.exports.tables import table_chunks

@@ -1,14 +1,11 @@
 """The files of exported images: originals with their labels and masks, and files that are made."""
 
-import hashlib
-import os
-import stat
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 
@@ -19,13 +16,13 @@ from pixsift.review.tables import paths_of
 from pixsift.services.exports.selection import Export
 from pixsift.services.pictures import Pictures
 from pixsift.sources.extensions import is_video
-from pixsift.sources.originals import require_present
-from pixsift.sources.real_paths import is_inside
+from pixsift.sources.hashes import file_hash, hashes_of, is_from
+from pixsift.sources.source import Source, SourceFile, Version
 
 Made = dict[str, Iterable[bytes]]
 
 
-def made_files(export: Export, rows: Rows) -> Made:
+def _made_files(export: Export, rows: Rows) -> Made:
     """By name in the export, the images whose bytes are made, and not linked or copied.
 
     An entry under an original's path takes its place, and its labels still come along. The bytes
@@ -39,17 +36,17 @@ def put_dataset(sink: Sink, export: Export, with_images: bool = True) -> None:
     from pixsift.annotations import write_dataset
 
     kept = paths_of(export.snapshot, export.rows)
-    made = made_files(export, export.rows) if with_images else {}
+    made = _made_files(export, export.rows) if with_images else {}
     # A video is exported as its frames, but its labels come along.
     originals = _Without(sink, frozenset([*made, *filter(is_video, kept)] if with_images else kept))
-    root, exclude = export.dataset.root, export.scan.options["exclude"]
-    write_dataset(originals, root, export.annotations, kept, export.allowed, exclude)
+    source, exclude = export.dataset.source, export.scan.options["exclude"]
+    write_dataset(originals, source, export.annotations, kept, export.allowed, exclude)
     _write(sink, made)
 
 
 def put_images(sink: Sink, export: Export, rows: Rows) -> None:
     """Only the images, as they were scanned."""
-    sink.place(export.dataset.root, paths_of(export.snapshot, _stills(export, rows)))
+    sink.place(export.dataset.source, paths_of(export.snapshot, _stills(export, rows)))
     _write(sink, _frames(export, rows))
 
 
@@ -59,34 +56,58 @@ def require_unchanged(export: Export) -> None:
     Any write, swap or relinking moves a file's status time. Only then is an image read, to see
     whether its content is still the same.
     """
-    root, annotations = export.dataset.root, export.annotations
-    require_present(root)
-    rows = dict(zip(paths_of(export.snapshot, export.rows), export.rows.tolist(), strict=True))
-    allowed = export.allowed
-    is_allowed = cache(lambda path: allowed is None or is_inside(root / path, allowed))
+    source, annotations, rows = export.dataset.source, export.annotations, _rows_by_path(export)
+    source.require_present()
+    is_allowed = cache(lambda path: source.is_within(path, export.allowed))
     for path in (*rows, *annotations.companions_of(rows), *annotations.documents):
-        try:
-            entry = os.lstat(f"{root}/{path}")
-            # Few files are links, so most are settled by their folder.
-            is_link = stat.S_ISLNK(entry.st_mode)
-            if not is_allowed(path if is_link else path.rpartition("/")[0]):
-                raise ForbiddenError(
-                    f"{shown(path)} leads outside the allowed folders. Scan again."
-                )
-            if not _is_as_scanned(export, path, rows.get(path), entry):
-                raise _changed(path)
-        except OSError:
-            raise _changed(path) from None
+        version = None
+        with suppress(OSError):
+            version = source.version(path)
+        # Few files are links, so most are settled by their folder.
+        if not is_allowed(path.rpartition("/")[0] if version and not version.linked_ns else path):
+            raise ForbiddenError(f"{shown(path)} leads outside the allowed folders. Scan again.")
+        if not (version and _is_as_scanned(export, path, rows.get(path), version)):
+            raise _changed(path)
 
 
-def _is_as_scanned(export: Export, path: str, row: int | None, entry: os.stat_result) -> bool:
-    status = (export.dataset.root / path).stat() if stat.S_ISLNK(entry.st_mode) else entry
-    is_untouched = max(entry.st_ctime, status.st_ctime) <= export.listed_at
+def require_same_content(export: Export, only_videos: bool = False) -> None:
+    """Read every image and video that the export is made from."""
+    paths = [path for path in _rows_by_path(export) if is_video(path) or not only_videos]
+    check = content_check(export)
+    for path, found in zip(paths, hashes_of(export.dataset.source, paths), strict=True):
+        check(path, found or b"")
+
+
+def content_check(export: Export) -> Callable[[str, bytes], None]:
+    """Takes a file's path and hash, and refuses an image that is not the one that was reviewed."""
+    rows = _rows_by_path(export)
+
+    def check(path: str, found: bytes) -> None:
+        if (row := rows.get(path)) is None:
+            return
+        scanned = export.content_hash(row)
+        if not (is_from(scanned, found) if export.is_frame(row) else scanned == found):
+            raise ConflictError(
+                f"{shown(path)} has changed or gone since it was read. Scan again with a full "
+                "re-read, then export."
+            )
+
+    return check
+
+
+def _rows_by_path(export: Export) -> dict[str, int]:
+    return dict(zip(paths_of(export.snapshot, export.rows), export.rows.tolist(), strict=True))
+
+
+def _is_as_scanned(export: Export, path: str, row: int | None, version: Version) -> bool:
+    is_untouched = max(version.linked_ns, version.ctime_ns) / 10**9 <= export.listed_at
     if row is None or export.is_frame(row):
         return is_untouched
-    if is_untouched and status.st_size == export.snapshot.results.arrays["image.size"][row]:
+    if is_untouched and version.size == export.snapshot.results.arrays["image.size"][row]:
         return True
-    return _sha256(export.dataset.root / path) == export.content_hash(row)
+    with suppress(OSError):
+        return file_hash(export.dataset.source, path) == export.content_hash(row)
+    return False
 
 
 @dataclass(frozen=True)
@@ -99,7 +120,7 @@ class _Without:
     def write(self, name: str, chunks: Iterable[bytes]) -> None:
         self.sink.write(name, chunks)
 
-    def place(self, source: Path, paths: Iterable[str]) -> None:
+    def place(self, source: Source, paths: Iterable[str]) -> None:
         self.sink.place(source, (path for path in paths if path not in self.paths))
 
 
@@ -120,7 +141,7 @@ def _frames(export: Export, rows: Rows) -> Made:
     made: Made = {}
     for path, own in by_video.items():
         # One pass over the video, from which each file takes the next frame.
-        files = _extracted(export.dataset.root, path, results.frame_ms[own].tolist())
+        files = _extracted(export.dataset.source, path, results.frame_ms[own].tolist())
         names = export.names(np.array(own))
         made |= {name: islice(files, 1) for name in names}
         made[names[-1]] = files  # The last runs on to the end, which closes the video.
@@ -138,20 +159,13 @@ def _repaired(export: Export, rows: Rows) -> Made:
     }
 
 
-def _extracted(root: Path, path: str, timestamps: list[int]) -> Iterator[bytes]:
+def _extracted(source: Source, path: str, timestamps: list[int]) -> Iterator[bytes]:
     from pixsift.decoding.video import frame_files
 
     try:
-        yield from frame_files(root / path, timestamps)
+        yield from frame_files(SourceFile(source, path), timestamps)
     except (OSError, UnreadableImageError):
         raise _changed(path) from None
-
-
-def _sha256(path: Path) -> bytes | None:
-    if not path.is_file():  # A pipe in its place would never end.
-        return None
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
 
 
 def _changed(path: str) -> ConflictError:

@@ -11,8 +11,12 @@ from pixsift.review.actions import DUPLICATES
 from pixsift.review.results import Mask
 from pixsift.review.snapshot import Snapshot
 from pixsift.services.estimates import is_provisional
-from pixsift.services.exports.content import require_same_content
-from pixsift.services.exports.files import put_dataset, put_images, require_unchanged
+from pixsift.services.exports.files import (
+    put_dataset,
+    put_images,
+    require_same_content,
+    require_unchanged,
+)
 from pixsift.services.exports.record import RECORD, record_chunks
 from pixsift.services.exports.selection import Export
 from pixsift.services.exports.tables import TableName, table_chunks
@@ -56,7 +60,7 @@ def _files(export: Export, form: str) -> dict[str, Iterable[bytes]]:
 
 
 def _put_folders(folder: OutputFolder, export: Export, output: Output) -> None:
-    folder.sink(TO_REVIEW).place(export.dataset.root, [])
+    folder.sink(TO_REVIEW).place(export.dataset.source, [])
     for name, mask in _to_review(export.snapshot).items():
         put_images(folder.sink(f"{TO_REVIEW}/{name}", output.copy), export, np.flatnonzero(mask))
     if output.auto_cleaned:

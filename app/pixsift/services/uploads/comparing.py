@@ -101,7 +101,7 @@ def archive_changes(dataset: Dataset, name: str, size: int, tail: bytes) -> Chan
     place = place_archive(held, top, stem_of(name), sent)
 
     def checksum(file: ListedFile) -> int:
-        with (dataset.root / file.path).open("rb") as content:
+        with dataset.source.open(file.path) as content:
             return _checksum(content)
 
     owned = [path for path, owner in stage.owners_of(dataset.root, held).items() if owner == name]

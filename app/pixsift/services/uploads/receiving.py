@@ -1,10 +1,11 @@
-"""Receiving an upload's files, whole or in chunks, and none twice."""
+"""Receiving an upload's files, whole or in chunks, and moving or removing them."""
 
 import os
 import shutil
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -93,6 +94,41 @@ def add_chunk(
         if end == file.size:
             _settle(dataset.root, part, file, _target(dataset, file), order)
     return end
+
+
+def remove_files(dataset: Dataset, paths: Iterable[str]) -> None:
+    """Their decisions stay, and follow a picture that comes back under any name."""
+    require_uploaded(dataset)
+    with storing("the change"):
+        remove(dataset.root, list(map(checked_path, paths)))
+
+
+def remove(root: Path, paths: Iterable[str]) -> None:
+    """A folder goes with its last file."""
+    for path in paths:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            (root / path).unlink()
+        with suppress(OSError):
+            for folder in Path(path).parents[:-1]:
+                (root / folder).rmdir()
+
+
+def nest(dataset: Dataset) -> None:
+    """Move all files down into a folder named for the top, unless there is one."""
+    require_uploaded(dataset)
+    root, top = dataset.root, checked_path(stage.top_of(dataset))
+    if "/" in top:
+        raise ConflictError(f"{top!r} cannot be the name of a folder.")
+    if os.path.isdir(root / top):  # noqa: PTH112
+        return
+    with storing(repr(top)):
+        entries = [entry for entry in root.iterdir() if entry.name != STAGE]
+        (root / top).mkdir()
+        for entry in entries:
+            entry.rename(root / top / entry.name)
+        for given in stage.all_contents(root):
+            files = {f"{top}/{path}": at for path, at in given.files.items()}
+            stage.save_record(root, stage.CONTENTS, given.archive, replace(given, files=files))
 
 
 def _settle(root: Path, part: Path, file: Incoming, target: Path, order: Order = ALONE) -> None:

@@ -7,18 +7,18 @@ import fcntl
 import filecmp
 import json
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pixsift.db.datasets import Dataset
 from pixsift.errors import InvalidInputError, LimitError
-from pixsift.services.hashing import hashes_of
+from pixsift.jobs.work import Work
 from pixsift.services.uploads import stage
 from pixsift.services.uploads.placing import Place, media_among, place_archive, top_name
 from pixsift.services.uploads.problems import note_problem, still_skipped
-from pixsift.services.uploads.rearranging import nest, remove
+from pixsift.services.uploads.receiving import nest, remove
 from pixsift.services.uploads.stage import Contents, Incoming, Order
 from pixsift.sources.archive_entries import NOT_A_FILE
 from pixsift.sources.archives import (
@@ -31,7 +31,9 @@ from pixsift.sources.archives import (
     unpack,
 )
 from pixsift.sources.folders import ListedFile
+from pixsift.sources.hashes import hashes_of
 from pixsift.sources.marker import STAGE
+from pixsift.sources.source import FolderSource
 
 FRESH = f"{STAGE}/fresh"
 # Dated to the last scan. What is newer belongs to the upload that this scan follows.
@@ -41,50 +43,43 @@ MEGABYTE = 10**6
 Files = dict[str, ListedFile]
 
 
-def is_waiting(dataset: Dataset) -> bool:
-    """Whether an uploaded archive has yet to be unpacked."""
-    return bool(_waiting(dataset.root))
-
-
-def unpack_pending(dataset: Dataset, progress: Callable[[int, int], None]) -> dict[str, int]:
-    """Unpack what waits, and count all that this and earlier archives have left out.
-
-    `progress` gets the megabytes done and in all, whenever the first changes. It may raise to stop.
-    """
-    root = dataset.root
+def unpack_pending(work: Work) -> dict[str, int]:
+    """Unpack what waits, and count all that this and earlier archives have left out."""
+    root = work.dataset.root
     if not root.is_dir():  # The listing will say so.
         return {}
     (root / STAGE).mkdir(exist_ok=True)
     with (root / STAGE / "lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # A scan that gave way may not have noticed yet.
-        sizes = {path: (root / stage.WAITING / path).stat().st_size for path in _waiting(root)}
-        total, before, told = sum(sizes.values()) // MEGABYTE + 1, 0, -1
-
-        def tell(share: float) -> None:
-            nonlocal told
-            if (done := int(before + share * sizes[path]) // MEGABYTE) != told:
-                progress(told := done, total)
-
-        refusals = []
-        for path in sizes:
-            try:
-                _Archive.waiting_at(dataset, path, list(sizes)).unpack(tell)
-            except (InvalidInputError, LimitError) as error:
-                if isinstance(error, NoRoomError):
-                    raise
-                refusals.append(error)
-            before += sizes[path]
+        folder = root / stage.WAITING
+        paths = sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
+        refusals = list(_unpack_all(work, paths)) if paths else []
         (root / SCANNED).touch()
         if refusals:
             raise refusals[0]
         return still_skipped(root)
 
 
-def _waiting(root: Path) -> list[str]:
-    folder = root / stage.WAITING
-    return sorted(
-        path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()
-    )
+def _unpack_all(work: Work, paths: list[str]) -> Iterator[Exception]:
+    """Gives the refusals. Progress is in megabytes."""
+    archives = [_Archive.waiting_at(work.dataset, path, paths) for path in paths]
+    total, before, told = sum(each.file.size for each in archives) // MEGABYTE + 1, 0, -1
+
+    def tell(share: float) -> None:
+        nonlocal told
+        if (done := int(before + share * archive.file.size) // MEGABYTE) != told:
+            work.report(told := done, total)
+
+    work.begin("Unpacking")
+    for archive in archives:
+        try:
+            archive.unpack(tell)
+        except (InvalidInputError, LimitError) as error:
+            if isinstance(error, NoRoomError):
+                raise
+            yield error
+        before += archive.file.size
+    work.begin("Listing files")
 
 
 def _waiting_file(root: Path, path: str) -> Incoming:
@@ -212,8 +207,10 @@ def _repeats(root: Path, fresh: Files, beside: list[ListedFile]) -> bool:
     """Whether most of the archive's images, or else of its files, lie beside it under any name."""
     own = [fresh[name] for name in media_among(fresh) or fresh]
     sizes = {file.size for file in own} & {file.size for file in beside}
-    there = set(hashes_of(root, [file.path for file in beside if file.size in sizes])) - {None}
-    alike = hashes_of(root / FRESH, [file.path for file in own if file.size in sizes])
+    there = set(
+        hashes_of(FolderSource(root), [file.path for file in beside if file.size in sizes])
+    ) - {None}
+    alike = hashes_of(FolderSource(root / FRESH), [file.path for file in own if file.size in sizes])
     return 2 * sum(found in there for found in alike) > len(own)
 
 
