@@ -6,8 +6,8 @@ import pytest
 from PIL import Image, PngImagePlugin
 
 from image_files import GRAY, PHOTO, by_opencv, deep, difference, saved, turned
+from pixsift.decoding.encoding import thumbnail, viewable
 from pixsift.decoding.images import read_picture
-from pixsift.decoding.previews import thumbnail, viewable
 from pixsift.errors import UnreadableImageError
 
 LINEAR = PngImagePlugin.PngInfo()

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageCms
 
+from pixsift.decoding.encoding import can_rewrite, rewritten
 from pixsift.decoding.images import read_image, read_shape
-from pixsift.decoding.rewriting import can_rewrite, rewritten
 from sample_sets import photos
 
 

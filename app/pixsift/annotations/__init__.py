@@ -7,7 +7,7 @@ from pixsift.annotations.recognition import (
     read_annotations,
     still_skipped,
 )
-from pixsift.annotations.record import Annotations, Box, Choice, Format
+from pixsift.annotations.types import Annotations, Box, Choice, Format
 from pixsift.splits import SPLITS
 
 __all__ = [

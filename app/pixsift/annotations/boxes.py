@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pixsift.annotations.record import Annotations, Box
+from pixsift.annotations.types import Annotations, Box
 from pixsift.decoding.raster import TURNS
 
 # A share of the side. It covers rounding to whole pixels in a copy 50 pixels wide.

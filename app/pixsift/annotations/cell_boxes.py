@@ -7,8 +7,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from pixsift.annotations.draft import Draft
 from pixsift.annotations.list_columns import LABEL_COLUMNS, text_of
+from pixsift.annotations.parsed import Parsed
 from pixsift.annotations.text import shown
 from pixsift.annotations.yolo import parse_label
 
@@ -24,8 +24,8 @@ Shape = tuple[object, Callable[[], None]]
 class CellBoxes:
     """`names` are those of the class numbers, where the list has a header that gives them."""
 
-    def __init__(self, draft: Draft) -> None:
-        self._draft = draft
+    def __init__(self, parsed: Parsed) -> None:
+        self._parsed = parsed
         self.names: dict[str, Any] = {}
 
     def add_corners(self, row: int, cells: list[Any], label: str, place: str) -> None:
@@ -38,11 +38,11 @@ class CellBoxes:
             shapes = list(self._shapes(row, cell, label))
         except (*NOT_A_BOX, RecursionError):
             return False
-        self._draft.annotated[row] |= bool(shapes)
+        self._parsed.annotated[row] |= bool(shapes)
         return self._add_all(shapes, place) and bool(shapes)
 
     def _add_all(self, shapes: Sequence[Shape], place: str) -> bool:
-        problems = self._draft.problems
+        problems = self._parsed.problems
         before = problems.count
         for written, add in shapes:
             try:
@@ -58,7 +58,7 @@ class CellBoxes:
                     yield line, partial(self._yolo, row, line, key == "pose")
         elif isinstance(cell, dict) and "classification" in cell:
             for name in map(self._name, cell["classification"]):
-                yield name, partial(self._draft.add_label, row, name)
+                yield name, partial(self._parsed.add_label, row, name)
         elif isinstance(cell, dict) and "bbox" in cell:  # Hugging Face, with a list for each field.
             columns = ["bbox", *(column for column in LABEL_COLUMNS if column in cell)]
             rows = zip(*(cell[column] for column in columns), strict=True)
@@ -91,14 +91,14 @@ class CellBoxes:
         elif "points" in value:
             xs, ys = zip(*value["points"], strict=True)
         else:
-            self._draft.add_caption(row, json.dumps(value, default=str) if len(value) > 1 else "")
-            return self._draft.add_label(row, name)
+            self._parsed.add_caption(row, json.dumps(value, default=str) if len(value) > 1 else "")
+            return self._parsed.add_label(row, name)
         corners = (min(xs), min(ys), max(xs), max(ys))
-        return self._draft.add_box(row, name, [corner / 100 for corner in corners])
+        return self._parsed.add_box(row, name, [corner / 100 for corner in corners])
 
     def _yolo(self, row: int, line: list[Any], has_keypoints: bool) -> None:
         label, corners = parse_label(line, has_keypoints)
-        self._draft.add_box(row, self._name(label), corners)
+        self._parsed.add_box(row, self._name(label), corners)
 
     def _name(self, label: object) -> str:
         return str(self.names.get(str(label), label))
@@ -112,7 +112,7 @@ class CellBoxes:
 
     def _box(self, row: int, name: str, corners: Sequence[float]) -> None:
         """No box lies within the first pixel, so such corners are shares, as in Open Images."""
-        add = self._draft.add_box if max(corners) <= 1 else self._draft.add_pixel_box
+        add = self._parsed.add_box if max(corners) <= 1 else self._parsed.add_pixel_box
         add(row, name, corners)
 
 

@@ -8,17 +8,19 @@ from typing import Any
 
 import msgspec
 
-from pixsift.annotations.draft import Draft
-from pixsift.annotations.export import Cut
-from pixsift.annotations.lenient_json import parse, restored, standard
+from pixsift.annotations.export import Document
 from pixsift.annotations.lookup import Finder
 from pixsift.annotations.names import split_of_file, stem_of
+from pixsift.annotations.parsed import Parsed
 from pixsift.annotations.text import (
     LEGACY_ENCODINGS,
     BrokenFileError,
     Text,
+    parse,
     read_bytes,
+    restored,
     shown,
+    standard,
 )
 from pixsift.sources.extensions import extension_of
 from pixsift.sources.source import Source
@@ -72,21 +74,21 @@ class _File(msgspec.Struct):
     categories: list[_Category] | None = None
 
 
-def read(draft: Draft, texts: Sequence[str]) -> None:
+def read(parsed: Parsed, texts: Sequence[str]) -> None:
     for path in texts:
         if extension_of(path) == ".json":
-            with draft.reading(path):
-                if file := _load(draft.source, path):
-                    _add(draft, path, file)
+            with parsed.reading(path):
+                if file := _load(parsed.source, path):
+                    _add(parsed, path, file)
 
 
-def rewrite(cut: Cut) -> Iterator[bytes]:
+def rewrite(document: Document) -> Iterator[bytes]:
     """What stays keeps its bytes, so a wrong guess at their encoding does no harm."""
-    data = cut.read()
+    data = document.read()
     own = "" if data.isascii() else Text.of(data).encoding
     fields = parse(standard(data), dict[str, msgspec.Raw])
     images = parse(fields.get("images", b""), list[_Image])
-    keeps = {"images": [not cut.goes(image.name) for image in images]}
+    keeps = {"images": [not document.goes(image.name) for image in images]}
     if all(keeps["images"]):
         yield data
         return
@@ -139,8 +141,8 @@ def _key(id: Id | None) -> str:
     return str(int(id) if isinstance(id, float) and id.is_integer() else id)
 
 
-def _add(draft: Draft, path: str, file: _File) -> None:
-    rows = _add_images(draft, path, file)
+def _add(parsed: Parsed, path: str, file: _File) -> None:
+    rows = _add_images(parsed, path, file)
     names = {
         _key(each.id): _text("" if each.name is None else each.name).strip()
         for each in file.categories or []
@@ -148,46 +150,46 @@ def _add(draft: Draft, path: str, file: _File) -> None:
     for position, entry in enumerate(file.annotations or []):
         row = rows.get(_key(entry.image_id), -1)
         if row == -1:
-            draft.orphans.add(f"{path}: annotations[{position}] has an unknown image_id")
+            parsed.orphans.add(f"{path}: annotations[{position}] has an unknown image_id")
         elif row is not None:
             if entry.caption:
-                draft.add_caption(row, str(entry.caption))
+                parsed.add_caption(row, str(entry.caption))
             for part in entry.segments_info or (entry,):
                 try:
-                    _add_object(draft, row, names, part)
+                    _add_object(parsed, row, names, part)
                 except (ValueError, TypeError, OverflowError):
                     cause = f"the bbox of annotations[{position}] is not 4 numbers."
-                    draft.problems.add(f"{path}: {cause}")
-    draft.add_document(path, "coco", [row for row in rows.values() if row is not None])
+                    parsed.problems.add(f"{path}: {cause}")
+    parsed.add_document(path, "coco", [row for row in rows.values() if row is not None])
 
 
-def _add_images(draft: Draft, path: str, file: _File) -> dict[str, int | None]:
-    finder = Finder(draft.images, path)
+def _add_images(parsed: Parsed, path: str, file: _File) -> dict[str, int | None]:
+    finder = Finder(parsed.images, path)
     rows: dict[str, int | None] = {}
     for image in file.images:
         if _key(image.id) in rows:
-            draft.problems.add(f"{path}: two images have the id {shown(image.id)}. Renumber them.")
+            parsed.problems.add(f"{path}: two images have the id {shown(image.id)}. Renumber them.")
         row = rows[_key(image.id)] = finder.find(image.name)
         if row is None:
-            draft.orphans.add(f"{path}: {image.name}")
+            parsed.orphans.add(f"{path}: {image.name}")
             continue
-        draft.annotated[row] |= file.annotations is not None
+        parsed.annotated[row] |= file.annotations is not None
         with suppress(ValueError, TypeError, OverflowError):  # The image's header has it too.
-            draft.set_size(row, float(image.width), float(image.height))
+            parsed.set_size(row, float(image.width), float(image.height))
     if rows and all(row is None for row in rows.values()):
         cause = "none of its images is in this dataset, or several have each name."
-        draft.suspect(path, cause, True, bool(split_of_file(path)))
+        parsed.suspect(path, cause, True, bool(split_of_file(path)))
     return rows
 
 
 def _add_object(
-    draft: Draft, row: int, names: dict[str, str], part: _Annotation | _Segment
+    parsed: Parsed, row: int, names: dict[str, str], part: _Annotation | _Segment
 ) -> None:
     if part.category_id is None:  # A caption.
         return
     name = names.get(key := _key(part.category_id)) or key
     if part.bbox:
         left, top, width, height = map(float, part.bbox)
-        draft.add_pixel_box(row, name, (left, top, left + width, top + height))
+        parsed.add_pixel_box(row, name, (left, top, left + width, top + height))
     else:
-        draft.add_label(row, name)
+        parsed.add_label(row, name)

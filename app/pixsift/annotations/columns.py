@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pixsift.annotations.draft import Draft, Messages
 from pixsift.annotations.lookup import Images
-from pixsift.annotations.record import Format
+from pixsift.annotations.parsed import Messages, Parsed
+from pixsift.annotations.types import Format
 from pixsift.splits import SPLITS, TEST, TRAIN, VAL
 
 FORMAT_NAMES: dict[Format, str] = {
@@ -20,24 +20,24 @@ FORMAT_NAMES: dict[Format, str] = {
 }
 
 
-def label_columns(draft: Draft) -> dict[str, Any]:
-    count, classes = len(draft.images.paths), sorted(draft.classes)
-    rank = np.argsort([draft.classes[name] for name in classes]).astype(np.int32)
-    boxes = np.array(draft.boxes, np.int32).reshape(-1, 2)
-    corners = np.array(draft.corners, np.float32).reshape(-1, 4)
-    pairs = np.concatenate([np.array(draft.labels, np.int64).reshape(-1, 2), boxes])
+def label_columns(parsed: Parsed) -> dict[str, Any]:
+    count, classes = len(parsed.images.paths), sorted(parsed.classes)
+    rank = np.argsort([parsed.classes[name] for name in classes]).astype(np.int32)
+    boxes = np.array(parsed.boxes, np.int32).reshape(-1, 2)
+    corners = np.array(parsed.corners, np.float32).reshape(-1, 4)
+    pairs = np.concatenate([np.array(parsed.labels, np.int64).reshape(-1, 2), boxes])
     base = max(1, len(classes))
     rows, labels = np.divmod(np.unique(pairs[:, 0] * base + rank[pairs[:, 1]]), base)
     order = _distinct(boxes, corners)
     return {
         "classes": [name.encode(errors="backslashreplace").decode() for name in classes],
-        "annotated": np.array(draft.annotated, np.bool_),
+        "annotated": np.array(parsed.annotated, np.bool_),
         "label_starts": _starts(rows, count),
         "label_ids": labels.astype(np.int32),
         "box_starts": _starts(boxes[order, 0], count),
         "box_classes": rank[boxes[order, 1]],
         "box_corners": corners[order],
-        "declared_size": np.array(draft.sizes, np.float32).reshape(-1, 2),
+        "declared_size": np.array(parsed.sizes, np.float32).reshape(-1, 2),
     }
 
 
@@ -52,9 +52,9 @@ def companion_columns(
     }
 
 
-def caption_column(drafts: Sequence[Draft], count: int) -> NDArray[np.uint64]:
+def caption_column(formats: Sequence[Parsed], count: int) -> NDArray[np.uint64]:
     column = np.zeros(count, np.uint64)
-    pairs = np.array(list({pair for draft in drafts for pair in draft.captions}), np.uint64)
+    pairs = np.array(list({pair for parsed in formats for pair in parsed.captions}), np.uint64)
     rows, digests = pairs.reshape(-1, 2).T
     np.add.at(column, rows.astype(np.intp), digests)
     return column

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from html import unescape
 from xml.etree.ElementTree import Element, tostring
 
-from pixsift.annotations.draft import Draft
-from pixsift.annotations.export import Cut
+from pixsift.annotations.export import Document
 from pixsift.annotations.lookup import Finder
 from pixsift.annotations.names import split_named
+from pixsift.annotations.parsed import Parsed
 from pixsift.annotations.text import Text, glimpse, read_bytes
 from pixsift.annotations.voc import parse_xml
 from pixsift.sources.extensions import extension_of
@@ -22,55 +22,55 @@ SUBSET = re.compile(r'\ssubset="([^"]*)"')
 CORNERS = ("xtl", "ytl", "xbr", "ybr")
 
 
-def read(draft: Draft, texts: Sequence[str]) -> None:
+def read(parsed: Parsed, texts: Sequence[str]) -> None:
     for path in texts:
         if extension_of(path) == ".xml":
-            with draft.reading(path):
-                if re.search(START, glimpse(draft.source, path)):
-                    _add(draft, path, parse_xml(read_bytes(draft.source, path)))
+            with parsed.reading(path):
+                if re.search(START, glimpse(parsed.source, path)):
+                    _add(parsed, path, parse_xml(read_bytes(parsed.source, path)))
 
 
-def rewrite(cut: Cut) -> Iterator[bytes]:
-    text = Text.of(cut.read())
+def rewrite(document: Document) -> Iterator[bytes]:
+    text = Text.of(document.read())
 
     def unless_it_goes(image: re.Match[str]) -> str:
-        name = cut.finder.told_apart(unescape(image["name"]), SUBSET.findall(image[0])[:1])
-        return "" if cut.goes(name) else image[0]
+        name = document.finder.told_apart(unescape(image["name"]), SUBSET.findall(image[0])[:1])
+        return "" if document.goes(name) else image[0]
 
     yield text.encode(IMAGE.sub(unless_it_goes, text.text))
 
 
-def _add(draft: Draft, path: str, top: Element) -> None:
-    finder, rows = Finder(draft.images, path), []
+def _add(parsed: Parsed, path: str, top: Element) -> None:
+    finder, rows = Finder(parsed.images, path), []
     for image in top.iter("image"):
         name = image.get("name") or image.get("file") or ""
         if (row := finder.find(finder.told_apart(name, [image.get("subset", "")]))) is None:
-            draft.orphans.add(f"{path}: {name}")
+            parsed.orphans.add(f"{path}: {name}")
             continue
         rows.append(row)
-        draft.annotated[row] = True
-        draft.add_split(row, split_named(image.get("subset", "")))
+        parsed.annotated[row] = True
+        parsed.add_split(row, split_named(image.get("subset", "")))
         for shape in image:
             try:
-                draft.set_size(row, float(image.get("width", 0)), float(image.get("height", 0)))
-                _add_shape(draft, row, shape)
+                parsed.set_size(row, float(image.get("width", 0)), float(image.get("height", 0)))
+                _add_shape(parsed, row, shape)
             except (ValueError, KeyError):
-                draft.problems.add(f"{path}: a <{shape.tag}> of {name} has no valid corners.")
-    draft.add_document(path, "cvat", rows)
+                parsed.problems.add(f"{path}: a <{shape.tag}> of {name} has no valid corners.")
+    parsed.add_document(path, "cvat", rows)
 
 
-def _add_shape(draft: Draft, row: int, shape: Element) -> None:
+def _add_shape(parsed: Parsed, row: int, shape: Element) -> None:
     label, fields = shape.get("label") or shape.findtext("label") or "object", shape.attrib
     if "xtl" in fields:
-        draft.add_pixel_box(row, label, [float(fields[corner]) for corner in CORNERS])
+        parsed.add_pixel_box(row, label, [float(fields[corner]) for corner in CORNERS])
     elif "left" in fields:
         x, y, width, height = (float(fields[key]) for key in ("left", "top", "width", "height"))
-        draft.add_pixel_box(row, label, (x, y, x + width, y + height))
+        parsed.add_pixel_box(row, label, (x, y, x + width, y + height))
     elif fields.get("points"):
         numbers = [float(number) for number in re.split("[,;]", fields["points"])]
         xs, ys = numbers[::2], numbers[1::2]
-        draft.add_pixel_box(row, label, (min(xs), min(ys), max(xs), max(ys)))
+        parsed.add_pixel_box(row, label, (min(xs), min(ys), max(xs), max(ys)))
     else:
-        draft.add_label(row, label)
+        parsed.add_label(row, label)
         if shape.tag != "tag":
-            draft.add_caption(row, tostring(shape, "unicode"))
+            parsed.add_caption(row, tostring(shape, "unicode"))

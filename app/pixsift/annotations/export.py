@@ -7,10 +7,10 @@ from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from pixsift.annotations.companions import owners_of
 from pixsift.annotations.lookup import Finder, Images, relative
-from pixsift.annotations.namesakes import owners_of
-from pixsift.annotations.record import Annotations
 from pixsift.annotations.text import BrokenFileError, read_bytes
+from pixsift.annotations.types import Annotations
 from pixsift.errors import ConflictError, ForbiddenError
 from pixsift.sources.folders import Listing
 from pixsift.sources.source import Allowed, Source
@@ -31,7 +31,7 @@ ABSOLUTE = re.compile(r"[/\\~]|[A-Za-z]:[/\\]")
 
 
 @dataclass(frozen=True)
-class Cut:
+class Document:
     """`left_out` are the images and masks that go. All that is `unscanned` goes too."""
 
     source: Source
@@ -94,8 +94,8 @@ def write_dataset(
     for path in documents:
         if not source.is_within(path, allowed):
             raise ForbiddenError(f"{source}/{path} leads outside the allowed folders. Scan again.")
-        cut = Cut(source, path, documents, images, left_out, unscanned)
-        sink.write(path, _rewritten(cut, annotations.documents[path]))
+        document = Document(source, path, documents, images, left_out, unscanned)
+        sink.write(path, _rewritten(document, annotations.documents[path]))
 
 
 def _other_files(
@@ -109,9 +109,11 @@ def _other_files(
     return {path for path in present if path not in theirs}
 
 
-def _rewritten(cut: Cut, kind: str) -> Iterator[bytes]:
+def _rewritten(document: Document, kind: str) -> Iterator[bytes]:
     module, function = REWRITERS[kind]
     try:
-        yield from getattr(import_module(f"{__package__}.{module}"), function)(cut)
+        yield from getattr(import_module(f"{__package__}.{module}"), function)(document)
     except BrokenFileError as error:
-        raise ConflictError(f"Cannot export {error.message(cut.path)} Then scan again.") from error
+        raise ConflictError(
+            f"Cannot export {error.message(document.path)} Then scan again."
+        ) from error

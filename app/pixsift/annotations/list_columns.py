@@ -33,7 +33,7 @@ FOUND_SHARE = 0.8
 # A column of ids without a usual title is one of the first few.
 LEADING_COLUMNS = 3
 # The cells of a column for one class, and whether each says that the image is of it.
-MARKS = {"": False, "0": False, "0.0": False, "1": True, "1.0": True}
+ONE_HOT = {"": False, "0": False, "0.0": False, "1": True, "1.0": True}
 
 
 @dataclass
@@ -97,8 +97,8 @@ class Columns:
         """Where all other columns hold only 0 and 1, each is for the class that its title names."""
         if len(self.others) < 2 or self.label or any(map(split_named, self.others)):
             return {}
-        marks = {MARKS.get(text_of(cell)) for c in self.others for cell in self.sample[c]}
-        return {c: self.sheet.title(c) for c in self.others} if marks == {False, True} else {}
+        cells = {ONE_HOT.get(text_of(cell)) for c in self.others for cell in self.sample[c]}
+        return {c: self.sheet.title(c) for c in self.others} if cells == {False, True} else {}
 
     @cached_property
     def descriptions(self) -> list[str]:
@@ -111,7 +111,7 @@ class Columns:
         return [column for column in self.sample if column not in known]
 
     def names_of(self, fields: dict[str, Any]) -> list[str]:
-        """The files that a record names. Its split, class or folder tells namesakes apart."""
+        """The files that a record names. Its split, class or folder tells like names apart."""
         hints = (text_of(fields.get(column)) for column in self._hints)
         names = [name for column in self.images for name in names_in(fields.get(column))]
         return [self.finder.told_apart(name, hints) for name in names[:1]] + names[1:]

@@ -7,11 +7,11 @@ from contextlib import suppress
 from typing import Any
 
 from pixsift.annotations.cell_boxes import CellBoxes, nested, number
-from pixsift.annotations.draft import Draft
-from pixsift.annotations.export import Cut
-from pixsift.annotations.list_columns import MARKS, Columns, names_in, text_of
+from pixsift.annotations.export import Document
+from pixsift.annotations.list_columns import ONE_HOT, Columns, names_in, text_of
 from pixsift.annotations.lookup import Finder
 from pixsift.annotations.names import has_image_extension, split_named, stem_of
+from pixsift.annotations.parsed import Parsed
 from pixsift.annotations.sheets import Record, Sheet, sheet_of
 from pixsift.annotations.split_lists import add_split_values
 from pixsift.annotations.text import MB, BrokenFileError, read_bytes, shown, whole_lines
@@ -26,56 +26,56 @@ SUBMISSION = re.compile(r"(sample.?)?submission(.?format)?")
 JSON_RECORDS = re.compile(rb"\W*\[\s*\{|\W*\{.*\}\s*\n\s*\{")
 
 
-def read(draft: Draft, texts: Sequence[str]) -> None:
+def read(parsed: Parsed, texts: Sequence[str]) -> None:
     for path in texts:
         if extension_of(path) in LIST_EXTENSIONS or extension_of(path) == ".json":
-            with draft.reading(path):
-                if sheet := _opened(draft, path):
-                    _read_list(draft, path, sheet)
+            with parsed.reading(path):
+                if sheet := _opened(parsed, path):
+                    _read_list(parsed, path, sheet)
 
 
-def rewrite(cut: Cut) -> Iterator[bytes]:
+def rewrite(document: Document) -> Iterator[bytes]:
     """Records are only taken out, except that an absolute path becomes one in the export."""
-    sheet = sheet_of(cut.path, cut.read())
-    if not (columns := Columns(sheet, cut.finder)).images:
+    sheet = sheet_of(document.path, document.read())
+    if not (columns := Columns(sheet, document.finder)).images:
         raise BrokenFileError("it has changed since the scan.")
 
     def change(record: Record) -> dict[str, str] | None:
         names = columns.names_of(record.fields)
-        if any(map(cut.goes, names)):
+        if any(map(document.goes, names)):
             return None
-        return {name: new for name in names if (new := cut.repointed(name))}
+        return {name: new for name in names if (new := document.repointed(name))}
 
     yield sheet.edited(change)
 
 
-def _is_expected(draft: Draft, path: str) -> bool:
-    return draft.is_chosen or bool(USUAL_NAME.fullmatch(stem_of(path).lower()))
+def _is_expected(parsed: Parsed, path: str) -> bool:
+    return parsed.is_chosen or bool(USUAL_NAME.fullmatch(stem_of(path).lower()))
 
 
-def _opened(draft: Draft, path: str) -> Sheet | None:
+def _opened(parsed: Parsed, path: str) -> Sheet | None:
     """None for a file whose start shows that it is about something else."""
-    head, extension = read_bytes(draft.source, path, head=MB), extension_of(path)
+    head, extension = read_bytes(parsed.source, path, head=MB), extension_of(path)
     if extension == ".json" and not JSON_RECORDS.match(head.replace(b"\0", b"")):
         return None
-    if extension == ".parquet" and not _is_expected(draft, path):
+    if extension == ".parquet" and not _is_expected(parsed, path):
         with suppress(BrokenFileError):  # A large one holds the pictures themselves.
-            return sheet_of(path, read_bytes(draft.source, path, 100 * MB))
+            return sheet_of(path, read_bytes(parsed.source, path, 100 * MB))
         return None
-    if extension != ".json" and len(head) == MB and not _is_expected(draft, path):
+    if extension != ".json" and len(head) == MB and not _is_expected(parsed, path):
         start = sheet_of(path, whole_lines(head))
-        if not Columns(start, Finder(draft.images, path)).images:
+        if not Columns(start, Finder(parsed.images, path)).images:
             return None
-    return sheet_of(path, read_bytes(draft.source, path))
+    return sheet_of(path, read_bytes(parsed.source, path))
 
 
-def _read_list(draft: Draft, path: str, sheet: Sheet) -> None:
-    columns = Columns(sheet, Finder(draft.images, path), draft.choice.label_column)
+def _read_list(parsed: Parsed, path: str, sheet: Sheet) -> None:
+    columns = Columns(sheet, Finder(parsed.images, path), parsed.choice.label_column)
     if not columns.images:
-        if _is_expected(draft, path):
-            _report_unmatched(draft, path, sheet)
+        if _is_expected(parsed, path):
+            _report_unmatched(parsed, path, sheet)
         return
-    reader, rows, splits = _Reader(draft, columns, _is_expected(draft, path)), [], []
+    reader, rows, splits = _Reader(parsed, columns, _is_expected(parsed, path)), [], []
     is_placeholder = SUBMISSION.fullmatch(stem_of(path).lower())
     for record in sheet.records():
         place = f"{path}, {sheet.unit} {record.start + 1}"
@@ -83,7 +83,7 @@ def _read_list(draft: Draft, path: str, sheet: Sheet) -> None:
             reader.add(row, record.fields, place)
             rows.append(row)
             splits.append((row, text_of(record.fields.get(columns.split or ""))))
-    has_splits = bool(columns.split) and add_split_values(draft, path, columns.split or "", splits)
+    has_splits = bool(columns.split) and add_split_values(parsed, path, columns.split or "", splits)
     label = columns.label or columns.likely_label
     parts: dict[str, Sequence[str | None]] = {
         "images": columns.images,
@@ -93,12 +93,12 @@ def _read_list(draft: Draft, path: str, sheet: Sheet) -> None:
     }
     found = {part: [shown(sheet.title(c)) for c in own if c] for part, own in parts.items()}
     how = "; ".join(f"{part} from {', '.join(own)}" for part, own in found.items() if own)
-    draft.add_document(path, "list", [] if has_splits else rows, how)
+    parsed.add_document(path, "list", [] if has_splits else rows, how)
 
 
-def _report_unmatched(draft: Draft, path: str, sheet: Sheet) -> None:
+def _report_unmatched(parsed: Parsed, path: str, sheet: Sheet) -> None:
     if (first := next(sheet.records(), None)) is None:
-        draft.suspect(path, "it has no rows. Export it again.", labels=True, splits=False)
+        parsed.suspect(path, "it has no rows. Export it again.", labels=True, splits=False)
         return
     if first.fault and not first.fields:
         raise BrokenFileError(first.fault, first.start + 1)
@@ -107,12 +107,12 @@ def _report_unmatched(draft: Draft, path: str, sheet: Sheet) -> None:
         return  # A legend.
     cause = 'no column names images of this dataset. Call the column of paths "file_name".'
     of_splits = bool(split_named(stem_of(path))) or "split" in first.fields
-    draft.suspect(path, cause, labels=True, splits=of_splits)
+    parsed.suspect(path, cause, labels=True, splits=of_splits)
 
 
 class _Reader:
-    def __init__(self, draft: Draft, columns: Columns, is_expected: bool) -> None:
-        self._draft, self._columns, self._boxes = draft, columns, CellBoxes(draft)
+    def __init__(self, parsed: Parsed, columns: Columns, is_expected: bool) -> None:
+        self._parsed, self._columns, self._boxes = parsed, columns, CellBoxes(parsed)
         self._classes = columns.classes if is_expected else {}
         self._has_corners = bool(columns.corners)
         self._label = columns.label or (columns.likely_label if self._has_corners else None)
@@ -124,47 +124,51 @@ class _Reader:
         ]
 
     def row_of(self, record: Record, place: str) -> int | None:
-        draft, columns = self._draft, self._columns
+        parsed, columns = self._parsed, self._columns
         names = columns.names_of(record.fields)
         if record.fault:
-            draft.add_doubt(f"{place}: {record.fault}")
+            parsed.add_doubt(f"{place}: {record.fault}")
         elif isinstance(header := record.fields.get("classnames"), dict):  # Ultralytics'.
             self._boxes.names = header
         elif not names:
-            draft.problems.add(f"{place}: it names no image. Fill in the path.")
+            parsed.problems.add(f"{place}: it names no image. Fill in the path.")
         elif (first := columns.finder.file(names[0])) is None:
-            draft.orphans.add(f"{place}: {names[0]}")
-        elif rows := draft.add_row([first, *map(columns.finder.file, names[1:])]):
+            parsed.orphans.add(f"{place}: {names[0]}")
+        elif rows := parsed.add_row([first, *map(columns.finder.file, names[1:])]):
             return rows[0]
         return None
 
     def add(self, row: int, fields: dict[str, Any], place: str) -> None:
-        draft, columns = self._draft, self._columns
+        parsed, columns = self._parsed, self._columns
         if text_of(fields.get("confidence")) in ("0", "0.0"):  # Open Images: seen to be absent.
-            draft.annotated[row] = True
+            parsed.annotated[row] = True
             return
         labels = names_in(nested(fields.get(self._label))) if self._label else []
         for name in labels:
-            draft.add_label(row, name)
+            parsed.add_label(row, name)
         if self._classes:
-            marked = (n for key, n in self._classes.items() if MARKS.get(text_of(fields.get(key))))
-            draft.marks[row] = list(marked)
+            marked = (
+                n for key, n in self._classes.items() if ONE_HOT.get(text_of(fields.get(key)))
+            )
+            parsed.possible_labels[row] = list(marked)
         elif columns.likely_label and not self._label:
-            draft.marks.setdefault(row, []).extend(names_in(fields.get(columns.likely_label)))
+            parsed.possible_labels.setdefault(row, []).extend(
+                names_in(fields.get(columns.likely_label))
+            )
         understood = self._add_boxes(row, fields, labels[0] if labels else "object", place)
         for column in {*columns.descriptions, *self._nested} - understood:
             if (cell := fields.get(column)) and cell == cell:
                 text = cell if isinstance(cell, str) else json.dumps(cell, default=str)
-                draft.add_caption(row, text)
+                parsed.add_caption(row, text)
 
     def _add_boxes(self, row: int, fields: dict[str, Any], label: str, place: str) -> set[str]:
         """Returns the columns whose objects were all understood."""
         if not (self._has_corners or self._nested):
             return set()
         with suppress(ValueError, TypeError, OverflowError):  # The image's header has the size too.
-            self._draft.set_size(row, number(fields.get("width")), number(fields.get("height")))
+            self._parsed.set_size(row, number(fields.get("width")), number(fields.get("height")))
         self._boxes.add_corners(row, list(map(fields.get, self._columns.corners)), label, place)
-        self._draft.annotated[row] |= fields.get("objects") is not None
+        self._parsed.annotated[row] |= fields.get("objects") is not None
         cells = {column: nested(fields.get(column)) for column in self._nested}
         return {
             c for c, cell in cells.items() if cell and self._boxes.add_cell(row, cell, label, place)

@@ -1,23 +1,27 @@
 """Which listed image an annotation means. No name from an annotation is ever opened."""
 
+import math
 import posixpath
 import re
 import unicodedata
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property, lru_cache
 
 from pixsift.annotations.names import (
+    IMAGE_WORDS,
+    LABEL_WORDS,
     folder_of,
     folder_splits,
     folders_above,
     has_image_extension,
     is_plain,
     pairing_of,
+    split_named,
     split_of_file,
     stem_of,
 )
-from pixsift.annotations.nearness import SHORTLIST, Nearness
 from pixsift.sources.extensions import extension_of
 
 # An absolute path, a drive, a URL, or a way up.
@@ -28,6 +32,11 @@ FEW = 4
 MOST_DIGITS = 12
 # Names from this length on are seldom the same by chance.
 LONG_NAME = 6
+# Comparing a path with this many folders is cheap. Among more, its rarest words pick these.
+SHORTLIST = 16
+WORD = re.compile(r"[^\W\d_]+|\d+")
+# "trainannot" is near "train", but "masks" is not near "men".
+SHORTEST_PREFIX = 3
 
 
 def folded(name: str) -> str:
@@ -42,6 +51,57 @@ def joined(folder: str, name: str) -> str:
 def relative(path: str, document: str) -> str:
     """The way from a document's folder to a path."""
     return posixpath.relpath(f"/{path}", f"/{folder_of(document)}")
+
+
+class _FolderSimilarity:
+    """A word that two paths share counts for more, the fewer folders have it."""
+
+    def __init__(self, folders: Collection[str]) -> None:
+        self._count = len(folders)
+        self._with_word: dict[str, list[str]] = defaultdict(list)
+        for folder in folders:
+            for word in _folder_words(folder):
+                self._with_word[word].append(folder)
+        self.nearest = lru_cache(maxsize=1024)(self._nearest)
+        self.shortlist = lru_cache(maxsize=1024)(self._shortlist)
+
+    def _nearest(self, path: str, folders: tuple[str, ...]) -> list[str]:
+        """All that are equally near. A folder of another split is never meant."""
+        split = split_named(path)
+        scores = {
+            folder: self._score(path, folder)
+            for folder in folders
+            if not split or split_named(folder) in (0, split)
+        }
+        best = max(scores.values(), default=None)
+        return [folder for folder, score in scores.items() if score == best]
+
+    def _shortlist(self, path: str) -> list[str]:
+        found: list[str] = []
+        for folders in sorted(
+            (self._with_word.get(w, []) for w in sorted(_folder_words(path))), key=len
+        ):
+            if len(found) + len(folders) <= SHORTLIST:
+                found += folders
+        return list(dict.fromkeys(found))
+
+    def _score(self, path: str, folder: str) -> tuple[bool, float, int]:
+        shared = sorted(_folder_words(path) & _folder_words(folder))
+        weight = sum(math.log(1 + self._count / len(self._with_word[word])) for word in shared)
+        own, other = set(path.lower().split("/")), set(folder.lower().split("/"))
+        starts = (b for b in other - own if any(a.startswith(b) for a in own - other))
+        prefix = max((len(name) for name in starts if len(name) >= SHORTEST_PREFIX), default=0)
+        return path == folder, round(weight, 9), prefix
+
+
+@lru_cache(maxsize=4096)
+def _folder_words(path: str) -> frozenset[str]:
+    """Each name counts whole too, so that seq_1_2 is nearer to itself than to seq_2_1."""
+    lower = path.lower()
+    names = [name for name in lower.split("/") if name]
+    kept = [name for name in names if name not in IMAGE_WORDS and name not in LABEL_WORDS]
+    chains = ["/".join(kept[start:end]) for end in range(len(kept) + 1) for start in range(end)]
+    return frozenset([*WORD.findall(lower), *names, *chains])
 
 
 class Images:
@@ -96,17 +156,17 @@ class Images:
         return rows[bisect_left(rows, base, key=start) : bisect_right(rows, base, key=start)]
 
     def nearest(self, place: str, rows: list[int]) -> list[int]:
-        """Those of these sorted namesakes whose folder is most like `place`."""
+        """Those of these sorted rows whose folder is most like `place`."""
         if len(rows) > SHORTLIST:
-            below = (self.below(f"{folder}/", rows) for folder in self._nearness.shortlist(place))
+            below = (self.below(f"{folder}/", rows) for folder in self._similarity.shortlist(place))
             rows = sorted({row for some in below if len(some) <= SHORTLIST for row in some})
         folders = [folder_of(self.paths[row]) for row in rows]
-        nearest = self._nearness.nearest(place, tuple(folders))
+        nearest = self._similarity.nearest(place, tuple(folders))
         return [row for row, folder in zip(rows, folders, strict=True) if folder in nearest]
 
     @cached_property
-    def _nearness(self) -> Nearness:
-        return Nearness(self.in_folder)
+    def _similarity(self) -> _FolderSimilarity:
+        return _FolderSimilarity(self.in_folder)
 
     @cached_property
     def _by_pairing(self) -> dict[str, list[int]]:
@@ -187,7 +247,7 @@ class Finder:
 
     def _nearest(self, name: str) -> int | None:
         parts = _parts(joined("", name))
-        found = self._namesakes(parts)
+        found = self._same_named(parts)
         # A bare name fits best near its document, so farther images need not be compared.
         for base in self._bases if len(parts) == 1 and len(found) > FEW else [""]:
             near = self._images.below(base, found)
@@ -198,7 +258,7 @@ class Finder:
                 return None if fits[1:] and fits[-1][0] == fits[-2][0] else fits[-1][1]
         return None
 
-    def _namesakes(self, parts: list[str]) -> list[int]:
+    def _same_named(self, parts: list[str]) -> list[int]:
         """Several images of one name count only if they also have the folder that is given."""
         if not (found := self._images.ending_in(parts[-2:])):
             found = self._images.ending_in(parts[-1:])

@@ -11,10 +11,10 @@ from functools import cached_property
 
 import numpy as np
 
-from pixsift.annotations.glances import LOSSY, Glance, flat_ones, glance_at, is_flat
+from pixsift.annotations.appearance import LOSSY, Thumbnail, flat_ones, is_flat, thumbnail_of
+from pixsift.annotations.companions import FEWEST_NUMBERED, Series, StemIndex, spread
 from pixsift.annotations.lookup import Images
 from pixsift.annotations.names import folder_of, pairing_of, stem_of
-from pixsift.annotations.namesakes import FEWEST_NUMBERED, Namesakes, Series, spread
 from pixsift.sources.extensions import extension_of
 from pixsift.sources.folders import ListedFile
 from pixsift.sources.source import Source
@@ -118,7 +118,7 @@ def _flat_series(
     """
     if len(every) < 2:
         return {}, {}
-    namesakes, misses = Namesakes(images), 0
+    stems, misses = StemIndex(images), 0
     flat: Listed = {}
     blank: Listed = {}
     has_examples = any(map(_is_one_in_each_folder, every.values()))
@@ -128,7 +128,7 @@ def _flat_series(
         if series.extension not in EXTENSIONS or not unknown or misses >= MOST_MISSES:
             continue
         rows = {images.rows[file.path] for file in own}
-        others = (near for f in spread(own, SAMPLED_MASKS) for near in namesakes.candidates(f.path))
+        others = (near for f in spread(own, SAMPLED_MASKS) for near in stems.candidates(f.path))
         if not (has_examples or any(not rows.issuperset(near) for near in others)):
             continue
         is_likely = is_flat(source, unknown[len(unknown) // 2].path)
@@ -146,19 +146,19 @@ def _is_one_in_each_folder(files: list[ListedFile]) -> bool:
     return len(set(folders)) == len(folders) >= FEWEST_EXAMPLES
 
 
-def _drawn(source: Source, files: list[ListedFile]) -> Iterator[tuple[str, Glance]]:
+def _drawn(source: Source, files: list[ListedFile]) -> Iterator[tuple[str, Thumbnail]]:
     """Some of the fullest files, unless they are blank."""
     fullest = sorted(files, key=lambda file: -file.size)[: max(SAMPLED_MASKS, len(files) // 10)]
     for file in spread(fullest, SAMPLED_MASKS):
-        if (glance := glance_at(source, file.path)) and np.ptp(glance.gray):
-            yield file.path, glance
+        if (thumbnail := thumbnail_of(source, file.path)) and np.ptp(thumbnail.gray):
+            yield file.path, thumbnail
 
 
 def _fit(source: Source, masks: list[ListedFile], owners: Masks) -> bool:
     """Whether they have their image's shape, but not its looks."""
     verdicts = []
     for path, mask in _drawn(source, masks):
-        if image := glance_at(source, owners[path][0]):
+        if image := thumbnail_of(source, owners[path][0]):
             contrast = np.abs(mask.gray - np.median(mask.gray)).mean()
             is_other = np.abs(mask.gray - image.gray).mean() > min(SAME_PICTURE, contrast / 2)
             is_shaped = np.isclose(np.divide(*mask.size), np.divide(*image.size), rtol=0.02)
@@ -171,12 +171,12 @@ class _Owners:
 
     def __init__(self, paths: list[str], masks: Collection[str]) -> None:
         self._images, self._masks = Images(paths), masks
-        self._namesakes = Namesakes(self._images)
+        self._stems = StemIndex(self._images)
 
     def of(self, mask: str, by_number: bool = True) -> list[str]:
         folder = folder_of(mask)
         alone = self._alone.get(folder) or self._alone.get(folder_of(folder), [])
-        named = self._namesakes.of(mask, by_number=by_number)
+        named = self._stems.of(mask, by_number=by_number)
         return [self._images.paths[row] for row in named or alone]
 
     def is_apart(self, mask: str, series: Series) -> bool:

@@ -1,4 +1,4 @@
-"""Inputs and targets: two series with the same names, whose namesakes show the same scene.
+"""Inputs and targets: two series in which files of the same name show the same scene.
 
 Class folders can repeat names too, but their pictures are unrelated. A backup has the same bytes.
 """
@@ -9,18 +9,18 @@ from functools import cache, partial
 
 import numpy as np
 
-from pixsift.annotations.glances import Glance, glance_at
+from pixsift.annotations.appearance import Thumbnail, thumbnail_of
+from pixsift.annotations.companions import MOST_OWNERS, Series, StemIndex, spread
 from pixsift.annotations.lookup import Images
 from pixsift.annotations.names import words_of
-from pixsift.annotations.namesakes import MOST_OWNERS, Namesakes, Series, spread
 from pixsift.sources.folders import ListedFile
 from pixsift.sources.source import Source
 
 # With fewer pairs than this, a likeness can be chance.
 FEWEST_PAIRS, SAMPLED_PAIRS = 3, 8
-# Of each of the two series, this share has a namesake in the other.
+# Of each of the two series, this share has a file of its name in the other.
 PAIRED_SHARE = 0.8
-# Of the sample, this share is more like its namesake than like any other, and at least this alike.
+# Of the sample, this share is more like that file than like any other, and at least this alike.
 MATCHED_SHARE, LEAST_LIKENESS = 0.75, 0.3
 TWINS = 0.02
 # After this many series in a row that only repeat names, the rest are taken to do the same.
@@ -45,20 +45,20 @@ def find_pairs(
     if len(every) < 2:
         return set()
     every.sort(key=lambda item: -sum(file.size for file in item[1]))
-    namesakes, glance = Namesakes(images), cache(partial(glance_at, source))
+    stems, thumbnail = StemIndex(images), cache(partial(thumbnail_of, source))
     judged: dict[int, int] = {}
     pairs, misses = set(), 0
     for number, (series, own) in enumerate(every):
         sample = spread(own, SAMPLED_PAIRS)
         near = Counter(
-            judged[r] for file in sample for r in namesakes.of(file.path, judged.__contains__)
+            judged[r] for file in sample for r in stems.of(file.path, judged.__contains__)
         )
         for other, others in (every[at] for at, _ in near.most_common(MOST_OWNERS)):
-            if _is_copy_of(series, other) or not (found := _namesakes(own, others)):
+            if _is_copy_of(series, other) or not (found := _matched_by_name(own, others)):
                 continue
             is_named = not PAIR_WORDS.isdisjoint(_differing_words(series, other))
             if is_named or _show_the_same(
-                [tuple(map(glance, p)) for p in spread(found, SAMPLED_PAIRS)]
+                [tuple(map(thumbnail, p)) for p in spread(found, SAMPLED_PAIRS)]
             ):
                 pairs |= {(images.rows[first], images.rows[partner]) for first, partner in found}
                 misses = 0
@@ -81,17 +81,17 @@ def _is_copy_of(one: Series, other: Series) -> bool:
     return is_converted or not COPY_WORDS.isdisjoint(_differing_words(one, other))
 
 
-def _namesakes(own: list[ListedFile], others: list[ListedFile]) -> list[tuple[str, str]]:
+def _matched_by_name(own: list[ListedFile], others: list[ListedFile]) -> list[tuple[str, str]]:
     if len(own) < PAIRED_SHARE * len(others):
         return []
     images = Images([file.path for file in others])
-    namesakes = Namesakes(images)
-    found = [(images.paths[rows[0]], f.path) for f in own if len(rows := namesakes.of(f.path)) == 1]
+    stems = StemIndex(images)
+    found = [(images.paths[rows[0]], f.path) for f in own if len(rows := stems.of(f.path)) == 1]
     is_whole = len(found) >= PAIRED_SHARE * len(own)
     return found if is_whole and len(dict(found)) >= PAIRED_SHARE * len(others) else []
 
 
-def _show_the_same(sample: Sequence[Sequence[Glance | None]]) -> bool:
+def _show_the_same(sample: Sequence[Sequence[Thumbnail | None]]) -> bool:
     """One process made each partner from its image, so the ratios of their sizes repeat."""
     pairs = [(one, other) for one, other in sample if one and other and one.digest != other.digest]
     if len(pairs) < max(FEWEST_PAIRS, MATCHED_SHARE * len(sample)):

@@ -9,8 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from pixsift.annotations.draft import Draft
-from pixsift.annotations.export import Cut
+from pixsift.annotations.export import Document
 from pixsift.annotations.lookup import Finder, joined, relative
 from pixsift.annotations.names import (
     FILE_NAME_END,
@@ -22,6 +21,7 @@ from pixsift.annotations.names import (
     stem_of,
     words_of,
 )
+from pixsift.annotations.parsed import Parsed
 from pixsift.annotations.text import Text, glimpse, lines_of, read_lines, shown
 from pixsift.sources.extensions import extension_of
 from pixsift.splits import TEST, TRAIN, VAL
@@ -51,55 +51,55 @@ class Entry:
     rest: str
 
 
-def read(draft: Draft, labelled: Draft, texts: Sequence[str]) -> None:
-    """The lists that no data.yaml names. Their splits go to `draft`, and labels to `labelled`."""
+def read(parsed: Parsed, labelled: Parsed, texts: Sequence[str]) -> None:
+    """The lists that no data.yaml names. Their splits go to `parsed`, and labels to `labelled`."""
     for path in texts:
         if extension_of(path) in EXTENSIONS:
-            with draft.reading(path):
-                if _is_list(draft, path):
-                    entries = read_list(draft, path, _split_of(path, texts))
+            with parsed.reading(path):
+                if _is_list(parsed, path):
+                    entries = read_list(parsed, path, _split_of(path, texts))
                     if "imagesets/" not in path.lower():
                         _add_rests(labelled, path, entries, texts)
 
 
 def read_list(
-    draft: Draft, path: str, split: int | None, kind: str = "split list"
+    parsed: Parsed, path: str, split: int | None, kind: str = "split list"
 ) -> list[tuple[int, str]]:
     """Each listed image's row, with the rest of its entry. Without a split, the path tells it."""
-    finder, found = Finder(draft.images, path), []
-    for entry in _entries(read_lines(draft.source, path), finder):
-        if rows := draft.add_row(list(map(finder.file, entry.names))):
+    finder, found = Finder(parsed.images, path), []
+    for entry in _entries(read_lines(parsed.source, path), finder):
+        if rows := parsed.add_row(list(map(finder.file, entry.names))):
             found.append((rows[0], entry.rest))
         elif split != 0 and finder.file(entry.names[0]) is None:
-            draft.orphans.add(f"{path}, line {entry.start + 1}: {entry.names[0]}")
+            parsed.orphans.add(f"{path}, line {entry.start + 1}: {entry.names[0]}")
     for row, _ in found if split else ():
-        draft.add_split(row, draft.choice.split_of(path, split or 0))
-    draft.add_document(path, kind, [row for row, _ in found] if split is None else [])
+        parsed.add_split(row, parsed.choice.split_of(path, split or 0))
+    parsed.add_document(path, kind, [row for row, _ in found] if split is None else [])
     return found
 
 
-def rewrite(cut: Cut, anchor: bool = False) -> Iterator[bytes]:
-    text = Text.of(cut.read())
+def rewrite(document: Document, anchor: bool = False) -> Iterator[bytes]:
+    text = Text.of(document.read())
     lines = lines_of(text.text)
-    for entry in list(_entries(lines, cut.finder)):
-        if any(map(cut.goes, entry.names)):
+    for entry in list(_entries(lines, document.finder)):
+        if any(map(document.goes, entry.names)):
             lines[entry.start : entry.end] = [""] * (entry.end - entry.start)
             continue
         for name in entry.names:
-            if new := _anchored(cut, name) if anchor else cut.repointed(name):
+            if new := _anchored(document, name) if anchor else document.repointed(name):
                 lines[entry.start] = lines[entry.start].replace(name, f"./{new}", 1)
     yield text.encode("".join(lines))
 
 
-def rewrite_for_yolo(cut: Cut) -> Iterator[bytes]:
+def rewrite_for_yolo(document: Document) -> Iterator[bytes]:
     """YOLO reads a path from the list's folder only if it starts with "./"."""
-    return rewrite(cut, anchor=True)
+    return rewrite(document, anchor=True)
 
 
-def _anchored(cut: Cut, name: str) -> str | None:
-    file = cut.finder.file(name)
-    is_right = name.startswith("./") and joined(folder_of(cut.path), name) == file
-    return None if file is None or is_right else relative(file, cut.path)
+def _anchored(document: Document, name: str) -> str | None:
+    file = document.finder.file(name)
+    is_right = name.startswith("./") and joined(folder_of(document.path), name) == file
+    return None if file is None or is_right else relative(file, document.path)
 
 
 def _split_of(path: str, texts: Sequence[str]) -> int | None:
@@ -110,18 +110,18 @@ def _split_of(path: str, texts: Sequence[str]) -> int | None:
     return 0 if is_partial or has_parts or "partition" in words_of(stem_of(path)) else None
 
 
-def _is_list(draft: Draft, path: str) -> bool:
+def _is_list(parsed: Parsed, path: str) -> bool:
     """Whether it names images of this dataset, and is about little else."""
-    finder, stem = Finder(draft.images, path), stem_of(path).lower()
+    finder, stem = Finder(parsed.images, path), stem_of(path).lower()
     is_expected = "imagesets/" in path.lower() or bool(split_named(stem))
-    head = glimpse(draft.source, path)
+    head = glimpse(parsed.source, path)
     lines = lines_of(head) if is_expected else lines_of(head)[:SAMPLED_LINES]
     entries = list(_entries(lines, finder))
     files = [entry for entry in entries if FILE_NAME_END.search(entry.names[0])]
     found = [entry for entry in entries if finder.file(entry.names[0]) is not None]
     if is_expected and not found and entries and stem in SPLIT_WORDS:
         cause = "no line names an image of this dataset. It is not used."
-        draft.suspect(path, cause, labels=False, splits=True)
+        parsed.suspect(path, cause, labels=False, splits=True)
     # A name or two among other lines are the examples of a README.
     fewest = max(1, len(entries) / 2, min(3, sum(line[0] not in "#\r\n" for line in lines)))
     if is_expected or len(files) >= fewest:
@@ -172,49 +172,51 @@ def _bare_name(line: str, finder: Finder) -> tuple[list[str], str]:
 
 
 def _add_rests(
-    draft: Draft, path: str, entries: list[tuple[int, str]], texts: Sequence[str]
+    parsed: Parsed, path: str, entries: list[tuple[int, str]], texts: Sequence[str]
 ) -> None:
     rests = [(row, rest) for row, rest in entries if rest]
     are_splits = all(rest.lower() in SPLIT_WORDS for _, rest in rests)
     if rests and (are_splits or "partition" in words_of(stem_of(path))):  # As CelebA has it.
-        add_split_values(draft, path, "partition", rests)
+        add_split_values(parsed, path, "partition", rests)
         return
     beside = joined(folder_of(path), "_classes.txt")
-    names = [line.strip() for line in read_lines(draft.source, beside)] if beside in texts else []
+    names = [line.strip() for line in read_lines(parsed.source, beside)] if beside in texts else []
     # A word with only numbers after it is a label with its box.
     words = [found[1] if (found := LABEL.fullmatch(rest)) else rest for _, rest in rests]
     are_labels = 2 * len(set(words)) <= len(words) and all(map(CLASS_NAME.fullmatch, set(words)))
     for (row, rest), word in zip(rests, words, strict=True):
-        if not _add_boxes(draft, row, rest.split(), names):
-            draft.add_caption(row, rest)
+        if not _add_boxes(parsed, row, rest.split(), names):
+            parsed.add_caption(row, rest)
             if are_labels:
-                draft.marks[row] = [word]
+                parsed.possible_labels[row] = [word]
 
 
-def _add_boxes(draft: Draft, row: int, words: list[str], names: list[str]) -> bool:
+def _add_boxes(parsed: Parsed, row: int, words: list[str], names: list[str]) -> bool:
     boxes = [BOX.fullmatch(word) for word in words]
     try:
         for *corners, number in (box.groups() for box in boxes if box):
             label = names[int(number)] if int(number) < len(names) else number
-            draft.add_pixel_box(row, label, list(map(float, corners)))
+            parsed.add_pixel_box(row, label, list(map(float, corners)))
     except ValueError:
         return False
     return all(boxes)
 
 
-def add_split_values(draft: Draft, path: str, title: str, cells: Sequence[tuple[int, str]]) -> bool:
+def add_split_values(
+    parsed: Parsed, path: str, title: str, cells: Sequence[tuple[int, str]]
+) -> bool:
     """Whether the column proved to hold splits. Values that are not understood raise a doubt."""
     counts = Counter(value for _, value in cells if value)
     usual = _usual_meanings(title, counts)
-    splits = {value: draft.choice.split_of(value, usual[value]) for value in counts}
+    splits = {value: parsed.choice.split_of(value, usual[value]) for value in counts}
     if title not in CERTAIN_TITLES and not any(splits.values()):
         return False
-    draft.split_values.update(counts)
+    parsed.split_values.update(counts)
     for row, value in cells:
-        draft.add_split(row, splits.get(value, 0))
-    unknown = [v for v in counts if not (splits[v] or v in draft.choice.splits or is_plain(v))]
+        parsed.add_split(row, splits.get(value, 0))
+    unknown = [v for v in counts if not (splits[v] or v in parsed.choice.splits or is_plain(v))]
     if unknown:
-        draft.add_doubt(
+        parsed.add_doubt(
             f"{path}: it is not clear which split {', '.join(map(shown, unknown[:5]))} stands for. "
             "Say train, val, test or none, on the Labels page or with --split."
         )

@@ -5,9 +5,9 @@ from contextlib import suppress
 from xml.etree.ElementTree import Element, ParseError, fromstring
 from xml.parsers.expat import ErrorString
 
-from pixsift.annotations.draft import Draft
 from pixsift.annotations.lookup import Finder
 from pixsift.annotations.names import LABEL_WORDS, folder_of, pairing_of, stem_of
+from pixsift.annotations.parsed import Parsed
 from pixsift.annotations.text import (
     MAX_SMALL_BYTES,
     BrokenFileError,
@@ -20,20 +20,20 @@ from pixsift.sources.extensions import extension_of
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 
-def read(draft: Draft, texts: Sequence[str]) -> None:
+def read(parsed: Parsed, texts: Sequence[str]) -> None:
     for path in texts:
         if extension_of(path) == ".xml":
-            rows = draft.images.paired(path)
+            rows = parsed.images.paired(path)
             is_named = pairing_of(folder_of(path))[1] or stem_of(path).lower() in LABEL_WORDS
-            is_expected = bool(rows) or draft.is_chosen or is_named
-            with draft.reading(path):
-                if (top := _load(draft, path, is_expected)) is not None:
-                    _add(draft, path, top, rows or _named_rows(draft, path, top))
+            is_expected = bool(rows) or parsed.is_chosen or is_named
+            with parsed.reading(path):
+                if (top := _load(parsed, path, is_expected)) is not None:
+                    _add(parsed, path, top, rows or _named_rows(parsed, path, top))
 
 
-def _load(draft: Draft, path: str, is_expected: bool) -> Element | None:
+def _load(parsed: Parsed, path: str, is_expected: bool) -> Element | None:
     try:
-        top = parse_xml(read_bytes(draft.source, path, MAX_SMALL_BYTES))
+        top = parse_xml(read_bytes(parsed.source, path, MAX_SMALL_BYTES))
     except BrokenFileError:
         if is_expected:
             raise
@@ -45,6 +45,7 @@ def _load(draft: Draft, path: str, is_expected: bool) -> Element | None:
 
 def parse_xml(data: bytes) -> Element:
     # Entities can expand without end. Less its zeros, UTF-16 spells this as the other encodings do.
+    # defusedxml would take twice as long over each file.
     if b"<!ENTITY" in data.replace(b"\0", b""):
         raise BrokenFileError("XML entities are not read. Take out its DOCTYPE.")
     try:
@@ -54,42 +55,42 @@ def parse_xml(data: bytes) -> Element:
         raise BrokenFileError(cause, error.position[0]) from error
 
 
-def _named_rows(draft: Draft, path: str, top: Element) -> list[int]:
+def _named_rows(parsed: Parsed, path: str, top: Element) -> list[int]:
     """Files are often renamed together, so <filename> counts only after the file's own name."""
-    finder = Finder(draft.images, path)
+    finder = Finder(parsed.images, path)
     with_folder = f"{folder_of(path).rpartition('/')[2]}/{stem_of(path)}".lstrip("/")
     for name in (with_folder, stem_of(path), _text(top, "filename")):
         row = finder.find(name)
-        if row is not None and not draft.annotated[row]:
+        if row is not None and not parsed.annotated[row]:
             return [row]
     return []
 
 
-def _add(draft: Draft, path: str, top: Element, rows: list[int]) -> None:
+def _add(parsed: Parsed, path: str, top: Element, rows: list[int]) -> None:
     if not rows:
-        draft.orphans.add(path)
+        parsed.orphans.add(path)
     for row in rows:
-        draft.companions.append((row, path))
-        draft.annotated[row] = True
+        parsed.companions.append((row, path))
+        parsed.annotated[row] = True
         with suppress(ValueError):  # The image's header has the size too.
-            draft.set_size(row, float(_text(top, "size/width")), float(_text(top, "size/height")))
+            parsed.set_size(row, float(_text(top, "size/width")), float(_text(top, "size/height")))
         for position, element in enumerate(top.iterfind("object"), start=1):
             try:
-                _add_object(draft, row, element, position)
+                _add_object(parsed, row, element, position)
             except BrokenFileError as error:
-                draft.problems.add(error.message(path))
-                draft.partly_read.add(path)
+                parsed.problems.add(error.message(path))
+                parsed.partly_read.add(path)
             if element.find("polygon") is not None:
-                draft.partly_read.add(path)
+                parsed.partly_read.add(path)
 
 
-def _add_object(draft: Draft, row: int, element: Element, position: int) -> None:
+def _add_object(parsed: Parsed, row: int, element: Element, position: int) -> None:
     if not (name := _text(element, "name")):
         raise BrokenFileError(f"object {position} has no <name>. Give it one.")
     if (box := element.find("bndbox")) is None:
-        return draft.add_label(row, name)
+        return parsed.add_label(row, name)
     try:
-        return draft.add_pixel_box(row, name, [float(_text(box, corner)) for corner in CORNERS])
+        return parsed.add_pixel_box(row, name, [float(_text(box, corner)) for corner in CORNERS])
     except ValueError:
         values = shown(" ".join(_text(box, corner) for corner in CORNERS))
         raise BrokenFileError(f"the box of object {position} is not 4 numbers: {values}.") from None

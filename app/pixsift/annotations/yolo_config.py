@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import yaml
 
-from pixsift.annotations.export import Cut
+from pixsift.annotations.export import Document
 from pixsift.annotations.lookup import folded, joined, relative
 from pixsift.annotations.names import SPLIT_WORDS, folder_of, split_named
 from pixsift.annotations.text import MB, BrokenFileError, Text, glimpse, read_bytes
@@ -88,19 +88,19 @@ def load(source: Source, path: str) -> Config | None:
     return None
 
 
-def rewrite(cut: Cut) -> Iterator[bytes]:
+def rewrite(document: Document) -> Iterator[bytes]:
     """Only paths change. Without `path`, trainers look for the splits beside the file."""
-    if (config := load(cut.source, cut.path)) is None:
+    if (config := load(document.source, document.path)) is None:
         raise BrokenFileError("it has changed since the scan.")
-    text = Text.of(cut.read())
+    text = Text.of(document.read())
     edited = text.text
-    for start, end, new in sorted(set(_edits(config, cut, edited)), reverse=True):
+    for start, end, new in sorted(set(_edits(config, document, edited)), reverse=True):
         edited = edited[:start] + new + edited[end:]
     yield text.encode(edited)
 
 
-def _edits(config: Config, cut: Cut, text: str) -> Iterator[tuple[int, int, str]]:
-    sources = config.sources(cut.images.folders.union(cut.documents))
+def _edits(config: Config, document: Document, text: str) -> Iterator[tuple[int, int, str]]:
+    sources = config.sources(document.images.folders.union(document.documents))
     for key, value in config.top.value:
         name = _text(key).lower()
         if name == "path" and _text(value).strip("./"):
@@ -108,9 +108,9 @@ def _edits(config: Config, cut: Cut, text: str) -> Iterator[tuple[int, int, str]
             rest = REST_OF_ENTRY.match(text, end)
             yield start, rest.end() if rest else end, ""
         for node in _nodes(value) if name in sources else ():
-            place, here = sources[name].get(_text(node)), folder_of(cut.path)
+            place, here = sources[name].get(_text(node)), folder_of(document.path)
             if place and joined(here, _text(node)) != place:
-                new = relative(place, cut.path)
+                new = relative(place, document.path)
                 written = new if PLAIN_PATH.fullmatch(new) else json.dumps(new, ensure_ascii=False)
                 yield node.start_mark.index, node.end_mark.index, written
 

@@ -1,5 +1,6 @@
 """One frame of a file in any format but JPEG, with all the bits that it has."""
 
+import struct
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -7,9 +8,9 @@ from typing import Any
 import numpy as np
 from PIL import ExifTags, Image
 
-from pixsift.decoding.bmp import read_bit_fields
 from pixsift.decoding.decoders import decode_with_opencv, exif_facts, load_late_exif, open_image
 from pixsift.decoding.depth import DeepSamples, Rows, Samples
+from pixsift.decoding.limits import check_pixels
 from pixsift.decoding.raster import BAND_PIXELS, Raster
 
 DEEP_MODES = ("I", "F", "I;16", "I;16B", "I;16L", "I;16N")
@@ -17,6 +18,11 @@ DEEP_MODES = ("I", "F", "I;16", "I;16B", "I;16L", "I;16N")
 GRAY_STRETCH = {"L;2": 85, "L;4": 17}
 # A JPEG 2000 stream starts with these markers. This far on are its first channel's bits, less one.
 CODESTREAM, DEPTH_OFFSET = b"\xff\x4f\xff\x51", 42
+# A BMP's: where the pixels start, header size, width, height, bits a pixel, compression, 4 masks.
+BMP_HEADER = struct.Struct("<10xIIii2xHI20x4I")
+BIT_FIELDS = 3
+# A shorter header has no alpha mask.
+ALPHA_HEADER_SIZE = 56
 
 
 def read_frame(data: bytes, format: str, white: float | None, index: int = 0) -> Raster:
@@ -24,7 +30,7 @@ def read_frame(data: bytes, format: str, white: float | None, index: int = 0) ->
         image: Any = open_image(data, format)
     except (OSError, ValueError):
         if format == "BMP":
-            return read_bit_fields(data)
+            return _bit_fields(data)
         if format == "TIFF":
             return _scientific_tiff(data, white, index)
         raise
@@ -107,3 +113,25 @@ def _deep_netpbm(image: Any, data: bytes) -> Samples | None:
         return None
     shape = (image.height, image.width, len(image.getbands()))
     return np.frombuffer(data, ">u2", int(np.prod(shape)), tile.offset).reshape(shape)
+
+
+def _bit_fields(data: bytes) -> Raster:
+    """A BMP whose channels lie at bit positions that Pillow does not know, such as 4-4-4-4."""
+    start, header_size, width, signed_height, bits, compression, *masks = BMP_HEADER.unpack_from(
+        data
+    )
+    if compression != BIT_FIELDS or bits not in (16, 32):
+        raise ValueError("no bit fields")
+    if header_size < ALPHA_HEADER_SIZE or not masks[3]:
+        del masks[3]
+    height = abs(signed_height)
+    check_pixels(width, height)
+    padded_width = width + width % 2 if bits == 16 else width
+    words = np.frombuffer(data, f"<u{bits // 8}", padded_width * height, start)
+    rows = words.reshape(height, padded_width)[:: -1 if signed_height > 0 else 1, :width]
+
+    def band(top: int, bottom: int) -> Image.Image:
+        channels = [(rows[top:bottom] & mask) * (255 / max(mask, 1)) for mask in masks]
+        return Image.fromarray(np.dstack(channels).round().astype(np.uint8))
+
+    return Raster(width, height, band)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import IO, Literal, Protocol
 
-from pixsift.decoding.previews import encoded_picture
+from pixsift.decoding.encoding import encoded_picture
 from pixsift.decoding.video_stream import DAMAGED, Frame, VideoStream
 from pixsift.errors import UnreadableImageError
 from pixsift.picture import WORKING_SIDE, Picture

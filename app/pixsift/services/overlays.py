@@ -8,8 +8,8 @@ import numpy as np
 from pixsift.analysis.duplicates.alignment import between_files, fit_sketches, refined
 from pixsift.analysis.duplicates.fingerprints import fingerprint
 from pixsift.analysis.framing import find_box
+from pixsift.decoding.encoding import THUMBNAIL_SIDE
 from pixsift.decoding.images import read_picture
-from pixsift.decoding.previews import THUMBNAIL_SIDE
 from pixsift.errors import PixsiftError
 from pixsift.services.pictures import Pictures
 

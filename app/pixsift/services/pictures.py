@@ -13,8 +13,8 @@ from pixsift.db import datasets, images
 from pixsift.db.database import Database
 from pixsift.db.datasets import Dataset
 from pixsift.decoding import video
+from pixsift.decoding.encoding import THUMBNAIL_SIDE, encoded_picture, thumbnail, viewable
 from pixsift.decoding.images import VERSION, read_picture
-from pixsift.decoding.previews import THUMBNAIL_SIDE, encoded_picture, thumbnail, viewable
 from pixsift.errors import ForbiddenError, NotFoundError, UnreadableImageError
 from pixsift.picture import Picture
 from pixsift.review.results import Results, shown

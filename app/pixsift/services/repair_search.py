@@ -12,8 +12,8 @@ from pixsift.analysis.repair import CURABLE, PIXEL_CHECKS, Repair
 from pixsift.db import images, offers, scans
 from pixsift.db.images import ImageRow
 from pixsift.db.jobs import NewJob
+from pixsift.decoding.encoding import can_rewrite
 from pixsift.decoding.images import read_image
-from pixsift.decoding.rewriting import can_rewrite
 from pixsift.errors import ForbiddenError, NotFoundError, UnreadableImageError
 from pixsift.jobs import tasks
 from pixsift.jobs.payloads import TryRepairs

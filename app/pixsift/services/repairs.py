@@ -11,9 +11,8 @@ from pixsift.analysis import repair
 from pixsift.analysis.repair import FIXES, Repair
 from pixsift.db import offers
 from pixsift.db.scans import Scan
+from pixsift.decoding.encoding import encoded_picture, rewritten
 from pixsift.decoding.images import read_picture
-from pixsift.decoding.previews import encoded_picture
-from pixsift.decoding.rewriting import rewritten
 from pixsift.errors import ConflictError, NotFoundError
 from pixsift.jobs import tasks
 from pixsift.picture import shrunk

@@ -1,11 +1,9 @@
 """Handing a dataset back: tables, folders, zips, the record and the quarantine script."""
 
-from pixsift.services.exports.bundles import write_folder, zip_chunks
+from pixsift.services.exports.bundles import Output, write_folder, write_output, zip_chunks
+from pixsift.services.exports.provenance import Record, read_record, record_chunks, repeated
 from pixsift.services.exports.quarantine import quarantine_chunks
-from pixsift.services.exports.record import Record, read_record, record_chunks, repeated
-from pixsift.services.exports.scan_output import Output, write_output
-from pixsift.services.exports.selection import Export, export_of
-from pixsift.services.exports.tables import TableName, table_chunks
+from pixsift.services.exports.selection import Export, TableName, export_of, table_chunks
 
 __all__ = [
     "Export",

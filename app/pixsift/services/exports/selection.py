@@ -1,10 +1,11 @@
-"""What an export is made from: one revision of a dataset, a filter, and who asked."""
+"""What an export is made from: one revision, a filter, and who asked. And its tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -12,10 +13,13 @@ from pixsift.db import datasets, scans
 from pixsift.db.datasets import Dataset
 from pixsift.db.scans import Scan
 from pixsift.errors import ConflictError
+from pixsift.output.table_files import TABLE_FORMATS
 from pixsift.review.filters import ImageFilter, matches
 from pixsift.review.layout import files_naming, layout_doubts, with_partners
 from pixsift.review.results import ANNOTATIONS, Mask, Rows
 from pixsift.review.snapshot import Snapshot
+from pixsift.review.tables import Table, excluded_table, manifest_table, summary_table
+from pixsift.services.estimates import require_complete
 from pixsift.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -23,6 +27,7 @@ if TYPE_CHECKING:
 
 NAMED_FILES = 20
 EVERYTHING = ImageFilter.model_validate({})
+TableName = Literal["manifest", "excluded", "issues_summary"]
 
 
 @dataclass(frozen=True)
@@ -125,3 +130,34 @@ def export_of(
     if scan is None:
         raise ConflictError(f"No scan of {dataset.name} has finished yet.")
     return Export(workspace, dataset, snapshot, scan, who, wanted, allowed)
+
+
+def table_chunks(export: Export, name: TableName, format: str = "csv") -> Iterator[bytes]:
+    """A refusal comes before the first chunk. Only the summary may be of a sample."""
+    if name != "issues_summary":
+        require_complete(export.snapshot)
+    return TABLE_FORMATS[format].chunks(_chosen_table(export, name, is_list=format == "txt"))
+
+
+def _chosen_table(export: Export, name: TableName, is_list: bool) -> Table:
+    snapshot, among = export.snapshot, export.among
+    if name == "manifest":
+        table, rows = manifest_table(snapshot, among), export.rows
+    elif name == "excluded":
+        table, rows = (
+            excluded_table(snapshot, among),
+            np.flatnonzero(among & ~snapshot.verdict.stays),
+        )
+    else:
+        table, rows = summary_table(snapshot), np.flatnonzero(among)
+        if not among.all():
+            table = {
+                key: column[rows]
+                if isinstance(column, np.ndarray)
+                else list(compress(column[:], among))
+                for key, column in table.items()
+            }
+    if snapshot.results.has_frames and (is_list or name == "manifest"):
+        # A video's path alone does not tell its frames apart.
+        table["path" if is_list else "file"] = export.names(rows)
+    return table

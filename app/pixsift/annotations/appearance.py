@@ -1,4 +1,4 @@
-"""A quick look at a picture: whether it is flat, as a mask is, and how like its namesake."""
+"""What the pixels say of a file: whether it is flat, as a mask is, and how like another."""
 
 import hashlib
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ MID_TONES = 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class Glance:
+class Thumbnail:
     digest: bytes
     size: tuple[int, int]  # the shorter side first, so that no orientation matters
     gray: NDArray[np.float32]
@@ -51,7 +51,7 @@ class Glance:
         return np.asarray(pooled / (np.linalg.norm(pooled, axis=1, keepdims=True) + 1e-6))
 
 
-def glance_at(source: Source, path: str) -> Glance | None:
+def thumbnail_of(source: Source, path: str) -> Thumbnail | None:
     try:
         data = source.read(path)
         (width, height, _), pixels = read_shape(data), read_picture(data, SIDE).decoded
@@ -59,7 +59,7 @@ def glance_at(source: Source, path: str) -> Glance | None:
         return None
     gray = Image.fromarray(pixels).convert("F").resize((SIDE, SIDE), Image.Resampling.BOX)
     size = min(width, height), max(width, height)
-    return Glance(hashlib.sha256(data).digest(), size, np.asarray(gray))
+    return Thumbnail(hashlib.sha256(data).digest(), size, np.asarray(gray))
 
 
 def flat_ones(source: Source, group: list[ListedFile]) -> list[ListedFile]:

@@ -59,7 +59,7 @@ def spread(items: Sequence[T], count: int) -> list[T]:
     return [items[(2 * at + 1) * len(items) // (2 * count)] for at in range(count)]
 
 
-class Namesakes:
+class StemIndex:
     def __init__(self, images: Images) -> None:
         self._images = images
 
@@ -91,9 +91,9 @@ class Namesakes:
 def owners_of(source: Source, files: Sequence[ListedFile], images: Images) -> dict[str, list[int]]:
     """For each of the files that is named for images, their rows."""
     owners = {file.path: rows for file in files if (rows := images.paired(file.path))}
-    namesakes = Namesakes(images)
+    stems = StemIndex(images)
     for series in in_series(file for file in files if file.path not in owners).values():
-        of = partial(namesakes.of, by_number=len(series) >= FEWEST_NUMBERED)
+        of = partial(stems.of, by_number=len(series) >= FEWEST_NUMBERED)
         found = {file.path: rows for file in series if (rows := of(file.path))}
         if found and _lists_images(source, next(iter(found))):
             continue

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from pixsift.annotations.lookup import Images
 from pixsift.annotations.names import split_named, split_of_file, stem_of
-from pixsift.annotations.record import Choice
 from pixsift.annotations.text import ADDRESS, BrokenFileError
+from pixsift.annotations.types import Choice
 from pixsift.decoding.images import read_shape
 from pixsift.decoding.raster import swaps_sides
 from pixsift.errors import UnreadableImageError
@@ -53,7 +53,7 @@ def merged(all_messages: Iterable[Messages]) -> Messages:
     return whole
 
 
-class Draft:
+class Parsed:
     """`is_chosen` is set when the user named this format. For `is_upright`, see `Annotations`."""
 
     def __init__(self, source: Source, images: Images, choice: Choice, format: str = "") -> None:
@@ -70,7 +70,7 @@ class Draft:
         self.labels, self.boxes = array("i"), array("i")
         self.corners = array("f")
         # By row, the titles of its columns of 0 and 1 that hold a 1. They may be classes, or notes.
-        self.marks: dict[int, list[str]] = {}
+        self.possible_labels: dict[int, list[str]] = {}
         # Pairs of a row and the digest of a caption.
         self.captions: set[tuple[int, int]] = set()
         self.companions: list[tuple[int, str]] = []

@@ -9,7 +9,6 @@ from contextlib import suppress
 from functools import cached_property
 from io import BytesIO
 
-from pixsift.annotations.draft import Draft
 from pixsift.annotations.lookup import Finder, Images, folded, grouped
 from pixsift.annotations.names import (
     folder_of,
@@ -18,6 +17,7 @@ from pixsift.annotations.names import (
     stem_of,
     words_of,
 )
+from pixsift.annotations.parsed import Parsed
 from pixsift.annotations.text import ADDRESS, MB, BrokenFileError, read_bytes
 from pixsift.sources.extensions import (
     IMAGE_EXTENSIONS,
@@ -55,18 +55,18 @@ ADVICE = "Export its labels as COCO, YOLO, Pascal VOC or CSV."
 ANY = -1
 
 
-def find_mentions(draft: Draft, files: Sequence[ListedFile]) -> dict[str, list[int]]:
+def find_named_images(parsed: Parsed, files: Sequence[ListedFile]) -> dict[str, list[int]]:
     """By file, the rows of the images that it names."""
-    found, left, names = {}, MAX_BYTES, _Names(draft.images)
+    found, left, names = {}, MAX_BYTES, _Names(parsed.images)
     for file in sorted(files, key=lambda f: (extension_of(f.path) not in DATA_EXTENSIONS, f.size)):
         extension, size = extension_of(file.path), min(file.size, MAX_FILE_BYTES, left)
-        text, left = _text(draft, file.path, size) if size else "", left - size
+        text, left = _text(parsed, file.path, size) if size else "", left - size
         rows = names.in_text(file.path, text)
         is_data = extension in DATA_EXTENSIONS and not PROSE.match(stem_of(file.path))
         if is_data and not text.lstrip("{ \n").startswith('"pixsift"'):
-            if len(rows) >= max(1, TELLING_SHARE * len(draft.images.paths)):
-                _suspect_by_names(draft, file.path, text, len(rows))
-            elif _follows_images(draft, file.path, text, names.sizes_around(file.path)):
+            if len(rows) >= max(1, TELLING_SHARE * len(parsed.images.paths)):
+                _suspect_by_names(parsed, file.path, text, len(rows))
+            elif _follows_images(parsed, file.path, text, names.sizes_around(file.path)):
                 rows.add(ANY)
         if extension in OPAQUE or (size < file.size and (rows or is_data)):
             rows.add(ANY)
@@ -75,17 +75,17 @@ def find_mentions(draft: Draft, files: Sequence[ListedFile]) -> dict[str, list[i
     return found
 
 
-def _suspect_by_names(draft: Draft, path: str, text: str, named: int) -> None:
+def _suspect_by_names(parsed: Parsed, path: str, text: str, named: int) -> None:
     splits = {split_named(word) for word, *_ in SPLIT_WORD.findall(text)}
     has_splits = len(splits) > 1 or bool(split_named(stem_of(path)))
     # A crawler's log has little but an address for each name, and an index has only the names.
     rest, addresses = ADDRESS.subn("", text)
     says_more = len(CELL.findall(rest)) >= 2 * named
     cause = f"it names images of this dataset in a format that is not read. {ADVICE}"
-    draft.suspect(path, cause, says_more or addresses < named, has_splits, says_more)
+    parsed.suspect(path, cause, says_more or addresses < named, has_splits, says_more)
 
 
-def _follows_images(draft: Draft, path: str, text: str, sizes: set[int]) -> bool:
+def _follows_images(parsed: Parsed, path: str, text: str, sizes: set[int]) -> bool:
     """Whether it may go by position or by ids: an entry for each, or many rows of numbers."""
     entries = [e.strip("[], \r") for e in text.strip().split("\n" if "\n" in text.strip() else ",")]
     count, cells, stem = len(entries), CELL.findall(text[:10_000]), stem_of(path).lower()
@@ -99,19 +99,19 @@ def _follows_images(draft: Draft, path: str, text: str, sizes: set[int]) -> bool
     if of_splits or (follows and FOR_LABELS.search(stem)):
         cause = f"it is called like a file of {'splits' if of_splits else 'labels'}"
         more = "label" not in stem
-        draft.suspect(path, f"{cause}, but is not read.", not of_splits, of_splits, more)
+        parsed.suspect(path, f"{cause}, but is not read.", not of_splits, of_splits, more)
     elif (int(vector[1]) if vector else count if 2 * len(set(entries)) <= count else 0) in sizes:
-        draft.suspect(path, f"it has a value for each image, but no names. {ADVICE}", True, False)
+        parsed.suspect(path, f"it has a value for each image, but no names. {ADVICE}", True, False)
     return follows
 
 
-def _text(draft: Draft, path: str, size: int) -> str:
+def _text(parsed: Parsed, path: str, size: int) -> str:
     """Names in a binary file are plain too, in UTF-8 or with the zeros of UTF-16 between."""
     data = b""
     with suppress(
         BrokenFileError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError
     ):
-        data = read_bytes(draft.source, path, head=size)
+        data = read_bytes(parsed.source, path, head=size)
         if extension_of(path) in ZIPPED:
             archive, data = zipfile.ZipFile(BytesIO(data)), b""
             for entry in archive.infolist():
@@ -153,11 +153,11 @@ class _Names:
             name = token[: file.end()] if file else token
             last = folded(name.replace("\\", "/").rpartition("/")[2])
             stem = stem_of(last) if file else last
-            if not (namesakes := self._by_last_word.get(stem)):
+            if not (alike := self._by_last_word.get(stem)):
                 continue
             if file or _is_id(stem):
                 row = finder.find(name)
-                rows.add(row if row is not None else namesakes[0] if not namesakes[1:] else ANY)
+                rows.add(row if row is not None else alike[0] if not alike[1:] else ANY)
             elif "/" in name and (row := finder.find(name)) is not None:
                 rows.add(row)
         return rows

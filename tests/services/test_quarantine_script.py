@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from pixsift.output.quarantine import Removal, quarantine_script
+from pixsift.services.exports.quarantine import Removal, quarantine_script
 
 ODD = 'a\'"""\n$(x) \\ \udcff.jpg'
 FILES = {"keep.jpg": b"same", "in/copy.jpg": b"same", "in/copy.txt": b"0", ODD: b"dark"}
