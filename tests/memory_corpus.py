@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pixsift.analysis.corpus import CorpusOptions
+from pixsift.analysis.corpus import CorpusOptions, joined
 from pixsift.picture import WORKING_SIDE, Picture
 
 
@@ -15,6 +15,7 @@ class MemoryCorpus:
     pictures: list = field(default_factory=list)
     columns: dict = field(default_factory=dict)
     options: CorpusOptions = field(default_factory=CorpusOptions)
+    kept: dict = field(default_factory=dict)
 
     @property
     def size(self):
@@ -22,6 +23,9 @@ class MemoryCorpus:
 
     def column(self, name):
         return self.columns.get(name)
+
+    def previous(self, name):
+        return self.kept.get(name)
 
     def picture(self, row, longest=WORKING_SIDE):
         return self.pictures[row]
@@ -38,8 +42,10 @@ def run_stages(corpus, stages):
 
     Parts run last to first, since workers promise no order.
     """
+    made = {}
     for stage in stages:
         parts = [stage.run(corpus, part) for part in reversed(range(stage.parts(corpus)))][::-1]
         for name in parts[0] if parts else ():
-            corpus.columns[name] = np.concatenate([part[name] for part in parts])
+            made.setdefault(name, []).extend(part[name] for part in parts)
+            corpus.columns[name] = joined(made[name])
     return corpus.columns

@@ -4,12 +4,12 @@ import io
 import json
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import msgspec
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, delete, insert, select
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
 from pixsift.arrays import Array
 from pixsift.db.tables import blocks, images
@@ -17,8 +17,8 @@ from pixsift.errors import InvalidInputError
 from pixsift.review.scan_facts import ResultFacts
 
 # batch: measurements, by batch. stage: a running scan's whole-set work, by part.
-# result: what a finished scan shows, by scan.
-Scope = Literal["batch", "stage", "result"]
+# result: what a finished scan shows, by scan. kept: whole-set work that the next scan reuses.
+Scope = Literal["batch", "stage", "result", "kept"]
 
 Allocate = Callable[[tuple[int, ...], np.dtype], Array]
 # The block of results that holds their ResultFacts.
@@ -81,6 +81,18 @@ class Blocks:
         with self.connection.execute(streamed) as rows:
             for part, data in rows:
                 yield part, _unpack(data)
+
+    def last_part(self, name: str, before: int) -> int | None:
+        earlier = self._mine & (blocks.c.name == name) & (blocks.c.part < before)
+        return self.connection.scalar(select(func.max(blocks.c.part)).where(earlier))
+
+    def keep(self, versions: Mapping[str, str], unchanged: Collection[str]) -> None:
+        """These blocks take the place of all that were kept, except those that are `unchanged`."""
+        kept = replace(self, scope="kept")._mine
+        self.connection.execute(delete(blocks).where(kept, blocks.c.name.not_in(unchanged)))
+        for name, version in versions.items():
+            named = update(blocks).where(self._mine, blocks.c.name == name)
+            self.connection.execute(named.values(scope="kept", version=version))
 
     def places(self, ids: Array, batches: Collection[int] | None = None) -> Places:
         """An image that was measured more than once is in the last of its batches."""

@@ -9,13 +9,11 @@ import numpy as np
 from pixsift.decoding.isolation import open_decoder
 from pixsift.jobs.payloads import Analyse, Plan, Publish
 from pixsift.jobs.work import Work
-from pixsift.pipeline.corpus import MISSED, StoredCorpus, columns_of
+from pixsift.pipeline.corpus import MISSED, StoredCorpus, columns_of, first_part
 from pixsift.pipeline.sampling import SECONDS
 from pixsift.pipeline.steps import STEPS
 
 STAGES = [(step, stage) for step in STEPS for stage in step.stages]
-# Parts are numbered on through the stages, so that two stages can add to one column.
-MOST_PARTS = 10**9
 
 
 def plan(work: Work) -> None:
@@ -42,7 +40,7 @@ def analyse(work: Work) -> None:
     if corpus.missed:
         outputs[MISSED] = np.ones(1, bool)
     with work.finish() as connection:
-        work.blocks(connection, "stage").save(job.stage * MOST_PARTS + job.part, outputs)
+        work.blocks(connection, "stage").save(first_part(job.stage) + job.part, outputs)
 
 
 @contextmanager

@@ -1,12 +1,13 @@
 """A running scan's corpus, read from its blocks."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 
-from pixsift.analysis.corpus import CorpusOptions, required
+from pixsift.analysis.corpus import CorpusOptions, joined, required
 from pixsift.arrays import Array
 from pixsift.db import scans
 from pixsift.db.blocks import Allocate, Places
@@ -16,7 +17,7 @@ from pixsift.jobs.work import Work
 from pixsift.picture import WORKING_SIDE, Picture
 from pixsift.pipeline import scratch
 from pixsift.pipeline.scratch import SHARED_FROM_BYTES
-from pixsift.pipeline.steps import STEPS, Step, column_versions
+from pixsift.pipeline.steps import STEPS, Step, column_versions, kept_versions
 from pixsift.services.videos import still_holds, time_of
 from pixsift.sources.extensions import is_video
 from pixsift.sources.originals import content_hash, read_original
@@ -26,6 +27,7 @@ from pixsift.workspace import Workspace
 SCANS_KEPT = 2
 # A part's output where a file was not there as it had been measured.
 MISSED = "missed"
+MOST_PARTS = 10**9
 # What gathering.py lines up for the steps. The labels and splits are by image, not by row.
 GATHERED = {"size", "next_is_same_video", "image.content", "image.split", "label_row", "label_id"}
 _OUTPUTS = {name for step in STEPS for name in step.outputs}
@@ -43,7 +45,10 @@ class StoredColumns:
         reused = (step for step in STEPS if step.name in work.scan.facts.reused)
         self._reused = {name for step in reused for name in step.outputs}
         self._columns: dict[str, Array | None] = dict(known or {})
+        self._previous: dict[str, Array | None] = {}
         self._stage: int | None = None
+        # Of each stage output that was loaded, its last part.
+        self._last_parts: dict[str, int | None] = {}
 
     @property
     def size(self) -> int:
@@ -54,6 +59,11 @@ class StoredColumns:
             self._columns[name] = self._load(name)
         return self._columns[name]
 
+    def previous(self, name: str) -> Array | None:
+        if name not in self._previous:
+            self._previous[name] = self._shared(f"previous-{name}", partial(self._kept, name))
+        return self._previous[name]
+
     def is_input(self, name: str) -> bool:
         """Whether the column can be there before a step begins."""
         return name in self._measured or name in GATHERED or name in _OUTPUTS
@@ -63,33 +73,54 @@ class StoredColumns:
         return os.fsdecode(required(self, "path")[start + 1 : end].tobytes())
 
     def begin_stage(self, stage: int | None) -> None:
-        """Let go of large columns, which are mapped again for free. Look anew for absent ones."""
+        """Let go of large columns, which are mapped again for free, and of those that can grow."""
         if stage != self._stage:
-            found = {k: v for k, v in self._columns.items() if v is not None}
-            self._columns = {k: v for k, v in found.items() if v.nbytes < SHARED_FROM_BYTES}
-            self._stage = stage
+            self._stage, self._previous = stage, {}
+            self._columns = {
+                name: column
+                for name, column in self._columns.items()
+                if column is not None
+                and column.nbytes < SHARED_FROM_BYTES
+                and not self._last_parts.get(name)
+            }
 
     @cached_property
     def _path_ends(self) -> Array:
         return np.append(-1, np.flatnonzero(required(self, "path") == 0))
 
     def _load(self, name: str) -> Array | None:
-        load = partial(self._measurement if name in self._measured else self._output, name)
+        if name in self._measured:
+            return self._shared(name, partial(self._measurement, name))
+        if name in self._reused:
+            with self._work.workspace.database.read() as connection:
+                return self._work.published(connection, name)
+        # A stage does not see its own parts' outputs, which would depend on their order.
+        before = 2**62 if self._stage is None else first_part(self._stage)
+        with self._work.workspace.database.read() as connection:
+            last = self._work.blocks(connection, "stage").last_part(name, before)
+        self._last_parts[name] = last
+        if last is None:
+            return None
+        return self._shared(f"{name}-{last}", partial(self._output, name, last))
+
+    def _shared(self, key: str, load: Callable[[Allocate], Array | None]) -> Array | None:
         if not self._is_shared:
             return load(np.empty)
         folder = scratch.folder_of(self._work.workspace.settings.home, self._work.scan)
-        return scratch.shared(folder, name, load)
+        return scratch.shared(folder, key, load)
 
-    def _output(self, name: str, allocate: Allocate) -> Array | None:
+    def _output(self, name: str, last: int, allocate: Allocate) -> Array | None:
         with self._work.workspace.database.read() as connection:
-            if name in self._reused:
-                return self._work.published(connection, name)
-            parts = [part for _, part in self._work.blocks(connection, "stage").named(name)]
-        if not parts:
-            return None
-        shape = (sum(map(len, parts)), *parts[0].shape[1:])
-        dtype = np.result_type(*{part.dtype for part in parts})
-        return np.concatenate(parts, out=allocate(shape, dtype))
+            blocks = self._work.blocks(connection, "stage").named(name)
+            parts = [block for part, block in blocks if part <= last]
+        return joined(parts, allocate) if parts else None
+
+    def _kept(self, name: str, allocate: Allocate) -> Array | None:
+        version = kept_versions(self._work.scan.facts.model)[name]
+        with self._work.workspace.database.read() as connection:
+            blocks = self._work.blocks(connection, "kept").named(name, version=version)
+            parts = [block for _, block in blocks]
+        return joined(parts, allocate) if parts else None
 
     def _measurement(self, name: str, allocate: Allocate) -> Array | None:
         places = self._places
@@ -127,6 +158,9 @@ class StoredCorpus:
             raise LookupError(f"The step {self.step.name} does not name {name} among its inputs.")
         return self.columns.column(name)
 
+    def previous(self, name: str) -> Array | None:
+        return self.columns.previous(name)
+
     def picture(self, row: int, longest: int | None = WORKING_SIDE) -> Picture | None:
         path, white = self.columns.path(row), float(required(self.columns, "white")[row])
         expected, dataset = required(self.columns, "content_hash")[row].tobytes(), self.work.dataset
@@ -143,6 +177,11 @@ class StoredCorpus:
             return None
         self.missed = True
         return None
+
+
+def first_part(stage: int) -> int:
+    """Parts are numbered on through the stages, after the gathered part 0."""
+    return (stage + 1) * MOST_PARTS
 
 
 def corpus_options(work: Work) -> CorpusOptions:

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from pixsift.analysis.corpus import required
-from pixsift.arrays import Columns
+from pixsift.arrays import Array, Columns
 from pixsift.db import images, scans
 from pixsift.db.images import FIRST_FRAME, ImageRow
 from pixsift.db.jobs import NewJob
@@ -38,10 +38,12 @@ def gather(work: Work) -> None:
     columns = _lined_up({name: np.concatenate([p[name] for p in pieces]) for name in pieces[0]})
     if not len(columns["image.id"]):
         raise InvalidInputError(f"The images in {work.dataset.root} have gone. Scan it again.")
-    if again := _at_wrong_level(StoredColumns(work, columns)):
+    corpus = StoredColumns(work, columns)
+    if again := _at_wrong_level(corpus):
         work.hand_over([*again, job.job(waits=True)], "Measuring deep images")
         return
     columns["image.is_link"] = removable_links(work.dataset.root, columns)
+    columns["previous_row"] = _previous_rows(work, corpus)
     columns |= labelling.gathered(work, columns)
     work.save_whole("stage", 0, columns)
     stamps, last = _step_stamps(work, columns), work.published_facts().step_stamps
@@ -117,6 +119,20 @@ def _at_wrong_level(corpus: StoredColumns) -> list[NewJob]:
     rows = np.flatnonzero(wanted != required(corpus, "white"))
     ids, sizes = (required(corpus, name)[rows].tolist() for name in ("image_id", "size"))
     return list(batch_jobs(ids, sizes, wanted[rows].tolist()))
+
+
+def _previous_rows(work: Work, corpus: StoredColumns) -> Array:
+    """Each content's row in the last results, or -1. At another white level it is new."""
+    with work.workspace.database.read() as connection:
+        hashes, whites = (work.published(connection, name) for name in ("content_hash", "white"))
+    if hashes is None or whites is None or not (len(hashes) and corpus.size):
+        return np.full(corpus.size, -1, np.int32)
+    now, then = (
+        each.view(f"S{HASH_BYTES}")[:, 0] for each in (required(corpus, "content_hash"), hashes)
+    )
+    rows = then.searchsorted(now).clip(max=len(then) - 1)
+    same = (then[rows] == now) & (whites[rows] == required(corpus, "white"))
+    return np.where(same, rows, -1).astype(np.int32)
 
 
 def _step_stamps(work: Work, gathered: Columns) -> dict[str, str]:

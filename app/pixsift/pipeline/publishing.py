@@ -12,7 +12,7 @@ from pixsift.jobs.scans import stop
 from pixsift.jobs.work import Work
 from pixsift.pipeline import labelling, sampling, scratch
 from pixsift.pipeline.corpus import MISSED, StoredColumns, columns_of, forget_ended_scans
-from pixsift.pipeline.steps import FILE_FACTS, STEPS
+from pixsift.pipeline.steps import FILE_FACTS, STEPS, kept_versions
 from pixsift.review.scan_facts import ResultFacts
 
 # Deleted under one hold of the write lock: about 15 MB.
@@ -41,6 +41,8 @@ def publish(work: Work) -> None:
     # Before the scan ends, since its workers may then be stopped at any moment.
     scratch.clear([scratch.folder_of(work.workspace.settings.home, work.scan)])
     with work.finish() as connection:
+        unchanged = [name for step in STEPS if step.name in facts.reused for name in step.kept]
+        work.blocks(connection, "stage").keep(kept_versions(facts.model), unchanged)
         datasets.revise(
             connection,
             work.dataset.id,

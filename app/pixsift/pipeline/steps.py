@@ -58,6 +58,7 @@ class Step:
     """Its stages may hand each other further columns, which no other step sees.
 
     `title` is what a person sees while it runs, and `options` are the CorpusOptions that it reads.
+    The columns that are `kept` come back in the next scan, so that it only works out what is new.
     """
 
     name: str
@@ -67,6 +68,7 @@ class Step:
     outputs: tuple[str, ...]
     stages: tuple[Stage, ...]
     options: tuple[str, ...] = ()
+    kept: tuple[str, ...] = ()
 
 
 def measurements(model: str | None, choice: str | None = None) -> list[Measurement]:
@@ -131,6 +133,7 @@ STEPS = (
         outputs=(*PAIR_COLUMNS, "similar_group"),
         stages=duplicates.DUPLICATE_STAGES,
         options=("linkage", "hamming"),
+        kept=duplicates.KEPT,
     ),
     Step(
         "ranking",
@@ -150,6 +153,15 @@ def column_versions(model: str | None) -> dict[str, str]:
     for each in measurements(model):
         sources = [versions[name] for name in each.inputs] or [images.VERSION]
         versions |= dict.fromkeys(each.outputs, "/".join([*sources, each.version]))
+    return versions
+
+
+def kept_versions(model: str | None) -> dict[str, str]:
+    """Of each kept column: those of its step's measured inputs, and last the step's own."""
+    measured, versions = column_versions(model), {}
+    for step in STEPS:
+        inputs = dict.fromkeys(measured[name] for name in step.inputs if name in measured)
+        versions |= dict.fromkeys(step.kept, "/".join([step.name, *inputs, step.version]))
     return versions
 
 

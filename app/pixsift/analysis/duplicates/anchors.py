@@ -11,11 +11,11 @@ from functools import partial
 
 import numpy as np
 
-from pixsift.analysis.corpus import Corpus, required
+from pixsift.analysis.corpus import Corpus, pair_keys, required
 from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, centre_clusters, group
 from pixsift.analysis.duplicates.motion import STILL_WITHIN, in_one_video, sketch_gaps
 from pixsift.analysis.embeddings.vectors import closest_centres
-from pixsift.arrays import Array, Columns
+from pixsift.arrays import Array
 
 # For each round of clusters: the gray levels by which the sketches of two files may differ, and
 # those of two frames of a video. Groups are never merged, so the rounds go from loose to strict.
@@ -26,17 +26,16 @@ GROUPING_ROUNDS, ROUNDS = len(_ALIKE) + 1, len(_ALIKE) + 3
 _BLOCK, _CLOSEST = 2048, 4
 
 
-def proposals(corpus: Corpus, round_: int, checked: Columns) -> Array:
+def proposals(corpus: Corpus, round_: int, checked: Array) -> Array:
     """(n, 2) pairs of an anchor and a member, none of them `checked` yet, anchor by anchor."""
     if round_ >= GROUPING_ROUNDS:
         return _among_the_better(corpus, checked)
-    plain = {name: column[~checked["pair_differs"]] for name, column in checked.items()}
-    anchor = group(plain, corpus.size, DEFAULT_STRENGTH).anchor
+    anchor = group(checked[~checked["pair_differs"]], corpus.size, DEFAULT_STRENGTH).anchor
     settled = anchor >= 0
-    tried = link_keys(np.stack([checked["pair_first"], checked["pair_second"]]))
+    tried = pair_keys(np.stack([checked["pair_first"], checked["pair_second"]]))
     ends = required(corpus, "matched").T
     ends = np.where(settled[ends], anchor[ends], ends)
-    open_ = ~settled[ends].all(axis=0) & ~np.isin(link_keys(ends), tried)
+    open_ = ~settled[ends].all(axis=0) & ~np.isin(pair_keys(ends), tried)
     ends, closeness = ends[:, open_], -required(corpus, "matched_distance")[open_].astype(float)
     alike = partial(_alike, corpus, round_)
     if round_ == 0:
@@ -47,11 +46,11 @@ def proposals(corpus: Corpus, round_: int, checked: Columns) -> Array:
         pairs = _clusters(_larger_first(corpus, ends), settled, alike)
     else:
         pairs = _best_matches(ends, closeness, settled)
-    pairs = pairs[:, ~settled[pairs[1]] & ~np.isin(link_keys(pairs), tried)]
+    pairs = pairs[:, ~settled[pairs[1]] & ~np.isin(pair_keys(pairs), tried)]
     return np.asarray(pairs[:, np.lexsort(pairs[::-1])].T, np.int32)
 
 
-def _among_the_better(corpus: Corpus, checked: Columns) -> Array:
+def _among_the_better(corpus: Corpus, checked: Array) -> Array:
     """Of the members that have won every comparison, the largest with each of the others."""
     anchor = group(checked, corpus.size, DEFAULT_STRENGTH).anchor
     first, second = checked["pair_first"], checked["pair_second"]
@@ -64,13 +63,8 @@ def _among_the_better(corpus: Corpus, checked: Columns) -> Array:
     return pairs.compress(pairs[:, 0] != pairs[:, 1], axis=0)
 
 
-def link_keys(ends: Array) -> Array:
-    """One number for each of (2, n) links, whichever way it points."""
-    return np.asarray(ends.min(axis=0).astype(np.int64) << 32 | ends.max(axis=0))
-
-
 def _distinct(ends: Array) -> Array:
-    _, once = np.unique(link_keys(ends), return_index=True)
+    _, once = np.unique(pair_keys(ends), return_index=True)
     return ends[:, once[ends[0, once] != ends[1, once]]]
 
 
@@ -109,7 +103,7 @@ def _alike(corpus: Corpus, round_: int, ends: Array) -> Array:
     return np.asarray(alike)
 
 
-def _among_leftovers(corpus: Corpus, round_: int, checked: Columns, settled: Array) -> Array:
+def _among_leftovers(corpus: Corpus, round_: int, checked: Array, settled: Array) -> Array:
     """Fresh links among those that the last round left, whose candidates may all be its anchors."""
     failed = np.stack([checked["pair_first"], checked["pair_second"]])
     failed = failed[:, ~settled[failed[1]]]

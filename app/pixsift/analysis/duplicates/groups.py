@@ -29,7 +29,7 @@ class Grouping:
     differs: Array
 
 
-def group(columns: Mapping[str, Array], size: int, threshold: float) -> Grouping:
+def group(columns: Mapping[str, Array] | Array, size: int, threshold: float) -> Grouping:
     """Groups in which every member has a pair of at least `threshold` with the anchor itself.
 
     Plain copies are grouped first, so that a picture with a local difference is not their anchor.

@@ -1,13 +1,11 @@
 """Judging pairs on their sketches, against how well each picture's other neighbours fit it."""
 
-from collections.abc import Sequence
 from statistics import median
 
 import numpy as np
 
-from pixsift.analysis.corpus import Corpus, required
+from pixsift.analysis.corpus import Corpus, PairCache, required
 from pixsift.analysis.duplicates.alignment import Fit, fit_sketches
-from pixsift.arrays import Array
 
 Pair = tuple[int, int]
 
@@ -21,8 +19,7 @@ _UNRELATED = 0.35
 # Sketches know nothing of clipped highlights, so they pass on pairs up to this ratio.
 _LENIENCE = 2
 
-# What is kept of a pair for later stages. NaN stands for what was not worked out.
-NOTE = np.dtype([("warp", np.float64, (3, 3)), ("mismatch", np.float64), ("rivals", np.float64)])
+_FIT = np.dtype([("warp", np.float64, (3, 3)), ("mismatch", np.float64)])
 
 
 class SketchFits:
@@ -30,14 +27,15 @@ class SketchFits:
 
     def __init__(self, corpus: Corpus) -> None:
         self._corpus = corpus
-        self._fits: dict[Pair, Fit] = {}
-        self._rivals: dict[Pair, float] = {}
+        self.cache = PairCache(corpus, "fits", _FIT)
 
     def fit(self, first: int, second: int) -> Fit:
         pair = _ordered(first, second)
-        if pair not in self._fits:
-            self._fits[pair] = fit_sketches(*required(self._corpus, "sketch")[list(pair)])
-        fit = self._fits[pair]
+        if (known := self.cache.get(*pair)) is None:
+            fit = fit_sketches(*required(self._corpus, "sketch")[list(pair)])
+            self.cache.put(*pair, (fit.warp, fit.mismatch))
+        else:
+            fit = Fit(np.array(known["warp"]), float(known["mismatch"]))
         return fit if first < second else Fit(np.linalg.inv(fit.warp), fit.mismatch)
 
     def ratio(self, first: int, second: int) -> float:
@@ -49,26 +47,8 @@ class SketchFits:
 
     def neighbour_ratio(self, first: int, second: int) -> float:
         """As in Lowe's ratio test: up to 1, the pair fits better than neighbours do by chance."""
-        pair = _ordered(first, second)
-        if pair not in self._rivals:
-            self._rivals[pair] = self._neighbour_mismatch(pair)
-        return self._mismatch(*pair) / (_SHARE_OF_RIVALS * self._rivals[pair] + 1e-4)
-
-    def notes(self, pairs: Sequence[Sequence[int]]) -> Array:
-        """A NOTE on each of these pairs, which have been fitted."""
-        ordered = [_ordered(*pair) for pair in pairs]
-        rows = [
-            (self._fits[pair].warp, self._fits[pair].mismatch, self._rivals.get(pair, np.nan))
-            for pair in ordered
-        ]
-        return np.array(rows, NOTE)
-
-    def recall(self, pairs: Sequence[Sequence[int]], notes: Array) -> None:
-        for at in np.flatnonzero(~np.isnan(notes["mismatch"])).tolist():
-            pair, (warp, mismatch, rivals) = _ordered(*pairs[at]), notes[at].tolist()
-            self._fits[pair] = Fit(warp, mismatch)
-            if not np.isnan(rivals):
-                self._rivals[pair] = rivals
+        usual = self._neighbour_mismatch(_ordered(first, second))
+        return self._mismatch(first, second) / (_SHARE_OF_RIVALS * usual + 1e-4)
 
     def _mismatch(self, first: int, second: int) -> float:
         return self.fit(*_ordered(first, second)).mismatch

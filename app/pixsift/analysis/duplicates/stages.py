@@ -8,11 +8,10 @@ from functools import partial
 
 import numpy as np
 
-from pixsift.analysis.corpus import Corpus, Stage, required, row_parts, rows_of
+from pixsift.analysis.corpus import Corpus, Stage, pair_keys, required, row_parts, rows_of
 from pixsift.analysis.duplicates import anchors, candidates, hash_index, motion, similar
 from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, PAIR_COLUMNS, group
-from pixsift.analysis.duplicates.sketch_fits import NOTE
-from pixsift.analysis.duplicates.verification import Verdict, Verifier
+from pixsift.analysis.duplicates.verification import VERDICT, Verdict, Verifier
 from pixsift.arrays import Array, Columns
 
 VERSION = "7"
@@ -20,36 +19,31 @@ VERSION = "7"
 # The most rows in a part, for a second or so of work.
 _SEARCH_ROWS, _MATCH_ROWS = 10_000, 2000
 # A part compares about this many megapixels, with each pair counted as no less than the second.
-_PART_MEGAPIXELS, _PAIR_MEGAPIXELS = 40, 0.2
+# A pair that the last scan compared counts as the third.
+_PART_MEGAPIXELS, _PAIR_MEGAPIXELS, _KNOWN_MEGAPIXELS = 40, 0.2, 0.005
 # Pairs weaker than this, or further past the limit on their sketches, are never worth offering.
 _WEAKEST, _WORST_RATIO = 0.2, 1.5
 # Pictures whose detail agrees this well show one scene, whatever else sets them apart.
 _SAME_SCENE = 0.15
 
-_PAIR = np.dtype([*PAIR_COLUMNS.items(), ("pair_mismatch", "f4")])
+_PAIR = np.dtype(
+    [("pair_first", "i4"), ("pair_second", "i4")]
+    + [(f"pair_{name}", VERDICT[name]) for name in Verdict._fields]
+)
+# A pair to compare, and in which round and which of its parts.
+_PLANNED = np.dtype([("pair", "i4", 2), ("round", "i4"), ("part", "i4")])
+# What the next scan starts from.
+KEPT = ("fits", "comparisons")
 
 
-def _table(source: str, pairs: Sequence[Sequence[int]], verdicts: Sequence[Verdict]) -> Columns:
-    records = [
-        (*pair, each.strength, each.change, each.differs, *each.lineage, each.mismatch)
-        for pair, each in zip(pairs, verdicts, strict=True)
-    ]
-    table = np.array(records, _PAIR)
-    return {f"{source}_{name}": table[name].copy() for name in _PAIR.names or ()}
+def _records(pairs: Sequence[Sequence[int]], verdicts: Sequence[Verdict]) -> Array:
+    return np.array([(*pair, *each) for pair, each in zip(pairs, verdicts, strict=True)], _PAIR)
 
 
-def _tables(corpus: Corpus, sources: Sequence[str]) -> Columns:
-    """The pairs of those stages that ran, joined."""
-
-    def joined(name: str) -> Array:
-        made = (corpus.column(f"{source}_{name}") for source in sources)
-        return np.concatenate([np.empty(0, _PAIR[name]), *(c for c in made if c is not None)])
-
-    return {name: joined(name) for name in _PAIR.names or ()}
-
-
-def _checked(corpus: Corpus, rounds: int) -> Columns:
-    return _tables(corpus, [f"round{round_}" for round_ in range(rounds)])
+def _checked(corpus: Corpus) -> Array:
+    """The verdicts of the rounds so far."""
+    checked = corpus.column("checked")
+    return np.empty(0, _PAIR) if checked is None else checked
 
 
 def _has_frames(corpus: Corpus) -> int:
@@ -73,56 +67,54 @@ def _match(corpus: Corpus, part: int) -> Columns:
     pairs, distance = candidates.promising_pairs(corpus, rows_of(corpus.size, _MATCH_ROWS, part))
     verifier, matched = Verifier(corpus), distance < candidates.SAME_OUTLINE
     weak: dict[tuple[int, int], Verdict] = {}
-    fitted = ~matched
-    for at in np.flatnonzero(fitted):
+    for at in np.flatnonzero(~matched):
         first, second = pairs[at].tolist()
         ratio = verifier.sketches.ratio(first, second)
         matched[at] = ratio <= 1
         if 1 < ratio < _WORST_RATIO:
             weak[first, second] = verifier.unseen(first, second, ratio)
-    return _table("weak", list(weak), list(weak.values())) | {
+    return verifier.sketches.cache.used() | {
+        "weak": _records(list(weak), list(weak.values())),
         "matched": pairs[matched],
         "matched_distance": distance[matched],
-        "noted": anchors.link_keys(pairs[matched & fitted].T),
-        "notes": verifier.sketches.notes(pairs[matched & fitted].tolist()),
     }
 
 
 def _plan_parts(round_: int, corpus: Corpus) -> int:
     if not round_:
         return int(len(required(corpus, "matched")) > 0)
-    checked = _checked(corpus, round_)
+    checked = _checked(corpus)
     if round_ >= anchors.GROUPING_ROUNDS:
         return int(len(anchors.proposals(corpus, round_, checked)) > 0)
     return int((checked["pair_differs"] | (checked["pair_strength"] < DEFAULT_STRENGTH)).any())
 
 
 def _plan(round_: int, corpus: Corpus, _part: int) -> Columns:
-    pairs = anchors.proposals(corpus, round_, _checked(corpus, round_))
+    pairs = anchors.proposals(corpus, round_, _checked(corpus))
     width, height = (required(corpus, side)[pairs[:, 1]] for side in ("width", "height"))
     work = (width / 1e6 * height + _PAIR_MEGAPIXELS).clip(max=_PART_MEGAPIXELS / 10)
-    part = (work.cumsum() // _PART_MEGAPIXELS).astype(np.int32)
-    plan = {"plan": pairs, "part": part, "notes": _notes_on(corpus, pairs)}
-    return {f"round{round_}_{name}": column for name, column in plan.items()}
+    if corpus.previous("comparisons") is not None:
+        cache = Verifier(corpus).cache
+        work[[cache.get(*pair) is not None for pair in pairs.tolist()]] = _KNOWN_MEGAPIXELS
+    plan = np.empty(len(pairs), _PLANNED)
+    plan["pair"], plan["round"], plan["part"] = pairs, round_, work.cumsum() // _PART_MEGAPIXELS
+    return {"plan": plan}
 
 
-def _notes_on(corpus: Corpus, pairs: Array) -> Array:
-    keys, notes = anchors.link_keys(pairs.T), np.full(len(pairs), np.nan, NOTE)
-    _, known, among = np.intersect1d(keys, required(corpus, "noted"), return_indices=True)
-    notes[known] = required(corpus, "notes")[among]
-    return notes
+def _planned(round_: int, corpus: Corpus) -> Array:
+    plan = corpus.column("plan")
+    return np.empty(0, _PLANNED) if plan is None else plan[plan["round"].searchsorted(round_) :]
 
 
 def _verify_parts(round_: int, corpus: Corpus) -> int:
-    part = corpus.column(f"round{round_}_part")
-    return 0 if part is None else int(part.max(initial=-1)) + 1
+    return int(_planned(round_, corpus)["part"].max(initial=-1)) + 1
 
 
 def _verify(round_: int, corpus: Corpus, part: int) -> Columns:
-    start, end = required(corpus, f"round{round_}_part").searchsorted([part, part + 1])
-    pairs, verifier = required(corpus, f"round{round_}_plan")[start:end].tolist(), Verifier(corpus)
-    verifier.sketches.recall(pairs, required(corpus, f"round{round_}_notes")[start:end])
-    return _table(f"round{round_}", pairs, verifier.verdicts(pairs))
+    plan, verifier = _planned(round_, corpus), Verifier(corpus)
+    pairs = plan["pair"][slice(*plan["part"].searchsorted([part, part + 1]))].tolist()
+    checked = _records(pairs, verifier.verdicts(pairs))
+    return {"checked": checked} | verifier.cache.used() | verifier.sketches.cache.used()
 
 
 def _link_index(corpus: Corpus, _part: int) -> Columns:
@@ -152,9 +144,9 @@ def _linked(corpus: Corpus) -> Array:
 
 
 def _conclude(corpus: Corpus, _part: int) -> Columns:
-    table = _tables(corpus, [*(f"round{round_}" for round_ in range(anchors.ROUNDS)), "weak"])
+    table = np.concatenate([_checked(corpus), required(corpus, "weak")])
     ends = np.stack([table["pair_first"], table["pair_second"]])
-    _, once = np.unique(anchors.link_keys(ends), return_index=True)
+    _, once = np.unique(pair_keys(ends), return_index=True)
     kept = once[table["pair_strength"][once] >= _WEAKEST]
     pairs = {name: table[name][kept] for name in PAIR_COLUMNS}
     anchor = group(pairs, corpus.size, DEFAULT_STRENGTH).anchor

@@ -10,7 +10,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from pixsift.analysis.corpus import Corpus, required
+from pixsift.analysis.corpus import Corpus, PairCache, required
 from pixsift.analysis.duplicates import alignment, changes, motion, rule
 from pixsift.analysis.duplicates.comparison import (
     Comparison,
@@ -35,22 +35,32 @@ _CROPPED, _TILTED, _TONED = 0.025, 0.008, 4
 
 
 class Verdict(NamedTuple):
-    """`mismatch` is how far the detail differs on pixels, whatever the other tests say."""
+    """`mismatch` is how far the detail differs on pixels, whatever the other tests say.
+
+    `merit` and `plain` are the pair's Lineage.
+    """
 
     strength: float
     change: int
     differs: bool
     mismatch: float
-    lineage: Lineage = Lineage()
+    merit: int = 0
+    plain: bool = False
+
+
+VERDICT = np.dtype(list(zip(Verdict._fields, ("f4", "u1", "?", "f4", "i1", "?"), strict=True)))
+# A verdict that needed the neighbour ratio holds only while that is the same. Otherwise it is NaN.
+_COMPARISON = np.dtype([*VERDICT.descr, ("neighbour_ratio", np.float64)])
 
 
 class Verifier:
-    """Keeps the fits that one pair shares with the next."""
-
     def __init__(self, corpus: Corpus) -> None:
         self._corpus = corpus
         self.sketches = SketchFits(corpus)
+        self.cache = PairCache(corpus, "comparisons", _COMPARISON)
         self._decoded_again = lru_cache(2)(corpus.picture)
+        self._neighbour_ratios: dict[Pair, float] = {}
+        self._undecoded: set[int] = set()
 
     def unseen(self, first: int, second: int, ratio: float) -> Verdict:
         """The verdict on a pair that is not decoded: below the default strength, and for review."""
@@ -59,16 +69,34 @@ class Verifier:
 
     def verdicts(self, pairs: Sequence[Sequence[int]]) -> list[Verdict]:
         """On pixels, wherever the sketches leave a chance. Each picture is decoded once."""
-        found = {(first, second): self._on_sketches(first, second) for first, second in pairs}
-        for pair, pictures in self._decoded([pair for pair in found if found[pair] is None]):
-            found[pair] = self._on_pixels(*pair, *pictures)
-        return [cast(Verdict, found[first, second]) for first, second in pairs]
+        found = {(first, second): self._recalled(first, second) for first, second in pairs}
+        new = [pair for pair in found if found[pair] is None]
+        in_video = motion.in_one_video(self._corpus, np.array(new, np.intp).reshape(-1, 2).T)
+        filmed = dict(zip(new, in_video.tolist(), strict=True))
+        found |= {pair: self._on_sketches(*pair, filmed[pair]) for pair in new}
+        for pair, pictures in self._decoded([pair for pair in new if found[pair] is None]):
+            found[pair] = self._on_pixels(*pair, filmed[pair], *pictures)
+        verdicts = cast(dict[Pair, Verdict], found)
+        for pair in filter(self._undecoded.isdisjoint, new):
+            self.cache.put(*pair, (*verdicts[pair], self._neighbour_ratios.get(pair, np.nan)))
+        return [verdicts[first, second] for first, second in pairs]
 
-    def _on_sketches(self, first: int, second: int) -> Verdict | None:
+    def _recalled(self, first: int, second: int) -> Verdict | None:
+        if (known := self.cache.get(first, second)) is None:
+            return None
+        ratio = known["neighbour_ratio"]
+        holds = np.isnan(ratio) or ratio == self.sketches.neighbour_ratio(first, second)
+        return Verdict(*known.item()[: len(VERDICT)]) if holds else None
+
+    def _neighbour_ratio(self, *pair: int) -> float:
+        ratio = self._neighbour_ratios[cast(Pair, pair)] = self.sketches.neighbour_ratio(*pair)
+        return ratio
+
+    def _on_sketches(self, first: int, second: int, filmed: bool) -> Verdict | None:
         fit = self.sketches.fit(first, second)
         if fit.mismatch > _FAR:
             return self.unseen(first, second, fit.mismatch / _FAR)
-        moved = self._filmed(first, second) and alignment.is_still(fit.warp)
+        moved = filmed and alignment.is_still(fit.warp)
         moved = moved and motion.surely_differ(self._corpus, first, second)
         # What a file holds beyond its picture was not compared.
         if moved or required(self._corpus, "partial")[[first, second]].any():
@@ -90,11 +118,16 @@ class Verifier:
             yield pair, [held[row] if uses[row] else held.pop(row) for row in pair]
 
     def _on_pixels(
-        self, first: int, second: int, ours: FramedPicture | None, theirs: FramedPicture | None
+        self,
+        first: int,
+        second: int,
+        filmed: bool,
+        ours: FramedPicture | None,
+        theirs: FramedPicture | None,
     ) -> Verdict:
         if ours is None or theirs is None:
             return self.unseen(first, second, 1)
-        frames = self._filmed(first, second) and self._as_frames(first, second, ours, theirs)
+        frames = filmed and self._as_frames(first, second, ours, theirs)
         return frames or self._as_copies(first, second, ours, theirs)
 
     def _as_frames(self, first: int, second: int, *frames: FramedPicture) -> Verdict | None:
@@ -109,7 +142,7 @@ class Verifier:
         lights = required(self._corpus, "sketch")[[first, second]].mean(axis=(1, 2))
         change = changes.TONED * bool(np.ptp(lights) > _TONED)
         strength, differs = rule.strength_of(ratio), ratio > 1 or relit
-        return Verdict(strength, change, differs, fit.mismatch, Lineage(plain=True))
+        return Verdict(strength, change, differs, fit.mismatch, plain=True)
 
     def _as_copies(
         self, first: int, second: int, ours: FramedPicture, theirs: FramedPicture
@@ -117,7 +150,7 @@ class Verifier:
         compared = partial(compare, hopeless=rule.MISMATCH, cut=ours.box != theirs.box)
         seen = compared(ours.pixels, theirs.pixels, self.sketches.fit(first, second).warp)
         mismatch = seen.mismatch
-        ratio = rule.worst_ratio(seen, partial(self.sketches.neighbour_ratio, first, second))
+        ratio = rule.worst_ratio(seen, partial(self._neighbour_ratio, first, second))
         change = self._change(first, second, seen)
         differs = rule.differs(seen)
         if ratio > 1:
@@ -133,10 +166,7 @@ class Verifier:
                 differs |= ours.has_writing() or theirs.has_writing() or rule.is_drawn(seen)
         closer = self._in_detail(first, ours, theirs), self._in_detail(second, theirs, ours)
         found = lineage(closer[0], closer[1], seen) if closer[0] and closer[1] else Lineage()
-        return Verdict(rule.strength_of(ratio), change, differs, mismatch, found)
-
-    def _filmed(self, *pair: int) -> bool:
-        return bool(motion.in_one_video(self._corpus, np.array(pair)[:, None])[0])
+        return Verdict(rule.strength_of(ratio), change, differs, mismatch, *found)
 
     def _sides(self, row: int) -> tuple[int, int]:
         return int(required(self._corpus, "width")[row]), int(required(self._corpus, "height")[row])
@@ -147,6 +177,7 @@ class Verifier:
     def _decode(self, row: int) -> FramedPicture | None:
         picture = self._corpus.picture(row, side_for_detail(max(self._sides(row))))
         if picture is None:
+            self._undecoded.add(row)
             return None
         # The stored box was found on fewer pixels, and may be a few of these off.
         box = self._box(row)
@@ -162,8 +193,10 @@ class Verifier:
         sides = max(self._sides(row)), 2 * max(other.picture.width, other.picture.height)
         if max(own.picture.decoded.shape[:2]) >= min(sides):
             return own
-        picture = self._decoded_again(row, min(sides))
-        return None if picture is None else replace(own, picture=picture)
+        if picture := self._decoded_again(row, min(sides)):
+            return replace(own, picture=picture)
+        self._undecoded.add(row)
+        return None
 
     def _change(self, first: int, second: int, seen: Comparison) -> int:
         toned = changes.TONED * (seen.shift > _TONED) | changes.RECOLOURED * (seen.colour is None)
