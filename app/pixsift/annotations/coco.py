@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from pixsift.annotations.export import Document
+from pixsift.annotations.lenient_json import parse, restored, standard
 from pixsift.annotations.lookup import Finder
 from pixsift.annotations.names import split_of_file, stem_of
 from pixsift.annotations.parsed import Parsed
@@ -16,11 +17,8 @@ from pixsift.annotations.text import (
     LEGACY_ENCODINGS,
     BrokenFileError,
     Text,
-    parse,
     read_bytes,
-    restored,
     shown,
-    standard,
 )
 from pixsift.sources.extensions import extension_of
 from pixsift.sources.source import Source

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from pixsift.annotations import lenient_json
 from pixsift.annotations.names import has_image_extension, words_of
-from pixsift.annotations.text import BrokenFileError, Text, lines_of, parse, restored, standard
+from pixsift.annotations.text import BrokenFileError, Text, lines_of
 from pixsift.sources.extensions import JSON_LINES_EXTENSIONS, extension_of
 
 # Without case, spaces and underscores, the most telling first.
@@ -117,8 +118,8 @@ class _JsonArray(Sheet):
 
     def __init__(self, data: bytes) -> None:
         super().__init__(data)
-        entries = parse(standard(data), list[msgspec.Raw])
-        self._entries = [restored(bytes(entry)).decode() for entry in entries]
+        entries = lenient_json.parse(lenient_json.standard(data), list[msgspec.Raw])
+        self._entries = [lenient_json.restored(bytes(entry)).decode() for entry in entries]
 
     def records(self) -> Iterator[Record]:
         return (self._object(at, entry) for at, entry in enumerate(self._entries))

@@ -57,6 +57,8 @@ def unpack_pending(work: Work) -> dict[str, int]:
         (root / SCANNED).touch()
         if refusals:
             raise refusals[0]
+        if paths:
+            work.begin("Listing files")
         return still_skipped(root)
 
 
@@ -79,7 +81,6 @@ def _unpack_all(work: Work, paths: list[str]) -> Iterator[Exception]:
                 raise
             yield error
         before += archive.file.size
-    work.begin("Listing files")
 
 
 def _waiting_file(root: Path, path: str) -> Incoming:
