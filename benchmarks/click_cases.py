@@ -16,7 +16,7 @@ from pixsift.analysis.metrics import METRICS
 from pixsift.api.routes import router as api
 from pixsift.pages.routes import router as pages
 from pixsift.review.filters import ImageFilter
-from pixsift.review.tiers import TIERS
+from pixsift.review.group_lists import TIERS
 from records import FILES
 
 # Makes one timed request, given a row of the table, a method, an address and httpx's options.

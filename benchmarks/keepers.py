@@ -57,7 +57,9 @@ def outcome(snapshot: Snapshot, *paths: str) -> str:
         return "not found"
     if goes[original] or goes[copy]:
         return "original goes" if goes[original] else "copy goes"
-    return "held, copy leads" if snapshot.verdict.is_copy[original] else "held, original leads"
+    return (
+        "held, copy leads" if snapshot.verdict.copies.is_copy[original] else "held, original leads"
+    )
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ from pixsift.analysis.stack import TONES, WHITE
 from pixsift.analysis.thresholds import cut
 from pixsift.decoding.images import read_picture
 from pixsift.picture import WORKING_SIDE, shrunk
-from pixsift.review.severity import SEVERE_BELOW
+from pixsift.review.flags import SEVERE_BELOW
 from pixsift.sources.folders import list_folder
 
 JUDGED = [name for name in repair.PIXEL_CHECKS if CHECKS[name].default_mode == "auto"]

@@ -93,7 +93,7 @@ def copies_by_second(video, rate, files):
             (folder / f"{time:05}.{files}").write_bytes(data)
         video.unlink()
     snapshot = scanned(folder, home, ScanOptions(embeddings=False, frame_rate=rate))
-    goes = snapshot.verdict.is_copy & ~snapshot.verdict.stays
+    goes = snapshot.verdict.copies.is_copy & ~snapshot.verdict.stays
     return [(row // rate, bool(flag)) for row, flag in enumerate(goes)]
 
 

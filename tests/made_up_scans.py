@@ -178,4 +178,4 @@ class Desk:
 
     @property
     def keepers(self):
-        return {self.now.results.paths[row] for row in self.now.verdict.keepers}
+        return {self.now.results.paths[row] for row in self.now.verdict.copies.keepers}

@@ -17,7 +17,7 @@ from pixsift.db.tables import OWNER_ID
 from pixsift.jobs.scan_options import ScanOptions
 from pixsift.jobs.scans import start_scan
 from pixsift.output.table_files import csv_chunks
-from pixsift.review.tables import summary_table
+from pixsift.review.export_columns import summary_table
 from pixsift.services.datasets import register
 from pixsift.services.deciding import Review
 from pixsift.settings import Settings

@@ -2,7 +2,10 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Mask = NDArray[np.bool_]
+Rows = NDArray[np.intp]
 Columns = dict[str, Array]

@@ -5,7 +5,7 @@ from pathlib import Path
 from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.metrics import METRICS
 from pixsift.cli import parser
-from pixsift.review.tables import excluded_table, manifest_table, summary_table
+from pixsift.review.export_columns import excluded_table, manifest_table, summary_table
 from pixsift.settings import Settings
 from pixsift.workspace import open_workspace
 from sample_sets import photos, save

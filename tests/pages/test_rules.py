@@ -6,12 +6,10 @@ import re
 import numpy as np
 import pytest
 
-from pixsift.pages.charts import bars, marks
-from pixsift.review.folders import subfolders
-from pixsift.review.next_steps import next_steps
-from pixsift.review.overlay import overlay
-from pixsift.review.summary import summarise
-from pixsift.review.views import Membership
+from pixsift.pages.charts import bars, method_labels
+from pixsift.review.paths import subfolders
+from pixsift.review.summary import next_steps, summarise
+from pixsift.review.views import Membership, overlay
 
 WAYS = list(itertools.product((False, True), range(4)))
 
@@ -41,7 +39,10 @@ def test_one_image_shows_beside_a_million():
 
 
 def test_labels_of_methods_that_cut_close_together_take_different_lines():
-    lines = {mark.method: mark.line for mark in marks({"a": 0.5, "b": 0.5, "c": 0.51, "d": 0.9})}
+    lines = {
+        label.method: label.line
+        for label in method_labels({"a": 0.5, "b": 0.5, "c": 0.51, "d": 0.9})
+    }
     assert len({lines["a"], lines["b"], lines["c"]}) == 3
     assert lines["d"] == 0
 

@@ -13,7 +13,7 @@ from image_files import PHOTO, by_opencv, deep, saved, tiff, turned
 from pixsift.jobs.scans import latest_scan
 from pixsift.output.folder import OutputFolder
 from pixsift.output.table_files import csv_chunks
-from pixsift.review.tables import manifest_table
+from pixsift.review.export_columns import manifest_table
 from pixsift.settings import Settings
 from pixsift.sources.source import FolderSource
 from pixsift.workspace import open_workspace

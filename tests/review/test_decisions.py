@@ -68,7 +68,7 @@ def tags_one_image_at_a_time(log):
 
 
 def tags_in(snapshot):
-    marks, ids = snapshot.decisions.marks, snapshot.results.ids
+    marks, ids = snapshot.decisions.tag_masks, snapshot.results.ids
     return {image: {tag for tag in marks if marks[tag][row]} for row, image in enumerate(ids)}
 
 

@@ -5,10 +5,10 @@ import pytest
 from made_up_scans import BAD, Content, Desk
 from pixsift.analysis.duplicates.lineage import Merit
 from pixsift.review import views
+from pixsift.review.export_columns import excluded_table
+from pixsift.review.group_lists import summarise_tiers
 from pixsift.review.results import Results
 from pixsift.review.snapshot import Snapshot
-from pixsift.review.tables import excluded_table
-from pixsift.review.tiers import summarise_tiers
 from pixsift.services.tagging import Selection, tag_images
 from pixsift.services.thresholds import CheckSettings, apply_settings
 
@@ -76,7 +76,7 @@ def test_results_from_before_lineages_keep_the_larger_of_the_unmarked():
     added = ("pair_merit", "pair_plain", "camera")
     earlier = {name: column for name, column in results.arrays.items() if name not in added}
     verdict = Snapshot(Results(1, earlier, results.facts), [], "fixed").verdict
-    assert (verdict.keepers.tolist(), verdict.stays.tolist()) == ([1], [False, True, True])
+    assert (verdict.copies.keepers.tolist(), verdict.stays.tolist()) == ([1], [False, True, True])
 
 
 def test_only_a_copy_whose_keeper_stays_has_a_keeper_path():
@@ -104,7 +104,7 @@ def test_one_card_in_many_classes_is_a_placeholder_and_goes_from_all(classes, sh
         == set(desk.files) - desk.staying
         == cards
     )
-    assert not cards & desk.paths(desk.now.verdict.label_conflict | desk.now.verdict.held)
+    assert not cards & desk.paths(desk.now.label_conflict | desk.now.verdict.copies.uncertain)
     assert set(excluded_table(desk.now)["keeper_path"][:]) == {""}
     tag_images(desk, "Keep", Selection(desk.ids("train/3/card")))
     assert cards & desk.staying == {"train/3/card"}
@@ -116,7 +116,7 @@ def test_one_card_in_many_classes_is_a_placeholder_and_goes_from_all(classes, sh
 def test_a_picture_in_few_classes_or_among_tags_is_a_conflict_and_stays(classes, shared):
     desk = classes_with(classes, shared)
     assert desk.staying == set(desk.files)
-    assert "train/0/card" in desk.paths(desk.now.verdict.label_conflict)
+    assert "train/0/card" in desk.paths(desk.now.label_conflict)
 
 
 @pytest.mark.parametrize(

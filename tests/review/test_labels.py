@@ -6,9 +6,9 @@ import pytest
 from made_up_scans import BAD, Content, Desk, File
 from pixsift.errors import InvalidInputError
 from pixsift.review.classes import Tally, before_and_after
+from pixsift.review.export_columns import excluded_table, manifest_table, summary_table
 from pixsift.review.filters import ImageFilter, matches
 from pixsift.review.summary import summarise
-from pixsift.review.tables import excluded_table, manifest_table, summary_table
 from pixsift.services.duplicates import accept_keepers, choose_keepers
 from pixsift.services.thresholds import (
     CheckSettings,

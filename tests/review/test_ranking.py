@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from made_up_scans import Content, Desk, File
 from pixsift.errors import ConflictError, InvalidInputError
-from pixsift.review import tiers
+from pixsift.review import group_lists
 from pixsift.review.filters import ImageFilter, matches
 from pixsift.review.ranking import order_of, ranked
 from pixsift.services.duplicates import accept_keepers
@@ -81,7 +81,9 @@ def test_groups_come_doubtful_first_and_once_each_while_they_are_accepted():
     desk = Desk.of({f"{name}/{n}": c for name, two in contents.items() for n, c in enumerate(two)})
     seen, cursor = [], ""
     while cursor is not None:
-        page = tiers.duplicate_page(desk.now, tiers.chosen_groups(desk.now, None, False), 1, cursor)
+        page = group_lists.duplicate_page(
+            desk.now, group_lists.chosen_groups(desk.now, None, False), 1, cursor
+        )
         seen.append(desk.now.results.paths[page.rows[0]])
         accept_keepers(desk, desk.ids(seen[-1]))
         cursor = page.next_cursor

@@ -2,9 +2,9 @@ import pytest
 
 from made_up_scans import BAD, Content, Desk
 from pixsift.errors import InvalidInputError
+from pixsift.review.export_columns import summary_table
 from pixsift.review.filters import ImageFilter, matches
 from pixsift.review.summary import summarise
-from pixsift.review.tables import summary_table
 from pixsift.services.thresholds import CheckSettings, apply_settings, read_settings_file
 
 

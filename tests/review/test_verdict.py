@@ -6,7 +6,7 @@ import pytest
 
 from made_up_scans import BAD, Content, Desk, File
 from pixsift.errors import ConflictError
-from pixsift.review.tiers import summarise_tiers
+from pixsift.review.group_lists import summarise_tiers
 from pixsift.services.deciding import undo
 from pixsift.services.duplicates import accept_keepers, choose_keepers, separate
 from pixsift.services.tagging import Selection, define_tag, tag_images, untag_images
@@ -78,7 +78,11 @@ def test_the_best_copy_stays_when_its_keeper_is_lost(accepted, lose_keeper, grou
         dissolve_groups(accepted)
         assert accepted.staying == {"a"}
     lose_keeper(accepted)
-    assert accepted.staying - {"a"} == accepted.paths(accepted.now.verdict.lapsed) == {"b"}
+    assert (
+        accepted.staying - {"a"}
+        == accepted.paths(accepted.now.verdict.ignored_duplicate_tag)
+        == {"b"}
+    )
 
 
 def test_tagging_a_whole_group_duplicate_leaves_the_best(accepted):

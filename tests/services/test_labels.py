@@ -121,7 +121,7 @@ def test_a_folder_of_nothing_but_copies_is_no_class_unless_the_owner_says_so(
             save(photos()[number], tmp_path / "set" / folder / f"{number}.jpg")
     found = scan(workspace, tmp_path / "set", embeddings=False, folders_are_classes=chosen)
     assert recognised(found.snapshot().results).classes == classes
-    assert found.snapshot().verdict.label_conflict.sum() == conflicts
+    assert found.snapshot().label_conflict.sum() == conflicts
 
 
 def test_an_image_with_only_a_mask_is_not_called_a_background(client, tmp_path):

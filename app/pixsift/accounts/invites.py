@@ -19,7 +19,7 @@ INVITE_SECONDS = 7 * 24 * 3600
 
 
 @dataclass(frozen=True)
-class Offer:
+class InviteDetails:
     """Without a dataset, the link sets the password of `user_name`. With one, they sent it."""
 
     invite: Invite
@@ -53,11 +53,11 @@ def withdraw(workspace: Workspace, dataset_id: int, invite_id: int) -> None:
         credentials.remove_invites(connection, id=invite_id)
 
 
-def offer(workspace: Workspace, code: str) -> Offer:
+def details(workspace: Workspace, code: str) -> InviteDetails:
     with workspace.database.read() as connection:
         found = _open(connection, code)
         dataset = datasets.get(connection, found.dataset_id).name if found.dataset_id else None
-        return Offer(found, accounts.of_user(connection, found.user_id).name, dataset)
+        return InviteDetails(found, accounts.of_user(connection, found.user_id).name, dataset)
 
 
 def accept(workspace: Workspace, code: str, user_id: int) -> None:
@@ -68,7 +68,7 @@ def accept(workspace: Workspace, code: str, user_id: int) -> None:
 
 def accept_anew(workspace: Workspace, code: str, name: str, password: str) -> int:
     """Make the account, or set the password that the link is for. Returns the user's id."""
-    offer(workspace, code)  # Nobody gets a hash worked out without an invite.
+    details(workspace, code)  # Nobody gets a hash worked out without an invite.
     password_hash = passwords.hashed(password)
     with workspace.changing_people() as connection:
         found = _used(connection, code)

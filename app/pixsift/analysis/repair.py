@@ -71,6 +71,10 @@ class Repair:
         return Repair(name, (thousandths / 1000, setting))
 
 
+def fix_of(code: int) -> str | None:
+    return Repair.of_code(code).name if code else None
+
+
 @dataclass(frozen=True)
 class Fix:
     # Stands for it in stored decisions, so it never changes.

@@ -39,8 +39,8 @@ PHOTOGRAPHS = 1.0
 # The more flags there are past these shares of a set, the likelier they are its subject: each needs
 # more evidence to go, and then more to keep its flag.
 RARE, GROUP = 0.05, 0.125
-# A defect of this share of a set is probably its subject. Only masks or colour swatches are empty
-# as often as the second share.
+# A defect of this share of a set or a class is probably its subject. Only masks or colour swatches
+# are empty as often as the second share.
 COMMON, COMMONLY_EMPTY = 0.2, 0.4
 
 
@@ -143,8 +143,9 @@ def _evidence(logits: Array, flagged: Array) -> Array:
     return np.asarray(np.minimum(logits, shared) - KIND_SHARE * np.median(logits[~flagged]))
 
 
-def is_common(count: int, size: int, share: float = COMMON) -> bool:
-    return count >= max(FEWEST, share * size)
+def is_common(count: Array | int, size: Array | int, share: float = COMMON) -> Array:
+    """Whether so many of a set, or of each class, have a defect that it is probably the subject."""
+    return np.asarray((count >= FEWEST) & (count / np.maximum(size, 1) >= share))
 
 
 def _linear(rows: Array, weights: Array) -> Array:

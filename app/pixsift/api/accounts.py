@@ -95,7 +95,7 @@ def close_session(site: CurrentSite, person: CurrentPerson, response: Response) 
 @router.post("/joins")
 def accept_invite(site: CurrentSite, request: Request, response: Response, body: Join) -> Joined:
     """With a name and a password, it makes the account and signs it in. Needs no token."""
-    dataset_id = invites.offer(site.workspace, body.invite).invite.dataset_id
+    dataset_id = invites.details(site.workspace, body.invite).invite.dataset_id
     if body.password is not None:
         user_id = invites.accept_anew(site.workspace, body.invite, body.name, body.password)
         sign_in(request, response, site, user_id)

@@ -1,4 +1,4 @@
-"""Datasets and their scans."""
+"""Datasets, their scans, and the workers that run those."""
 
 from typing import Annotated, Any, Literal
 
@@ -6,10 +6,10 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from pixsift.annotations import Format
-from pixsift.api.schemas import Body
-from pixsift.api.tasks import Task
+from pixsift.api.schemas import Body, Task
 from pixsift.db.datasets import Dataset as StoredDataset
 from pixsift.db.scans import Scan as StoredScan
+from pixsift.db.workers import Worker
 from pixsift.errors import ConflictError
 from pixsift.jobs import scans
 from pixsift.jobs.scan_options import ScanOptions
@@ -18,11 +18,13 @@ from pixsift.review.summary import Summary, summarise
 from pixsift.services import datasets
 from pixsift.services.datasets import DatasetState
 from pixsift.services.estimates import Estimate, estimate, has_provisional_results
+from pixsift.services.operations import Failure, QueuedScan, operations
 from pixsift.services.uploads.problems import ArchiveProblem, archive_problems
 from pixsift.web.site import CurrentDataset, CurrentPerson, CurrentSite, CurrentSnapshot, Site
 from pixsift.workspace.people import Person
 
 router = APIRouter(prefix="/datasets", tags=["Datasets"])
+server_router = APIRouter(tags=["Server"])
 
 
 Glob = Annotated[str, Field(max_length=1000)]
@@ -184,3 +186,16 @@ def _dataset(site: Site, person: Person, state: DatasetState) -> Dataset:
 def _scan(scan: StoredScan) -> Scan:
     skipped = {shown(why): count for why, count in scan.facts.skipped.items()}
     return Scan(**vars(scan), seconds_left=scan.seconds_left, skipped=skipped)
+
+
+class Operations(BaseModel):
+    workers: list[Worker]
+    queue: list[QueuedScan]
+    failures: list[Failure]
+    warning: str | None = Field(description="Set when no worker is connected.")
+
+
+@server_router.get("/operations")
+def get_operations(site: CurrentSite) -> Operations:
+    found = operations(site.workspace)
+    return Operations(**vars(found), warning=found.warning)

@@ -7,8 +7,8 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field, model_validator
 
 from pixsift.api.schemas import Body, Cursor, ImageIds, Paged
-from pixsift.review import tiers, views
-from pixsift.review.tiers import Tier
+from pixsift.review import group_lists, views
+from pixsift.review.group_lists import Tier
 from pixsift.services import duplicates
 from pixsift.services.deciding import Receipt
 from pixsift.web.site import CurrentSnapshot, Deciding
@@ -74,8 +74,8 @@ def list_duplicate_groups(
     snapshot: CurrentSnapshot, query: Annotated[DuplicateQuery, Query()]
 ) -> Paged[views.DuplicateGroup]:
     """The most doubtful first."""
-    chosen = tiers.chosen_groups(snapshot, query.tier, query.reviewed)
-    page = tiers.duplicate_page(snapshot, chosen, query.limit, query.cursor)
+    chosen = group_lists.chosen_groups(snapshot, query.tier, query.reviewed)
+    page = group_lists.duplicate_page(snapshot, chosen, query.limit, query.cursor)
     items = views.duplicate_groups(snapshot, page.rows, query.members)
     return Paged(items=items, total=page.total, next_cursor=page.next_cursor)
 
@@ -91,9 +91,9 @@ def get_duplicate_group(
 @router.get("/duplicate-tiers")
 def list_duplicate_tiers(snapshot: CurrentSnapshot) -> Tiers:
     items = []
-    for counts in tiers.summarise_tiers(snapshot):
-        offer = duplicates.offer_for(snapshot, counts.tier)
-        fields = vars(counts) | vars(offer) | {"undecided_copies": offer.copies}
+    for counts in group_lists.summarise_tiers(snapshot):
+        accepted = duplicates.acceptance_of(snapshot, counts.tier)
+        fields = vars(counts) | vars(accepted) | {"undecided_copies": accepted.copies}
         items.append(TierCounts.model_validate(fields))
     return Tiers(items=items)
 
@@ -122,6 +122,6 @@ def list_similar_groups(
     snapshot: CurrentSnapshot, query: Annotated[GroupQuery, Query()]
 ) -> Paged[views.Group]:
     """Different pictures of one scene, the largest group first."""
-    page = tiers.similar_page(snapshot, query.limit, query.cursor)
+    page = group_lists.similar_page(snapshot, query.limit, query.cursor)
     items = views.similar_groups(snapshot, page.rows, query.members)
     return Paged(items=items, total=page.total, next_cursor=page.next_cursor)

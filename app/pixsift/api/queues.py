@@ -7,10 +7,10 @@ from pydantic import BaseModel, Field
 
 from pixsift.api.schemas import Body
 from pixsift.api.tags import Images
-from pixsift.review.progress import Progress
-from pixsift.review.questions import Question, questions
+from pixsift.review.group_lists import Tier
+from pixsift.review.history import Question, questions
+from pixsift.review.queues import Progress
 from pixsift.review.ranking import BY_PATH
-from pixsift.review.tiers import Tier
 from pixsift.services import claims, queues
 from pixsift.services.deciding import Receipt
 from pixsift.services.queues import Report
@@ -97,7 +97,9 @@ def delete_queue(review: CurrentReview, queue_id: int) -> None:
 
 
 @router.post("/queues/{queue_id}/claims")
-def claim_items(review: CurrentReview, queue_id: int, body: Claim, tab: Tab = "") -> claims.Hand:
+def claim_items(
+    review: CurrentReview, queue_id: int, body: Claim, tab: Tab = ""
+) -> claims.ClaimedItems:
     """What you hold and have not decided, topped up to `count` and held for `seconds` more."""
     return claims.claim(review, queue_id, body.count, body.first, body.skip, tab)
 

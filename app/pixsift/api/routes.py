@@ -11,13 +11,11 @@ from pixsift.api import (
     history,
     images,
     labels,
-    operations,
     queues,
-    repairs,
     tags,
+    tasks,
     thresholds,
     uploads,
-    validation,
 )
 from pixsift.web.problems import MEDIA_TYPE, Problem
 from pixsift.web.rendering import render
@@ -40,13 +38,12 @@ for module in (
     history,
     labels,
     exports,
-    repairs,
-    validation,
+    tasks,
     queues,
     accounts,
-    operations,
 ):
     router.include_router(module.router)
+router.include_router(datasets.server_router)
 
 
 @router.get("/docs", include_in_schema=False)

@@ -4,6 +4,11 @@ from typing import Annotated, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from pixsift.db.datasets import Dataset
+from pixsift.db.scans import Scan, Status
+from pixsift.services.redaction import redacted_scan
+from pixsift.workspace.people import Person
+
 Item = TypeVar("Item")
 
 MAX_PAGE = 1000
@@ -23,3 +28,22 @@ class Paged(BaseModel, Generic[Item]):
     items: list[Item]
     total: int
     next_cursor: str | None
+
+
+class Task(BaseModel):
+    """Long work: a scan, a model check or a search for repairs."""
+
+    status: Status
+    error: str | None
+    step: str
+    done: int
+    total: int
+    seconds_left: float | None = Field(description="For the present step.")
+    started_at: float
+    finished_at: float | None
+
+
+def described(task: Scan | None, person: Person, dataset: Dataset) -> Task | None:
+    if task is None:
+        return None
+    return Task(**vars(redacted_scan(task, person, dataset)), seconds_left=task.seconds_left)

@@ -71,7 +71,7 @@ class Removal(Body):
     paths: list[str] = Field(max_length=MAX_OFFERED)
 
 
-class Offer(Body):
+class FileList(Body):
     files: list[File] = Field(max_length=MAX_OFFERED)
 
 
@@ -156,9 +156,9 @@ def dismiss_problems(state: CurrentDataset) -> None:
 
 
 @router.post("/datasets/{dataset_id}/file-offsets")
-def find_offsets(state: CurrentDataset, offer: Offer) -> Offsets:
+def find_offsets(state: CurrentDataset, listed: FileList) -> Offsets:
     """How much of each of these files has arrived."""
-    return Offsets(offsets=[uploads.received(state.dataset, f.incoming()) for f in offer.files])
+    return Offsets(offsets=[uploads.received(state.dataset, f.incoming()) for f in listed.files])
 
 
 @router.post("/datasets/{dataset_id}/files", status_code=204, max_body_size=MAX_FORM_BYTES)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pixsift.errors import UnavailableError
+from pixsift.review.export_columns import paths_of, summary_table
 from pixsift.review.summary import Summary, summarise
-from pixsift.review.tables import paths_of, summary_table
 from pixsift.services.estimates import Estimate, estimate, require_complete
 from pixsift.services.exports import Export
 from pixsift.services.pictures import Pictures

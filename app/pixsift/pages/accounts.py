@@ -15,7 +15,7 @@ router = APIRouter()
 @router.get("/join")
 def show_invite(site: CurrentSite, request: Request, invite: str = "") -> Response:
     """Opening the link uses nothing up, since chat programs open links to preview them."""
-    context = {"offer": invites.offer(site.workspace, invite), "code": invite}
+    context = {"details": invites.details(site.workspace, invite), "code": invite}
     return render(
         "join.html", context | {"person": request.state.person, "shortest": passwords.SHORTEST}
     )

@@ -18,7 +18,7 @@ CLASS_BARS = 100
 
 
 @dataclass(frozen=True)
-class Mark:
+class MethodLabel:
     method: str
     value: float
     line: int
@@ -41,10 +41,10 @@ def balance(snapshot: Snapshot) -> Balance:
     return before_and_after(snapshot, CLASS_BARS)
 
 
-def marks(cuts: Mapping[str, float]) -> list[Mark]:
+def method_labels(cuts: Mapping[str, float]) -> list[MethodLabel]:
     """Each method's label: to the right of its tick, and below those it would run into."""
-    placed: list[Mark] = []
+    placed: list[MethodLabel] = []
     for method, value in sorted(cuts.items(), key=lambda cut: -cut[1]):
-        taken = [mark.line for mark in placed if mark.value - value < LABEL_WIDTH]
-        placed.append(Mark(method, value, max(taken, default=-1) + 1))
+        taken = [label.line for label in placed if label.value - value < LABEL_WIDTH]
+        placed.append(MethodLabel(method, value, max(taken, default=-1) + 1))
     return placed

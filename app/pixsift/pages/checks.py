@@ -1,5 +1,6 @@
 """A page for each check's threshold, and one for the strength of match that makes a duplicate."""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
@@ -9,7 +10,7 @@ from pixsift.pages.frame import Ready
 from pixsift.pages.listing import View, sheet
 from pixsift.review import distributions, views
 from pixsift.review.actions import DUPLICATES
-from pixsift.review.modes import EVALUATION_SPLITS, EXCLUDING, PILE_UPS, modes_of
+from pixsift.review.modes import CLASS_FALLBACKS, EVALUATION_SPLITS, EXCLUDING, modes_of
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.summary import Fallback, summarise_check, summarise_fallbacks
 
@@ -25,14 +26,11 @@ def show_check(frame: Ready, name: str) -> Response:
     if name not in checks:
         raise NotFoundError(f"There is no check {name!r}. There are: {', '.join(checks)}.")
     check = checks[name]
+    page = partial(frame.render, "check.html", check=check, checks=checks, modes=modes_of(name))
     if check.threshold is None:
-        return frame.render("check.html", check=check, checks=checks, modes=modes_of(name))
+        return page()
     flagged = {"duplicate": "copy"} if name == DUPLICATES else {"flagged": name, "sort": name}
-    return frame.render(
-        "check.html",
-        check=check,
-        checks=checks,
-        modes=modes_of(name),
+    return page(
         fallbacks=_fallbacks(snapshot, name),
         histogram=distributions.histogram(snapshot, name),
         counts_below=distributions.counts_below(snapshot, name),
@@ -49,11 +47,11 @@ def show_boundary(frame: Ready, name: str, value: Annotated[float, Query(ge=0, l
 
 def _fallbacks(snapshot: Snapshot, name: str) -> list[Fallback]:
     """Those that bear on what this check flags."""
-    flags = snapshot.flags.get(name, snapshot.verdict.spare)
+    flags = snapshot.flags.get(name, snapshot.verdict.copies.extra)
     in_evaluation = (
         snapshot.modes[name] in EXCLUDING and (flags & snapshot.results.in_evaluation).any()
     )
-    names = (PILE_UPS.get(name), EVALUATION_SPLITS if in_evaluation else None)
+    names = (CLASS_FALLBACKS.get(name), EVALUATION_SPLITS if in_evaluation else None)
     return [each for each in summarise_fallbacks(snapshot) if each.name in names]
 
 

@@ -1,8 +1,9 @@
-"""The first page: every dataset, and the two ways to add one."""
+"""The pages about the whole server: its datasets, and its workers with their queue of scans."""
 
 from fastapi import APIRouter, Response
 
 from pixsift.services.datasets import list_datasets
+from pixsift.services.operations import operations
 from pixsift.web.rendering import render
 from pixsift.web.site import CurrentPerson, CurrentSite
 
@@ -17,3 +18,8 @@ def show_datasets(site: CurrentSite, person: CurrentPerson) -> Response:
         "roots": site.roots.folders,
     }
     return render("datasets.html", context)
+
+
+@router.get("/workers")
+def show_workers(site: CurrentSite, person: CurrentPerson) -> Response:
+    return render("workers.html", {"person": person, "found": operations(site.workspace)})

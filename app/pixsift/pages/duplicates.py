@@ -7,12 +7,12 @@ from fastapi import APIRouter, Query, Response
 
 from pixsift.pages.frame import Ready
 from pixsift.pages.listing import Sheet, View
-from pixsift.review import tiers, views
+from pixsift.review import group_lists, views
 from pixsift.review.actions import DUPLICATES
+from pixsift.review.group_lists import Tier
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.summary import summarise_check, summarise_fallbacks
-from pixsift.review.tiers import Tier
-from pixsift.services.duplicates import offer_for
+from pixsift.services.duplicates import acceptance_of
 
 router = APIRouter(prefix="/datasets/{dataset_id}")
 
@@ -27,15 +27,15 @@ _REVIEWED: dict[Show, bool | None] = {"undecided": False, "decided": True, "all"
 @router.get("/duplicates")
 def show_duplicates(frame: Ready, tier: Tier | None = None, show: Show = "undecided") -> Response:
     snapshot = frame.snapshot
-    spares_copies = (snapshot.verdict.spare & snapshot.results.in_evaluation).any()
+    keeps_copies = (snapshot.verdict.copies.extra & snapshot.results.in_evaluation).any()
     return frame.render(
         "duplicates.html",
         check=summarise_check(snapshot, DUPLICATES),
         fallbacks=[
-            each for each in summarise_fallbacks(snapshot) if spares_copies and not each.pile_ups
+            each for each in summarise_fallbacks(snapshot) if keeps_copies and not each.pile_ups
         ],
-        tiers=tiers.summarise_tiers(snapshot),
-        offers={name: offer_for(snapshot, name) for name in tiers.TIERS},
+        tiers=group_lists.summarise_tiers(snapshot),
+        acceptances={name: acceptance_of(snapshot, name) for name in group_lists.TIERS},
         **_duplicate_page(snapshot, tier, show, None),
     )
 
@@ -72,14 +72,14 @@ def show_more_similar(
 def _duplicate_page(
     snapshot: Snapshot, tier: Tier | None, show: Show, cursor: str | None
 ) -> dict[str, Any]:
-    chosen = tiers.chosen_groups(snapshot, tier, _REVIEWED[show])
-    page = tiers.duplicate_page(snapshot, chosen, GROUPS, cursor)
+    chosen = group_lists.chosen_groups(snapshot, tier, _REVIEWED[show])
+    page = group_lists.duplicate_page(snapshot, chosen, GROUPS, cursor)
     groups = views.duplicate_groups(snapshot, page.rows, MEMBERS)
     return {"page": page, "groups": groups, "tier": tier, "show": show}
 
 
 def _similar_page(snapshot: Snapshot, cursor: str | None, across_splits: bool) -> dict[str, Any]:
-    page = tiers.similar_page(snapshot, GROUPS, cursor, across_splits)
+    page = group_lists.similar_page(snapshot, GROUPS, cursor, across_splits)
     groups = views.similar_groups(snapshot, page.rows, SIMILAR_MEMBERS)
     scenes = [
         (group, Sheet(View.model_validate({"similar": group.members[0].id}), group.members))

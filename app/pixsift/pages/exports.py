@@ -26,7 +26,7 @@ def show_export(
     export = export_of(site.workspace, frame.state.dataset.id, person.name, view)
     results, verdict = export.snapshot.results, export.snapshot.verdict
     going = export.among & ~verdict.stays
-    marks = export.snapshot.decisions.marks
+    marks = export.snapshot.decisions.tag_masks
     return frame.render(
         "export.html",
         view=view,

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Annotated, Any
 
 import numpy as np
-from fastapi import Depends, HTTPException
+from fastapi import Depends, HTTPException, Response
 from fastapi.responses import HTMLResponse
 
 from pixsift.analysis.checks import CHECKS
@@ -15,8 +15,8 @@ from pixsift.db.scans import Scan
 from pixsift.errors import ForbiddenError
 from pixsift.pages import charts, wording
 from pixsift.review.actions import UNSURE
-from pixsift.review.overlay import overlay
 from pixsift.review.snapshot import Snapshot
+from pixsift.review.views import overlay
 from pixsift.services.datasets import DatasetState
 from pixsift.services.operations import connected_workers
 from pixsift.services.redaction import redacted_scan
@@ -107,3 +107,10 @@ async def _ready(frame: CurrentFrame) -> ReadyFrame:
 
 
 Ready = Annotated[ReadyFrame, Depends(_ready)]
+
+
+def polled(response: Response, is_running: bool) -> Response:
+    """Of progress that a page asks for again and again. The last answer has it drawn again."""
+    if not is_running:
+        response.headers["HX-Trigger"] = "scan-ended"
+    return response

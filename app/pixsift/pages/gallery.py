@@ -1,24 +1,28 @@
 """The gallery: any ranking and any filter, all of it in the URL."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
-from pixsift.pages.facets import Facets
 from pixsift.pages.frame import Ready
 from pixsift.pages.listing import SHEET, View, same_sheet, sheet
 from pixsift.review import views
 from pixsift.review.distributions import histogram
 from pixsift.review.filters import matches
-from pixsift.review.folders import subfolders
+from pixsift.review.paths import subfolders
 from pixsift.review.ranking import BY_PATH, next_to
+from pixsift.review.results import Mask
+from pixsift.review.snapshot import Snapshot
+from pixsift.splits import SPLITS
 
 router = APIRouter(prefix="/datasets/{dataset_id}")
 
-# More than anyone reads down. The search on paths reaches the rest.
-FOLDERS = 100
+# More than anyone reads down. The search on paths, and a label's own link, reach the rest.
+FOLDERS = LABELS = 100
 SMALL_BINS = 40
 
 
@@ -29,6 +33,49 @@ class SheetQuery(View):
 
 class NextQuery(View):
     back: bool = False
+
+
+@dataclass(frozen=True)
+class Facets:
+    """The counts beside the filters: what matches a value and every other part of the view."""
+
+    snapshot: Snapshot
+    view: View
+    shown: Mask
+
+    def outcomes(self) -> dict[str, int]:
+        stays = self.snapshot.verdict.stays
+        return self._counts("outcome", {"stays": stays, "goes": ~stays})
+
+    def flags(self) -> dict[str, int]:
+        return self._counts("flagged", self.snapshot.flags)
+
+    def tags(self) -> dict[str, int]:
+        decisions = self.snapshot.decisions
+        return self._counts("tag", {tag: decisions.tagged(tag) for tag in decisions.tags})
+
+    def splits(self) -> dict[str, int]:
+        results = self.snapshot.results
+        counts = zip(
+            SPLITS, results.count_by_split(self._among("split")), results.split_sizes, strict=True
+        )
+        return {name or "none": count for name, count, size in counts if size}
+
+    def labels(self) -> dict[str, int]:
+        """The commonest, in order of name."""
+        results, among = self.snapshot.results, self._among("label")
+        counts = results.class_sizes if among.all() else results.count_by_class(among)
+        common = np.sort(np.argsort(-counts, kind="stable")[:LABELS]).tolist()
+        return {results.classes[at]: int(counts[at]) for at in common if counts[at]}
+
+    def _counts(self, part: str, masks: Mapping[str, Mask]) -> dict[str, int]:
+        among = self._among(part)
+        return {value: int(np.count_nonzero(mask & among)) for value, mask in masks.items()}
+
+    def _among(self, part: str) -> Mask:
+        if not getattr(self.view, part):
+            return self.shown
+        return matches(self.snapshot, self.view.but(**{part: None if part == "outcome" else []}))
 
 
 @router.get("/gallery")

@@ -3,10 +3,10 @@
 import numpy as np
 from fastapi import APIRouter, Response
 
-from pixsift.analysis.duplicates.changes import CROPPED, TILTED, describe_change
+from pixsift.analysis.duplicates.changes import CROPPED, TILTED
 from pixsift.errors import NotFoundError
 from pixsift.pages.frame import Ready
-from pixsift.review import tiers, views
+from pixsift.review import group_lists, views
 from pixsift.services.overlays import warp_onto_keeper
 from pixsift.services.pictures import pictures_of
 
@@ -29,14 +29,16 @@ def show_comparison(frame: Ready, image_id: int) -> Response:
     row = snapshot.results.row_of(image_id)
     if (number := int(groups.of_row[row])) < 0:
         raise NotFoundError("That image is not in a duplicate group, or no longer is.")
-    members = tiers.members_to_show(snapshot, groups, number, int(groups.sizes[number]))
+    members = group_lists.members_to_show(snapshot, groups, number, int(groups.sizes[number]))
     copies = members[1:]
     place = int(np.argmax(copies == row))
-    keeper, copy = views.images(snapshot, np.array([members[0], copies[place]]))
+    pair = np.array([members[0], copies[place]])
+    keeper, copy = views.images(snapshot, pair)
     warp = None
     boxes, contents = snapshot.results.arrays.get("box"), snapshot.results.content
-    reframed = boxes is not None and np.ptp(boxes[contents[[members[0], copies[place]]]], 0).any()
-    if copy.sha256 != keeper.sha256 and (reframed or any(map(_was_moved, (copy, keeper)))):
+    reframed = boxes is not None and np.ptp(boxes[contents[pair]], 0).any()
+    moved = (groups.change[pair] & (CROPPED | TILTED)).any()
+    if copy.sha256 != keeper.sha256 and (reframed or moved):
         pictures = pictures_of(frame.site.workspace, frame.site.roots, frame.state.dataset.id)
         warp = warp_onto_keeper(pictures, copy.id, keeper.id)
     return frame.render(
@@ -49,8 +51,3 @@ def show_comparison(frame: Ready, image_id: int) -> Response:
         previous=snapshot.results.ids[copies[place - 1]],
         next=snapshot.results.ids[copies[(place + 1) % len(copies)]],
     )
-
-
-def _was_moved(image: views.Image) -> bool:
-    changes = image.duplicate.change if image.duplicate else []
-    return any(word in changes for word in describe_change(CROPPED | TILTED))

@@ -51,13 +51,13 @@ class View(ImageFilter):
 
 @dataclass(frozen=True)
 class Sheet:
-    """`lapsed` holds the ids of images that matched when first shown, and no longer do."""
+    """`unmatched` holds the ids of images that matched when first shown, and no longer do."""
 
     view: View
     images: list[views.Image]
     total: int = 0
     next_cursor: str | None = None
-    lapsed: frozenset[int] = frozenset()
+    unmatched: frozenset[int] = frozenset()
 
 
 def sheet(snapshot: Snapshot, view: View, cursor: str | None = None) -> Sheet:
@@ -68,8 +68,8 @@ def sheet(snapshot: Snapshot, view: View, cursor: str | None = None) -> Sheet:
 def same_sheet(snapshot: Snapshot, view: View, image_ids: list[int]) -> Sheet:
     """These images as they stand now. Tiles keep their places while a person works through them."""
     rows, mask = [snapshot.results.row_of(each) for each in image_ids], matches(snapshot, view)
-    lapsed = frozenset(each for each, row in zip(image_ids, rows, strict=True) if not mask[row])
-    return Sheet(view, [views.image(snapshot, row) for row in rows], lapsed=lapsed)
+    unmatched = frozenset(each for each, row in zip(image_ids, rows, strict=True) if not mask[row])
+    return Sheet(view, [views.image(snapshot, row) for row in rows], unmatched=unmatched)
 
 
 def _encoded(parts: dict[str, Any]) -> str:

@@ -3,17 +3,16 @@
 import numpy as np
 from fastapi import APIRouter, Response
 
-from pixsift.pages.frame import CurrentFrame, Frame, ReadyFrame
-from pixsift.pages.tasks import polled
-from pixsift.review import tiers, views
+from pixsift.pages.frame import CurrentFrame, Frame, ReadyFrame, polled
+from pixsift.review import views
 from pixsift.review.actions import DUPLICATES
 from pixsift.review.classes import before_and_after
 from pixsift.review.distributions import histogram
-from pixsift.review.next_steps import next_steps
+from pixsift.review.group_lists import duplicate_page, members_to_show
 from pixsift.review.ranking import worst_contents
 from pixsift.review.results import Rows
 from pixsift.review.snapshot import Snapshot
-from pixsift.review.summary import summarise
+from pixsift.review.summary import next_steps, summarise
 from pixsift.services.labels import recognised
 from pixsift.web.site import CurrentDataset, CurrentSite
 
@@ -38,7 +37,7 @@ def show_overview(frame: CurrentFrame) -> Response:
         steps=next_steps(summary),
         histograms={name: histogram(snapshot, name, BINS) for name in ran},
         examples={name: views.images(snapshot, _examples(snapshot, name)) for name in ran},
-        doubted={
+        typical_flags={
             check.name: views.images(snapshot, _typical_flags(snapshot, check.name))
             for check in summary.checks
             if check.is_common
@@ -63,6 +62,6 @@ def _examples(snapshot: Snapshot, name: str) -> Rows:
     results, groups = snapshot.results, snapshot.groups
     if name != DUPLICATES:
         return worst_contents(results, name)[:EXAMPLES]
-    first = tiers.duplicate_page(snapshot, np.ones(groups.count, bool), EXAMPLES // 2, None).rows
-    pairs = [tiers.members_to_show(snapshot, groups, number, 2) for number in groups.of_row[first]]
+    first = duplicate_page(snapshot, np.ones(groups.count, bool), EXAMPLES // 2, None).rows
+    pairs = [members_to_show(snapshot, groups, number, 2) for number in groups.of_row[first]]
     return np.concatenate([first[:0], *pairs])

@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from pixsift.pages.frame import Ready
-from pixsift.review.progress import progress
-from pixsift.review.questions import questions
+from pixsift.review.history import questions
+from pixsift.review.queues import progress
 from pixsift.review.spot_checks import usual_size
 from pixsift.services import claims, queues
 from pixsift.web.site import CurrentReview
@@ -30,19 +30,19 @@ def show_queue(frame: Ready, review: CurrentReview, queue_id: int) -> Response:
 
 @router.get("/queues/{queue_id}/work")
 def show_work(frame: Ready, review: CurrentReview, queue_id: int) -> Response:
-    standing = queues.standing_of(review, queue_id)
-    check = standing.queue.detail.get("check")
-    return frame.render("work.html", queue=progress(standing), check=check)
+    state = queues.state_of(review, queue_id)
+    check = state.queue.detail.get("check")
+    return frame.render("work.html", queue=progress(state), check=check)
 
 
 @router.get("/queues/{queue_id}/items")
 def show_items(frame: Ready, review: CurrentReview, queue_id: int, ids: ItemIds = ()) -> Response:
-    standing = queues.standing_of(review, queue_id)
+    state = queues.state_of(review, queue_id)
     return frame.render(
         "parts/items.html",
-        queue=standing.queue,
-        items=claims.items_of(standing, ids),
-        usual_size=usual_size(standing),
+        queue=state.queue,
+        items=claims.items_of(state, ids),
+        usual_size=usual_size(state),
     )
 
 

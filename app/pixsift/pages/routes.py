@@ -9,14 +9,12 @@ from pixsift.pages import (
     duplicates,
     exports,
     gallery,
+    history,
     images,
     labels,
-    operations,
     overview,
     queues,
-    records,
-    repairs,
-    validation,
+    tasks,
 )
 
 router = APIRouter(include_in_schema=False)
@@ -29,11 +27,9 @@ for module in (
     duplicates,
     labels,
     exports,
-    records,
-    repairs,
-    validation,
+    history,
+    tasks,
     queues,
     accounts,
-    operations,
 ):
     router.include_router(module.router)

@@ -22,7 +22,7 @@ def first_found(row: ImageRow) -> int:
     return _since_present(row)[0][0] if row.earlier else row.changed_in_scan
 
 
-def interludes(row: ImageRow) -> list[tuple[int, int, int]]:
+def other_content_spans(row: ImageRow) -> list[tuple[int, int, int]]:
     """When it held something else since then: its id, the first scan, and the one that ended it."""
     found = _since_present(row)
     return [

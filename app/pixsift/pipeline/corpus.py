@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
+from cachetools import LRUCache
 
 from pixsift.analysis.corpus import CorpusOptions, joined, required
 from pixsift.arrays import Array
@@ -190,15 +191,13 @@ def corpus_options(work: Work) -> CorpusOptions:
     return replace(chosen, classes=chosen.classes or work.scan.facts.classes)
 
 
-_kept: dict[tuple[int, int, float], StoredColumns] = {}
+_kept: LRUCache[tuple[int, int, float], StoredColumns] = LRUCache(SCANS_KEPT)
 
 
 def columns_of(work: Work, stage: int | None) -> StoredColumns:
     """A worker holds on to a scan's columns, which its next job most likely needs too."""
     key = (id(work.workspace), work.scan.id, work.scan.started_at)
-    _kept[key] = columns = _kept.pop(key, None) or StoredColumns(work)
-    if len(_kept) > SCANS_KEPT:
-        del _kept[next(iter(_kept))]
+    _kept[key] = columns = _kept.get(key) or StoredColumns(work)
     columns.begin_stage(stage)
     return columns
 

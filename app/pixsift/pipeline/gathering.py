@@ -21,8 +21,7 @@ from pixsift.pipeline.corpus import StoredColumns, corpus_options
 from pixsift.pipeline.links import removable_links
 from pixsift.pipeline.measuring import batch_jobs
 from pixsift.pipeline.steps import STEPS, column_versions
-from pixsift.review.restored import INTERLUDES
-from pixsift.review.results import join_texts
+from pixsift.review.results import OTHER_CONTENT_SPANS, join_texts
 from pixsift.services.videos import next_is_same_video, time_of
 from pixsift.sources.originals import require_present
 
@@ -76,7 +75,9 @@ def _frame_ms(row: ImageRow) -> int:
 def _columns_of(rows: list[ImageRow]) -> Columns:
     readable = [row for row in rows if row.error is None]
     hashes = b"".join(row.content_hash or b"" for row in readable)
-    interludes = [each for row in rows if row.earlier for each in content_history.interludes(row)]
+    spans = [
+        each for row in rows if row.earlier for each in content_history.other_content_spans(row)
+    ]
     return {
         "image.id": np.array([row.id for row in rows], np.int64),
         "image.path": join_texts(row.path for row in rows),
@@ -86,7 +87,7 @@ def _columns_of(rows: list[ImageRow]) -> Columns:
         "image.changed_in_scan": np.array(
             [content_history.first_found(row) for row in rows], np.int64
         ),
-        INTERLUDES: np.array(interludes, np.int64).reshape(-1, 3),
+        OTHER_CONTENT_SPANS: np.array(spans, np.int64).reshape(-1, 3),
         "image.error": join_texts(os.fsencode(row.error) for row in rows if row.error is not None),
         "is_readable": np.array([row.error is None for row in rows], bool),
         "hash": np.frombuffer(hashes, f"S{HASH_BYTES}"),

@@ -1,16 +1,17 @@
 """What a person can decide, as it is written in the log."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from itertools import groupby
+from operator import attrgetter
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pixsift.review.steps import Ids as Ids
-from pixsift.review.steps import Step
-
+Ids = NDArray[np.int64]
 Effect = Literal["exclude", "keep", "label"]
 Kind = Literal[
     "tag",
@@ -31,10 +32,19 @@ BUILT_IN_TAGS: dict[str, Effect] = {KEEP: "keep", REJECT: "exclude", DUPLICATE: 
 UNSURE = "Unsure"
 # Duplicates have a mode and a threshold beside the checks', under this name.
 DUPLICATES = "duplicates"
+# Sorting this many images costs about as much as an update of their own.
+SMALL = 100
 
 
-def _no_ids() -> Ids:
-    return np.zeros(0, np.int64)
+class Update(NamedTuple):
+    """One operation, a kind of action and a tag, done once to each of some images."""
+
+    operation: tuple[str, str]
+    image_ids: Ids
+    related_ids: Ids
+    revision: Ids | int
+    seen_scan: Ids | int
+    user_id: Ids | int
 
 
 @dataclass(frozen=True)
@@ -55,8 +65,8 @@ class Change:
 
     kind: Kind
     detail: dict[str, Any]
-    image_ids: Ids = field(default_factory=_no_ids)
-    related_ids: Ids = field(default_factory=_no_ids)
+    image_ids: Ids = field(default_factory=lambda: np.zeros(0, np.int64))
+    related_ids: Ids = field(default_factory=lambda: np.zeros(0, np.int64))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,7 +79,7 @@ class Action(Change):
     created_at: float
 
     @cached_property
-    def steps(self) -> list[Step]:
+    def updates(self) -> list[Update]:
         """What it does to images."""
         ids, related = self.image_ids, self.related_ids
         if not len(related):
@@ -79,8 +89,8 @@ class Action(Change):
             kept = self.detail["kept"]
             parts = {("choose", KEEP): slice(kept), ("tag", DUPLICATE): slice(kept, None)}
         return [
-            Step(deed, ids[part], related[part], self.revision, self.seen_scan, self.user_id)
-            for deed, part in parts.items()
+            Update(operation, ids[part], related[part], self.revision, self.seen_scan, self.user_id)
+            for operation, part in parts.items()
             if len(ids[part])
         ]
 
@@ -113,3 +123,35 @@ def undone_by(log: Sequence[Action]) -> dict[int, int]:
         if action.kind == "undo" and action.id not in undone:
             undone[action.detail["action"]] = action.id
     return undone
+
+
+def batched(updates: Sequence[Update]) -> Iterator[Update]:
+    """Fewer, so that replay is quick. Each image meets the same operations in the same order."""
+    for small, run in groupby(updates, lambda update: len(update.image_ids) <= SMALL):
+        together = list(run)
+        yield from _in_rounds(together) if small and len(together) > 1 else together
+
+
+def _in_rounds(updates: Sequence[Update]) -> Iterator[Update]:
+    """The first operation on every image, then the second on those that have one, and so on."""
+    # zip(*updates) would make an iterator for each update, and so set off the garbage collector.
+    operations, ids, related, revisions, scans, users = (
+        list(map(attrgetter(name), updates)) for name in Update._fields
+    )
+    lengths = np.fromiter(map(len, ids), np.intp)
+    numbers = {operation: number for number, operation in enumerate(dict.fromkeys(operations))}
+    update_of = np.repeat(np.arange(len(updates)), lengths)
+    columns = [np.concatenate(ids), np.concatenate(related)]
+    columns += [np.array(values)[update_of] for values in (revisions, scans, users)]
+    number = np.fromiter(map(numbers.get, operations), np.intp)[update_of]
+    turn = _earlier_mentions(columns[0]) * len(numbers) + number
+    order = np.argsort(turn)
+    for part in np.split(order, np.flatnonzero(np.diff(turn[order])) + 1):
+        yield Update(operations[update_of[part[0]]], *(column[part] for column in columns))
+
+
+def _earlier_mentions(ids: Ids) -> NDArray[np.intp]:
+    order = np.argsort(ids, kind="stable")
+    ordered, counts = ids[order], np.empty(len(ids), np.intp)
+    counts[order] = np.arange(len(ids)) - np.searchsorted(ordered, ordered)
+    return counts

@@ -69,7 +69,7 @@ def leaks(snapshot: Snapshot) -> list[Leak]:
     results, verdict, groups = snapshot.results, snapshot.verdict, snapshot.groups
     open_still = groups.members_of(groups.across(results.split, 1, verdict.stays)) & verdict.stays
     sizes = results.split_sizes
-    leaked, remaining = map(results.count_by_split, (verdict.leaked, open_still))
+    leaked, remaining = map(results.count_by_split, (snapshot.leaked, open_still))
     return [
         Leak(SPLITS[at], sizes[at], leaked[at], leaked[at] / sizes[at], remaining[at])
         for at in (VAL, TEST)

@@ -7,14 +7,22 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from pixsift.review.actions import BUILT_IN_TAGS, DUPLICATE, UNSURE, Action, Effect, Ids, undone_by
+from pixsift.review.actions import (
+    BUILT_IN_TAGS,
+    DUPLICATE,
+    UNSURE,
+    Action,
+    Effect,
+    Ids,
+    Update,
+    batched,
+    undone_by,
+)
 from pixsift.review.modes import Mode
-from pixsift.review.restored import in_interlude
 from pixsift.review.results import Mask, Results, Rows
-from pixsift.review.steps import Step, merged
 
 # How a person said that an image is no duplicate: with its identical files, or all alone.
-TOGETHER, APART, ALONE = 0, 1, 2
+NOT_SEPARATED, WITH_IDENTICAL, ALONE = 0, 1, 2
 # In place of a user's id, where more than one person made the same decision.
 SEVERAL = -1
 
@@ -33,17 +41,17 @@ class Decisions:
     chosen: Mask  # picked as the keeper of its group
     separation: NDArray[np.uint8]
     repair: Ids  # the code of the repair that was accepted for its present content, or 0
-    marks: dict[str, Mask]  # for each of `tags`
+    tag_masks: dict[str, Mask]  # for each of `tags`
     tags: dict[str, Effect] = field(default_factory=lambda: dict(BUILT_IN_TAGS))
     thresholds: dict[str, float] = field(default_factory=dict)
     modes: dict[str, Mode] = field(default_factory=dict)
 
     def tagged(self, tag: str) -> Mask:
-        return self.marks[tag] if tag in self.marks else np.zeros_like(self.outdated)
+        return self.tag_masks[tag] if tag in self.tag_masks else np.zeros_like(self.outdated)
 
     def with_effect(self, effect: Effect, but: str = "") -> Mask:
         found = np.zeros_like(self.outdated)
-        for tag, marked in self.marks.items():
+        for tag, marked in self.tag_masks.items():
             if self.tags[tag] == effect and tag != but:
                 found |= marked
         return found
@@ -62,7 +70,7 @@ def replay(results: Results, log: Sequence[Action]) -> Decisions:
         chosen=np.zeros(size, bool),
         separation=np.zeros(size, np.uint8),
         repair=np.zeros(size, np.int64),
-        marks={tag: np.zeros(size, bool) for tag in BUILT_IN_TAGS},
+        tag_masks={tag: np.zeros(size, bool) for tag in BUILT_IN_TAGS},
     )
     undone = undone_by(log)
     _apply(decisions, results, [action for action in log if action.id not in undone])
@@ -77,58 +85,58 @@ def extend(decisions: Decisions, results: Results, newer: Sequence[Action]) -> D
 
 
 def _apply(decisions: Decisions, results: Results, actions: Sequence[Action]) -> None:
-    """Steps wait to be taken together, until a tag's meaning changes."""
-    waiting: list[Step] = []
+    """Updates wait to be applied together, until a tag's meaning changes."""
+    waiting: list[Update] = []
     for action in actions:
-        waiting += action.steps
+        waiting += action.updates
         match action.kind:
             case "tag" if action.detail["tag"] not in decisions.tags:
                 _define(decisions, action.detail["tag"], "label")
             case "define_tag" | "delete_tag":
-                _take(decisions, results, waiting)
+                _apply_updates(decisions, results, waiting)
                 waiting = []
                 _define(decisions, action.detail["tag"], action.detail.get("effect"))
             case "settings":
                 cuts = decisions.thresholds | action.detail["thresholds"]
                 decisions.thresholds = {name: at for name, at in cuts.items() if at is not None}
                 decisions.modes |= action.detail["modes"]
-    _take(decisions, results, waiting)
+    _apply_updates(decisions, results, waiting)
 
 
 def _define(decisions: Decisions, tag: str, effect: Effect | None) -> None:
     """With no effect, the tag is deleted."""
     if effect:
-        decisions.tags[tag], decisions.marks[tag] = effect, decisions.tagged(tag)
+        decisions.tags[tag], decisions.tag_masks[tag] = effect, decisions.tagged(tag)
     elif tag in decisions.tags:
-        del decisions.tags[tag], decisions.marks[tag]
+        del decisions.tags[tag], decisions.tag_masks[tag]
 
 
-def _take(decisions: Decisions, results: Results, steps: Sequence[Step]) -> None:
-    for whole in merged(steps):
-        rows, step = _present(results, whole)
-        kind, tag = step.deed
+def _apply_updates(decisions: Decisions, results: Results, updates: Sequence[Update]) -> None:
+    for whole in batched(updates):
+        rows, update = _present(results, whole)
+        kind, tag = update.operation
         if kind == "separate":
-            _separate(decisions, results, rows, step)
+            _separate(decisions, results, rows, update)
         elif kind == "repair":
-            same_file = results.changed_in_scan[rows] <= step.seen_scan
-            decisions.repair[rows] = np.where(same_file, step.related_ids, 0)
+            same_file = results.changed_in_scan[rows] <= update.seen_scan
+            decisions.repair[rows] = np.where(same_file, update.related_ids, 0)
         elif tag in decisions.tags:
             if decisions.tags[tag] != "label":
-                _sign(decisions, rows, step)
+                _record_author(decisions, rows, update)
                 if kind != "untag":
-                    _settle(decisions, results, rows, step)
-            elif step.deed == ("tag", UNSURE):
-                decisions.unsure_at[rows] = step.revision
+                    _apply_decisive_tag(decisions, results, rows, update)
+            elif update.operation == ("tag", UNSURE):
+                decisions.unsure_at[rows] = update.revision
                 decisions.unsure_since[rows] = np.where(
-                    decisions.marks[tag][rows], decisions.unsure_since[rows], step.revision
+                    decisions.tag_masks[tag][rows], decisions.unsure_since[rows], update.revision
                 )
-            decisions.marks[tag][rows] = kind != "untag"
+            decisions.tag_masks[tag][rows] = kind != "untag"
 
 
-def _sign(decisions: Decisions, rows: Rows, step: Step) -> None:
-    """Before the step's own mark is set. Whoever agrees with a decision joins its author."""
-    (kind, tag), before = step.deed, decisions.decided_by[rows]
-    others = (before != 0) & (before != step.user_id)
+def _record_author(decisions: Decisions, rows: Rows, update: Update) -> None:
+    """Before the update's own mark is set. Whoever agrees with a decision joins its author."""
+    (kind, tag), before = update.operation, decisions.decided_by[rows]
+    others = (before != 0) & (before != update.user_id)
     effect = decisions.tags.get(tag)
     if effect is None or kind == "untag":
         # Their decision stands unless this is the very tag that is taken off.
@@ -136,43 +144,43 @@ def _sign(decisions: Decisions, rows: Rows, step: Step) -> None:
     else:
         alike = [
             marked[rows]
-            for name, marked in decisions.marks.items()
+            for name, marked in decisions.tag_masks.items()
             if decisions.tags[name] == effect
         ]
         joins = others & np.logical_or.reduce(alike)
-    decisions.decided_by[rows] = np.where(joins, SEVERAL, step.user_id)
-    decisions.decided_at[rows] = step.revision
+    decisions.decided_by[rows] = np.where(joins, SEVERAL, update.user_id)
+    decisions.decided_at[rows] = update.revision
 
 
-def _settle(decisions: Decisions, results: Results, rows: Rows, step: Step) -> None:
+def _apply_decisive_tag(decisions: Decisions, results: Results, rows: Rows, update: Update) -> None:
     """All else that follows from a tag that keeps or excludes."""
-    kind, tag = step.deed
+    kind, tag = update.operation
     excludes = decisions.tags[tag] == "exclude"
-    for other, marked in decisions.marks.items():
+    for other, marked in decisions.tag_masks.items():
         if decisions.tags[other] == ("keep" if excludes else "exclude") or other == UNSURE:
             marked[rows] = False
-    decisions.outdated[rows] = results.changed_in_scan[rows] > step.seen_scan
+    decisions.outdated[rows] = results.changed_in_scan[rows] > update.seen_scan
     if excludes or kind == "choose":
         decisions.chosen[rows] = not excludes
     if tag == DUPLICATE:
-        decisions.original[rows] = step.related_ids
-        decisions.copy_since[rows] = step.seen_scan
+        decisions.original[rows] = update.related_ids
+        decisions.copy_since[rows] = update.seen_scan
 
 
-def _separate(decisions: Decisions, results: Results, rows: Rows, step: Step) -> None:
+def _separate(decisions: Decisions, results: Results, rows: Rows, update: Update) -> None:
     # What was said of a picture does not hold for another that has since replaced it.
-    same = results.changed_in_scan[rows] <= step.seen_scan
-    decisions.separation[rows[same]] = np.where(step.related_ids[same], ALONE, APART)
-    _sign(decisions, rows, step)
-    for tag in {DUPLICATE, UNSURE} & decisions.marks.keys():
-        decisions.marks[tag][rows] = False
+    same = results.changed_in_scan[rows] <= update.seen_scan
+    decisions.separation[rows[same]] = np.where(update.related_ids[same], ALONE, WITH_IDENTICAL)
+    _record_author(decisions, rows, update)
+    for tag in {DUPLICATE, UNSURE} & decisions.tag_masks.keys():
+        decisions.tag_masks[tag][rows] = False
 
 
-def _present(results: Results, step: Step) -> tuple[Rows, Step]:
-    """The step and its rows, less the images whose files are missing or are as they were before."""
-    rows = results.rows_of(step.image_ids)
-    present = (rows >= 0) & ~in_interlude(results, rows, step.seen_scan)
+def _present(results: Results, update: Update) -> tuple[Rows, Update]:
+    """The update and its rows, less the files that are missing or have since been restored."""
+    rows = results.rows_of(update.image_ids)
+    present = (rows >= 0) & ~results.showed_other_content(rows, update.seen_scan)
     if present.all():
-        return rows, step
-    columns = (np.broadcast_to(column, len(rows))[present] for column in step[1:])
-    return rows[present], Step(step.deed, *columns)
+        return rows, update
+    columns = (np.broadcast_to(column, len(rows))[present] for column in update[1:])
+    return rows[present], Update(update.operation, *columns)

@@ -10,12 +10,12 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from pixsift.analysis.checks import CHECKS
 from pixsift.errors import InvalidInputError, NotFoundError
 from pixsift.review.actions import behind_undos, place_in
+from pixsift.review.flags import SEVERITIES
 from pixsift.review.groups import Groups
 from pixsift.review.layout import PARTNER
 from pixsift.review.modes import FALLBACKS
 from pixsift.review.paths import in_folder, path_search
 from pixsift.review.results import Mask
-from pixsift.review.severity import SEVERITIES
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.verdict import COPY, LEAK, PLACEHOLDER, TAG_REASON, UNREADABLE, main_reasons
 from pixsift.splits import SPLITS
@@ -140,14 +140,14 @@ def _label_conditions(snapshot: Snapshot, wanted: ImageFilter) -> Iterator[Mask]
     if wanted.annotated is not None:
         yield results.annotated == wanted.annotated
     if wanted.leaked is not None:
-        yield verdict.leaked == wanted.leaked
+        yield snapshot.leaked == wanted.leaked
     if wanted.label_conflict is not None:
-        yield verdict.label_conflict == wanted.label_conflict
+        yield snapshot.label_conflict == wanted.label_conflict
     if wanted.spared:
         if wanted.spared not in FALLBACKS:
             known = "evaluation_splits or CHECK_pile_up"
             raise InvalidInputError(f"{wanted.spared!r} is not a fall-back. Use {known}.")
-        yield verdict.spared.get(wanted.spared, np.zeros(results.size, bool))
+        yield verdict.kept_by_fallback.get(wanted.spared, np.zeros(results.size, bool))
 
 
 def _split(name: str) -> int:
@@ -204,8 +204,10 @@ def _going_for(snapshot: Snapshot, reason: str) -> Mask:
 
 def _place_in_group(snapshot: Snapshot, place: str) -> Mask:
     grouped, verdict = snapshot.groups.of_row >= 0, snapshot.verdict
-    keeper = grouped & ~verdict.is_copy
-    return {"keeper": keeper, "copy": verdict.spare, "held": verdict.held}.get(place, ~grouped)
+    keeper = grouped & ~verdict.copies.is_copy
+    return {"keeper": keeper, "copy": verdict.copies.extra, "held": verdict.copies.uncertain}.get(
+        place, ~grouped
+    )
 
 
 def _acted_on(snapshot: Snapshot, action_id: int) -> Mask:

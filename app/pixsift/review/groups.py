@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pixsift.analysis.duplicates.groups import MATCH_COLUMNS, Grouping, group
 from pixsift.analysis.duplicates.lineage import Merit
 from pixsift.arrays import Array
-from pixsift.review.decisions import ALONE, APART
+from pixsift.review.decisions import ALONE, WITH_IDENTICAL
 from pixsift.review.layout import only_partners
 from pixsift.review.results import Mask, Results, Rows, Values
 
@@ -115,8 +115,8 @@ class DuplicateGroups(Groups):
     def tiers(self) -> NDArray[np.intp]:
         """0 with a label conflict, 1 if a copy may add something, 2 if changed, 3 if identical."""
         changed = self.across(self.results.content, 0)
-        doubtful = self.any_member(self.differs) | self.across(self.version, 0)
-        return np.select([self.conflicted, changed & doubtful, changed], [0, 1, 2], 3)
+        uncertain = self.any_member(self.differs) | self.across(self.version, 0)
+        return np.select([self.conflicted, changed & uncertain, changed], [0, 1, 2], 3)
 
     @cached_property
     def weakest(self) -> Values:
@@ -131,11 +131,11 @@ def duplicate_groups(
     size = results.content_count
     matched = _matched(results, threshold)
     joined = matched.anchor >= 0
-    joined[results.content[(separation == APART) & results.readable]] = False
+    joined[results.content[(separation == WITH_IDENTICAL) & results.readable]] = False
     # Files with the same content always share a label; the upper half is for those alone.
     labels = results.spread(np.where(joined, matched.anchor, size + np.arange(size)), -1)
     labels[(separation == ALONE) | only_partners(results)] = -1
-    outdone_in, version = _standing(results, np.where(joined, matched.anchor, -1), threshold)
+    outdone_in, version = _versions(results, np.where(joined, matched.anchor, -1), threshold)
     return DuplicateGroups(
         *_numbered(labels),
         strength=results.spread(np.where(joined, matched.strength, 1).astype(np.float32), 1),
@@ -169,7 +169,7 @@ def _matched(results: Results, threshold: float) -> Grouping:
     return group(pairs, results.content_count, threshold)
 
 
-def _standing(results: Results, anchor: Array, threshold: float) -> tuple[Array, Array]:
+def _versions(results: Results, anchor: Array, threshold: float) -> tuple[Array, Array]:
     """`outdone_in` and `version` for each content, from the pairs within its group."""
     outdone_in, version = np.zeros(len(anchor), np.int8), np.arange(len(anchor), dtype=np.int32)
     if not len(anchor):

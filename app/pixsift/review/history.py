@@ -1,17 +1,17 @@
-"""The log in words, newest first."""
+"""The log in words, newest first, and the questions that people asked in it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 from pixsift.review import views
-from pixsift.review.actions import Action, behind_undos, place_in, undone_by
-from pixsift.review.results import Results, shown
+from pixsift.review.actions import UNSURE, Action, behind_undos, place_in, undone_by
+from pixsift.review.results import Results, Rows, shown
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.wording import MODES, title
 
-# Of each action. Its description has the count.
-SHOWN_IMAGES = 4
+# The images shown of one. The gallery's filters have them all.
+ACTION_IMAGES, QUESTION_IMAGES = 4, 6
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def illustrated(snapshot: Snapshot, found: Sequence[Entry]) -> list[Decided]:
     """Each with the first few of its images, as they stand now."""
     log = snapshot.log
     actions = (behind_undos(log, log[place_in(log, entry.id)])[0] for entry in found)
-    rows = (snapshot.results.rows_of(action.image_ids[:SHOWN_IMAGES]) for action in actions)
+    rows = (snapshot.results.rows_of(action.image_ids[:ACTION_IMAGES]) for action in actions)
     return [
         Decided(entry, views.images(snapshot, some[some >= 0]))
         for entry, some in zip(found, rows, strict=True)
@@ -115,3 +115,38 @@ def _what_it_did(action: Action, results: Results) -> str:
     ]
     changes += [f"{title(name)} to {MODES[mode][0]}" for name, mode in detail["modes"].items()]
     return f"Set {', '.join(changes)}"
+
+
+@dataclass(frozen=True)
+class Question:
+    """It is open until its images have been decided, or the tag is taken off them."""
+
+    action: Entry
+    is_open: bool
+    images: list[views.Image]
+
+
+def questions(
+    snapshot: Snapshot, only_open: bool, limit: int, before: int | None = None
+) -> list[Question]:
+    """The newest first."""
+    found = list(islice(_asked(snapshot, only_open, before), limit))
+    asked = described(snapshot, [action for action, _, _ in found])
+    return [
+        Question(entry, is_open, views.images(snapshot, rows[:QUESTION_IMAGES]))
+        for entry, (_, is_open, rows) in zip(asked, found, strict=True)
+    ]
+
+
+def _asked(
+    snapshot: Snapshot, only_open: bool, before: int | None
+) -> Iterator[tuple[Action, bool, Rows]]:
+    log, decisions = snapshot.log, snapshot.decisions
+    undone, unsure = undone_by(log), decisions.tagged(UNSURE)
+    for action in reversed(log if before is None else log[: place_in(log, before)]):
+        if action.kind == "tag" and action.detail["tag"] == UNSURE and action.id not in undone:
+            rows = snapshot.results.rows_of(action.image_ids)
+            rows = rows[rows >= 0]
+            waiting = rows[unsure[rows] & (decisions.unsure_since[rows] <= action.revision)]
+            if len(waiting) or not only_open:
+                yield action, bool(len(waiting)), waiting if len(waiting) else rows

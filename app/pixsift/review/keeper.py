@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +17,39 @@ OUTDONE = "outdone"
 # As file managers and browsers name a copy: "Copy of a.jpg", "a - Kopie.jpg", "a (2).jpg".
 # Each begins with plain text, which is searched for ten times as fast.
 _COPY_NAMES = (rb"op(?<=[ck]op)(?<![a-z]...)(?:y|i[ea])(?![a-z])", rb"\(\d+\)\.")
+
+
+@dataclass(frozen=True)
+class Copies:
+    """The roles of the duplicate groups' members."""
+
+    keepers: Rows  # by group number
+    is_copy: Mask  # in a group, and not its keeper
+    uncertain: Mask  # a copy that may differ from its keeper, and so is held for a person
+    other_labels: Mask  # of those, the best copy of each other side in a label conflict
+    drawbacks: Mapping[str, Mask]  # what counts against being the keeper, the weightiest first
+
+    @cached_property
+    def extra(self) -> Mask:
+        """The copies that count as duplicates."""
+        return self.is_copy & ~self.other_labels
+
+
+def assign_roles(groups: DuplicateGroups, drawbacks: Mapping[str, Mask], chosen: Mask) -> Copies:
+    """`chosen` are the keepers that a person picked."""
+    results = groups.results
+
+    def best(rows: Rows, numbers: Array) -> Rows:
+        return best_of_each(results, rows, numbers, drawbacks.values())
+
+    winners, keepers = best(groups.rows, groups.numbers), np.empty(groups.count, np.intp)
+    keepers[groups.of_row[winners]] = winners
+    is_keeper = results.mask_at(keepers)
+    is_copy = (groups.of_row >= 0) & ~is_keeper
+    other_labels = results.mask_at(best(*_labelled_otherwise(groups, keepers)))
+    uncertain = other_labels | results.mask_at(best(*_needed_beside(groups, keepers, chosen)))
+    uncertain |= _linked_to(results, uncertain | is_keeper) & is_copy
+    return Copies(keepers, is_copy, uncertain, other_labels, drawbacks)
 
 
 def best_of_each(results: Results, rows: Rows, groups: Array, drawbacks: Iterable[Mask]) -> Rows:
@@ -43,10 +78,10 @@ def won_by(groups: DuplicateGroups, drawbacks: Mapping[str, Mask], keeper: int, 
     return "path"
 
 
-def needed_beside(groups: DuplicateGroups, keepers: Rows, chosen: Mask) -> tuple[Rows, Rows]:
+def _needed_beside(groups: DuplicateGroups, keepers: Rows, chosen: Mask) -> tuple[Rows, Rows]:
     """The members that may hold something their keeper does not, numbered by what they hold.
 
-    Differences are known against the anchor, so a keeper that differs puts all others in doubt.
+    Differences are known against the anchor, so a keeper that differs may differ from all.
     A version that was not made from another gives way only to a person's choice, or as a leak.
     """
     results, rows, numbers = groups.results, groups.rows, groups.numbers
@@ -59,6 +94,22 @@ def needed_beside(groups: DuplicateGroups, keepers: Rows, chosen: Mask) -> tuple
     leaks = results.in_evaluation[keeper] & (results.split[rows] != results.split[keeper])
     needed = differs | (own[at] & ~leaks & ~chosen[keeper])
     return rows[needed], np.where(differs, content, version[at])[needed].astype(np.intp)
+
+
+def _labelled_otherwise(groups: DuplicateGroups, keepers: Rows) -> tuple[Rows, Rows]:
+    """The members that are not annotated as their keeper is, numbered by group and annotation."""
+    rows, variant = np.flatnonzero(groups.label_conflict), groups.results.variant
+    rows = rows[variant[rows] != variant[keepers[groups.of_row[rows]]]]
+    sides = groups.of_row[rows].astype(np.int64) << 32 | variant[rows]
+    return rows, np.unique(sides, return_inverse=True)[1]
+
+
+def _linked_to(results: Results, staying: Mask) -> Mask:
+    """The files that a staying link may lead to. Whoever deleted one would lose the picture."""
+    is_link = results.arrays["image.is_link"]
+    linked = np.zeros(results.content_count, bool)
+    linked[results.content[staying & is_link]] = True
+    return np.asarray(results.spread(linked, False) & ~is_link) if linked.any() else staying & False
 
 
 def _tie_breaks(results: Results) -> dict[str, Array]:

@@ -25,13 +25,13 @@ def only_partners(results: Results) -> Mask:
 
     def find() -> Mask:
         firsts, partners = pair_rows(results)
-        return _marked(results, partners) & ~_marked(results, firsts)
+        return results.mask_at(partners) & ~results.mask_at(firsts)
 
     return results.remember("only partners", find)
 
 
 def paired(results: Results) -> Mask:
-    return results.remember("paired", lambda: _marked(results, np.concatenate(pair_rows(results))))
+    return results.remember("paired", lambda: results.mask_at(np.concatenate(pair_rows(results))))
 
 
 def together(
@@ -46,18 +46,18 @@ def together(
     if not len(firsts):
         return reasons
     follows = only_partners(results)
-    spared = _marked(results, firsts[kept[partners] & follows[partners]])
-    bereft = _marked(results, firsts[fixed[partners]]) & ~kept & ~spared
-    goes = fixed | bereft | (reduce(np.logical_or, reasons.values()) & ~spared)
-    spared |= _marked(results, partners[~goes[firsts]])
-    goes = fixed | bereft | ((goes | follows) & ~spared & ~kept)
+    needed = results.mask_at(firsts[kept[partners] & follows[partners]])
+    incomplete = results.mask_at(firsts[fixed[partners]]) & ~kept & ~needed
+    goes = fixed | incomplete | (reduce(np.logical_or, reasons.values()) & ~needed)
+    needed |= results.mask_at(partners[~goes[firsts]])
+    goes = fixed | incomplete | ((goes | follows) & ~needed & ~kept)
     own = {reason: mask & goes for reason, mask in reasons.items()}
     return own | {PARTNER: goes & ~reduce(np.logical_or, own.values())}
 
 
 def with_partners(results: Results, mask: Mask) -> Mask:
     firsts, partners = pair_rows(results)
-    return mask | _marked(results, partners[mask[firsts]]) if len(firsts) else mask
+    return mask | results.mask_at(partners[mask[firsts]]) if len(firsts) else mask
 
 
 def files_naming(results: Results, going: Mask) -> list[str]:
@@ -74,9 +74,3 @@ def pair_rows(results: Results) -> tuple[Rows, Rows]:
     """Images and their partners. One that is also an example of its own is paired with itself."""
     firsts, partners = (results.arrays.get(name, np.zeros(0, np.intp)) for name in PAIR_COLUMNS)
     return firsts, partners
-
-
-def _marked(results: Results, rows: Rows) -> Mask:
-    mask = np.zeros(results.size, bool)
-    mask[rows] = True
-    return mask

@@ -17,8 +17,8 @@ DEFAULT_MODES: dict[str, Mode] = {
 
 # Each fall-back has a mode too: review, until the owner sets it to exclude.
 EVALUATION_SPLITS = "evaluation_splits"
-PILE_UPS = {name: f"{name}_pile_up" for name in CHECKS}
-FALLBACKS: dict[str, Mode] = dict.fromkeys((EVALUATION_SPLITS, *PILE_UPS.values()), "review")
+CLASS_FALLBACKS = {name: f"{name}_pile_up" for name in CHECKS}
+FALLBACKS: dict[str, Mode] = dict.fromkeys((EVALUATION_SPLITS, *CLASS_FALLBACKS.values()), "review")
 
 
 def require_check(name: str) -> str:

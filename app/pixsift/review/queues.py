@@ -1,5 +1,6 @@
 """A review queue has fixed members. Which are done follows from the log, so an undo reopens one."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,11 +8,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from pixsift.review.actions import KEEP, UNSURE, Action, Ids, since, undone_by
+from pixsift.review import history
+from pixsift.review.actions import KEEP, UNSURE, Action, Ids, at_revision, batched, since, undone_by
+from pixsift.review.group_lists import undecided_copies
 from pixsift.review.results import Mask, Rows
 from pixsift.review.snapshot import Snapshot
-from pixsift.review.steps import merged
-from pixsift.review.tiers import undecided_copies
 
 Kind = Literal["images", "groups", "spot_check"]
 
@@ -55,7 +56,7 @@ class Members:
         return len(self.starts) == len(self.image_ids)
 
 
-class Standing:
+class QueueState:
     """A queue at one revision. An image whose file is missing waits for nobody."""
 
     def __init__(self, snapshot: Snapshot, queue: Queue, members: Members) -> None:
@@ -85,15 +86,19 @@ class Standing:
         if self.queue.kind == "spot_check":
             return self.done_at
         later, tags = since(self.snapshot.log, self.queue.revision), self.snapshot.decisions.tags
-        deeds = {("tag", tag) for tag, effect in tags.items() if effect != "label" or tag == UNSURE}
-        deeds |= {("choose", KEEP)} | ({("separate", "")} if self.queue.kind == "groups" else set())
+        operations = {
+            ("tag", tag) for tag, effect in tags.items() if effect != "label" or tag == UNSURE
+        }
+        operations |= {("choose", KEEP)} | (
+            {("separate", "")} if self.queue.kind == "groups" else set()
+        )
         undone, never = undone_by(later), np.iinfo(np.int64).max
-        steps = [step for each in later if each.id not in undone for step in each.steps]
+        updates = [update for each in later if each.id not in undone for update in each.updates]
         # The spare place at the end is for the images whose files are missing.
         first = np.full(self.snapshot.results.size + 1, never)
-        for step in merged([step for step in steps if step.deed in deeds]):
-            rows = self.snapshot.results.rows_of(step.image_ids)
-            first[rows] = np.minimum(first[rows], step.revision)
+        for update in batched([update for update in updates if update.operation in operations]):
+            rows = self.snapshot.results.rows_of(update.image_ids)
+            first[rows] = np.minimum(first[rows], update.revision)
         first[-1] = never
         return np.asarray(np.minimum(-self.members.highest(-first[self.rows]), self.done_at))
 
@@ -147,3 +152,39 @@ class Standing:
     def _since_start(self, revisions: Any, counts: Mask) -> Ids:
         at = (revisions * counts)[self.rows]
         return np.where((at > self.queue.revision) & (self.rows >= 0), at, 0)
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Counts of items. `done` includes the `unsure` ones, and those whose files are gone."""
+
+    id: int
+    name: str
+    kind: Kind
+    total: int
+    done: int
+    unsure: int
+
+
+def progress(state: QueueState) -> Progress:
+    queue, total = state.queue, len(state.is_open)
+    done = total - int(np.count_nonzero(state.is_open))
+    return Progress(queue.id, queue.name, queue.kind, total, done, int(state.is_unsure.sum()))
+
+
+def done_by(state: QueueState) -> dict[str, int]:
+    """How many items each person dealt with, the most first. A second opinion takes none away."""
+    later = since(state.snapshot.log, state.queue.revision)
+    counts = np.bincount(state.first_done_at).tolist()
+    found: Counter[str] = Counter()
+    for action in later:
+        if action.revision < len(counts) and counts[action.revision]:
+            found[action.user_name] += counts[action.revision]
+    return dict(found.most_common())
+
+
+def latest_decisions(state: QueueState, limit: int) -> list[history.Decided]:
+    snapshot = state.snapshot
+    revisions = np.flatnonzero(np.bincount(state.done_at)[1:])[::-1][:limit] + 1
+    actions = [at_revision(snapshot.log, revision) for revision in revisions.tolist()]
+    return history.illustrated(snapshot, history.described(snapshot, actions))

@@ -4,26 +4,30 @@ import os
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
+from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from pixsift.analysis import thresholds
 from pixsift.analysis.checks import CHECKS
 from pixsift.arrays import Array
+from pixsift.arrays import Mask as Mask
+from pixsift.arrays import Rows as Rows
 from pixsift.errors import NotFoundError
 from pixsift.review.actions import Ids
 from pixsift.review.scan_facts import ResultFacts
 from pixsift.splits import SPLITS, VAL
 from pixsift.unreadable import DAMAGED, NOT_READ, is_damage
 
-Mask = NDArray[np.bool_]
-Rows = NDArray[np.intp]
 Values = NDArray[np.float32]
 T = TypeVar("T")
 
 ANNOTATIONS = "annotations"
+# For files that were edited and then restored, a line for each other content that they held: the
+# image's id, the scan that found it, and the scan that no longer did.
+OTHER_CONTENT_SPANS = "image.interludes"
 # Enough for every column's sorted copy, histogram and cuts, and as much again.
 REMEMBERED = 256
 
@@ -54,7 +58,7 @@ class Results:
         self._label_rows = arrays.get("label_row", np.zeros(0, np.int32))
         self._label_ids = arrays.get("label_id", np.zeros(0, np.int32))
         self._columns: dict[str, Array] = {}
-        self._remembered: dict[Hashable, Any] = {}
+        self._remembered: LRUCache[Hashable, Any] = LRUCache(REMEMBERED)
         self._lock = Lock()
 
     @cached_property
@@ -167,6 +171,22 @@ class Results:
         mask[rows if known else [self.row_of(image_id) for image_id in image_ids]] = True
         return mask
 
+    def showed_other_content(self, rows: Rows, scans: Array | int) -> Mask:
+        """For each row, whether that scan showed an edit of its file which was later taken back."""
+        spans = self.arrays.get(OTHER_CONTENT_SPANS)
+        if spans is None or not len(spans):
+            return np.zeros(len(rows), bool)
+        ends = self.remember(
+            OTHER_CONTENT_SPANS,
+            lambda: np.sort(self.rows_of(spans[:, :1]) << 32 | spans[:, 1:], axis=None),
+        )
+        return np.asarray(ends.searchsorted(rows << 32 | scans, "right") % 2 == 1)
+
+    def mask_at(self, rows: Rows) -> Mask:
+        mask = np.zeros(self.size, bool)
+        mask[rows] = True
+        return mask
+
     @cached_property
     def first_row_of_content(self) -> Rows:
         rows, first = np.flatnonzero(self.readable), np.full(self.content_count, self.size)
@@ -177,14 +197,10 @@ class Results:
         """Keep what follows from these results alone, for as long as it is asked for."""
         with self._lock:
             if key in self._remembered:
-                value: T = self._remembered.pop(key)
-                self._remembered[key] = value
-                return value
+                return cast(T, self._remembered[key])
         value = compute()
         with self._lock:
             self._remembered[key] = value
-            if len(self._remembered) > REMEMBERED:
-                del self._remembered[next(iter(self._remembered))]
         return value
 
     @cached_property

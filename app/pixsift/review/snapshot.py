@@ -12,13 +12,27 @@ from pixsift.analysis.metrics import METRICS
 from pixsift.errors import ConflictError, InvalidInputError
 from pixsift.review.actions import DUPLICATES, Action
 from pixsift.review.decisions import Decisions, extend, replay
+from pixsift.review.flags import (
+    MILD,
+    SEVERE,
+    UNGRADED,
+    CommonFlags,
+    Grades,
+    common_in_classes,
+    grades,
+    unrepaired,
+)
 from pixsift.review.groups import DuplicateGroups, Groups, duplicate_groups, similar_groups
-from pixsift.review.modes import DEFAULT_MODES, EXCLUDING, FALLBACKS, PILE_UPS, Mode, require_check
-from pixsift.review.pile_ups import PileUp, pile_ups
-from pixsift.review.repairs import uncured
+from pixsift.review.modes import (
+    CLASS_FALLBACKS,
+    DEFAULT_MODES,
+    EXCLUDING,
+    FALLBACKS,
+    Mode,
+    require_check,
+)
 from pixsift.review.results import Mask, Results, Values
-from pixsift.review.severity import MILD, SEVERE, UNGRADED, Grades, grades
-from pixsift.review.verdict import Verdict, decide
+from pixsift.review.verdict import Case, Verdict, decide
 
 
 @dataclass(frozen=True)
@@ -140,16 +154,16 @@ class Snapshot:
         return name in self.decisions.thresholds or self.method != "auto"
 
     @cached_property
-    def pile_ups(self) -> dict[str, tuple[list[PileUp], Mask]]:
-        """For each check whose flags pile up, the classes and their flagged images."""
+    def common_flags(self) -> dict[str, CommonFlags]:
+        """For each check whose flags are common in some class."""
         found = {
             name: self.results.remember(
-                ("pile-ups", name, self.threshold(name).value),
-                partial(pile_ups, self.results, name, flags),
+                ("common flags", name, self.threshold(name).value),
+                partial(common_in_classes, self.results, name, flags),
             )
             for name, flags in (self.flags if self.results.classes else {}).items()
         }
-        return {name: piles for name, piles in found.items() if piles[0]}
+        return {name: common for name, common in found.items() if common.classes}
 
     @cached_property
     def groups(self) -> DuplicateGroups:
@@ -162,32 +176,59 @@ class Snapshot:
 
     @cached_property
     def verdict(self) -> Verdict:
-        piled_up = {name: mask for name, (_, mask) in self.pile_ups.items()}
         modes = self.modes | self.fallbacks
-        left = uncured(self.grades, self.decisions.repair)
+        left = unrepaired(self.grades, self.decisions.repair)
         faults = {name: self._faults(name, left[name]) for name in left if modes[name] in EXCLUDING}
         flagged = reduce(np.maximum, left.values(), np.zeros(self.results.size, np.uint8)) >= MILD
-        return decide(self.results, self.decisions, faults, flagged, piled_up, modes, self.groups)
+        return decide(
+            Case(self.results, self.decisions, self.groups, modes, flagged, faults, self._subjects)
+        )
+
+    @property
+    def leaked(self) -> Mask:
+        """The images that have a copy in another split."""
+        return self.groups.leaked if self.finds_leaks else np.zeros(self.results.size, bool)
+
+    @cached_property
+    def open_conflicts(self) -> Mask:
+        """By duplicate group: its labels disagree, and no person has settled that."""
+        return self.groups.any_member(self.verdict.copies.other_labels & ~self.verdict.decided)
+
+    @cached_property
+    def label_conflict(self) -> Mask:
+        """The annotated members of those groups, unless duplicates are off."""
+        unsettled = self.groups.members_of(self.open_conflicts & self.finds_conflicts)
+        return self.groups.label_conflict & unsettled
+
+    @cached_property
+    def _subjects(self) -> dict[str, Mask]:
+        """By check, the flags that count as the subject of their class."""
+        return {
+            name: common.images
+            for name, common in self.common_flags.items()
+            if self.fallbacks[CLASS_FALLBACKS[name]] == "review"
+        }
+
+    @cached_property
+    def _any_subject(self) -> Mask:
+        masks = (mask for name, mask in self._subjects.items() if self.modes[name] in EXCLUDING)
+        return reduce(np.logical_or, masks, np.zeros(self.results.size, bool))
 
     def _faults(self, name: str, grades: Grades) -> Mask:
         """The findings that the check's mode would leave out."""
         if self.modes[name] == "auto" and not self.is_chosen(name):
-            return (grades >= MILD) & self.results.confirmed(name) & ~self._other_subjects(name)
+            # A class that is dark by nature must not go as low in contrast instead.
+            others = self._any_subject
+            if name in self.common_flags:
+                others = others & ~self.common_flags[name].images
+            return (grades >= MILD) & self.results.confirmed(name) & ~others
         only_severe = self.modes[name] == "severe" and name not in UNGRADED
         return grades >= (SEVERE if only_severe else MILD)
-
-    def _other_subjects(self, name: str) -> Mask:
-        """A class that is dark by nature must not go as low in contrast instead."""
-        subjects = np.zeros(self.results.size, bool)
-        for other, (_, mask) in self.pile_ups.items():
-            if self.modes[other] in EXCLUDING and self.fallbacks[PILE_UPS[other]] == "review":
-                subjects |= mask
-        return subjects & ~self.pile_ups[name][1] if name in self.pile_ups else subjects
 
     @cached_property
     def _singularity(self) -> Values:
         uniqueness = self.results.column(_stored_as("singularity"))
-        return np.where(self.verdict.spare, np.float32(0), uniqueness)
+        return np.where(self.verdict.copies.extra, np.float32(0), uniqueness)
 
 
 def _stored_as(name: str) -> str:

@@ -10,7 +10,7 @@ from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.sampling import Share, estimate_share
 from pixsift.errors import InvalidInputError
 from pixsift.review.actions import Ids
-from pixsift.review.queues import Members, Standing
+from pixsift.review.queues import Members, QueueState
 from pixsift.review.snapshot import Snapshot
 
 _OF_SIZE = ("odd_size", "odd_aspect_ratio", "low_resolution")
@@ -42,25 +42,25 @@ class SpotCheck:
 
 
 def draw(
-    snapshot: Snapshot, check: str, size: int, chance: np.random.Generator
+    snapshot: Snapshot, check: str, size: int, rng: np.random.Generator
 ) -> tuple[Members, dict[str, Any]]:
     """In a random order, so that the first few answers are a random sample too."""
     if check not in CHECKS:
         raise InvalidInputError(f"{check!r} is not a check. Use one of: {', '.join(CHECKS)}.")
     threshold = snapshot.threshold(check).value
     sides = _sides(snapshot, check, threshold)
-    drawn = [chance.choice(ids, min(size, len(ids)), replace=False) for ids in sides]
+    drawn = [rng.choice(ids, min(size, len(ids)), replace=False) for ids in sides]
     detail = {
         "check": check,
         "threshold": threshold,
         "totals": [len(ids) for ids in sides],
         "samples": [ids.tolist() for ids in drawn],
     }
-    return Members.singly(chance.permutation(np.concatenate(drawn))), detail
+    return Members.singly(rng.permutation(np.concatenate(drawn))), detail
 
 
-def findings(standing: Standing) -> SpotCheck:
-    snapshot, detail = standing.snapshot, standing.queue.detail
+def findings(state: QueueState) -> SpotCheck:
+    snapshot, detail = state.snapshot, state.queue.detail
     check, samples, totals = detail["check"], detail["samples"], detail["totals"]
     if snapshot.ran(check):
         now = _sides(snapshot, check, detail["threshold"])
@@ -72,15 +72,15 @@ def findings(standing: Standing) -> SpotCheck:
     if scanned := snapshot.results.facts.sample:
         totals = [math.ceil(total * scanned.total / snapshot.results.size) for total in totals]
     sides = zip(samples, totals, (True, False), strict=True)
-    wrong_flags, misses = (_side(standing, *side) for side in sides)
+    wrong_flags, misses = (_side(state, *side) for side in sides)
     return SpotCheck(check, detail["threshold"], outdated, wrong_flags, misses)
 
 
-def usual_size(standing: Standing) -> tuple[int, int] | None:
+def usual_size(state: QueueState) -> tuple[int, int] | None:
     """That of the median image, for a spot check whose question a scaled picture cannot answer."""
-    if standing.queue.detail.get("check") not in _OF_SIZE:
+    if state.queue.detail.get("check") not in _OF_SIZE:
         return None
-    results = standing.snapshot.results
+    results = state.snapshot.results
 
     def median() -> tuple[int, int] | None:
         width, height = (results.arrays[name].astype(np.int64) for name in ("width", "height"))
@@ -97,7 +97,7 @@ def _sides(snapshot: Snapshot, check: str, threshold: float) -> list[Ids]:
     return [snapshot.results.ids[side] for side in (scores < threshold, scores >= threshold)]
 
 
-def _side(standing: Standing, sample: list[int], total: int, is_flagged: bool) -> Side:
-    said = [standing.answers[each].detail["yes"] for each in sample if each in standing.answers]
+def _side(state: QueueState, sample: list[int], total: int, is_flagged: bool) -> Side:
+    said = [state.answers[each].detail["yes"] for each in sample if each in state.answers]
     wrong = said.count(not is_flagged)
     return Side(total, len(sample), len(said), wrong, estimate_share(wrong, len(said), total))

@@ -1,6 +1,7 @@
 """A dataset in numbers: what stays, what goes and why, and how far each review has come."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -8,11 +9,10 @@ from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.second_opinion import is_common
 from pixsift.review.actions import DUPLICATES
 from pixsift.review.classes import Leak, leaks
+from pixsift.review.flags import MILD, SEVERE, SEVERITIES, WATCH, FlaggedClass, Grades
 from pixsift.review.groups import possible_leaks
-from pixsift.review.modes import EVALUATION_SPLITS, EXCLUDING, PILE_UPS, Mode, require_check
-from pixsift.review.pile_ups import PileUp
+from pixsift.review.modes import CLASS_FALLBACKS, EVALUATION_SPLITS, EXCLUDING, Mode, require_check
 from pixsift.review.results import Mask
-from pixsift.review.severity import MILD, SEVERE, SEVERITIES, WATCH, Grades
 from pixsift.review.snapshot import Snapshot, Threshold
 from pixsift.review.verdict import COPY, main_reasons
 from pixsift.unreadable import DAMAGED, NOT_READ
@@ -43,7 +43,7 @@ class Fallback:
     name: str
     mode: Mode
     spared: int
-    pile_ups: list[PileUp]  # empty for the evaluation splits
+    pile_ups: list[FlaggedClass]  # empty for the evaluation splits
 
 
 @dataclass(frozen=True)
@@ -85,15 +85,15 @@ def summarise(snapshot: Snapshot) -> Summary:
         damaged=_count(results.unreadable[DAMAGED]),
         not_read=_count(results.unreadable[NOT_READ]),
         outdated=_count(verdict.outdated),
-        held=_count(verdict.held & ~verdict.disputed & waiting),
+        held=_count(verdict.copies.uncertain & ~verdict.copies.other_labels & waiting),
         duplicate_groups=snapshot.groups.count,
         similar_groups=snapshot.similar.count,
         reasons=reasons,
         tags={tag: _count(decisions.tagged(tag)) for tag in decisions.tags},
         checks=[summarise_check(snapshot, name) for name in snapshot.modes],
-        leakage=_count(verdict.leaked) if snapshot.finds_leaks else None,
-        label_conflicts=_count(verdict.label_conflict) if snapshot.finds_conflicts else None,
-        disputed=_count(verdict.disputed & waiting),
+        leakage=_count(snapshot.leaked) if snapshot.finds_leaks else None,
+        label_conflicts=_count(snapshot.label_conflict) if snapshot.finds_conflicts else None,
+        disputed=_count(verdict.copies.other_labels & waiting),
         leaks=leaks(snapshot),
         possible_leaks=_count(possible_leaks(results)),
         fallbacks=summarise_fallbacks(snapshot),
@@ -102,16 +102,16 @@ def summarise(snapshot: Snapshot) -> Summary:
 
 def summarise_fallbacks(snapshot: Snapshot) -> list[Fallback]:
     """Those that apply to this dataset."""
-    spared = {name: _count(mask) for name, mask in snapshot.verdict.spared.items()}
-    cases: dict[str, list[PileUp]] = {}
+    spared = {name: _count(mask) for name, mask in snapshot.verdict.kept_by_fallback.items()}
+    cases: dict[str, list[FlaggedClass]] = {}
     if snapshot.results.in_evaluation.any():
         cases[EVALUATION_SPLITS] = []
-    for check, (piles, _) in snapshot.pile_ups.items():
+    for check, (classes, _) in snapshot.common_flags.items():
         if snapshot.modes[check] in EXCLUDING:
-            cases[PILE_UPS[check]] = piles
+            cases[CLASS_FALLBACKS[check]] = classes
     return [
-        Fallback(name, snapshot.fallbacks[name], spared.get(name, 0), piles)
-        for name, piles in cases.items()
+        Fallback(name, snapshot.fallbacks[name], spared.get(name, 0), classes)
+        for name, classes in cases.items()
     ]
 
 
@@ -119,7 +119,7 @@ def summarise_check(snapshot: Snapshot, name: str) -> CheckSummary:
     verdict, mode = snapshot.verdict, snapshot.modes[require_check(name)]
     if name == DUPLICATES:
         title, description = "Duplicates", "A copy of another image, which is kept in its place."
-        flags, reason = (None if mode == "off" else verdict.spare), COPY
+        flags, reason = (None if mode == "off" else verdict.copies.extra), COPY
     else:
         title, description = CHECKS[name].title, CHECKS[name].description
         flags, reason = snapshot.flags.get(name), name
@@ -138,7 +138,7 @@ def summarise_check(snapshot: Snapshot, name: str) -> CheckSummary:
         reviewed=0 if flags is None else _count(flags & verdict.reviewed),
         excluded=_count(verdict.reasons[reason]) if reason in verdict.reasons else 0,
         waiting=waiting,
-        is_common=is_unasked and is_common(waiting, snapshot.results.size),
+        is_common=is_unasked and bool(is_common(waiting, snapshot.results.size)),
         severities=count_severities(snapshot.grades[name]) if name in snapshot.grades else {},
     )
 
@@ -150,3 +150,22 @@ def count_severities(grades: Grades) -> dict[str, int]:
 
 def _count(mask: Mask) -> int:
     return int(np.count_nonzero(mask))
+
+
+@dataclass(frozen=True)
+class NextStep:
+    kind: Literal["outdated", "disputed", "held", "check"]
+    image_count: int
+    check: CheckSummary | None = None
+
+
+def next_steps(summary: Summary) -> list[NextStep]:
+    """Decisions that may no longer hold, then uncertain copies, then checks that exclude."""
+    steps = [
+        NextStep("outdated", summary.outdated),
+        NextStep("disputed", summary.disputed),
+        NextStep("held", summary.held),
+    ]
+    checks = [NextStep("check", (c.flagged or 0) - c.reviewed, c) for c in summary.checks]
+    checks.sort(key=lambda s: (s.check and s.check.mode not in EXCLUDING, -s.image_count))
+    return [step for step in steps + checks if step.image_count]

@@ -1,21 +1,21 @@
-"""What stays in the manifest: the one answer for the pages, the API and the command line.
+"""What stays in the manifest: the ordered rules of docs/decisions.md.
 
-Where the machine is in doubt, the image stays and waits for a person.
+This is the one answer for the pages, the API and the command line. A new rule is one function
+here, one line in RULES, and one row in that table.
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
 
 import numpy as np
 
 from pixsift.review.actions import DUPLICATE, DUPLICATES
-from pixsift.review.decisions import TOGETHER, Decisions
+from pixsift.review.decisions import NOT_SEPARATED, Decisions
 from pixsift.review.groups import DuplicateGroups
-from pixsift.review.keeper import OUTDONE, best_of_each, needed_beside
+from pixsift.review.keeper import OUTDONE, Copies, assign_roles, best_of_each
 from pixsift.review.layout import layout_doubts, together
-from pixsift.review.modes import EVALUATION_SPLITS, PILE_UPS, Mode
-from pixsift.review.restored import in_interlude
+from pixsift.review.modes import CLASS_FALLBACKS, EVALUATION_SPLITS, Mode
 from pixsift.review.results import Mask, Results, Rows
 from pixsift.splits import TEST
 
@@ -28,111 +28,191 @@ class Verdict:
     stays: Mask
     reasons: dict[str, Mask]  # why images go, the weightiest reason first
     flagged: Mask  # by any check that is not off
-    keepers: Rows  # by group number
-    drawbacks: dict[str, Mask]  # what counts against being the keeper, the weightiest first
-    is_copy: Mask  # in a duplicate group, and not its keeper
-    held: Mask  # a copy that may differ from its keeper, so it stays until a person decides
-    disputed: Mask  # held because its labels or boxes are not its keeper's
-    spare: Mask  # a copy that is not disputed
-    leaked: Mask  # has a copy in another split
-    label_conflict: Mask  # has a copy that is annotated differently, and no person has settled that
-    open_conflicts: Mask  # the same by group number, even while duplicates are off
-    spared: dict[str, Mask]  # by fall-back: what it keeps in, that the machine would leave out
-    lapsed: Mask  # its Duplicate tag no longer counts
+    copies: Copies
+    kept_by_fallback: dict[str, Mask]  # what would go, but for each fall-back to review
     decided: Mask  # a person's tag settles it
     outdated: Mask  # tagged, but its file has changed since
-    reviewed: Mask  # decided, and not outdated
+    ignored_duplicate_tag: Mask  # tagged Duplicate, but changed since or the last of its picture
+
+    @cached_property
+    def reviewed(self) -> Mask:
+        return self.decided & ~self.outdated
 
 
-def decide(
-    results: Results,
-    decisions: Decisions,
-    faults: Mapping[str, Mask],
-    flagged: Mask,
-    piled_up: Mapping[str, Mask],
-    modes: Mapping[str, Mode],
-    groups: DuplicateGroups,
-) -> Verdict:
-    """`faults` are what each check would leave out. `modes` hold those of the fall-backs too."""
-    nothing = np.zeros(results.size, bool)
-    kept = decisions.with_effect("keep")
-    rejected = decisions.with_effect("exclude", but=DUPLICATE) & ~kept
-    # A file with new content is no longer the copy that was tagged.
-    same_file = results.changed_in_scan <= decisions.copy_since
-    tagged_copy = decisions.tagged(DUPLICATE) & same_file & ~kept
-    chosen = decisions.chosen & kept & ~decisions.outdated
-    # The two fall-backs to review: evaluation splits stay whole, and a class keeps its subject.
-    whole = results.in_evaluation if modes[EVALUATION_SPLITS] == "review" else nothing
-    subject = {name: mask for name, mask in piled_up.items() if modes[PILE_UPS[name]] == "review"}
-    faults = {name: mask & ~kept for name, mask in faults.items()}
-    defects = {name: mask & ~(whole | subject.get(name, nothing)) for name, mask in faults.items()}
-    defective = reduce(np.logical_or, defects.values(), nothing)
+@dataclass
+class Ruling:
+    """What the rules have said so far. What one keeps, no later one can leave out."""
 
-    named = {
-        "rejection": rejected,
-        "defect": defective,
-        "tag": tagged_copy,
-        "choice": ~chosen,
-        "annotation": ~results.annotated,
-        "evaluation": ~results.in_evaluation,
-        "test": results.split != TEST,
-        OUTDONE: groups.outdone_in > 0,
-        "flag": flagged,
-    }
-    drawbacks = named.values()
-    keepers = _by_group(best_of_each(results, groups.rows, groups.numbers, drawbacks), groups)
-    is_copy = groups.of_row >= 0
-    is_copy[keepers] = False
-    held = _only(results, best_of_each(results, *needed_beside(groups, keepers, chosen), drawbacks))
-    disputed = _only(results, best_of_each(results, *_disputing(groups, keepers), drawbacks))
-    held |= disputed
-    held |= _linked_to(results, held | _only(results, keepers)) & is_copy
-    # To drop one side of a conflict for a defect would settle it without anyone's word.
-    contested = disputed & groups.members_of(~defective[keepers]) if disputed.any() else nothing
+    kept: Mask
+    reasons: dict[str, Mask] = field(default_factory=dict)
 
-    orphans = _orphans(results, decisions, groups, tagged_copy, rejected | defective)
-    tagged_copy[keepers] = False
-    tagged_copy[best_of_each(results, *orphans, drawbacks)] = False
+    def keep(self, images: Mask) -> None:
+        self.kept = self.kept | images
 
-    reasons = {UNREADABLE: ~results.readable}
-    for tag, marked in decisions.marks.items():
-        if decisions.tags[tag] == "exclude":
-            reasons[TAG_REASON + tag] = tagged_copy if tag == DUPLICATE else marked & ~kept
-    fixed = reduce(np.logical_or, reasons.values())
-    reasons |= {name: mask & ~contested for name, mask in defects.items()}
-    drops_copies = modes[DUPLICATES] == "exclude" and not layout_doubts(results)
-    surplus = is_copy & ~held & ~kept if drops_copies else nothing
-    if drops_copies and groups.placeholder.any():
-        reasons[PLACEHOLDER] = groups.placeholder & ~kept & ~whole
-        surplus = surplus & ~reasons[PLACEHOLDER]
-    if modes[DUPLICATES] == "exclude":
-        reasons |= {LEAK: surplus & groups.leaked & ~whole, COPY: surplus & ~whole}
-    reasons = together(results, reasons, fixed, kept)
-    stays = ~reduce(np.logical_or, reasons.values())
-    spared = {PILE_UPS[name]: faults.get(name, nothing) & mask for name, mask in subject.items()}
-    spared[EVALUATION_SPLITS] = whole & reduce(np.logical_or, faults.values(), surplus)
-    decided = kept | rejected | tagged_copy
-    open_conflicts = groups.any_member(disputed & ~decided)
-    unsettled = groups.members_of(open_conflicts)
-    is_on = modes[DUPLICATES] != "off"
+    def leave_out(self, reason: str, images: Mask) -> None:
+        self.reasons[reason] = images & ~self.kept
+
+    @property
+    def goes(self) -> Mask:
+        return reduce(np.logical_or, self.reasons.values())
+
+
+@dataclass(frozen=True)
+class Case:
+    """What the rules look at."""
+
+    results: Results
+    decisions: Decisions
+    groups: DuplicateGroups
+    modes: Mapping[str, Mode]  # those of the fall-backs too
+    flagged: Mask
+    faults: Mapping[str, Mask]  # by check, the flags that its mode would leave out
+    subjects: Mapping[str, Mask]  # by check, the flags that are common in their class
+
+    @cached_property
+    def tagged_to_keep(self) -> Mask:
+        return self.decisions.with_effect("keep")
+
+    @cached_property
+    def rejected(self) -> Mask:
+        return self.decisions.with_effect("exclude", but=DUPLICATE) & ~self.tagged_to_keep
+
+    @cached_property
+    def kept_whole(self) -> Mask:
+        """Val and test, unless an owner has them cleaned too."""
+        is_on = self.modes[EVALUATION_SPLITS] == "review"
+        return self.results.in_evaluation if is_on else np.zeros_like(self.flagged)
+
+    @cached_property
+    def defects(self) -> dict[str, Mask]:
+        return {
+            name: mask & ~self.subjects[name] if name in self.subjects else mask
+            for name, mask in self.faults.items()
+        }
+
+    @cached_property
+    def defective(self) -> Mask:
+        """What a check would leave out, were it no copy."""
+        found = reduce(np.logical_or, self.defects.values(), np.zeros_like(self.flagged))
+        return found & ~(self.tagged_to_keep | self.kept_whole)
+
+    @cached_property
+    def tagged_duplicate(self) -> Mask:
+        """A file with new content is no longer the copy that was tagged."""
+        same_file = self.results.changed_in_scan <= self.decisions.copy_since
+        return self.decisions.tagged(DUPLICATE) & same_file & ~self.tagged_to_keep
+
+    @cached_property
+    def copies(self) -> Copies:
+        chosen = self.decisions.chosen & self.tagged_to_keep & ~self.decisions.outdated
+        drawbacks = {
+            "rejection": self.rejected,
+            "defect": self.defective,
+            "tag": self.tagged_duplicate,
+            "choice": ~chosen,
+            "annotation": ~self.results.annotated,
+            "evaluation": ~self.results.in_evaluation,
+            "test": self.results.split != TEST,
+            OUTDONE: self.groups.outdone_in > 0,
+            "flag": self.flagged,
+        }
+        return assign_roles(self.groups, drawbacks, chosen)
+
+    @cached_property
+    def accepted_copies(self) -> Mask:
+        """Those tagged Duplicate, less one of each picture that would otherwise be lost."""
+        last = best_of_each(self.results, *_without_original(self), self.copies.drawbacks.values())
+        return self.tagged_duplicate & ~self.results.mask_at(np.append(self.copies.keepers, last))
+
+    @property
+    def drops_copies(self) -> bool:
+        return self.modes[DUPLICATES] == "exclude" and not layout_doubts(self.results)
+
+    @cached_property
+    def plain_copies(self) -> Mask:
+        """Those that may go without anyone's word."""
+        plain = self.copies.is_copy & ~self.copies.uncertain
+        return plain if self.drops_copies else np.zeros_like(plain)
+
+
+def unreadable(case: Case, ruling: Ruling) -> None:
+    ruling.leave_out(UNREADABLE, ~case.results.readable)
+
+
+def tagged_to_keep(case: Case, ruling: Ruling) -> None:
+    ruling.keep(case.tagged_to_keep)
+
+
+def tagged_to_exclude(case: Case, ruling: Ruling) -> None:
+    for tag, tagged in case.decisions.tag_masks.items():
+        if case.decisions.tags[tag] == "exclude":
+            ruling.leave_out(TAG_REASON + tag, case.accepted_copies if tag == DUPLICATE else tagged)
+
+
+def in_evaluation_split(case: Case, ruling: Ruling) -> None:
+    ruling.keep(case.kept_whole)
+
+
+def side_of_label_conflict(case: Case, ruling: Ruling) -> None:
+    """To drop one side for a defect would settle the conflict without anyone's word."""
+    if (sides := case.copies.other_labels).any():
+        has_sound_keeper = case.groups.members_of(~case.defective[case.copies.keepers])
+        ruling.keep(sides & has_sound_keeper & ~case.groups.placeholder)
+
+
+def flagged_by_check(case: Case, ruling: Ruling) -> None:
+    for name, images in case.defects.items():
+        ruling.leave_out(name, images)
+
+
+def placeholder(case: Case, ruling: Ruling) -> None:
+    if case.drops_copies and case.groups.placeholder.any():
+        ruling.leave_out(PLACEHOLDER, case.groups.placeholder)
+
+
+def copy_of_keeper(case: Case, ruling: Ruling) -> None:
+    if case.modes[DUPLICATES] == "exclude":
+        copies = case.plain_copies
+        if PLACEHOLDER in ruling.reasons:
+            copies = copies & ~ruling.reasons[PLACEHOLDER]
+        ruling.leave_out(LEAK, copies & case.groups.leaked)
+        ruling.leave_out(COPY, copies)
+
+
+def paired(case: Case, ruling: Ruling) -> None:
+    """The last rule, which alone can overturn earlier ones."""
+    must_go = ~case.results.readable | case.rejected | case.accepted_copies
+    ruling.reasons = together(case.results, ruling.reasons, must_go, case.tagged_to_keep)
+
+
+RULES = (
+    unreadable,
+    tagged_to_keep,
+    tagged_to_exclude,
+    in_evaluation_split,
+    side_of_label_conflict,
+    flagged_by_check,
+    placeholder,
+    copy_of_keeper,
+    paired,
+)
+
+
+def decide(case: Case) -> Verdict:
+    ruling = Ruling(kept=np.zeros(case.results.size, bool))
+    for rule in RULES:
+        rule(case, ruling)
+    stays, duplicate_tag = ~ruling.goes, case.decisions.tagged(DUPLICATE)
+    kept_or_rejected = case.tagged_to_keep | case.rejected
     return Verdict(
         stays=stays,
-        reasons=reasons,
-        flagged=flagged,
-        keepers=keepers,
-        drawbacks=named,
-        is_copy=is_copy,
-        held=held,
-        disputed=disputed,
-        spare=is_copy & ~disputed,
-        leaked=groups.leaked if is_on else nothing,
-        label_conflict=groups.label_conflict & unsettled if is_on else nothing,
-        open_conflicts=open_conflicts,
-        spared={name: mask & stays for name, mask in spared.items()},
-        lapsed=decisions.tagged(DUPLICATE) & ~tagged_copy,
-        decided=decided,
-        reviewed=decided & ~decisions.outdated,
-        outdated=decisions.outdated & (kept | rejected | decisions.tagged(DUPLICATE)),
+        reasons=ruling.reasons,
+        flagged=case.flagged,
+        copies=case.copies,
+        kept_by_fallback=_kept_by_fallback(case, stays & ~case.tagged_to_keep),
+        decided=kept_or_rejected | case.accepted_copies,
+        outdated=case.decisions.outdated & (kept_or_rejected | duplicate_tag),
+        ignored_duplicate_tag=duplicate_tag & ~case.accepted_copies,
     )
 
 
@@ -144,49 +224,29 @@ def main_reasons(verdict: Verdict) -> Iterator[tuple[str, Mask]]:
         counted |= mask
 
 
-def _disputing(groups: DuplicateGroups, keepers: Rows) -> tuple[Rows, Rows]:
-    """The members that are not annotated as their keeper is, numbered by group and annotation."""
-    rows, variant = np.flatnonzero(groups.label_conflict), groups.results.variant
-    rows = rows[variant[rows] != variant[keepers[groups.of_row[rows]]]]
-    sides = groups.of_row[rows].astype(np.int64) << 32 | variant[rows]
-    return rows, np.unique(sides, return_inverse=True)[1]
+def _kept_by_fallback(case: Case, staying: Mask) -> dict[str, Mask]:
+    would_go = reduce(np.logical_or, case.faults.values(), case.plain_copies)
+    return {
+        CLASS_FALLBACKS[name]: staying & images & case.faults.get(name, False)
+        for name, images in case.subjects.items()
+    } | {EVALUATION_SPLITS: staying & case.kept_whole & would_go}
 
 
-def _linked_to(results: Results, staying: Mask) -> Mask:
-    """The files that a staying link may lead to. Whoever deleted one would lose the picture."""
-    is_link = results.arrays["image.is_link"]
-    linked = np.zeros(results.content_count, bool)
-    linked[results.content[staying & is_link]] = True
-    return np.asarray(results.spread(linked, False) & ~is_link) if linked.any() else staying & False
-
-
-def _orphans(
-    results: Results, decisions: Decisions, groups: DuplicateGroups, copies: Mask, going: Mask
-) -> tuple[Rows, Rows]:
+def _without_original(case: Case) -> tuple[Rows, Rows]:
     """Tagged copies that are in no group now and whose original is lost, numbered by original.
 
     It is lost when it is gone, changed, left out, or was later said to be no duplicate.
     """
-    rows = np.flatnonzero(copies & (groups.of_row < 0) & results.readable)
+    results, decisions, copies = case.results, case.decisions, case.tagged_duplicate
+    rows = np.flatnonzero(copies & (case.groups.of_row < 0) & results.readable)
     rows = rows[decisions.original[rows] > 0]
     originals = results.rows_of(decisions.original[rows])
-    usable = results.readable & ~copies & ~going & (decisions.separation == TOGETHER)
+    going = copies | case.rejected | case.defective
+    usable = results.readable & ~going & (decisions.separation == NOT_SEPARATED)
     changed = results.changed_in_scan[originals] > decisions.copy_since[rows]
-    changed |= in_interlude(results, originals, decisions.copy_since[rows])
+    changed |= results.showed_other_content(originals, decisions.copy_since[rows])
     rows = rows[(originals < 0) | ~usable[originals] | changed]
     # In two scans, one original's file may have held two pictures.
     since = decisions.copy_since[rows]
     picture = decisions.original[rows] * (int(since.max(initial=0)) + 1) + since
     return rows, np.unique(picture, return_inverse=True)[1]
-
-
-def _by_group(rows: Rows, groups: DuplicateGroups) -> Rows:
-    ordered = np.empty(groups.count, np.intp)
-    ordered[groups.of_row[rows]] = rows
-    return ordered
-
-
-def _only(results: Results, rows: Rows) -> Mask:
-    mask = np.zeros(results.size, bool)
-    mask[rows] = True
-    return mask

@@ -1,36 +1,100 @@
-"""The records of some rows of a snapshot."""
+"""Images and groups as plain records, which the pages render and the API returns."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
 from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.duplicates.changes import describe_change, orientation
 from pixsift.analysis.metrics import METRICS
+from pixsift.analysis.repair import fix_of
 from pixsift.arrays import Array
 from pixsift.errors import NotFoundError
+from pixsift.review.flags import SEVERITIES
+from pixsift.review.group_lists import TIERS, Tier, members_to_show, undecided_copies
 from pixsift.review.keeper import won_by
-from pixsift.review.records import DuplicateGroup, Group, Image, Membership, Neighbour
-from pixsift.review.repairs import fix_of
 from pixsift.review.results import Mask, Rows, shown
-from pixsift.review.severity import SEVERITIES
 from pixsift.review.snapshot import Snapshot
-from pixsift.review.tiers import TIERS, members_to_show, tier_numbers, undecided_copies
 from pixsift.splits import SPLITS
 
-__all__ = [
-    "DuplicateGroup",
-    "Group",
-    "Image",
-    "Membership",
-    "Neighbour",
-    "duplicate_groups",
-    "image",
-    "images",
-    "nearest",
-    "similar_groups",
-]
+
+@dataclass(frozen=True)
+class Membership:
+    """An image's place in its duplicate group. `change` is against the group's anchor."""
+
+    group: int
+    keeper_id: int
+    is_keeper: bool
+    keeper_won_by: str | None  # what the keeper has over this copy
+    identical_to_keeper: bool
+    held: bool
+    labels_differ: bool  # it is held for that
+    strength: float
+    change: list[str]
+    mirror: bool  # mirroring it and then turning it clockwise lays it over the anchor
+    quarter_turns: int
+
+
+@dataclass(frozen=True)
+class Image:
+    id: int
+    path: str
+    status: str
+    error: str | None
+    unreadable: str | None  # `damaged`, or `not_read` for a file that may be sound
+    width: int | None
+    height: int | None
+    bytes: int
+    format: str | None
+    frames: int | None
+    sha256: str | None
+    stays: bool
+    reasons: list[str]
+    flags: list[str]
+    tags: list[str]
+    reviewed: bool
+    outdated: bool
+    duplicate_tag_lapsed: bool
+    repair: str | None  # the accepted fix, which an export applies
+    metrics: dict[str, float]
+    scores: dict[str, float]
+    duplicate: Membership | None
+    similar_group: int | None
+    timestamp_ms: int | None  # of a video's frame
+    split: str | None
+    labels: list[str]
+    annotated: bool  # a background is, and has no labels
+    leaked: bool
+    label_conflict: bool
+    severity: str | None  # the worst of `severities`
+    severities: dict[str, str]  # by check
+    spared_by: list[str]  # the fall-backs to review that keep it in
+
+
+@dataclass(frozen=True)
+class Group:
+    """`number` is as in `issues_summary.csv`, and moves when groups do. Use a member's id."""
+
+    number: int
+    size: int
+    members: list[Image]
+
+
+@dataclass(frozen=True)
+class DuplicateGroup(Group):
+    keeper_id: int
+    tier: Tier
+    weakest_strength: float
+    undecided: int
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    image: Image
+    similarity: float
 
 
 def image(snapshot: Snapshot, row: int) -> Image:
@@ -39,18 +103,20 @@ def image(snapshot: Snapshot, row: int) -> Image:
 
 def images(snapshot: Snapshot, rows: Rows) -> list[Image]:
     """What has many columns is read for all the rows at once, which is several times quicker."""
-    wide = zip(
-        _holding(snapshot.verdict.reasons, rows),
-        _holding(snapshot.flags, rows),
-        _holding(snapshot.decisions.marks, rows),
-        _values(snapshot, METRICS, rows),
-        _values(snapshot, CHECKS, rows),
-        snapshot.results.labels_of(rows),
-        _severities(snapshot, rows),
-        _holding(snapshot.verdict.spared, rows),
-        strict=True,
-    )
-    return [_image(snapshot, row, *more) for row, more in zip(rows.tolist(), wide, strict=True)]
+    wide: dict[str, list[Any]] = {
+        "reasons": _holding(snapshot.verdict.reasons, rows),
+        "flags": _holding(snapshot.flags, rows),
+        "tags": _holding(snapshot.decisions.tag_masks, rows),
+        "metrics": _values(snapshot, METRICS, rows),
+        "scores": _values(snapshot, CHECKS, rows),
+        "labels": snapshot.results.labels_of(rows),
+        "severities": _severities(snapshot, rows),
+        "spared_by": _holding(snapshot.verdict.kept_by_fallback, rows),
+    }
+    return [
+        _image(snapshot, row, {name: column[at] for name, column in wide.items()})
+        for at, row in enumerate(rows.tolist())
+    ]
 
 
 def unreadable_images(snapshot: Snapshot, most: int) -> dict[str, list[Image]]:
@@ -59,18 +125,7 @@ def unreadable_images(snapshot: Snapshot, most: int) -> dict[str, list[Image]]:
     return {kind: images(snapshot, np.flatnonzero(of)[:most]) for kind, of in kinds if of.any()}
 
 
-def _image(
-    snapshot: Snapshot,
-    row: int,
-    reasons: list[str],
-    flags: list[str],
-    tags: list[str],
-    metrics: dict[str, float],
-    scores: dict[str, float],
-    labels: list[str],
-    severities: dict[str, str],
-    spared_by: list[str],
-) -> Image:
+def _image(snapshot: Snapshot, row: int, wide: dict[str, Any]) -> Image:
     results, verdict = snapshot.results, snapshot.verdict
     content, arrays = int(results.content[row]), results.arrays
     readable = content >= 0
@@ -87,32 +142,25 @@ def _image(
         frames=int(arrays["frames"][content]) if readable else None,
         sha256=arrays["content_hash"][content].tobytes().hex() if readable else None,
         stays=bool(verdict.stays[row]),
-        reasons=reasons,
-        flags=flags,
-        tags=tags,
         reviewed=bool(verdict.reviewed[row]),
         outdated=bool(verdict.outdated[row]),
         repair=fix_of(int(snapshot.decisions.repair[row])),
-        duplicate_tag_lapsed=bool(verdict.lapsed[row]),
-        metrics=metrics if readable else {},
-        scores=scores if readable else {},
+        duplicate_tag_lapsed=bool(verdict.ignored_duplicate_tag[row]),
         duplicate=_membership(snapshot, row),
         similar_group=int(snapshot.similar.of_row[row]) + 1 or None,
         timestamp_ms=int(results.frame_ms[row]) if results.frame_ms[row] >= 0 else None,
         split=SPLITS[results.split[row]] or None,
-        labels=labels,
         annotated=bool(results.annotated[row]),
-        leaked=bool(verdict.leaked[row]),
-        label_conflict=bool(verdict.label_conflict[row]),
+        leaked=bool(snapshot.leaked[row]),
+        label_conflict=bool(snapshot.label_conflict[row]),
         severity=SEVERITIES[snapshot.severity[row]] or None,
-        severities=severities,
-        spared_by=spared_by,
+        **wide,
     )
 
 
 def duplicate_groups(snapshot: Snapshot, rows: Rows, members: int) -> list[DuplicateGroup]:
     """The group of each row, with its first few members."""
-    groups, tiers, undecided = snapshot.groups, tier_numbers(snapshot), undecided_copies(snapshot)
+    groups, tiers, undecided = snapshot.groups, snapshot.groups.tiers, undecided_copies(snapshot)
     if (groups.of_row[rows] < 0).any():
         raise NotFoundError("That image is not in a duplicate group, or no longer is.")
     return [
@@ -120,7 +168,7 @@ def duplicate_groups(snapshot: Snapshot, rows: Rows, members: int) -> list[Dupli
             number=number + 1,
             size=int(groups.sizes[number]),
             members=images(snapshot, members_to_show(snapshot, groups, number, members)),
-            keeper_id=int(snapshot.results.ids[snapshot.verdict.keepers[number]]),
+            keeper_id=int(snapshot.results.ids[snapshot.verdict.copies.keepers[number]]),
             tier=TIERS[tiers[number]],
             weakest_strength=float(groups.weakest[number]),
             undecided=int(undecided[groups.members(number)].sum()),
@@ -161,7 +209,8 @@ def _holding(masks: Mapping[str, Mask], rows: Rows) -> list[list[str]]:
 
 def _values(snapshot: Snapshot, names: Iterable[str], rows: Rows) -> list[dict[str, float]]:
     columns = {name: snapshot.values(name) for name in names if snapshot.ran(name)}
-    return [dict(zip(columns, line, strict=True)) for line in _lines(columns.values(), rows)]
+    lines = zip(_lines(columns.values(), rows), snapshot.results.readable[rows], strict=True)
+    return [dict(zip(columns, line, strict=True)) if readable else {} for line, readable in lines]
 
 
 def _severities(snapshot: Snapshot, rows: Rows) -> list[dict[str, str]]:
@@ -182,7 +231,7 @@ def _membership(snapshot: Snapshot, row: int) -> Membership | None:
     number, code = int(groups.of_row[row]), int(groups.change[row])
     if number < 0:
         return None
-    keeper = snapshot.verdict.keepers[number]
+    keeper = snapshot.verdict.copies.keepers[number]
     mirror, quarter_turns = orientation(code)
     return Membership(
         group=number + 1,
@@ -190,12 +239,33 @@ def _membership(snapshot: Snapshot, row: int) -> Membership | None:
         is_keeper=bool(keeper == row),
         keeper_won_by=None
         if keeper == row
-        else won_by(groups, snapshot.verdict.drawbacks, keeper, row),
+        else won_by(groups, snapshot.verdict.copies.drawbacks, keeper, row),
         identical_to_keeper=bool(results.content[keeper] == results.content[row]),
-        held=bool(snapshot.verdict.held[row]),
-        labels_differ=bool(snapshot.verdict.disputed[row]),
+        held=bool(snapshot.verdict.copies.uncertain[row]),
+        labels_differ=bool(snapshot.verdict.copies.other_labels[row]),
         strength=float(groups.strength[row]),
         change=describe_change(code),
         mirror=mirror,
         quarter_turns=quarter_turns,
     )
+
+
+@dataclass(frozen=True)
+class Overlay:
+    """Mirroring the copy and then turning it clockwise lays it over the keeper."""
+
+    mirror: bool
+    quarter_turns: int
+    changes: list[str]
+
+
+def overlay(copy: Membership, keeper: Membership) -> Overlay:
+    """From how each of the two relates to their group's anchor."""
+    if copy.identical_to_keeper:
+        return Overlay(False, 0, [])
+    # Onto the anchor, and back along the keeper's way. Seen in a mirror, a turn runs backwards.
+    turns = (copy.quarter_turns - keeper.quarter_turns) * (-1 if keeper.mirror else 1) % 4
+    mirror = copy.mirror != keeper.mirror
+    # A change that both have may be the anchor's own, so it says nothing about these two.
+    others = (set(copy.change) ^ set(keeper.change)) - {"mirrored", "turned"}
+    return Overlay(mirror, turns, ["mirrored"] * mirror + ["turned"] * bool(turns) + sorted(others))

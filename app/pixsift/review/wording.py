@@ -3,7 +3,7 @@
 from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.metrics import METRICS
 from pixsift.review.layout import PARTNER
-from pixsift.review.modes import EVALUATION_SPLITS, PILE_UPS
+from pixsift.review.modes import CLASS_FALLBACKS, EVALUATION_SPLITS
 from pixsift.review.ranking import BY_PATH
 from pixsift.review.summary import Fallback, Summary
 from pixsift.review.verdict import COPY, LEAK, PLACEHOLDER, TAG_REASON
@@ -15,7 +15,10 @@ _TITLES = {
     PLACEHOLDER: "Placeholder image",
     PARTNER: "Its pair is left out",
     EVALUATION_SPLITS: "Val and test",
-    **{name: f"{CHECKS[check].title} where common in a class" for check, name in PILE_UPS.items()},
+    **{
+        name: f"{CHECKS[check].title} where common in a class"
+        for check, name in CLASS_FALLBACKS.items()
+    },
 }
 # Each mode's title, and what it does.
 MODES = {

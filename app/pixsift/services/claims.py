@@ -10,11 +10,11 @@ from pixsift.db import datasets, queues
 from pixsift.db.queues import Holder
 from pixsift.review import views
 from pixsift.review.actions import Ids
-from pixsift.review.queues import Standing
+from pixsift.review.group_lists import undecided_copies
+from pixsift.review.queues import QueueState
 from pixsift.review.results import Mask, Rows
-from pixsift.review.tiers import undecided_copies
 from pixsift.services.deciding import Review
-from pixsift.services.queues import standing_at, standing_of
+from pixsift.services.queues import state_at, state_of
 
 # Long enough for a hard image. After it, what someone walked away from goes to others.
 HOLD_SECONDS = 300
@@ -32,7 +32,7 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Hand:
+class ClaimedItems:
     """`open` counts all the items that are not done, whoever holds them."""
 
     items: list[Item]
@@ -47,28 +47,28 @@ def claim(
     first: Sequence[int] = (),
     skip: Sequence[int] = (),
     tab: str = "",
-) -> Hand:
+) -> ClaimedItems:
     """What the person holds from now on: `first`, what they held, and then the next free ones."""
     # Whatever has to be loaded is loaded before others are made to wait.
-    known, workspace = standing_of(review, queue_id), review.workspace
+    known, workspace = state_of(review, queue_id), review.workspace
     item_ids, holder = known.members.item_ids, Holder(queue_id, review.user_id, tab)
     with workspace.database.write() as connection:
         dataset = datasets.lock(connection, review.dataset_id)
         queue = queues.get(connection, dataset.id, queue_id)
-        now = Standing(workspace.snapshots.of(connection, dataset), queue, known.members)
+        now = QueueState(workspace.snapshots.of(connection, dataset), queue, known.members)
         own: list[int] = []
         theirs: defaultdict[int, list[int]] = defaultdict(list)
         for each, ids in queues.holders(connection, dataset.id).items():
             (own if each.user_id == review.user_id else theirs[each.queue_id]).extend(ids)
         taken = np.zeros(now.snapshot.results.size, bool)
         for other, ids in theirs.items():
-            its = standing_at(connection, now.snapshot, queues.get(connection, dataset.id, other))
+            its = state_at(connection, now.snapshot, queues.get(connection, dataset.id, other))
             taken |= its.images_of(ids)
         free = now.is_open & ~now.showing(taken) & ~np.isin(item_ids, skip)
         chosen = _next_items(item_ids, free, count, (first, own))
         queues.hold(connection, dataset.id, holder, item_ids[chosen].tolist(), HOLD_SECONDS)
     items = [_item(now, place) for place in chosen.tolist()]
-    return Hand(items, int(np.count_nonzero(now.is_open)), HOLD_SECONDS)
+    return ClaimedItems(items, int(np.count_nonzero(now.is_open)), HOLD_SECONDS)
 
 
 def give_back(review: Review, queue_id: int, tab: str = "") -> None:
@@ -78,10 +78,10 @@ def give_back(review: Review, queue_id: int, tab: str = "") -> None:
         queues.hold(connection, dataset.id, Holder(queue.id, review.user_id, tab), [], 0)
 
 
-def items_of(standing: Standing, item_ids: Sequence[int]) -> list[Item]:
+def items_of(state: QueueState, item_ids: Sequence[int]) -> list[Item]:
     """Those of them that are still open, as they stand now."""
-    wanted = standing.is_open & np.isin(standing.members.item_ids, item_ids)
-    return [_item(standing, place) for place in np.flatnonzero(wanted).tolist()]
+    wanted = state.is_open & np.isin(state.members.item_ids, item_ids)
+    return [_item(state, place) for place in np.flatnonzero(wanted).tolist()]
 
 
 def _next_items(item_ids: Ids, free: Mask, count: int, preferred: Sequence[Sequence[int]]) -> Rows:
@@ -90,10 +90,10 @@ def _next_items(item_ids: Ids, free: Mask, count: int, preferred: Sequence[Seque
     return np.array(list(dict.fromkeys(places))[:count], np.intp)
 
 
-def _item(standing: Standing, place: int) -> Item:
-    snapshot, span = standing.snapshot, standing.members.span(place)
-    item_id, rows = int(standing.members.image_ids[span][0]), standing.rows[span]
-    if standing.queue.kind != "groups":
+def _item(state: QueueState, place: int) -> Item:
+    snapshot, span = state.snapshot, state.members.span(place)
+    item_id, rows = int(state.members.image_ids[span][0]), state.rows[span]
+    if state.queue.kind != "groups":
         return Item(item_id, 1, views.images(snapshot, rows))
     rows = rows[rows >= 0]
     undecided = rows[undecided_copies(snapshot)[rows]]

@@ -7,9 +7,7 @@ from pixsift.db import actions, datasets
 from pixsift.db.accounts import Role
 from pixsift.errors import ConflictError, ForbiddenError, NotFoundError
 from pixsift.review.actions import Action, Change, behind_undos, place_in, undone_by
-from pixsift.review.outcomes import caution, decided_since
-from pixsift.review.overruling import overturned, require_consent
-from pixsift.review.restored import in_interlude
+from pixsift.review.dry_run import caution, decided_since, overwritten, refuse_overwriting
 from pixsift.review.snapshot import Snapshot
 from pixsift.workspace import Workspace
 
@@ -57,7 +55,7 @@ class Review:
             snapshot = self.workspace.snapshots.of(connection, dataset)
             if (change := decide(snapshot)) is None:
                 return Receipt(None, 0)
-            require_consent(snapshot, change, self.user_id, self.overrule)
+            refuse_overwriting(snapshot, change, self.user_id, self.overrule)
             action_id = actions.append(connection, dataset, self.user_id, change)
         return Receipt(action_id, len(change.image_ids), caution(snapshot, change))
 
@@ -83,7 +81,7 @@ def undo(review: Review, action_id: int) -> Receipt:
             raise ConflictError(f"That action is already {'redone' if is_redo else 'undone'}.")
         if is_redo and len(later := decided_since(snapshot, action)):
             anew = _anew(snapshot, action)
-            if len(overturned(snapshot, anew, later)):
+            if len(overwritten(snapshot, anew, later)):
                 return anew
         return Change("undo", {"action": action_id})
 
@@ -95,7 +93,7 @@ def _anew(snapshot: Snapshot, action: Action) -> Change:
     results = snapshot.results
     rows = results.rows_of(action.image_ids)
     same = (rows >= 0) & (results.changed_in_scan[rows] <= action.seen_scan)
-    same &= ~in_interlude(results, rows, action.seen_scan)
+    same &= ~results.showed_other_content(rows, action.seen_scan)
     detail, related = dict(action.detail), action.related_ids
     if action.kind == "choose":
         detail["kept"] = int(same[: detail["kept"]].sum())

@@ -8,16 +8,16 @@ import numpy as np
 from pixsift.errors import ConflictError, InvalidInputError
 from pixsift.review.actions import DUPLICATE, Change
 from pixsift.review.filters import match_token
+from pixsift.review.group_lists import Tier, chosen_groups, undecided_copies
 from pixsift.review.modes import EVALUATION_SPLITS
 from pixsift.review.results import Mask
 from pixsift.review.snapshot import Snapshot
-from pixsift.review.tiers import Tier, chosen_groups, undecided_copies
 from pixsift.services.deciding import Receipt, Review
 from pixsift.services.tagging import require_match, tagging
 
 
 @dataclass(frozen=True)
-class TierOffer:
+class TierAcceptance:
     """What accepting a tier would tag, and what it would leave in val and test unless asked."""
 
     copies: int
@@ -26,11 +26,11 @@ class TierOffer:
     evaluation_match: str  # names both
 
 
-def offer_for(snapshot: Snapshot, tier: Tier) -> TierOffer:
+def acceptance_of(snapshot: Snapshot, tier: Tier) -> TierAcceptance:
     usual, every = (to_accept(snapshot, tier, evaluation) for evaluation in (False, True))
     count = int(np.count_nonzero(usual))
     left = int(np.count_nonzero(every)) - count
-    return TierOffer(count, match_token(snapshot, usual), left, match_token(snapshot, every))
+    return TierAcceptance(count, match_token(snapshot, usual), left, match_token(snapshot, every))
 
 
 def to_accept(snapshot: Snapshot, groups: Tier | Sequence[int], evaluation: bool = False) -> Mask:
@@ -85,7 +85,7 @@ def separate(review: Review, image_ids: Sequence[int], whole_group: bool = False
         named, results = _grouped(snapshot, image_ids), snapshot.results
         members = np.flatnonzero(_their_group(snapshot, named))
         content, named = results.content[members], named[members]
-        as_keeper = content == content[~snapshot.verdict.is_copy[members]]
+        as_keeper = content == content[~snapshot.verdict.copies.is_copy[members]]
         alone = named & as_keeper & (as_keeper & ~named).any() & (not whole_group)
         leaving = alone | np.isin(content, content[named & ~alone])
         if whole_group or np.count_nonzero(~leaving) < 2:

@@ -9,16 +9,24 @@ from sqlalchemy import Connection
 from pixsift.analysis.checks import CHECKS
 from pixsift.db import datasets, queues
 from pixsift.errors import ConflictError, InvalidInputError, LimitError
-from pixsift.review import progress, spot_checks, tiers
+from pixsift.review import group_lists, spot_checks
 from pixsift.review.actions import Change
+from pixsift.review.dry_run import DecidedByAnotherError
+from pixsift.review.group_lists import Tier
 from pixsift.review.history import Decided
-from pixsift.review.overruling import DecidedByAnotherError
-from pixsift.review.progress import Progress
-from pixsift.review.queues import Kind, Members, Queue, Standing
+from pixsift.review.queues import (
+    Kind,
+    Members,
+    Progress,
+    Queue,
+    QueueState,
+    done_by,
+    latest_decisions,
+    progress,
+)
 from pixsift.review.ranking import ranked
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.spot_checks import SpotCheck
-from pixsift.review.tiers import Tier
 from pixsift.services.datasets import checked_name
 from pixsift.services.deciding import Receipt, Review
 from pixsift.services.tagging import Selection, selected
@@ -57,8 +65,8 @@ def queue_images(
 def queue_groups(review: Review, name: str, tier: Tier | None) -> int:
     """The duplicate groups that are still to decide, the most doubtful first."""
     snapshot = review.snapshot()
-    groups, chosen = snapshot.groups, tiers.chosen_groups(snapshot, tier, reviewed=False)
-    firsts = tiers.duplicate_page(snapshot, chosen, snapshot.results.size, None).rows
+    groups, chosen = snapshot.groups, group_lists.chosen_groups(snapshot, tier, reviewed=False)
+    firsts = group_lists.duplicate_page(snapshot, chosen, snapshot.results.size, None).rows
     place = np.zeros(groups.count, np.intp)
     place[groups.of_row[firsts]] = np.arange(len(firsts))
     rows = np.flatnonzero(groups.members_of(chosen))
@@ -94,51 +102,49 @@ def list_queues(review: Review) -> list[Progress]:
     with review.workspace.database.read() as connection:
         snapshot = review.workspace.snapshots.current(connection, review.dataset_id)
         found = queues.newest_first(connection, review.dataset_id)
-        return [progress.progress(standing_at(connection, snapshot, queue)) for queue in found]
+        return [progress(state_at(connection, snapshot, queue)) for queue in found]
 
 
-def standing_of(review: Review, queue_id: int) -> Standing:
+def state_of(review: Review, queue_id: int) -> QueueState:
     with review.workspace.database.read() as connection:
         snapshot = review.workspace.snapshots.current(connection, review.dataset_id)
-        return standing_at(
-            connection, snapshot, queues.get(connection, review.dataset_id, queue_id)
-        )
+        return state_at(connection, snapshot, queues.get(connection, review.dataset_id, queue_id))
 
 
-def standing_at(connection: Connection, snapshot: Snapshot, queue: Queue) -> Standing:
+def state_at(connection: Connection, snapshot: Snapshot, queue: Queue) -> QueueState:
     key = ("queue", queue.id)
     members = snapshot.results.remember(key, lambda: queues.members(connection, queue))
-    return Standing(snapshot, queue, members)
+    return QueueState(snapshot, queue, members)
 
 
 def report(review: Review, queue_id: int) -> Report:
-    standing = standing_of(review, queue_id)
+    state = state_of(review, queue_id)
     with review.workspace.database.read() as connection:
-        held = queues.held_by_name(connection, standing.queue)
+        held = queues.held_by_name(connection, state.queue)
     out = [each for ids in held.values() for each in ids]
-    item_ids, done = standing.members.item_ids, progress.done_by(standing)
-    waiting = set(item_ids[standing.is_open & np.isin(item_ids, out)].tolist())
+    item_ids, done = state.members.item_ids, done_by(state)
+    waiting = set(item_ids[state.is_open & np.isin(item_ids, out)].tolist())
     return Report(
-        **vars(progress.progress(standing)),
+        **vars(progress(state)),
         people=[
             Worked(user, done.get(user, 0), len(waiting.intersection(held.get(user, ()))))
             for user in dict.fromkeys([*done, *held])
         ],
-        latest=progress.latest_decisions(standing, LATEST_DECISIONS),
-        spot_check=spot_checks.findings(standing) if standing.queue.kind == "spot_check" else None,
+        latest=latest_decisions(state, LATEST_DECISIONS),
+        spot_check=spot_checks.findings(state) if state.queue.kind == "spot_check" else None,
     )
 
 
 def answer(review: Review, queue_id: int, image_id: int, yes: bool) -> Receipt:
     """Whether the image has the defect. It is no tag, so it changes nothing in the manifest."""
-    known = standing_of(review, queue_id)
+    known = state_of(review, queue_id)
     queue = known.queue
     if queue.kind != "spot_check" or image_id not in known.members.image_ids.tolist():
         raise InvalidInputError(f"Image {image_id} is not in the sample of this spot check.")
 
     def decide(snapshot: Snapshot) -> Change | None:
         snapshot.results.row_of(image_id)
-        if last := Standing(snapshot, queue, known.members).answers.get(image_id):
+        if last := QueueState(snapshot, queue, known.members).answers.get(image_id):
             if last.detail["yes"] == yes:
                 return None
             if last.user_id != review.user_id and last.revision > review.overrule:

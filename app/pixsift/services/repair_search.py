@@ -18,8 +18,8 @@ from pixsift.errors import ForbiddenError, NotFoundError, UnreadableImageError
 from pixsift.jobs import tasks
 from pixsift.jobs.payloads import TryRepairs
 from pixsift.jobs.work import Work
-from pixsift.review.repairs import candidates
-from pixsift.review.results import Rows
+from pixsift.review.flags import MILD, SEVERE
+from pixsift.review.results import Mask, Rows
 from pixsift.review.snapshot import Snapshot
 from pixsift.services.pictures import scored_bytes
 
@@ -34,6 +34,22 @@ class Search:
     results_scan: int
     thresholds: dict[str, float]
     tried: int = field(default=0, compare=False)
+
+
+def candidates(snapshot: Snapshot) -> Mask:
+    """Mildly flagged or dark, only for what a fix may cure, and not left out for anything else.
+
+    A validation or test image stays as it is, since mending it would flatter the model.
+    """
+    results = snapshot.results
+    mild, barred = np.zeros(results.size, bool), results.in_evaluation | (results.frame_ms >= 0)
+    for name in snapshot.grades.keys() & PIXEL_CHECKS:
+        mild |= snapshot.flags[name]
+        if name != "dark":  # brightening has its own limit, which lies among the severe
+            barred |= snapshot.grades[name] >= (SEVERE if name in CURABLE else MILD)
+    for reason in snapshot.verdict.reasons.keys() - CURABLE:
+        barred |= snapshot.verdict.reasons[reason]
+    return mild & ~barred
 
 
 def plan(work: Work) -> None:

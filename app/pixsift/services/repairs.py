@@ -18,13 +18,12 @@ from pixsift.jobs import tasks
 from pixsift.picture import shrunk
 from pixsift.review import views
 from pixsift.review.actions import Change, Ids
-from pixsift.review.repairs import candidates
 from pixsift.review.results import Mask, Results, Rows, shown
 from pixsift.review.snapshot import Snapshot
 from pixsift.services.deciding import Receipt, Review
 from pixsift.services.estimates import require_complete
 from pixsift.services.pictures import Pictures
-from pixsift.services.repair_search import Search, searched_with
+from pixsift.services.repair_search import Search, candidates, searched_with
 from pixsift.services.tagging import Selection, require_owner_for_filter, selected
 from pixsift.workspace import Workspace
 

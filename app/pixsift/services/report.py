@@ -9,14 +9,14 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from pixsift.errors import PixsiftError
 from pixsift.resources import TEMPLATES
-from pixsift.review import tiers, views, wording
+from pixsift.review import group_lists, views, wording
 from pixsift.review.actions import DUPLICATES
 from pixsift.review.classes import before_and_after
 from pixsift.review.distributions import histogram
+from pixsift.review.flags import UNGRADED
 from pixsift.review.layout import layout_doubts
 from pixsift.review.ranking import worst_rows
 from pixsift.review.results import Rows
-from pixsift.review.severity import UNGRADED
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.summary import summarise
 from pixsift.services.labels import recognised
@@ -32,7 +32,9 @@ def report(snapshot: Snapshot, pictures: Pictures) -> bytes:
     summary = summarise(snapshot)
     worst = {name: views.images(snapshot, _worst(snapshot, name)) for name in snapshot.flags}
     is_on = snapshot.modes[DUPLICATES] != "off"
-    leading = tiers.duplicate_page(snapshot, np.full(snapshot.groups.count, is_on), GROUPS, None)
+    leading = group_lists.duplicate_page(
+        snapshot, np.full(snapshot.groups.count, is_on), GROUPS, None
+    )
     groups = views.duplicate_groups(snapshot, leading.rows, MEMBERS)
     pictured = [*worst.values(), *(group.members for group in groups)]
     page = _template().render(

@@ -7,8 +7,8 @@ import numpy as np
 
 from pixsift.errors import ConflictError, InvalidInputError, LimitError, NotFoundError
 from pixsift.review.actions import BUILT_IN_TAGS, DUPLICATE, REJECT, UNSURE, Change, Effect, Ids
+from pixsift.review.dry_run import snapshot_after
 from pixsift.review.filters import ImageFilter, find_tag, match_token, matches
-from pixsift.review.outcomes import snapshot_after
 from pixsift.review.results import Mask, Rows
 from pixsift.review.snapshot import Snapshot
 from pixsift.services.datasets import checked_name
@@ -60,7 +60,7 @@ def require_match(snapshot: Snapshot, mask: Mask, token: str | None) -> None:
 def copies_left_behind(snapshot: Snapshot, mask: Mask) -> Mask:
     """The other copies of the keepers in the mask."""
     groups = snapshot.groups
-    led = groups.any_member(mask & ~snapshot.verdict.is_copy)
+    led = groups.any_member(mask & ~snapshot.verdict.copies.is_copy)
     return groups.members_of(led) & ~mask
 
 
@@ -144,10 +144,10 @@ def delete_tag(review: Review, tag: str) -> Receipt:
 
 def _keeper_ids(snapshot: Snapshot, mask: Mask) -> Ids:
     """What each image is a copy of, so that the tag can lapse if that file is lost."""
-    keepers = snapshot.results.ids[snapshot.verdict.keepers]
+    keepers = snapshot.results.ids[snapshot.verdict.copies.keepers]
     found = np.append(keepers, 0)[snapshot.groups.of_row[mask]]
     # Tagged again after its group came apart, it is still a copy of the same image.
-    known = (snapshot.decisions.tagged(DUPLICATE) & ~snapshot.verdict.lapsed)[mask]
+    known = (snapshot.decisions.tagged(DUPLICATE) & ~snapshot.verdict.ignored_duplicate_tag)[mask]
     return np.where((found == 0) & known, snapshot.decisions.original[mask], found)
 
 

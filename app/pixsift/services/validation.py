@@ -2,6 +2,7 @@
 
 import zlib
 from dataclasses import asdict, dataclass
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,14 @@ from pixsift.db.scans import Scan
 from pixsift.errors import ConflictError
 from pixsift.jobs import tasks
 from pixsift.jobs.work import Work
-from pixsift.review.chance import qualified
 from pixsift.review.results import Mask, Results
 from pixsift.review.snapshot import Snapshot
 from pixsift.services.estimates import require_complete
 from pixsift.workspace import Workspace
 
+# A model is near chance until it has come this share of the way from guessing to no mistake, or,
+# among many classes, is right twice as often as a guess.
+LEAST_SKILL, LEAST_TIMES = 0.15, 2
 NEEDS_LABELS = (
     "A model check needs class labels, and this dataset has none. Put the images of each class in "
     "a folder of its own, or add a CSV file with the columns path and label, and scan again."
@@ -57,7 +60,7 @@ def model_check(workspace: Workspace, dataset_id: int) -> ModelCheck:
 
 def _as_told(stored: dict[str, Any], snapshot: Snapshot) -> dict[str, Any]:
     """With what it cannot show, which holds for the results of earlier releases too."""
-    result = qualified({"near_chance": False} | stored)
+    result = checked_against_guessing({"near_chance": False} | stored)
     if repaired := np.count_nonzero(snapshot.decisions.repair[snapshot.verdict.stays]):
         result["verdict"] += (
             f" Repairs are not tested: the model saw the {repaired:,} repaired "
@@ -143,3 +146,25 @@ def _stamp(snapshot: Snapshot) -> list[int]:
     """Of all that a result depends on. A decision that changes none of it leaves it current."""
     columns = snapshot.verdict.stays, snapshot.groups.of_row, _blank(snapshot)
     return [snapshot.results.scan_id, *(zlib.crc32(column.data) for column in columns)]
+
+
+def checked_against_guessing(result: dict[str, Any]) -> dict[str, Any]:
+    """A Validation as a dictionary, with no verdict if no model does clearly better than a guess.
+
+    Classes count equally, or always naming the largest would pass for skill.
+    """
+    classes = result["by_class"]
+    chance = 1 / max(2, len(classes))
+    balanced = {
+        arm: fmean(each["accuracy"][arm]["value"] for each in classes) for arm in result["accuracy"]
+    }
+    best = max(balanced, key=balanced.__getitem__)
+    margin = result["intervals"][best]["value"] - result["intervals"][best]["low"]
+    least = min(chance + LEAST_SKILL * (1 - chance), LEAST_TIMES * chance)
+    if balanced[best] >= max(least, chance + margin):
+        return result
+    verdict = (
+        f"No verdict: the model gets {balanced[best]:.0%} of a class right on average, and "
+        f"guessing would get {chance:.0%}. It has learnt too little to show whether cleaning helps."
+    )
+    return result | {"near_chance": True, "outcome": "no measurable difference", "verdict": verdict}

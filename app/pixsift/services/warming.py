@@ -14,8 +14,7 @@ from pixsift.review import views
 from pixsift.review.actions import DUPLICATES
 from pixsift.review.classes import before_and_after
 from pixsift.review.distributions import histogram, method_cuts
-from pixsift.review.folders import subfolders
-from pixsift.review.paths import path_search
+from pixsift.review.paths import path_search, subfolders
 from pixsift.review.ranking import worst_contents
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.summary import summarise

@@ -17,7 +17,7 @@ from pixsift import errors
 from pixsift.accounts.passwords import TooManyAttemptsError
 from pixsift.accounts.users import NotSignedInError
 from pixsift.db.database import DiskFullError, OutageError
-from pixsift.review.overruling import DecidedByAnotherError
+from pixsift.review.dry_run import DecidedByAnotherError
 from pixsift.services.datasets import dataset_state
 from pixsift.services.redaction import redacted
 from pixsift.web.headers import SECURITY_HEADERS

@@ -8,8 +8,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from pixsift.resources import TEMPLATES
 from pixsift.review import wording as words
+from pixsift.review.flags import UNGRADED
 from pixsift.review.results import shown
-from pixsift.review.severity import UNGRADED
 from pixsift.web.static_files import STATIC_URL
 
 

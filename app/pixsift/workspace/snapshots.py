@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from threading import Lock
 
+from cachetools import LRUCache
 from sqlalchemy import Connection
 
 from pixsift.db import actions, datasets
@@ -25,7 +26,7 @@ class _Slot:
 
 class Snapshots:
     def __init__(self) -> None:
-        self._slots: dict[int, _Slot] = {}  # the one that was used last is last
+        self._slots: LRUCache[int, _Slot] = LRUCache(DATASETS_IN_MEMORY)
         self._lock = Lock()
 
     def current(self, connection: Connection, dataset_id: int) -> Snapshot:
@@ -36,7 +37,8 @@ class Snapshots:
             raise ConflictError(
                 f"No scan of {dataset.name} has finished yet, so it has no results."
             )
-        slot = self._slot(dataset.id)
+        with self._lock:
+            slot = self._slots.setdefault(dataset.id, _Slot())
         with slot.lock:
             if slot.snapshot is None or slot.revision < dataset.revision:
                 slot.snapshot = _updated(connection, dataset, slot.snapshot)
@@ -46,13 +48,6 @@ class Snapshots:
     def forget(self, dataset_id: int) -> None:
         with self._lock:
             self._slots.pop(dataset_id, None)
-
-    def _slot(self, dataset_id: int) -> _Slot:
-        with self._lock:
-            slot = self._slots[dataset_id] = self._slots.pop(dataset_id, _Slot())
-            if len(self._slots) > DATASETS_IN_MEMORY:
-                del self._slots[next(iter(self._slots))]
-            return slot
 
 
 def _updated(connection: Connection, dataset: Dataset, known: Snapshot | None) -> Snapshot:

@@ -1,23 +1,6 @@
 """Whether cleaning makes a better model: a linear probe on the embeddings, trained three ways."""
 
-from pixsift.analysis.validation.experiment import validate
-from pixsift.analysis.validation.records import (
-    ARM_TITLES,
-    ARMS,
-    ClassResult,
-    Estimate,
-    LabelledSet,
-    Leakage,
-    Validation,
-)
+from pixsift.analysis.validation.experiment import ARM_TITLES, Validation, validate
+from pixsift.analysis.validation.holdout import LabelledSet
 
-__all__ = [
-    "ARMS",
-    "ARM_TITLES",
-    "ClassResult",
-    "Estimate",
-    "LabelledSet",
-    "Leakage",
-    "Validation",
-    "validate",
-]
+__all__ = ["ARM_TITLES", "LabelledSet", "Validation", "validate"]

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pixsift.analysis.validation.records import LabelledSet, Mask, Rows
-from pixsift.arrays import Array
+from pixsift.arrays import Array, Mask, Rows
 from pixsift.errors import InvalidInputError, LimitError
 
 FOLDS = 5
@@ -26,6 +25,24 @@ MOST_CLASSES = 5_000
 MOST_OF_GROUP = 1_000
 # Classes named in one message.
 MOST_NAMED = 5
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledSet:
+    """A row per image."""
+
+    embeddings: Array
+    # Indexes `classes`. An image with -1 (unreadable, no class or several) takes no part.
+    labels: Array
+    classes: Sequence[str]
+    stays: Mask
+    # -1 outside any group. Identical files must share a duplicate group.
+    duplicate_group: Array
+    similar_group: Array
+    # In the dataset's own validation or test split.
+    in_evaluation: Mask | None = None
+    # Shows nothing to classify: flagged as low information. Trained on, but never judged on.
+    blank: Mask | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,12 +4,29 @@ Each function takes a row per seed and a column per held-out image. Images of on
 or wrong together, so the scenes are the sample, not the images.
 """
 
+from dataclasses import dataclass
+from typing import Literal
+
 import numpy as np
 
-from pixsift.analysis.validation.records import Estimate
 from pixsift.arrays import Array
 
+Outcome = Literal["better", "worse", "no measurable difference"]
 UPPER_QUANTILE = 0.975
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float
+    high: float
+
+    @property
+    def outcome(self) -> Outcome:
+        """What a difference says."""
+        if self.low > 0:
+            return "better"
+        return "worse" if self.high < 0 else "no measurable difference"
 
 
 def accuracy(right: Array, scene: Array) -> Estimate:

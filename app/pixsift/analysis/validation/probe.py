@@ -7,8 +7,7 @@ out a covariance for each class, which takes a minute over a thousand classes.
 
 import numpy as np
 
-from pixsift.analysis.validation.records import Mask
-from pixsift.arrays import Array
+from pixsift.arrays import Array, Mask
 from pixsift.errors import InvalidInputError
 
 # Pulls the covariance towards a sphere, which small sets need and large ones hardly notice.

@@ -11,8 +11,8 @@ import numpy as np
 
 from pixsift.errors import ConflictError, ForbiddenError, UnreadableImageError
 from pixsift.output.sinks import Sink
+from pixsift.review.export_columns import paths_of
 from pixsift.review.results import Rows, shown
-from pixsift.review.tables import paths_of
 from pixsift.services.exports.selection import Export
 from pixsift.services.pictures import Pictures
 from pixsift.sources.extensions import is_video

@@ -11,9 +11,9 @@ import numpy as np
 
 from pixsift.db import images
 from pixsift.review.actions import DUPLICATE
+from pixsift.review.export_columns import paths_of
 from pixsift.review.layout import pair_rows
 from pixsift.review.results import Mask, Rows
-from pixsift.review.tables import paths_of
 from pixsift.review.verdict import COPY, LEAK, TAG_REASON
 from pixsift.services.estimates import require_complete
 from pixsift.services.exports.selection import Export
@@ -98,7 +98,9 @@ def _keepers(export: Export) -> Rows:
     keepers = np.full(results.size, -1, np.intp)
     tagged = verdict.reasons[TAG_REASON + DUPLICATE]
     keepers[tagged] = results.rows_of(snapshot.decisions.original[tagged])
-    keepers[verdict.is_copy] = verdict.keepers[snapshot.groups.of_row[verdict.is_copy]]
+    keepers[verdict.copies.is_copy] = verdict.copies.keepers[
+        snapshot.groups.of_row[verdict.copies.is_copy]
+    ]
     # Two dark copies of one picture both go for being dark.
     keepers[~verdict.stays[keepers] & _goes_for_itself(export)] = -1
     return keepers

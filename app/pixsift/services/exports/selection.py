@@ -14,11 +14,11 @@ from pixsift.db.datasets import Dataset
 from pixsift.db.scans import Scan
 from pixsift.errors import ConflictError
 from pixsift.output.table_files import TABLE_FORMATS
+from pixsift.review.export_columns import Table, excluded_table, manifest_table, summary_table
 from pixsift.review.filters import ImageFilter, matches
 from pixsift.review.layout import files_naming, layout_doubts, with_partners
 from pixsift.review.results import ANNOTATIONS, Mask, Rows
 from pixsift.review.snapshot import Snapshot
-from pixsift.review.tables import Table, excluded_table, manifest_table, summary_table
 from pixsift.services.estimates import require_complete
 from pixsift.workspace import Workspace
 

@@ -1,6 +1,6 @@
 import pytest
 
-from pixsift.review.chance import qualified
+from pixsift.services.validation import checked_against_guessing
 
 
 def result_with(by_class, margin):
@@ -26,4 +26,6 @@ def result_with(by_class, margin):
     ],
 )
 def test_only_a_model_that_clearly_beats_a_guess_gives_a_verdict(by_class, margin, has_verdict):
-    assert (qualified(result_with(by_class, margin))["outcome"] == "better") == has_verdict
+    assert (
+        checked_against_guessing(result_with(by_class, margin))["outcome"] == "better"
+    ) == has_verdict

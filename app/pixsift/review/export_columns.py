@@ -9,12 +9,12 @@ import numpy as np
 
 from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.metrics import METRICS
+from pixsift.analysis.repair import fix_of
 from pixsift.arrays import Array
 from pixsift.review.actions import DUPLICATE, DUPLICATES
+from pixsift.review.flags import SEVERITIES
 from pixsift.review.groups import Groups
-from pixsift.review.repairs import fix_of
 from pixsift.review.results import Mask, Results, Rows
-from pixsift.review.severity import SEVERITIES
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.verdict import COPY, TAG_REASON
 from pixsift.splits import SPLITS
@@ -47,7 +47,7 @@ def manifest_table(snapshot: Snapshot, among: Mask | None = None) -> Table:
         "width": snapshot.results.column("width")[rows],
         "height": snapshot.results.column("height")[rows],
         "flags": _Texts(rows, partial(_names, snapshot.flags)),
-        "tags": _Texts(rows, partial(_names, snapshot.decisions.marks)),
+        "tags": _Texts(rows, partial(_names, snapshot.decisions.tag_masks)),
         **_repairs(snapshot, rows),
         **where_they_apply(snapshot, rows),
     }
@@ -112,12 +112,8 @@ def summary_table(snapshot: Snapshot) -> Table:
     table["severity"] = _Texts(every, partial(_words, SEVERITIES, snapshot.severity))
     table |= where_they_apply(snapshot, every)
     for name, applies, found in (
-        ("leakage", results.has_splits, snapshot.verdict.leaked),
-        (
-            "label_conflict",
-            results.has_labels,
-            snapshot.groups.label_conflict & snapshot.finds_conflicts,
-        ),
+        ("leakage", results.has_splits, snapshot.leaked),
+        ("label_conflict", results.has_labels, snapshot.groups.label_conflict),
     ):
         if applies:
             table[f"is_{name}_issue"] = empty if is_off else np.ma.array(found, mask=unreadable)
@@ -139,9 +135,10 @@ def _replaced(snapshot: Snapshot, rows: Rows) -> tuple[Rows, Rows]:
     verdict = snapshot.verdict
     as_copy = [verdict.reasons.get(name) for name in (COPY, TAG_REASON + DUPLICATE)]
     copies = np.flatnonzero(
-        verdict.is_copy[rows] & np.any([mask[rows] for mask in as_copy if mask is not None], axis=0)
+        verdict.copies.is_copy[rows]
+        & np.any([mask[rows] for mask in as_copy if mask is not None], axis=0)
     )
-    keepers = verdict.keepers[snapshot.groups.of_row[rows[copies]]]
+    keepers = verdict.copies.keepers[snapshot.groups.of_row[rows[copies]]]
     return copies[verdict.stays[keepers]], keepers[verdict.stays[keepers]]
 
 

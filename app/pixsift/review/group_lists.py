@@ -1,4 +1,4 @@
-"""Duplicate and similar groups in the order that a person should see them."""
+"""Lists of duplicate and similar groups, in the order that a person should see them."""
 
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -24,27 +24,22 @@ class TierSummary:
     undecided_copies: int  # what accepting the whole tier would tag
 
 
-def tier_numbers(snapshot: Snapshot) -> Rows:
-    """Each duplicate group's tier, as its place in TIERS."""
-    return snapshot.groups.tiers
-
-
 def undecided_copies(snapshot: Snapshot) -> Mask:
-    return snapshot.verdict.is_copy & ~snapshot.verdict.decided
+    return snapshot.verdict.copies.is_copy & ~snapshot.verdict.decided
 
 
 def chosen_groups(snapshot: Snapshot, tier: Tier | None, reviewed: bool | None = None) -> Mask:
     """A group is reviewed when a person has decided about each of its copies."""
     chosen = np.ones(snapshot.groups.count, bool)
     if tier:
-        chosen &= tier_numbers(snapshot) == TIERS.index(tier)
+        chosen &= snapshot.groups.tiers == TIERS.index(tier)
     if reviewed is not None:
         chosen &= snapshot.groups.any_member(undecided_copies(snapshot)) != reviewed
     return chosen
 
 
 def summarise_tiers(snapshot: Snapshot) -> list[TierSummary]:
-    groups, tiers, undecided = snapshot.groups, tier_numbers(snapshot), undecided_copies(snapshot)
+    groups, tiers, undecided = snapshot.groups, snapshot.groups.tiers, undecided_copies(snapshot)
     counted = (tiers, tiers[groups.any_member(undecided)], tiers[groups.of_row[undecided]])
     counts = [np.bincount(numbers, minlength=len(TIERS)).tolist() for numbers in counted]
     found = [TierSummary(*row) for row in zip(TIERS, *counts, strict=True)]
@@ -54,8 +49,10 @@ def summarise_tiers(snapshot: Snapshot) -> list[TierSummary]:
 def duplicate_page(snapshot: Snapshot, chosen: Mask, limit: int, cursor: str | None) -> Page:
     """The first row of each chosen group: by tier, and within a tier the weakest match first."""
     groups = snapshot.groups
-    doubt = (2 * tier_numbers(snapshot) + groups.weakest).astype(np.float32)
-    return page(snapshot.results, groups.first_rows[chosen], order_of(doubt[chosen]), limit, cursor)
+    certainty = (2 * snapshot.groups.tiers + groups.weakest).astype(np.float32)
+    return page(
+        snapshot.results, groups.first_rows[chosen], order_of(certainty[chosen]), limit, cursor
+    )
 
 
 def similar_page(
@@ -72,6 +69,8 @@ def members_to_show(snapshot: Snapshot, groups: Groups, number: int, limit: int)
     """The keeper, then those held for a person, then other pictures, and identical files last."""
     rows, verdict = groups.members(number), snapshot.verdict
     content = snapshot.results.content[rows]
-    repeat = np.isin(content, content[~verdict.is_copy[rows]])
-    place = np.select([~verdict.is_copy[rows], verdict.held[rows], ~repeat], [0, 1, 2], 3)
+    repeat = np.isin(content, content[~verdict.copies.is_copy[rows]])
+    place = np.select(
+        [~verdict.copies.is_copy[rows], verdict.copies.uncertain[rows], ~repeat], [0, 1, 2], 3
+    )
     return rows[np.argsort(place.astype(np.uint8), kind="stable")[:limit]]
