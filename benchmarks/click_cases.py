@@ -63,7 +63,7 @@ def reads(ask: Ask, dataset: int, files: list[int], turn: int) -> None:
     claims = f"{API}/{dataset}/queues/{queue['id']}/claims"
     held = ask("claim or give back items", "POST", claims, json={"count": 8}).json()["items"]
     items = f"/datasets/{dataset}/queues/{queue['id']}/items"
-    ask("draw the items held", "GET", items, params={"id": [item["id"] for item in held]})
+    ask("draw the items held", "POST", items, json={"first": [each["id"] for each in held]})
     ask("claim or give back items", "DELETE", claims)
     ask("delete a queue", "DELETE", claims.removesuffix("/claims"))
 

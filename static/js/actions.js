@@ -1,47 +1,28 @@
-// Buttons, forms and file inputs that call the API, as the templates declare them:
-//   data-send="METHOD path"   data-body (JSON)   data-done (the notice)
-//   data-ask (confirm first)  data-go (a page to open)   data-anew (start the listing again)
-//   data-reveal (the field of the answer to show in the form)   data-go="here" loads the page anew
+// Buttons, forms and file inputs that call the API. The `sends` macro writes their htmx attributes,
+// and htmx triggers, validates and confirms. Here the request becomes JSON, and is saved in order.
+//   data-done (the notice)   data-go (a page to open, or "here")   data-anew (restart the listing)
+//   data-reveal (the field of the answer to show in the form)      data-reset (empty the form)
 import { ask } from "./dialogs.js";
 import { find, on } from "./dom.js";
-import "./repeats.js";
 import { call } from "./requests.js";
 import { change, save } from "./saving.js";
-import "./times.js";
 
-// Requests that are under way. Pressing again meanwhile means no second one.
-const sending = new Set();
+const REPEATABLE = '[data-step="next"], [data-step="previous"], [data-command="smaller"], [data-command="larger"]';
 
-async function act(element, body, failed) {
-  const { send, done, go, anew } = element.dataset;
-  const [method, path] = send.split(" ");
-  body ??= JSON.parse(element.dataset.body ?? "null") ?? undefined;
+async function send(method, path, body, { done, go, anew }, failed) {
   const options = { text: done, anew: anew !== undefined, leaving: Boolean(go), failed };
-  const request = JSON.stringify([send, body]);
-  if (sending.has(request)) return null;
-  sending.add(request);
   // A form shows its own failure. To sign in with a wrong password is no lost connection.
   const answer = await save(() => (failed || go ? call : change)(method, path, body), options);
-  sending.delete(request);
   if (answer && go === "here") location.reload();
   else if (answer && go) location.assign(go.replace("{id}", answer.id));
   return answer;
 }
 
-on("click", "button[data-send]", async (button) => {
-  const question = button.dataset.ask;
-  // The counts that the person saw are the ones to insist on, whatever is redrawn meanwhile.
-  const seen = button.cloneNode();
-  if (!question || (await ask("Are you sure?", question, ["Go ahead"]))) act(seen);
-});
-
-on("submit", "form[data-send]", async (form, event) => {
-  event.preventDefault();
-  const problem = find(".problem", form);
-  problem.hidden = true;
+async function submit(form, method, path) {
+  const problem = Object.assign(find(".problem", form), { hidden: true });
   const failed = (error) => Object.assign(problem, { textContent: error.message, hidden: false });
-  const filled = [...new FormData(form)].filter(([, value]) => value !== "");
-  const answer = await act(form, Object.fromEntries(filled), failed);
+  const { json = "{}", ...fields } = Object.fromEntries([...new FormData(form)].filter(([, value]) => value));
+  const answer = await send(method, path, { ...JSON.parse(String(json)), ...fields }, form.dataset, failed);
   if (!answer) return;
   if (form.dataset.reveal) {
     find(".secret", form).hidden = false;
@@ -49,14 +30,41 @@ on("submit", "form[data-send]", async (form, event) => {
   }
   form.closest("dialog")?.close();
   if ("reset" in form.dataset) form.reset();
+}
+
+document.addEventListener("htmx:config:request", ({ detail: { ctx } }) => {
+  const [element, { method, action }] = [ctx.sourceElement, ctx.request];
+  if (method === "GET") return;
+  // What the person saw is what is sent, whatever is redrawn while they confirm.
+  const [body, options] = [element.files?.[0] ?? ctx.vals, { ...element.dataset }];
+  if (element.files) element.value = "";
+  ctx.fetch = async () => {
+    await (element.matches("form") ? submit(element, method, action) : send(method, action, body, options));
+    return new Response(null, { status: 204 });
+  };
 });
 
-on("click", "[data-pick]", (button) => document.getElementById(button.dataset.pick).click());
-on("change", "input[data-send]", (input) => {
-  if (input.files.length) act(input, input.files[0]);
-  input.value = "";
+document.addEventListener("htmx:confirm", async (event) => {
+  const { ctx, issueRequest, dropRequest } = event.detail;
+  event.preventDefault();
+  ((await ask("Are you sure?", ctx.confirm, ["Go ahead"])) ? issueRequest : dropRequest)();
 });
 
-on("click", "[data-undo]", ({ dataset: { undo, done } }) =>
-  save(() => change("POST", `actions/${undo}/undo`), { text: done }),
-);
+on("click", "[data-pick]", (button) => find(`#${button.dataset.pick}`).click());
+
+// The second half of a double click would land on whatever has moved under it.
+let beganOnButton = false;
+function dropRepeat(event) {
+  const isOnButton = Boolean(event.target.closest?.("button")?.matches(`:not(${REPEATABLE})`));
+  if (event.detail < 2) beganOnButton = isOnButton;
+  else if (beganOnButton || isOnButton) {
+    event.preventDefault();
+    event.stopPropagation();
+  }
+}
+for (const type of ["click", "dblclick"]) addEventListener(type, dropRepeat, true);
+// A held Enter would press the button in focus, or send its form, again and again.
+addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault(), true);
+
+// By itself, htmx starts only after the page is shown.
+htmx.process(document.body);

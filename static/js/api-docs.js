@@ -1,2 +1,2 @@
 // With no validator, the page asks nothing of any other host.
-window.SwaggerUIBundle({ url: "/api/v1/openapi.json", dom_id: "#api-docs", validatorUrl: null });
+SwaggerUIBundle({ url: "/api/v1/openapi.json", dom_id: "#api-docs", validatorUrl: null });

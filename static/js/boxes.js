@@ -1,7 +1,7 @@
 // An image's annotated boxes, drawn into each layer that names it in data-boxes.
 import { warnNotLoaded } from "./connection.js";
 import { findAll, make } from "./dom.js";
-import { whenDrawn } from "./refresh.js";
+import { onRender } from "./refresh.js";
 import { call } from "./requests.js";
 
 // By image id. A redrawn layer is empty again, and should not have to wait.
@@ -13,7 +13,7 @@ const hueOf = (label) => [...label].reduce((sum, letter) => sum + letter.codePoi
 function boxOf({ label, left, top, right, bottom }) {
   const box = make("div", { className: "box" }, make("span", {}, label));
   box.style.inset = [top, 1 - right, 1 - bottom, left].map(percent).join(" ");
-  box.style.setProperty("--hue", hueOf(label) % 360);
+  box.style.setProperty("--hue", String(hueOf(label) % 360));
   return box;
 }
 
@@ -35,4 +35,4 @@ async function fill(layer) {
 export const drawBoxes = (within) => findAll("[data-boxes]:empty", within).forEach(fill);
 
 document.addEventListener("scan-ended", () => known.clear());
-whenDrawn(drawBoxes.bind(null, document));
+onRender(drawBoxes.bind(null, document));

@@ -1,10 +1,10 @@
 // A copy against its keeper: side by side, flickering, or as their difference.
 import { drawBoxes } from "./boxes.js";
 import { warnNotLoaded } from "./connection.js";
-import { offer } from "./deciding.js";
+import { registerView } from "./deciding.js";
 import { open } from "./dialogs.js";
 import { find, findAll, on } from "./dom.js";
-import { bind, inTurn } from "./keys.js";
+import { bind, enqueue } from "./keys.js";
 import { swap } from "./refresh.js";
 import { BASE, call, html } from "./requests.js";
 import { groupTarget } from "./targets.js";
@@ -16,7 +16,7 @@ const shown = () => find(".stage", dialog).dataset;
 let wanted;
 
 /** What the page under the comparison does. The duplicates page and a queue put their own here. */
-export const host = { recall: () => undefined, moveOn: () => dialog.close() };
+export const hooks = { recall: () => undefined, moveOn: (_saved) => dialog.close() };
 
 /** The warp is in halves of each picture's sides, and the copy is first stretched over the frame. */
 function layOverKeeper(copy, ratio) {
@@ -36,7 +36,7 @@ export async function compare(imageId) {
   find("h2", dialog).textContent = shown().title;
   find("header [data-decide]", dialog).hidden = "conflict" in shown();
   drawBoxes(dialog);
-  for (const copy of findAll("[data-warp]", dialog)) layOverKeeper(copy, shown().width / shown().height);
+  for (const copy of findAll("[data-warp]", dialog)) layOverKeeper(copy, Number(shown().width) / Number(shown().height));
   zoom.show(shown().width, shown().height);
 }
 
@@ -50,8 +50,8 @@ function setMode(mode) {
 
 const comparison = {
   within: "#comparer",
-  target: (button) => groupTarget(find(".stage", dialog), button, host.recall()),
-  moveOn: (saved, button) => button?.closest(".choices") || host.moveOn(saved),
+  target: (button) => groupTarget(find(".stage", dialog), button, hooks.recall()),
+  moveOn: (saved, button) => button?.closest(".choices") || hooks.moveOn(saved),
 };
 
 const steps = {
@@ -64,17 +64,17 @@ bind("comparer", {
   ...zoom.keys,
   ArrowLeft: steps.previous,
   ArrowRight: steps.next,
-  ...offer(comparison, { a: "accept", n: "separate" }),
+  ...registerView(comparison, { a: "accept", n: "separate" }),
   s: () => setMode("side"),
   f: () => setMode("flicker"),
   d: () => setMode("difference"),
 });
-on("click", "#comparer [data-step]", (button) => inTurn(() => steps[button.dataset.step]()));
+on("click", "#comparer [data-step]", (button) => enqueue(() => steps[button.dataset.step]()));
 on("click", "#comparer button[data-mode]", (button) => setMode(button.dataset.mode));
-on("click", "[data-compare]", (button) => inTurn(() => compare(button.dataset.compare)));
+on("click", "[data-compare]", (button) => enqueue(() => compare(button.dataset.compare)));
 
 document.addEventListener("refreshed", () =>
-  inTurn(async () => {
+  enqueue(async () => {
     if (!dialog.open) return;
     const { copy, keeper } = shown();
     const stillGrouped = async (id) => (await call("GET", `images/${id}`)).duplicate && id;

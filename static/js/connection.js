@@ -27,7 +27,7 @@ export function countUnsaved(more) {
   describe();
 }
 
-async function outwait(error) {
+async function waitForConnection(error) {
   toasts.append(notice);
   while (OUTAGES.includes(error?.status)) {
     status = error.status;
@@ -42,13 +42,13 @@ async function outwait(error) {
 
 function reconnected(error) {
   find(".success", toasts)?.remove();
-  return (outage ??= outwait(error));
+  return (outage ??= waitForConnection(error));
 }
 
-export const isCutOff = () => Boolean(outage);
+export const isOffline = () => Boolean(outage);
 
 /** Makes the request again for as long as only the connection is at fault. */
-export async function patiently(request) {
+export async function untilConnected(request) {
   for (;;) {
     try {
       return await request();

@@ -3,20 +3,17 @@ import "./actions.js";
 import "./boxes.js";
 import "./comparer.js";
 import { open } from "./dialogs.js";
-import { find } from "./dom.js";
+import { find, on } from "./dom.js";
 import * as filters from "./filters.js";
 import * as grid from "./grid.js";
 import * as groups from "./groups.js";
-import { bind, inTurn } from "./keys.js";
-import "./queues.js";
-import "./sample.js";
+import { bind, enqueue } from "./keys.js";
+import * as queue from "./queue.js";
 import { redo, undo } from "./saving.js";
 import * as threshold from "./threshold.js";
-import "./thumbnails.js";
 import { viewLinked } from "./viewer.js";
-import * as work from "./work.js";
 
-const features = { ".grid": grid, ".groups": groups, "#filters": filters, "#threshold": threshold, "#work": work };
+const features = { ".grid": grid, ".groups": groups, "#filters": filters, "#threshold": threshold, "#work": queue };
 for (const [selector, feature] of Object.entries(features)) if (find(selector)) feature.start();
 
 bind("anywhere", {
@@ -27,5 +24,8 @@ bind("anywhere", {
   "Ctrl+Shift+z": redo,
 });
 
-addEventListener("popstate", () => inTurn(viewLinked));
-inTurn(viewLinked);
+// The slider between a picture before and after its repair.
+on("input", ".wipe input", ({ parentElement, value }) => parentElement?.style.setProperty("--at", `${value}%`));
+
+addEventListener("popstate", () => enqueue(viewLinked));
+enqueue(viewLinked);

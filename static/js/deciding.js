@@ -2,13 +2,13 @@
 //   within              the selector of its data-decide buttons
 //   target(button)      what a decision would be about, if anything: see targets.js
 //   moveOn(saved, button)
-import { isCutOff } from "./connection.js";
+import { isOffline } from "./connection.js";
 import { findAll, on } from "./dom.js";
-import { inTurn } from "./keys.js";
+import { enqueue } from "./keys.js";
 import { change, save } from "./saving.js";
 import { askUnsure, tag } from "./tagging.js";
 import { imageTarget } from "./targets.js";
-import { tell } from "./toasts.js";
+import { notify } from "./toasts.js";
 
 const views = [];
 
@@ -23,14 +23,14 @@ const answers = (yes) => (target) => () => {
 };
 
 // Each gives the function that saves it, or nothing if it is not to be done.
-const DEEDS = {
+const DECISIONS = {
   keep: tags("Keep"),
   reject: tags("Reject"),
   duplicate: tags("Duplicate"),
   unsure: askUnsure,
   accept(target) {
     if (!target.isConflict) return accepts({ ...target, label: null });
-    return tell("These have different labels or boxes. Choose “Keep only” on the one that is right.");
+    return notify("These have different labels or boxes. Choose “Keep only” on the one that is right.");
   },
   only: (target) => sends("duplicate-keepers", `Kept only ${target.label}`)(target),
   apart: sends("duplicate-separations", "Marked {images} as not duplicates"),
@@ -40,26 +40,26 @@ const DEEDS = {
 };
 
 const isUnseen = ({ element }) =>
-  isCutOff() && element && findAll("img", element).some((picture) => !picture.naturalWidth);
+  isOffline() && element && findAll("img", element).some((picture) => !picture.naturalWidth);
 
 /** Moves on without waiting for the server. A question, or an undo, brings the target back. */
-export async function decide(view, deed, button) {
-  const target = view.target(button, deed);
-  if (target && isUnseen(target)) return tell("Nothing was decided, as the picture has not arrived yet.");
-  const send = target && (await DEEDS[deed](target));
+export async function decide(view, decision, button) {
+  const target = view.target(button, decision);
+  if (target && isUnseen(target)) return notify("Nothing was decided, as the picture has not arrived yet.");
+  const send = target && (await DECISIONS[decision](target));
   if (send) await view.moveOn(send(), button);
 }
 
 /** Lets the view's buttons decide, and returns the commands for its keys, given as { k: "keep" }. */
-export function offer(view, keys = {}) {
+export function registerView(view, keys = {}) {
   views.push(view);
-  return Object.fromEntries(Object.entries(keys).map(([key, deed]) => [key, () => decide(view, deed)]));
+  return Object.fromEntries(Object.entries(keys).map(([key, decision]) => [key, () => decide(view, decision)]));
 }
 
 export const IMAGE_KEYS = { k: "keep", x: "reject", d: "duplicate", u: "unsure" };
 
 // An image in a plain list, with buttons of its own.
-offer({
+registerView({
   within: "[data-subject]",
   target: (button) => imageTarget(button.closest("[data-subject]").querySelector("[data-image]")),
   moveOn() {},
@@ -67,5 +67,5 @@ offer({
 
 on("click", "[data-decide]", (button) => {
   const view = views.find(({ within }) => button.closest(within));
-  inTurn(() => decide(view, button.dataset.decide, button));
+  enqueue(() => decide(view, button.dataset.decide, button));
 });

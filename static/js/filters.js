@@ -2,7 +2,7 @@
 import { clamp, find, findAll, on } from "./dom.js";
 import { mark } from "./histogram.js";
 import { bind } from "./keys.js";
-import { visit, whenDrawn } from "./refresh.js";
+import { visit, onRender } from "./refresh.js";
 
 const TYPING_PAUSE_MS = 200;
 // A shorter drag is a click, which takes the range away.
@@ -102,5 +102,5 @@ export function start() {
       find("#search").focus();
     },
   });
-  whenDrawn(showQuery);
+  onRender(showQuery);
 }

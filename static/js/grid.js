@@ -1,13 +1,13 @@
 // The grid of tiles: their size, the one in focus, selecting, and deciding.
-import { IMAGE_KEYS, offer } from "./deciding.js";
+import { IMAGE_KEYS, registerView } from "./deciding.js";
 import { clamp, find, on } from "./dom.js";
-import { bind, inTurn } from "./keys.js";
-import { whenDrawn } from "./refresh.js";
+import { bind, enqueue } from "./keys.js";
+import { onRender } from "./refresh.js";
 import * as selection from "./selection.js";
-import { itemAfter, itemsAround } from "./sequence.js";
+import { itemAfter, itemsAround } from "./listing.js";
 import { chooseTag } from "./tagging.js";
 import { imageTarget } from "./targets.js";
-import { host, returnTo, view } from "./viewer.js";
+import { hooks, returnTo, view } from "./viewer.js";
 
 // Each divides a sheet of 120, so sheets join without a gap and can be laid out on their own.
 const COLUMNS = [2, 3, 4, 5, 6, 8, 10, 12, 15, 20];
@@ -16,7 +16,7 @@ const main = find("main");
 let listing, current, anchor, columns;
 
 function layOut() {
-  const wanted = main.clientWidth / (localStorage.getItem("tile") ?? USUAL_TILE_PX);
+  const wanted = main.clientWidth / Number(localStorage.getItem("tile") ?? USUAL_TILE_PX);
   columns = COLUMNS.reduce((a, b) => (Math.abs(b - wanted) < Math.abs(a - wanted) ? b : a));
   main.style.setProperty("--columns", columns);
   main.style.setProperty("--tile", `${main.clientWidth / columns}px`);
@@ -25,7 +25,7 @@ function layOut() {
 
 function resize(steps) {
   const next = COLUMNS[clamp(COLUMNS.indexOf(columns) + steps, 0, COLUMNS.length - 1)];
-  localStorage.setItem("tile", main.clientWidth / next);
+  localStorage.setItem("tile", String(main.clientWidth / next));
   layOut();
   if (document.activeElement === current) current.scrollIntoView({ block: "nearest" });
 }
@@ -107,7 +107,7 @@ const keys = {
   Enter: () => view(current),
   Escape: selection.clear,
   "Ctrl+a": selection.selectAll,
-  ...offer(grid, IMAGE_KEYS),
+  ...registerView(grid, IMAGE_KEYS),
   t: chooseOther,
   "-": commands.smaller,
   "+": commands.larger,
@@ -119,9 +119,9 @@ for (const [key, next] of Object.entries(moves)) {
 }
 
 export function start() {
-  host.focus = focusAgain;
+  hooks.focus = focusAgain;
   bind("page", keys, () => current);
-  on("click", "[data-command]", ({ dataset }) => inTurn(commands[dataset.command]));
+  on("click", "[data-command]", ({ dataset }) => enqueue(commands[dataset.command]));
   on("click", ".tile", (tile, event) => {
     makeCurrent(tile);
     if (event.target.matches(".enlarge")) view(tile);
@@ -131,7 +131,7 @@ export function start() {
   on("dblclick", ".tile", view);
   new ResizeObserver(() => requestAnimationFrame(layOut)).observe(main);
   layOut();
-  whenDrawn(() => {
+  onRender(() => {
     if (listing !== find("#listing")) {
       listing = find("#listing");
       anchor = null;

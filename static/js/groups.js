@@ -1,10 +1,10 @@
 // Working down the duplicate groups by keyboard.
-import { compare, dialog as comparer, host } from "./comparer.js";
-import { decide, offer } from "./deciding.js";
+import { compare, dialog as comparer, hooks } from "./comparer.js";
+import { decide, registerView } from "./deciding.js";
 import { find, findAll, on } from "./dom.js";
-import { bind, inTurn } from "./keys.js";
-import { whenDrawn } from "./refresh.js";
-import { itemAfter } from "./sequence.js";
+import { bind } from "./keys.js";
+import { onRender } from "./refresh.js";
+import { itemAfter } from "./listing.js";
 import { groupTarget } from "./targets.js";
 
 let current;
@@ -51,7 +51,7 @@ const groups = {
 const keys = { ArrowDown: () => move(1), ArrowUp: () => move(-1) };
 const pageKeys = {
   ...keys,
-  ...offer(groups, { a: "accept", n: "separate" }),
+  ...registerView(groups, { a: "accept", n: "separate" }),
   c: () => current.dataset.keeper && compare(current.dataset.keeper),
 };
 for (let place = 1; place <= 9; place++) {
@@ -62,10 +62,10 @@ for (let place = 1; place <= 9; place++) {
 }
 
 export function start() {
-  Object.assign(host, { recall, moveOn });
+  Object.assign(hooks, { recall, moveOn });
   bind("page", pageKeys, () => current);
   bind("comparer", keys, () => current);
   on("focusin", ".group", makeCurrent);
   on("pointerdown", ".group", makeCurrent);
-  whenDrawn(() => current?.isConnected || makeCurrent(find(".group")));
+  onRender(() => current?.isConnected || makeCurrent(find(".group")));
 }

@@ -7,7 +7,7 @@ const WIDTH = 1000;
 export function mark(within, low, high) {
   const marked = find("svg.marked", within);
   const [x, width] = [low * WIDTH, Math.max(0, high - low) * WIDTH];
-  marked.setAttribute("x", x);
-  marked.setAttribute("width", width);
+  marked.setAttribute("x", String(x));
+  marked.setAttribute("width", String(width));
   marked.setAttribute("viewBox", `${x} 0 ${width} 100`);
 }

@@ -1,17 +1,17 @@
 // The keyboard. Commands run strictly in the order pressed, even when one has to wait for a page.
 import { warnNotLoaded } from "./connection.js";
 import { topDialog } from "./dialogs.js";
-import { Queue } from "./turns.js";
+import { TaskQueue } from "./async.js";
 
 const TYPING = "input:not([type=range]), select, textarea";
 const OWN_KEYS = { Enter: "a, button, summary", Space: "button, summary" };
 // Holding one of these down moves or zooms. Any other key counts once, however long it is held.
 const REPEATS = /Arrow|^[-+=]$/;
-const commands = new Queue();
+const commands = new TaskQueue();
 const scopes = [];
 
 /** What was pressed before a question came up is dropped: the picture behind it is another. */
-export const inTurn = (command) =>
+export const enqueue = (command) =>
   commands.add(() => topDialog()?.id === "question" || command()).catch(warnNotLoaded);
 
 /** `where` is a dialog's id, "page" or "anywhere". Names are such as "k" or "Shift+ArrowLeft". */
@@ -49,5 +49,5 @@ document.addEventListener("keydown", (event) => {
   if (!command && !early) return;
   event.preventDefault();
   if (event.repeat && !REPEATS.test(name)) return;
-  inTurn(() => ((early && commandFor(name)) || command)?.());
+  enqueue(() => ((early && commandFor(name)) || command)?.());
 });

@@ -1,53 +1,27 @@
 // Bringing the page up to date with the server, without disturbing the person.
-//   data-live     redrawn from the page's own URL after every change
-//   data-source   a long list's part: redrawn from that URL once it is near the screen
-//   #listing      starts anew when its data-key changes; its data-next leads to more
+//   data-live   morphed from the page's own URL after every change
+//   #listing    starts anew when its data-key changes. Otherwise listing.js redraws its parts.
+import { coalesced } from "./async.js";
 import { warnNotLoaded } from "./connection.js";
 import { find, findAll, on } from "./dom.js";
 import { html } from "./requests.js";
+import { fetchSignedIn } from "./session.js";
 import { clearNotLoaded } from "./toasts.js";
-import { coalesced } from "./turns.js";
 
-const near = new Set();
-const stale = new WeakSet();
+export const PART = '[hx-trigger="stale"]';
+const dateAndTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 let listingIsStale = false;
 
 export const swap = (target, text, style = "outerMorph") =>
   htmx.swap({ target, text, swap: style, sourceElement: document.body });
 
 /** `handle` runs now, and whenever the server's HTML has been put into the page. */
-export function whenDrawn(handle) {
-  document.addEventListener("drawn", handle);
+export function onRender(handle) {
+  document.addEventListener("rendered", handle);
   handle();
 }
 
-export function drawn() {
-  for (const part of findAll("[data-source], [data-next]")) watcher.observe(part);
-  document.dispatchEvent(new Event("drawn"));
-}
-
-async function redrawPart(part) {
-  stale.delete(part);
-  const text = await html(part.dataset.source);
-  if (part.isConnected) await swap(part, text);
-}
-
-const redrawParts = coalesced(async () => {
-  const parts = [...near].filter((part) => part.isConnected && stale.has(part));
-  await Promise.all(parts.map(redrawPart)).catch(warnNotLoaded);
-  if (parts.length) drawn();
-});
-
-async function redrawListing(fresh) {
-  const listing = find("#listing");
-  const anew = listingIsStale || listing?.dataset.key !== fresh?.dataset.key;
-  listingIsStale = false;
-  if (listing && fresh && (anew || !find("[data-source]", listing))) {
-    await swap(listing, fresh.outerHTML, "outerHTML");
-  } else {
-    for (const part of findAll("[data-source]")) stale.add(part);
-  }
-}
+export const rendered = () => document.dispatchEvent(new Event("rendered"));
 
 const redraw = coalesced(async () => {
   const page = new DOMParser().parseFromString(await html(location.href), "text/html");
@@ -57,10 +31,13 @@ const redraw = coalesced(async () => {
     const fresh = page.getElementById(region.id);
     if (fresh) await swap(region, fresh.outerHTML);
   }
-  await redrawListing(page.getElementById("listing"));
-  drawn();
+  const [listing, fresh] = [find("#listing"), find("#listing", page)];
+  const anew = listing && fresh && (listingIsStale || listing.dataset.key !== fresh.dataset.key || !find(PART, listing));
+  listingIsStale = false;
+  if (anew) await swap(listing, fresh.outerHTML, "outerHTML");
+  else for (const part of findAll(PART)) part.toggleAttribute("data-ui-stale", true);
+  rendered();
   document.dispatchEvent(new Event("refreshed"));
-  await redrawParts();
 });
 
 export function refresh({ anew = false } = {}) {
@@ -77,27 +54,6 @@ export async function visit(url, { replace = false } = {}) {
   scrollTo(0, 0);
 }
 
-export const loadMore = coalesced(async () => {
-  const marker = find("[data-next]");
-  if (!marker) return;
-  const text = await html(marker.dataset.next);
-  if (!marker.isConnected) return;
-  await swap(marker, `${text}<template></template>`, "outerHTML");
-  drawn();
-});
-
-const watcher = new IntersectionObserver(
-  (entries) => {
-    for (const { target, isIntersecting } of entries) {
-      near[isIntersecting ? "add" : "delete"](target);
-      if (!target.isConnected) watcher.unobserve(target);
-      if (isIntersecting && target.dataset.next) loadMore().catch(warnNotLoaded);
-    }
-    redrawParts();
-  },
-  { rootMargin: "100% 0px" },
-);
-
 on("click", "a[data-view]", (link, event) => {
   if (event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
@@ -111,14 +67,22 @@ addEventListener("pageshow", (event) => (event.persisted || cameBack) && catchUp
 // Meanwhile another tab, or a colleague, may have decided something.
 document.addEventListener("visibilitychange", () => document.hidden || catchUp());
 for (const type of ["scan-ended", "reconnected"]) document.addEventListener(type, () => refresh());
-document.addEventListener("htmx:after:swap", ({ detail: { ctx } }) => {
-  if (!ctx.response?.raw.ok) return;
-  clearNotLoaded();
-  drawn();
+
+document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
+  if (ctx.request.method === "GET") ctx.fetch = (url, options) => fetchSignedIn(url, { ...options, cache: "no-cache" });
 });
-for (const failure of ["htmx:error", "htmx:response:error"]) {
+document.addEventListener("htmx:after:swap", ({ detail: { ctx } }) => {
+  if (ctx.response?.status !== 200) return;
+  clearNotLoaded();
+  rendered();
+});
+for (const failure of /** @type {const} */ (["htmx:error", "htmx:response:error"])) {
   document.addEventListener(failure, ({ detail: { ctx } }) =>
     warnNotLoaded({ status: ctx?.response?.status ?? 0, message: "Reload the page." }),
   );
 }
-drawn();
+
+// Times are sent as seconds, and shown in the browser's own zone and language.
+onRender(() => {
+  for (const time of findAll("time")) time.textContent = dateAndTime.format(1000 * Number(time.dataset.seconds));
+});

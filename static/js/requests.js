@@ -27,4 +27,7 @@ export async function call(method, path, body, signal) {
 }
 
 /** A page or a part of one, as HTML. After Back, a browser would else answer from its cache. */
-export const html = async (url) => (await answer(url, { cache: "no-cache" })).text();
+export async function html(url, body) {
+  const post = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  return (await answer(url, { cache: "no-cache", ...post })).text();
+}

@@ -1,38 +1,38 @@
 // Changes, sent one at a time in the order they were made, each with its notice and its undo.
-import { countUnsaved, patiently } from "./connection.js";
+import { countUnsaved, untilConnected } from "./connection.js";
 import { images, on } from "./dom.js";
 import { refresh } from "./refresh.js";
 import { call } from "./requests.js";
 import { askAbout } from "./targets.js";
-import { tell, warn } from "./toasts.js";
-import { Queue } from "./turns.js";
+import { notify, warn } from "./toasts.js";
+import { TaskQueue } from "./async.js";
 
 const OVERRULE = "Overrule them";
-export const saves = new Queue();
+export const saves = new TaskQueue();
 // What this page has done and undone, as { id, text, anew, target }. The history has all the rest.
 // An entry is here from the key press on, and gets its id when the server has answered.
 const done = [];
 const undone = [];
 // No answer, signed out, or a disk that is full or missing: the same change can succeed later.
-const PASSING = [0, 401, 424];
+const TRANSIENT = [0, 401, 424];
 let isLeaving = false;
 
 /** A request that waits out a lost connection, and asks before it overturns someone's decision. */
 export async function change(method, path, body, target) {
   try {
-    return await patiently(() => call(method, path, body));
+    return await untilConnected(() => call(method, path, body));
   } catch (error) {
     if (!error.overrule) throw error;
     const choice = await askAbout(target, "Someone has decided otherwise", error.message, ["Leave it", OVERRULE]);
-    if (choice !== OVERRULE) throw Object.assign(error, { calledOff: true });
+    if (choice !== OVERRULE) throw Object.assign(error, { cancelled: true });
     return change(method, `${path.split("?")[0]}?overrule=${error.overrule}`, body, target);
   }
 }
 
-function report(error, { about, failed }, again) {
-  const worthRetrying = error.status >= 500 || PASSING.includes(error.status);
+function report(error, { about = null, failed = null }, again) {
+  const worthRetrying = error.status >= 500 || TRANSIENT.includes(error.status);
   const retry = worthRetrying && { label: "Try again", act: again };
-  if (error.calledOff) tell("Their decision stands.");
+  if (error.cancelled) notify("Their decision stands.");
   else if (failed) failed(error);
   else warn(`Not saved${about ? `: ${about}` : ""}. ${error.message}`, retry);
   return null;
@@ -61,7 +61,7 @@ function remove(entry, list) {
 export async function save(send, options = {}) {
   if (options.leaving && isLeaving) return null;
   isLeaving ||= Boolean(options.leaving);
-  const entry = { ...options };
+  const entry = { id: null, ...options };
   if (options.text) {
     done.push(entry);
     undone.length = 0;
@@ -79,27 +79,27 @@ export async function save(send, options = {}) {
 addEventListener("pageshow", () => (isLeaving = false));
 
 function announce({ action_id: id, image_count: count = 0, caution }, entry) {
-  if (id === null) return tell("Nothing had to change.");
-  if (id === undefined) return tell(entry.text);
+  if (id === null) return notify("Nothing had to change.");
+  if (id === undefined) return notify(entry.text);
   const touched = (count === 1 && entry.target?.label) || images(count);
   Object.assign(entry, { id, text: entry.text.replace("{images}", () => touched) });
-  tell(caution ?? entry.text, { label: "Undo", act: () => undo(entry) });
+  notify(caution ?? entry.text, { label: "Undo", act: () => undo(entry) });
 }
 
 /** The entry changes lists at once, so that the next key finds the one before it whatever happens. */
 async function reverse(from, to, entry, words) {
-  if (!from.includes(entry)) return tell(`Nothing to ${words.verb} here. History has every action.`);
+  if (!from.includes(entry)) return notify(`Nothing to ${words.verb} here. History has every action.`);
   remove(entry, from);
   to.push(entry);
   const send = async () => {
     if (!entry.id) return null;
     const answer = await change("POST", `actions/${entry.id}/undo`, undefined, entry.target);
     entry.id = answer.action_id;
-    tell(answer.caution ?? `${words.past}: ${entry.text}`, { label: words.back, act: () => words.goBack(entry) });
+    notify(answer.caution ?? `${words.past}: ${entry.text}`, { label: words.back, act: () => words.goBack(entry) });
     return answer;
   };
   const failed = (error) => {
-    if (error.status === 409) tell(`Already ${words.past.toLowerCase()} elsewhere: ${entry.text}`);
+    if (error.status === 409) notify(`Already ${words.past.toLowerCase()} elsewhere: ${entry.text}`);
     else report(error, { about: words.verb }, () => (from.push(entry), reverse(from, to, entry, words)));
   };
   run(send, { anew: entry.anew, failed }).then((answer) => answer || remove(entry, to));

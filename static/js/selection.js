@@ -1,7 +1,8 @@
 // Which tiles are selected: some by id, or all that the filter matches, however many that is.
-import { find, findAll, images, number } from "./dom.js";
-import { call } from "./requests.js";
-import { saves } from "./saving.js";
+import { askText } from "./dialogs.js";
+import { find, findAll, images, number, on } from "./dom.js";
+import { BASE, call } from "./requests.js";
+import { save, saves } from "./saving.js";
 
 const isOwner = document.body.dataset.role === "owner";
 const chosen = new Set();
@@ -29,7 +30,7 @@ export function paint() {
   const total = Number(find("#total")?.dataset.total ?? 0);
   const offer = { hidden: !isOwner || count() >= total, textContent: `Select all ${number(total)}` };
   Object.assign(find("#select-rest"), offer);
-  for (const button of findAll("[data-in-group]")) button.hidden = !filter()?.group || everything;
+  for (const button of findAll("[data-in-group]")) button.hidden = !filter()?.group || Boolean(everything);
 }
 
 export function set(tiles, selected) {
@@ -64,3 +65,12 @@ export function target() {
   const pictures = findAll(".tile[aria-selected=true] img[src]").map((image) => image.src);
   return { images: which, label: images(count()), pictures };
 }
+
+on("click", "#queue-these", async () => {
+  const { images, label } = target();
+  const view = new URLSearchParams(location.search);
+  const order = { sort: view.get("sort") ?? undefined, descending: view.get("descending") === "true" };
+  const name = await askText(`A queue of ${label}`, { placeholder: "Its name", required: true, maxLength: 200 }, "Make queue");
+  const queue = name && (await save(() => call("POST", "queues", { ...images, ...order, name }), { leaving: true }));
+  if (queue) location.assign(`${BASE}/queues/${queue.id}`);
+});

@@ -3,7 +3,7 @@ import "./actions.js";
 import { find, make } from "./dom.js";
 import { begin, NOT_PASSED_ON, resume } from "./session.js";
 
-const url = new URL(location);
+const url = new URL(location.href);
 const { secret, stranger } = find("#main").dataset;
 
 if (secret) {
@@ -29,7 +29,7 @@ if (form) {
   find("#refused").hidden = !url.searchParams.has("token");
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    const typed = form.elements.token.value.trim();
+    const typed = find("[name=token]", form).value.trim();
     const inLink = URL.canParse(typed) && new URL(typed).searchParams.get("token");
     url.searchParams.set("token", inLink || typed);
     location.replace(url);

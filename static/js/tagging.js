@@ -53,7 +53,8 @@ function untag(name, target) {
 }
 
 /** The name is that of a tag which does something other than what the person picked beside it. */
-async function reconcile({ name, effect: present, builtIn }, effect, target) {
+async function reconcile(known, effect, target) {
+  const { name, effect: present, builtIn } = known;
   const alter = `Change it, so it ${DOES[effect]}`;
   const reach = builtIn === undefined ? "Changing it affects every image that has it." : "It cannot be changed.";
   const choices = ["Put it on as it is", ...(builtIn === undefined ? [alter] : [])];
@@ -85,7 +86,7 @@ on("click", "#tagger-unsure", async () => (await askUnsure(finish()))?.());
 
 on("submit", "#tagger form", async (form, event) => {
   event.preventDefault();
-  const { name, effect } = Object.fromEntries(new FormData(form));
+  const [name, effect] = ["name", "effect"].map((field) => find(`[name=${field}]`, form).value);
   const known = listed(name.trim())?.dataset;
   const target = finish();
   if (known?.effect === effect) tag(known.name, target);

@@ -4,8 +4,8 @@
   const system = () => (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
   root.dataset.theme = localStorage.getItem("theme") ?? "";
 
-  document.addEventListener("click", (event) => {
-    if (!event.target.closest("#theme")) return;
+  document.addEventListener("click", ({ target }) => {
+    if (!(target instanceof Element && target.closest("#theme"))) return;
     const wanted = (root.dataset.theme || system()) === "dark" ? "light" : "dark";
     // Coming back to the system's theme follows the system again.
     root.dataset.theme = wanted === system() ? "" : wanted;

@@ -1,11 +1,11 @@
 // The threshold line. The count follows from a table in the page; the value is saved on release.
 import { warnNotLoaded } from "./connection.js";
-import { clamp, find, number, on } from "./dom.js";
+import { clamp, find, findAll, number, on } from "./dom.js";
 import { mark } from "./histogram.js";
 import { swap } from "./refresh.js";
 import { BASE, call, html } from "./requests.js";
 import { save } from "./saving.js";
-import { coalesced } from "./turns.js";
+import { coalesced } from "./async.js";
 
 const LARGE_STEP = 0.01;
 const panel = () => find("#threshold");
@@ -24,7 +24,7 @@ function paint() {
   const { counts, total, above } = panel().dataset;
   const table = counts.split(",");
   const below = Number(table[Math.round(draft * (table.length - 1))]);
-  find("#count").textContent = number(above === undefined ? below : total - below);
+  find("#count").textContent = number(above === undefined ? below : Number(total) - below);
   find("#effect").textContent = "Not saved yet";
   if (above === undefined) mark(panel(), 0, draft);
   else mark(panel(), draft, 1);
@@ -55,13 +55,13 @@ async function commit(value) {
 
 function showSaved() {
   const value = Number(panel().dataset.value);
-  find("#line").value = value;
+  find("#line").valueAsNumber = value;
   find("#typed").value = value.toFixed(3);
 }
 
 /** Only an owner moves the line. Others see where it is. */
 function lock() {
-  for (const input of document.querySelectorAll("#line, #typed")) input.disabled = true;
+  for (const input of findAll("#line, #typed")) input.disabled = true;
 }
 
 export function start() {
@@ -82,7 +82,7 @@ export function start() {
     event.preventDefault();
     moveTo(input.valueAsNumber + (/Right|Up/.test(event.key) ? LARGE_STEP : -LARGE_STEP));
   });
-  for (const release of ["keyup", "focusout"]) {
+  for (const release of /** @type {const} */ (["keyup", "focusout"])) {
     on(release, "#line, #typed", () => {
       if (keyIsDown && draft !== null) commit(draft);
       keyIsDown = false;

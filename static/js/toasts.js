@@ -22,7 +22,7 @@ function clearSuccess() {
   find(".success", toasts)?.remove();
 }
 
-export function tell(text, action) {
+export function notify(text, action) {
   clearSuccess();
   const toast = show("success", text, action);
   setTimeout(() => toast.matches(":hover, :focus-within") || toast.remove(), SHOWN_MS);

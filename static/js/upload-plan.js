@@ -1,9 +1,9 @@
 // Where a drop goes, and what it changes there. The person decides before anything is lost.
 import { ask } from "./dialogs.js";
 import { find, make, number } from "./dom.js";
-import { isArchive } from "./dropped.js";
+import { isArchive } from "./upload-files.js";
 import { BASE, call } from "./requests.js";
-import { described } from "./sending.js";
+import { described } from "./upload-transfer.js";
 
 // Under the limit for a request, and enough for the directory of a zip of 100,000 files.
 const TAIL_BYTES = 15 * 2 ** 20;
@@ -61,10 +61,10 @@ function planOf(url, drop, changes, removes) {
   };
 }
 
-async function planForNew(drop, namesakes) {
+async function planForNew(drop, sameNamed) {
   const { id } = await call("POST", "/api/v1/uploads", { name: drop.name });
   const url = `/datasets/${id}`;
-  if (namesakes) await call("PATCH", `/api/v1${url}`, { name: `${drop.name.slice(0, 190)} (${namesakes + 1})` });
+  if (sameNamed) await call("PATCH", `/api/v1${url}`, { name: `${drop.name.slice(0, 190)} (${sameNamed + 1})` });
   return { ...planOf(url, drop, null, false), isNew: true };
 }
 

@@ -1,9 +1,9 @@
 // The drop zone: on the first page it makes a dataset, and on a dataset's page it adds to that.
 import "./actions.js";
 import { find, make, number, on } from "./dom.js";
-import { dropped, named, picked } from "./dropped.js";
+import { dropped, named, picked } from "./upload-files.js";
 import { BASE, call } from "./requests.js";
-import { bytesOf, send } from "./sending.js";
+import { bytesOf, send } from "./upload-transfer.js";
 import { planFor } from "./upload-plan.js";
 
 const INVITATION =
@@ -55,15 +55,15 @@ async function carryOn(job) {
 }
 
 async function begin(read) {
-  const tell = (count) => {
+  const onProgress = (count) => {
     find("#upload-status").textContent = `Looking through the files: ${number(count)} so far.`;
   };
-  tell(0);
+  onProgress(0);
   const rules = await call("GET", `/api/v1${BASE ?? ""}/upload-rules`);
   const passedOver = new Set(rules.passed_over);
   const isPassedOver = (name) => passedOver.has(name) || name.startsWith("._");
   const isMedia = (path) => rules.media.some((end) => path.toLowerCase().endsWith(end));
-  const found = await read(isPassedOver, tell);
+  const found = await read(isPassedOver, onProgress);
   const wanted = found.filter(({ path }) => !path.split("/").some(isPassedOver));
   if (!wanted.some(({ path }) => BASE || isMedia(path))) {
     return draw("There are no images in that. Choose a folder that holds some.");

@@ -1,17 +1,17 @@
 // The large view of one image, over whichever list it was opened from.
 import { drawBoxes } from "./boxes.js";
 import { warnNotLoaded } from "./connection.js";
-import { IMAGE_KEYS, offer } from "./deciding.js";
+import { IMAGE_KEYS, registerView } from "./deciding.js";
 import { open } from "./dialogs.js";
 import { find, make, on } from "./dom.js";
-import { bind, inTurn } from "./keys.js";
+import { bind, enqueue } from "./keys.js";
 import { swap } from "./refresh.js";
 import { BASE, call, html } from "./requests.js";
-import { itemAfter, itemsAround, listed } from "./sequence.js";
+import { itemAfter, itemsAround, listed } from "./listing.js";
 import { chooseTag } from "./tagging.js";
 import { addressOf, imageTarget } from "./targets.js";
-import { tell } from "./toasts.js";
-import { coalesced } from "./turns.js";
+import { notify } from "./toasts.js";
+import { coalesced } from "./async.js";
 import { Zoom } from "./zoom.js";
 
 const LOADED_AHEAD = [1, 2, -1];
@@ -25,11 +25,11 @@ let place, shown;
 let loaded = new Map();
 
 /** What the page under the large view does. A grid and a queue put their own here. */
-export const host = {
-  focus() {},
+export const hooks = {
+  focus(_item) {},
   recall: (item) => () => returnTo(item),
   // With no next image, more keys would all land on this one.
-  moveOn: async () => (await step(1)) ?? (itemsAround(place).length || dialog.close()),
+  moveOn: async (_saved, _item) => (await step(1)) ?? (itemsAround(place).length || dialog.close()),
 };
 
 const address = (item, kind) => addressOf(item.dataset, kind);
@@ -83,7 +83,7 @@ export function view(item) {
 
 /** Go to an image again, in the large view if that is open. Returns the way back. */
 export function returnTo(item) {
-  if (!dialog.open) return host.focus(listed(item));
+  if (!dialog.open) return hooks.focus(listed(item));
   const before = place;
   view(listed(item));
   return () => dialog.open && view(before);
@@ -96,29 +96,29 @@ async function step(places) {
   return next;
 }
 
-const target = () => ({ ...imageTarget(shown, host.recall(shown)), element: find(".frame", dialog) });
+const target = () => ({ ...imageTarget(shown, hooks.recall(shown)), element: find(".frame", dialog) });
 const steps = {
-  previous: async () => (await step(-1)) ?? tell("This is the first image."),
-  next: async () => (await step(1)) ?? tell("This is the last image."),
+  previous: async () => (await step(-1)) ?? notify("This is the first image."),
+  next: async () => (await step(1)) ?? notify("This is the last image."),
   tag: () => chooseTag(target()),
   zoom: () => zoom.toggle(),
-  boxes: () => boxesButton?.setAttribute("aria-pressed", boxesButton.ariaPressed === "false"),
+  boxes: () => boxesButton?.setAttribute("aria-pressed", String(boxesButton.ariaPressed === "false")),
 };
 bind("viewer", {
   ...zoom.keys,
-  ...offer({ within: "#viewer", target, moveOn: (saved) => host.moveOn(saved, shown) }, IMAGE_KEYS),
+  ...registerView({ within: "#viewer", target, moveOn: (saved) => hooks.moveOn(saved, shown) }, IMAGE_KEYS),
   ArrowLeft: steps.previous,
   ArrowRight: steps.next,
   t: steps.tag,
   b: steps.boxes,
 });
-on("click", "#viewer [data-step]", (button) => inTurn(steps[button.dataset.step]));
+on("click", "#viewer [data-step]", (button) => enqueue(steps[button.dataset.step]));
 on("click", ".peek[data-image]", (item) => (dialog.contains(item) ? show(item) : view(item)));
 document.addEventListener("refreshed", () => dialog.open && drawFacts());
 dialog.addEventListener("close", () => {
   if (dialog.open) return;
   history.replaceState(null, "", location.pathname + location.search);
-  host.focus(listed(place));
+  hooks.focus(listed(place));
 });
 
 /** Show the image that the URL names, or none. */

@@ -34,10 +34,16 @@ class Served:
         ids = [self.images()[path]["id"] for path in paths]
         self.client.post(f"{self.url}/taggings", json={"tag": tag, "image_ids": ids})
 
-    def undo_all(self):
-        for action in self.get("/actions", limit=1000)["items"]:
+
+@pytest.fixture(autouse=True)
+def _undo_decisions(request):
+    """Datasets outlive a test, so what it decided in those that it asked for is undone."""
+    yield
+    for served in request.node.funcargs.values():
+        actions = served.get("/actions", limit=1000)["items"] if isinstance(served, Served) else []
+        for action in actions:
             if action["kind"] != "undo" and not action["undone_by"]:
-                self.client.post(f"{self.url}/actions/{action['id']}/undo")
+                served.client.post(f"{served.url}/actions/{action['id']}/undo")
 
 
 @pytest.fixture(scope="package")
@@ -46,7 +52,8 @@ def serve(rest):  # noqa: F811
 
 
 @pytest.fixture(scope="package")
-def _sample(serve, tmp_path_factory):
+def sample(serve, tmp_path_factory):
+    """`write_sample`, with good/08.jpg as later/turned.jpg and good/00.jpg once more."""
     folder = write_sample(tmp_path_factory.mktemp("sample"))
     turned = ImageOps.mirror(photos()[8]).transpose(Image.Transpose.ROTATE_90)
     save(turned, folder / "later" / "turned.jpg")
@@ -54,15 +61,9 @@ def _sample(serve, tmp_path_factory):
     return serve(folder)
 
 
-@pytest.fixture
-def sample(_sample):
-    """`write_sample`, with good/08.jpg as later/turned.jpg and good/00.jpg once more."""
-    yield _sample
-    _sample.undo_all()
-
-
 @pytest.fixture(scope="package")
-def _crowd(serve, tmp_path_factory):
+def crowd(serve, tmp_path_factory):
+    """300 files of 32 px: an identical pair in each of the folders 00 to 12, and 274 in 13."""
     folder = tmp_path_factory.mktemp("crowd")
     for number, photo in enumerate(photos()[:14]):
         first = folder / f"{number:02}" / "000.png"
@@ -70,10 +71,3 @@ def _crowd(serve, tmp_path_factory):
         for copy in range(1, 274 if number == 13 else 2):
             os.link(first, first.with_name(f"{copy:03}.png"))
     return serve(folder)
-
-
-@pytest.fixture
-def crowd(_crowd):
-    """300 files of 32 px: an identical pair in each of the folders 00 to 12, and 274 in 13."""
-    yield _crowd
-    _crowd.undo_all()

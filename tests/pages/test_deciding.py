@@ -9,7 +9,7 @@ from sample_sets import photos, save
 
 
 @pytest.fixture(scope="module")
-def _splits(serve, tmp_path_factory):
+def splits(serve, tmp_path_factory):
     root = tmp_path_factory.mktemp("splits")
     middle, corner = "0 0.5 0.5 0.5 0.5", "0 0.2 0.2 0.2 0.2"
     images = {f"train/{n}": (photos()[n], middle) for n in range(8)} | {
@@ -27,12 +27,6 @@ def _splits(serve, tmp_path_factory):
         save(photo, root / f"{name}.jpg")
         (root / f"{name}.txt").write_text(boxes)
     return serve(root)
-
-
-@pytest.fixture
-def splits(_splits):
-    yield _splits
-    _splits.undo_all()
 
 
 def post(dataset, address, **body):

@@ -10,7 +10,7 @@ from sample_sets import photos, save
 
 
 @pytest.fixture(scope="module")
-def _labelled(serve, tmp_path_factory):
+def labelled(serve, tmp_path_factory):
     root = tmp_path_factory.mktemp("labelled")
     dark = ImageEnhance.Brightness(photos()[9]).enhance(0.03)
     images = {f"train/{n}": (photos()[n], "0 0.5 0.5 0.5 0.5") for n in range(8)} | {
@@ -26,12 +26,6 @@ def _labelled(serve, tmp_path_factory):
             (root / f"{name}.txt").write_text(text)
     (root / "train/lost.txt").write_text("0 0.5 0.5 0.5 0.5")
     return serve(root)
-
-
-@pytest.fixture
-def labelled(_labelled):
-    yield _labelled
-    _labelled.undo_all()
 
 
 def test_the_overview_gives_the_leaked_share_and_it_opens_those_images(page, labelled):

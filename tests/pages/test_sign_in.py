@@ -182,7 +182,7 @@ def test_a_team_signs_in_and_out_behind_an_https_proxy(start, certificate, tmp_p
         expect_at_home(visitor)
 
         visitor.go(f"{proxy.url}/account")
-        visitor.run("document.querySelector('[data-send^=DELETE]').click()")
+        visitor.run("document.querySelector('[hx-delete]').click()")
         visitor.until("document.title.startsWith('Sign in')")
         visitor.go(proxy.url + GALLERY)
         visitor.submit("#by-password", name="guest", password=PASSWORD * 2)

@@ -7,19 +7,13 @@ from sample_sets import photos, save
 
 
 @pytest.fixture(scope="module")
-def _dusk(serve, tmp_path_factory):
+def dusk(serve, tmp_path_factory):
+    """A third of its thirty images are dark."""
     folder = tmp_path_factory.mktemp("dusk")
     for number, photo in enumerate(photos()):
         gain = 0.25 if number % 3 == 0 else 1
         save(ImageEnhance.Brightness(photo).enhance(gain), folder / f"{number:02}.jpg")
     return serve(folder)
-
-
-@pytest.fixture
-def dusk(_dusk):
-    """A third of its thirty images are dark."""
-    yield _dusk
-    _dusk.undo_all()
 
 
 def test_the_overview_asks_once_whether_a_common_defect_is_the_subject(page, dusk):

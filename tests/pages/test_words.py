@@ -16,7 +16,7 @@ OUR_OWN_WORDS = re.compile(
 
 
 @pytest.fixture(scope="module")
-def _leaky(serve, tmp_path_factory):
+def leaky(serve, tmp_path_factory):
     """A test image is twice in train. The class night is dark, and the class rare is one copy."""
     root = tmp_path_factory.mktemp("leaky")
     for number, photo in enumerate(photos()[:20]):
@@ -26,12 +26,6 @@ def _leaky(serve, tmp_path_factory):
     for path in ("test/rare/a.jpg", "train/rare/b.jpg", "train/rare/c.jpg"):
         save(photos()[26], root / path)
     return serve(root)
-
-
-@pytest.fixture
-def leaky(_leaky):
-    yield _leaky
-    _leaky.undo_all()
 
 
 def open_report(page, dataset):

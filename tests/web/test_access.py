@@ -41,7 +41,7 @@ LOWEST = {
         GET API/report, GET API/validation, GET API/queues, GET API/queues/{queue_id},
         GET API/questions, GET API/repairs, GET API/repairs/{image_id}/{side},
         GET PAGE, GET PAGE/scan, GET PAGE/checks/{name}, GET PAGE/checks/{name}/boundary,
-        GET PAGE/images/{image_id}/next, GET PAGE/queues/{queue_id}/items,
+        GET PAGE/images/{image_id}/next,
         GET PAGE/gallery, GET PAGE/tiles, GET PAGE/histograms/{name},
         GET PAGE/images/{image_id}/facts, GET PAGE/images/{image_id}/comparison,
         GET PAGE/duplicates, GET PAGE/duplicates/more, GET PAGE/duplicates/{image_id}/card,
@@ -54,7 +54,7 @@ LOWEST = {
         POST API/duplicate-separations, POST API/actions/{action_id}/undo,
         POST API/queues/{queue_id}/claims, DELETE API/queues/{queue_id}/claims,
         POST API/queues/{queue_id}/answers, GET PAGE/queues/{queue_id}/work,
-        POST API/repairs/acceptances
+        POST API/repairs/acceptances, POST PAGE/queues/{queue_id}/items
     """,
     "owner": """
         PATCH API, DELETE API, POST API/scan, DELETE API/scan, GET API/upload-rules,

@@ -12,20 +12,12 @@ from pixsift.review.history import Question, questions
 from pixsift.review.queues import Progress
 from pixsift.review.ranking import BY_PATH
 from pixsift.services import claims, queues
+from pixsift.services.claims import Claim, Tab
 from pixsift.services.deciding import Receipt
 from pixsift.services.queues import Report
 from pixsift.web.site import CurrentReview, CurrentSnapshot, Deciding
 
 router = APIRouter(prefix="/datasets/{dataset_id}", tags=["Queues"])
-
-ItemIds = Annotated[list[Annotated[int, Field(ge=1, lt=2**63)]], Field(max_length=10_000)]
-Tab = Annotated[
-    str,
-    Query(
-        pattern=r"^[\w.-]{0,64}$",
-        description="A name for one of your windows or programs. Each holds for itself.",
-    ),
-]
 
 
 class ImageQueue(Images):
@@ -42,12 +34,6 @@ class GroupQueue(Body):
 class NewSpotCheck(Body):
     check: str
     size: int = Field(30, ge=1, le=500, description="How many to draw from each side.")
-
-
-class Claim(Body):
-    count: int = Field(5, ge=1, le=50)
-    first: ItemIds = Field([], description="Items to hand out before any others, if they are free.")
-    skip: ItemIds = Field([], description="Items to leave to others.")
 
 
 class Answer(Body):

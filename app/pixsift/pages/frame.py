@@ -18,6 +18,7 @@ from pixsift.review.actions import UNSURE
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.views import overlay
 from pixsift.services.datasets import DatasetState
+from pixsift.services.estimates import Estimate, duration, estimate
 from pixsift.services.operations import connected_workers
 from pixsift.services.redaction import redacted_scan
 from pixsift.services.uploads.problems import ArchiveProblem, archive_problems
@@ -73,6 +74,7 @@ class Frame:
             "charts": charts,
             "wording": wording,
             "overlay": overlay,
+            "duration": duration,
         }
         return render(template, shared | context)
 
@@ -88,6 +90,10 @@ class ReadyFrame(Frame):
     @cached_property
     def unsure(self) -> int:
         return int(np.count_nonzero(self.snapshot.decisions.tagged(UNSURE)))
+
+    @cached_property
+    def estimate(self) -> Estimate | None:
+        return estimate(self.snapshot)
 
 
 def _frame(site: CurrentSite, state: CurrentDataset, person: CurrentPerson) -> Frame:

@@ -47,8 +47,10 @@ def show_overview(frame: CurrentFrame) -> Response:
 
 
 @router.get("/scan")
-def show_scan(site: CurrentSite, state: CurrentDataset) -> Response:
-    return polled(Frame(site, state).render("parts/scan.html"), state.status == "scanning")
+def show_scan(site: CurrentSite, state: CurrentDataset, first: bool = False) -> Response:
+    """A page that waits for its `first` results is drawn again as soon as there are any."""
+    keeps_waiting = state.status == "scanning" and not (first and state.has_results)
+    return polled(Frame(site, state).render("parts/scan.html"), keeps_waiting)
 
 
 def _typical_flags(snapshot: Snapshot, name: str) -> Rows:

@@ -1,8 +1,6 @@
 """Review queues and spot checks: the list, one's progress, working one, and open questions."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Response
 
 from pixsift.pages.frame import Ready
 from pixsift.review.history import questions
@@ -15,7 +13,11 @@ router = APIRouter(prefix="/datasets/{dataset_id}")
 
 QUESTIONS = 30
 
-ItemIds = Annotated[tuple[int, ...], Query(alias="id", max_length=50)]
+
+class Wanted(claims.Claim):
+    """Without `claim`, the items of `first` are only drawn again, and nothing is written."""
+
+    claim: bool = True
 
 
 @router.get("/queues")
@@ -35,13 +37,19 @@ def show_work(frame: Ready, review: CurrentReview, queue_id: int) -> Response:
     return frame.render("work.html", queue=progress(state), check=check)
 
 
-@router.get("/queues/{queue_id}/items")
-def show_items(frame: Ready, review: CurrentReview, queue_id: int, ids: ItemIds = ()) -> Response:
+@router.post("/queues/{queue_id}/items")
+def show_items(
+    frame: Ready, review: CurrentReview, queue_id: int, body: Wanted, tab: claims.Tab = ""
+) -> Response:
+    held = None
+    if body.claim:
+        held = claims.claim(review, queue_id, body.count, body.first, body.skip, tab)
     state = queues.state_of(review, queue_id)
     return frame.render(
         "parts/items.html",
         queue=state.queue,
-        items=claims.items_of(state, ids),
+        held=held,
+        items=held.items if held else claims.items_of(state, body.first[: body.count]),
         usual_size=usual_size(state),
     )
 

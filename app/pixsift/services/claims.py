@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
+from pydantic import BaseModel, Field
 
 from pixsift.db import datasets, queues
 from pixsift.db.queues import Holder
@@ -20,6 +22,21 @@ from pixsift.services.queues import state_at, state_of
 HOLD_SECONDS = 300
 # As many as fit side by side.
 GROUP_MEMBERS = 6
+
+ItemIds = Annotated[list[Annotated[int, Field(ge=1, lt=2**63)]], Field(max_length=10_000)]
+Tab = Annotated[
+    str,
+    Field(
+        pattern=r"^[\w.-]{0,64}$",
+        description="A name for one of your windows or programs. Each holds for itself.",
+    ),
+]
+
+
+class Claim(BaseModel, extra="forbid"):
+    count: int = Field(5, ge=1, le=50)
+    first: ItemIds = Field([], description="Items to hand out before any others, if they are free.")
+    skip: ItemIds = Field([], description="Items to leave to others.")
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,7 @@ _DATASET: dict[Role, list[str]] = {
         "POST /repairs/acceptances",
         "POST /actions/{id}/undo",
         "GET /queues/{id}/work",
+        "POST /queues/{id}/items",
         "POST /queues/{id}/claims",
         "DELETE /queues/{id}/claims",
         "POST /queues/{id}/answers",

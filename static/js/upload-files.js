@@ -40,10 +40,10 @@ export const picked = (files) =>
 export function dropped(transfer) {
   const entries = [...transfer.items].map((item) => item.webkitGetAsEntry()).filter(Boolean);
   const found = entries.length ? [] : picked(transfer.files);
-  return async (isPassedOver, tell) => {
+  return async (isPassedOver, onProgress) => {
     for await (const some of filesUnder(entries, isPassedOver)) {
       found.push(...some);
-      tell(found.length);
+      onProgress(found.length);
     }
     return found;
   };

@@ -1,5 +1,5 @@
 // Sending files to a dataset: small ones many at a time, large ones in chunks, and none twice.
-import { isArchive } from "./dropped.js";
+import { isArchive } from "./upload-files.js";
 import { call } from "./requests.js";
 
 // The server holds a form's file in memory up to this size, so it is written to disk only once.
@@ -8,7 +8,7 @@ const [BATCH_FILES, BATCH_BYTES] = [100, 16 * 2 ** 20];
 const CHUNK_BYTES = 16 * 2 ** 20;
 const OFFERED_AT_ONCE = 2000;
 // Of the six connections that a browser makes to a host.
-const LANES = 3;
+const PARALLEL_REQUESTS = 3;
 // Over a minute in all, in which a network or a server can come back.
 const RETRY_AFTER_MS = [500, 2000, 5000, 10_000, 20_000, 30_000];
 
@@ -66,7 +66,7 @@ function formStep(batch) {
     for (const each of batch) {
       form.append("files", each.file, "file");
       form.append("paths", each.path);
-      form.append("modified", described(each).modified);
+      form.append("modified", String(described(each).modified));
     }
     return form;
   };
@@ -106,7 +106,7 @@ export async function send(job, signal, advance) {
       }
     }
   };
-  const lanes = Array.from({ length: LANES }, () => lane().catch((error) => (failure ??= error)));
+  const lanes = Array.from({ length: PARALLEL_REQUESTS }, () => lane().catch((error) => (failure ??= error)));
   await Promise.all(lanes);
   if (failure) throw failure;
 }

@@ -1,10 +1,10 @@
 // The items of a queue that this tab holds, as the server drew them. More are fetched in time.
 import { drawBoxes } from "./boxes.js";
-import { isCutOff, warnNotLoaded } from "./connection.js";
-import { elementsOf } from "./dom.js";
-import { API, BASE, call, html } from "./requests.js";
+import { isOffline, warnNotLoaded } from "./connection.js";
+import { elementsOf, findAll } from "./dom.js";
+import { API, BASE, html } from "./requests.js";
 import { saves } from "./saving.js";
-import { coalesced } from "./turns.js";
+import { coalesced } from "./async.js";
 
 const HELD = 8;
 const TOP_UP_AT = 3;
@@ -13,13 +13,13 @@ const RENEW_MS = 60_000;
 
 const idOf = (card) => Number(card.dataset.item);
 
-export class Hand {
+export class Claims {
   cards = [];
   skipped = new Set();
   // How many are not done, as of the last answer. Null while that may be out of date.
   open = null;
   // The person was away for so long that others may have been given these items.
-  hasLapsed = false;
+  hasExpired = false;
   // By item: the save that is under way. After an undo, there may be a second.
   #passed = new Map();
   #drawnFrom = new WeakMap();
@@ -30,9 +30,9 @@ export class Hand {
   /** `changed` is told whether the first card was taken from under the person's eyes. */
   constructor(queue, changed) {
     this.queue = queue;
-    this.path = `queues/${queue}/claims?tab=${Math.random()}`;
+    this.tab = `?tab=${Math.random()}`;
     this.changed = changed;
-    const giveBack = () => fetch(`${API}/${this.path}`, { method: "DELETE", keepalive: true });
+    const giveBack = () => fetch(`${API}/queues/${queue}/claims${this.tab}`, { method: "DELETE", keepalive: true });
     addEventListener("pagehide", () => this.cards.length && giveBack());
     addEventListener("pageshow", (event) => event.persisted && this.claim());
     // A decision can change what is true of the next items, as when their keeper is rejected.
@@ -43,7 +43,7 @@ export class Hand {
     });
     // Only someone who is there keeps their items. No timer runs while a computer sleeps.
     const renew = () => {
-      if (Date.now() > this.#heldUntil) this.#lapse();
+      if (Date.now() > this.#heldUntil) this.#expire();
       else if (this.cards.length && this.#claimedAt && this.#isDue) this.#update();
     };
     for (const type of ["keydown", "pointerdown", "pointermove", "focus"]) addEventListener(type, renew, true);
@@ -53,32 +53,30 @@ export class Hand {
     return Date.now() - this.#claimedAt > RENEW_MS;
   }
 
-  #lapse() {
+  #expire() {
     this.#heldUntil = Infinity;
     if (!this.cards.length) return;
-    Object.assign(this, { cards: [], open: null, hasLapsed: !isCutOff() });
+    Object.assign(this, { cards: [], open: null, hasExpired: !isOffline() });
     this.changed();
   }
 
   #loadPicturesAgain() {
-    const pictures = this.cards.flatMap((card) => [...card.querySelectorAll("img")]);
+    const pictures = this.cards.flatMap((card) => findAll("img", card));
     for (const picture of pictures) if (!picture.naturalWidth) picture.src = picture.getAttribute("src");
     this.cards.forEach(drawBoxes);
   }
 
-  async #claimed(first) {
-    const body = { count: HELD, first, skip: [...this.skipped] };
-    const askedAt = (this.#claimedAt = Date.now());
-    const { items, open, seconds } = await call("POST", this.path, body);
-    this.#heldUntil = askedAt + 1000 * seconds;
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.#lapse(), this.#heldUntil - Date.now());
-    return { ids: items.map(({ id }) => id), open };
-  }
-
-  async #cardsFor(ids) {
-    const query = new URLSearchParams(ids.map((id) => ["id", id]));
-    const cards = elementsOf(await html(`${BASE}/queues/${this.queue}/items?${query}`));
+  /** With `claim`, the server tops them up and holds them. Else it only draws those that are open. */
+  async #fetch(first, claim) {
+    const askedAt = Date.now();
+    if (claim) this.#claimedAt = askedAt;
+    const body = { count: HELD, first, skip: [...this.skipped], claim };
+    const [list] = elementsOf(await html(`${BASE}/queues/${this.queue}/items${this.tab}`, body));
+    if (claim) {
+      this.#heldUntil = askedAt + 1000 * Number(list.dataset.seconds);
+      clearTimeout(this.#timer);
+      this.#timer = setTimeout(() => this.#expire(), this.#heldUntil - Date.now());
+    }
     const reused = (card) => {
       const same = this.cards.find((old) => this.#drawnFrom.get(old) === card.outerHTML);
       if (same) return same;
@@ -86,25 +84,24 @@ export class Hand {
       drawBoxes(card);
       return card;
     };
-    return new Map(cards.map((card) => [idOf(card), reused(card)]));
+    const fresh = new Map(findAll("[data-item]", list).map((card) => [idOf(card), reused(card)]));
+    return { fresh, open: claim ? Number(list.dataset.open) : null };
   }
 
   // Behind the saves, so that the server knows of every decision made before it is asked.
   #ask = coalesced(() => saves.add(async () => {
-    if (this.hasLapsed) return;
+    if (this.hasExpired) return;
     const mustClaim = this.#isDue || this.cards.length <= TOP_UP_AT;
-    // Many undos can put back more cards than a hand holds.
-    const known = this.cards.slice(0, HELD).map(idOf);
-    const { ids, open } = mustClaim ? await this.#claimed(known) : { ids: known, open: null };
-    const fresh = await this.#cardsFor(ids);
-    if (this.hasLapsed) return;
+    // Many undos can put back more cards than are ever held.
+    const { fresh, open } = await this.#fetch(this.cards.slice(0, HELD).map(idOf), mustClaim);
+    if (this.hasExpired) return;
     // An undo that still waits to be saved has put back a card which the server takes for done.
     const isLast = saves.waiting === 1;
     const held = new Map(this.cards.map((card) => [idOf(card), card]));
     const isOpen = (id) => fresh.has(id) || (!isLast && held.has(id));
     const wanted = (id) => isOpen(id) && !this.#passed.has(id) && !this.skipped.has(id);
     const [first] = held.keys();
-    this.cards = [...new Set([...held.keys(), ...ids])].filter(wanted).map((id) => fresh.get(id) ?? held.get(id));
+    this.cards = [...new Set([...held.keys(), ...fresh.keys()])].filter(wanted).map((id) => fresh.get(id) ?? held.get(id));
     this.open = this.#passed.size ? null : open;
     this.changed(held.size > 0 && !wanted(first));
     if (!mustClaim && this.cards.length <= TOP_UP_AT) this.#update();
@@ -115,7 +112,7 @@ export class Hand {
   }
 
   claim() {
-    this.hasLapsed = false;
+    this.hasExpired = false;
     this.#claimedAt = 0;
     this.#update();
   }
