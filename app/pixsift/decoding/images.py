@@ -8,7 +8,6 @@ import numpy as np
 from PIL import Image
 
 from pixsift.decoding.decoders import identify, load_late_exif, open_image, orientation
-from pixsift.decoding.depth import common_white as common_white
 from pixsift.decoding.jpeg import ordinary_header, read_jpeg
 from pixsift.decoding.limits import TOO_MANY_PIXELS
 from pixsift.decoding.one_frame import read_frame

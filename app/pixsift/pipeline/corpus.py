@@ -19,9 +19,7 @@ from pixsift.picture import WORKING_SIDE, Picture
 from pixsift.pipeline import scratch
 from pixsift.pipeline.scratch import SHARED_FROM_BYTES
 from pixsift.pipeline.steps import STEPS, Step, column_versions, kept_versions
-from pixsift.services.videos import still_holds, time_of
-from pixsift.sources.extensions import is_video
-from pixsift.sources.originals import content_hash, read_original
+from pixsift.services.pictures import scanned_picture
 from pixsift.workspace import Workspace
 
 # A worker takes turns between scans, and keeps the columns of this many.
@@ -164,14 +162,11 @@ class StoredCorpus:
 
     def picture(self, row: int, longest: int | None = WORKING_SIDE) -> Picture | None:
         path, white = self.columns.path(row), float(required(self.columns, "white")[row])
-        expected, dataset = required(self.columns, "content_hash")[row].tobytes(), self.work.dataset
+        content = required(self.columns, "content_hash")[row].tobytes()
+        where = self.work.workspace.database, self.work.dataset, path
         try:
-            if is_video(path):
-                if still_holds(self.work.workspace.database, dataset, path, expected):
-                    found = self.decoder.frame_from(dataset.root / path, time_of(expected), longest)
-                    return found and found[1]
-            elif content_hash(data := read_original(dataset.root, path)) == expected:
-                return self.decoder.decode(path, data, longest, white or None).picture
+            if found := scanned_picture(*where, content, white, longest, self.decoder):
+                return found
         except OSError as error:
             self.work.leave_to_others(path, error)
         except UnreadableImageError:

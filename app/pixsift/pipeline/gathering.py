@@ -12,25 +12,24 @@ from pixsift.arrays import Array, Columns
 from pixsift.db import images, scans
 from pixsift.db.images import FIRST_FRAME, ImageRow
 from pixsift.db.jobs import NewJob
-from pixsift.decoding.images import common_white
+from pixsift.decoding.depth import common_white
 from pixsift.errors import InvalidInputError
 from pixsift.jobs.payloads import Gather, Plan
 from pixsift.jobs.work import Work
 from pixsift.pipeline import content_history, labelling
 from pixsift.pipeline.corpus import StoredColumns, corpus_options
-from pixsift.pipeline.links import removable_links
 from pixsift.pipeline.measuring import batch_jobs
 from pixsift.pipeline.steps import STEPS, column_versions
-from pixsift.review.results import OTHER_CONTENT_SPANS, join_texts
-from pixsift.services.videos import next_is_same_video, time_of
-from pixsift.sources.originals import require_present
+from pixsift.review.results import OTHER_CONTENT_SPANS, join_texts, split_texts
+from pixsift.sources.hashes import next_is_same_video, time_of
+from pixsift.sources.source import MOST_HOPS, Source
 
 HASH_BYTES = 32
 
 
 def gather(work: Work) -> None:
     job = work.payload(Gather)
-    require_present(work.dataset.root)
+    work.dataset.source.require_present()
     with work.workspace.database.read() as connection:
         known = images.by_path(connection, work.dataset.id)
         pieces = [_columns_of(rows) for rows in _images(known, job.ids)]
@@ -41,7 +40,7 @@ def gather(work: Work) -> None:
     if again := _at_wrong_level(corpus):
         work.hand_over([*again, job.job(waits=True)], "Measuring deep images")
         return
-    columns["image.is_link"] = removable_links(work.dataset.root, columns)
+    columns["image.is_link"] = _removable_links(work.dataset.source, columns)
     columns["previous_row"] = _previous_rows(work, corpus)
     columns |= labelling.gathered(work, columns)
     work.save_whole("stage", 0, columns)
@@ -110,6 +109,26 @@ def _lined_up(found: Columns) -> Columns:
         "size": found["image.size"][firsts],
         "path": join_texts(paths[row] for row in firsts.tolist()),
     }
+
+
+def _removable_links(source: Source, columns: Columns) -> Array:
+    """Where a picture is there only as links, those nearest to its file count as the file."""
+    is_link, content = columns["image.is_link"].copy(), columns["image.content"] + 1
+    links, copies = np.bincount(content, is_link)[content], np.bincount(content)[content]
+    rows = np.flatnonzero((links == copies) & (copies > 1) & (content > 0))
+    if len(rows):
+        paths = split_texts(columns["image.path"])
+        lengths = np.array([source.follow_links(paths[row])[0] for row in rows.tolist()])
+        fewest = np.full(content.max() + 1, MOST_HOPS)
+        np.minimum.at(fewest, content[rows], lengths)
+        is_link[rows] = lengths > fewest[content[rows]]
+    # A link that leads to none of the dataset's own files puts none of them at risk.
+    if len(mixed := np.flatnonzero((links > 0) & (links < copies) & (content > 0)).tolist()):
+        paths = split_texts(columns["image.path"])
+        real = {row: source.follow_links(paths[row])[1] for row in mixed}
+        files = {real[row] for row in mixed if not is_link[row]}
+        is_link[mixed] &= np.array([real[row] in files for row in mixed])
+    return is_link
 
 
 def _at_wrong_level(corpus: StoredColumns) -> list[NewJob]:
