@@ -130,7 +130,7 @@ STEPS = (
             *fingerprints.FINGERPRINTS,
             *("box", "embedding", "nearest", "nearest_similarity", "size", "next_is_same_video"),
         ),
-        outputs=(*PAIR_COLUMNS, "similar_group"),
+        outputs=(*PAIR_COLUMNS, "pair_warp", "similar_group"),
         stages=duplicates.DUPLICATE_STAGES,
         options=("linkage", "hamming"),
         kept=duplicates.KEPT,

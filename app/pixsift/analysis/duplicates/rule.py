@@ -4,8 +4,6 @@ Each test gives the ratio of what it measured to its limit, so 1 is where a pair
 `tests/analysis/duplicates/test_limits.py` has a case on each side of every limit.
 """
 
-from collections.abc import Callable
-
 from pixsift.analysis.duplicates.comparison import TELLING_SIDE, Comparison
 from pixsift.analysis.duplicates.fingerprints import SKETCH_SIDE
 
@@ -45,21 +43,19 @@ def is_drawn(seen: Comparison) -> bool:
     return seen.detailed < _DRAWN
 
 
-def worst_ratio(seen: Comparison, neighbour_ratio: Callable[[], float]) -> float:
+def ratio_bounds(seen: Comparison) -> tuple[float, float]:
     """A copy passes every veto. Then its shading agrees as only a re-encoding's does, or else its
     detail agrees too well for a second shot and far better than its neighbours'.
 
-    `neighbour_ratio` is costly, so it is asked for last.
+    So the pair's worst ratio is its neighbour ratio, held within these two bounds.
     """
     veto, shading = _veto(seen), seen.shading / (_SHADING * seen.contrast + _ROUNDING)
     if not seen.is_still:
         shading *= max(1, TELLING_SIDE / seen.side)
     if seen.side >= TELLING_SIDE and seen.pan > _HINT_OF_PAN:
-        return max(veto, _STRICTER_IF_PANNED * shading)
+        return (max(veto, _STRICTER_IF_PANNED * shading),) * 2
     detail = seen.mismatch / MISMATCH * (seen.side / SKETCH_SIDE) ** _FALL
-    if shading > max(veto, detail):
-        detail = max(detail, neighbour_ratio())
-    return max(veto, min(shading, detail))
+    return max(veto, min(shading, detail)), max(veto, shading)
 
 
 def _veto(seen: Comparison) -> float:

@@ -14,7 +14,7 @@ from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, PAIR_COLUMNS, g
 from pixsift.analysis.duplicates.verification import VERDICT, Verdict, Verifier
 from pixsift.arrays import Array, Columns
 
-VERSION = "7"
+VERSION = "8"
 
 # The most rows in a part, for a second or so of work.
 _SEARCH_ROWS, _MATCH_ROWS = 10_000, 2000
@@ -148,7 +148,7 @@ def _conclude(corpus: Corpus, _part: int) -> Columns:
     ends = np.stack([table["pair_first"], table["pair_second"]])
     _, once = np.unique(pair_keys(ends), return_index=True)
     kept = once[table["pair_strength"][once] >= _WEAKEST]
-    pairs = {name: table[name][kept] for name in PAIR_COLUMNS}
+    pairs = {name: table[name][kept] for name in (*PAIR_COLUMNS, "pair_warp")}
     anchor = group(pairs, corpus.size, DEFAULT_STRENGTH).anchor
     if corpus.options.linkage:
         label = _linked(corpus)

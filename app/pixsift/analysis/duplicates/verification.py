@@ -37,20 +37,24 @@ _CROPPED, _TILTED, _TONED = 0.025, 0.008, 4
 class Verdict(NamedTuple):
     """`mismatch` is how far the detail differs on pixels, whatever the other tests say.
 
-    `merit` and `plain` are the pair's Lineage.
+    `warp` holds the first two rows of the one between the whole files. `merit` and `plain` are the
+    pair's Lineage.
     """
 
     strength: float
     change: int
     differs: bool
     mismatch: float
+    warp: Array = np.eye(3)[:2]
     merit: int = 0
     plain: bool = False
 
 
-VERDICT = np.dtype(list(zip(Verdict._fields, ("f4", "u1", "?", "f4", "i1", "?"), strict=True)))
-# A verdict that needed the neighbour ratio holds only while that is the same. Otherwise it is NaN.
-_COMPARISON = np.dtype([*VERDICT.descr, ("neighbour_ratio", np.float64)])
+VERDICT = np.dtype(
+    list(zip(Verdict._fields, ("f4", "u1", "?", "f4", "(2,3)f4", "i1", "?"), strict=True))
+)
+# Where the strength depends on the neighbours: the ratio, and its bounds. Otherwise these are NaN.
+_COMPARISON = np.dtype([*VERDICT.descr, ("ratios", np.float64, 3)])
 
 
 class Verifier:
@@ -59,13 +63,15 @@ class Verifier:
         self.sketches = SketchFits(corpus)
         self.cache = PairCache(corpus, "comparisons", _COMPARISON)
         self._decoded_again = lru_cache(2)(corpus.picture)
-        self._neighbour_ratios: dict[Pair, float] = {}
+        self._ratios: dict[Pair, tuple[float, float, float]] = {}
         self._undecoded: set[int] = set()
 
     def unseen(self, first: int, second: int, ratio: float) -> Verdict:
         """The verdict on a pair that is not decoded: below the default strength, and for review."""
-        change = self._move(first, second, self.sketches.fit(first, second).warp)
-        return Verdict(rule.strength_of(_UNSEEN * ratio), change, differs=True, mismatch=1.0)
+        warp = self.sketches.fit(first, second).warp
+        strength, change = rule.strength_of(_UNSEEN * ratio), self._move(first, second, warp)
+        whole = alignment.between_files(self._box(first), self._box(second), warp)
+        return Verdict(strength, change, differs=True, mismatch=1.0, warp=whole[:2])
 
     def verdicts(self, pairs: Sequence[Sequence[int]]) -> list[Verdict]:
         """On pixels, wherever the sketches leave a chance. Each picture is decoded once."""
@@ -78,18 +84,26 @@ class Verifier:
             found[pair] = self._on_pixels(*pair, filmed[pair], *pictures)
         verdicts = cast(dict[Pair, Verdict], found)
         for pair in filter(self._undecoded.isdisjoint, new):
-            self.cache.put(*pair, (*verdicts[pair], self._neighbour_ratios.get(pair, np.nan)))
+            self.cache.put(*pair, (*verdicts[pair], self._ratios.get(pair, np.nan)))
         return [verdicts[first, second] for first, second in pairs]
 
     def _recalled(self, first: int, second: int) -> Verdict | None:
         if (known := self.cache.get(first, second)) is None:
             return None
-        ratio = known["neighbour_ratio"]
-        holds = np.isnan(ratio) or ratio == self.sketches.neighbour_ratio(first, second)
-        return Verdict(*known.item()[: len(VERDICT)]) if holds else None
+        verdict, (then, low, high) = (
+            Verdict(*known.item()[: len(VERDICT)]),
+            known["ratios"].tolist(),
+        )
+        if math.isnan(then):
+            return verdict
+        now = self._ratio(first, second, low, high)
+        return verdict._replace(strength=rule.strength_of(now)) if (now > 1) == (then > 1) else None
 
-    def _neighbour_ratio(self, *pair: int) -> float:
-        ratio = self._neighbour_ratios[cast(Pair, pair)] = self.sketches.neighbour_ratio(*pair)
+    def _ratio(self, first: int, second: int, low: float, high: float) -> float:
+        if low == high:
+            return low
+        ratio = min(max(self.sketches.neighbour_ratio(first, second), low), high)
+        self._ratios[first, second] = ratio, low, high
         return ratio
 
     def _on_sketches(self, first: int, second: int, filmed: bool) -> Verdict | None:
@@ -150,13 +164,13 @@ class Verifier:
         compared = partial(compare, hopeless=rule.MISMATCH, cut=ours.box != theirs.box)
         seen = compared(ours.pixels, theirs.pixels, self.sketches.fit(first, second).warp)
         mismatch = seen.mismatch
-        ratio = rule.worst_ratio(seen, partial(self._neighbour_ratio, first, second))
+        ratio = self._ratio(first, second, *rule.ratio_bounds(seen))
         change = self._change(first, second, seen)
         differs = rule.differs(seen)
+        whole = alignment.between_files(ours.box, theirs.box, seen.warp)
         if ratio > 1:
-            return Verdict(rule.strength_of(ratio), change, differs, mismatch)
+            return Verdict(rule.strength_of(ratio), change, differs, mismatch, whole[:2])
         if (ours.box, theirs.box) != (WHOLE, WHOLE):
-            whole = alignment.between_files(ours.box, theirs.box, seen.warp)
             if np.abs(alignment.beyond_orientation(whole) - np.eye(3)).max() < _CROPPED:
                 # They share their frame, which is then part of the picture.
                 ours, theirs = ours.with_frame(), theirs.with_frame()
@@ -166,7 +180,7 @@ class Verifier:
                 differs |= ours.has_writing() or theirs.has_writing() or rule.is_drawn(seen)
         closer = self._in_detail(first, ours, theirs), self._in_detail(second, theirs, ours)
         found = lineage(closer[0], closer[1], seen) if closer[0] and closer[1] else Lineage()
-        return Verdict(rule.strength_of(ratio), change, differs, mismatch, *found)
+        return Verdict(rule.strength_of(ratio), change, differs, mismatch, whole[:2], *found)
 
     def _sides(self, row: int) -> tuple[int, int]:
         return int(required(self._corpus, "width")[row]), int(required(self._corpus, "height")[row])
