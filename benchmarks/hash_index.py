@@ -45,15 +45,16 @@ def hashes_of(photos, count, edited=False):
 
 def report(hashes, queries):
     start = time.process_time()
-    index = hash_index.build(hashes)
-    built = time.process_time()
-    found = hash_index.nearest(hashes, index, queries, 1)[0][:, 0]
-    each = (time.process_time() - built) / len(queries)
+    index = np.vstack([hash_index.build(hashes, table) for table in range(hash_index.TABLES)])
+    print(f"{len(hashes):,} hashes: built in {time.process_time() - start:.1f} s")
     exact = hash_index.nearest(hashes, None, queries, 1)[0][:, 0]
-    print(f"{len(hashes):,} hashes: built in {built - start:.1f} s, {each * 1e6:.1f} us a query")
-    for low, high in BANDS:
-        band = (low <= exact) & (exact <= high)
-        print(f"  {low} to {high} bits: recall {(found == exact)[band].mean():.3f} of {band.sum()}")
+    for effort in (hash_index.QUICK, hash_index.THOROUGH, hash_index.WIDE):
+        start = time.process_time()
+        found = hash_index.nearest(hashes, index, queries, 1, effort)[0][:, 0]
+        print(f"  {effort}: {(time.process_time() - start) / len(queries) * 1e6:.1f} us a query")
+        for low, high in BANDS:
+            hit = (found == exact)[(low <= exact) & (exact <= high)]
+            print(f"    {low} to {high} bits: recall {hit.mean():.3f} of {len(hit)}")
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ import numpy as np
 
 from embedded_folder import embed_folder
 from pixsift.analysis.embeddings import neighbours
+from pixsift.analysis.embeddings.neighbours import NEIGHBOURS
 from pixsift.analysis.embeddings.stages import PART_ROWS
 from pixsift.analysis.embeddings.vectors import unit_vectors
 from pixsift.arrays import Array
@@ -40,11 +41,11 @@ def grown(embedding: Array, size: int) -> Array:
 def indexed(embedding: Array) -> tuple[Array, float]:
     """The neighbours of one part's rows, and the CPU milliseconds that a row costs."""
     began = time.process_time()
-    centres = neighbours.train_cells(embedding)
+    centres = neighbours.train_cells(embedding, np.linspace(0, 1, len(embedding)))
     parts = [slice(start, start + PART_ROWS) for start in range(0, len(embedding), PART_ROWS)]
     cells = np.concatenate([neighbours.closest_cells(embedding, rows, centres) for rows in parts])
     built = time.process_time()
-    found, _ = neighbours.nearest(embedding, parts[0], cells)
+    found = neighbours.search_cells(embedding, parts[0], cells, None)["rows"][:, :NEIGHBOURS]
     seconds = (built - began) / len(embedding) + (time.process_time() - built) / len(found)
     return found, 1000 * seconds
 
@@ -60,7 +61,8 @@ def main() -> None:
     if options.grow:
         embedding = grown(embedding, options.grow)
     found, milliseconds = indexed(embedding)
-    exact, cosines = neighbours.nearest(embedding, slice(QUERIES), None)
+    every = neighbours.search_all(embedding, slice(QUERIES))
+    exact, cosines = every["rows"][:, :NEIGHBOURS], every["cosines"][:, :NEIGHBOURS]
     hit = (exact[:, :, None] == found[:QUERIES, None, :]).any(axis=2)
     close = hit[cosines >= CLOSE]
     print(f"{len(embedding):,} vectors, {milliseconds:.3f} ms of CPU each")

@@ -17,7 +17,19 @@ from pixsift.arrays import Array
 
 
 def flagged(embedding: Array) -> Array:
-    return outlier_scores(embedding, slice(None)) < 0.5
+    """The rows are in random order, so the first are the references."""
+    return outlier_scores(embedding, slice(None), np.arange(len(embedding))) < 0.5
+
+
+def changed(host: Array, seeds: int) -> str:
+    """Of the images that are flagged before or after 1% are added, the share that only once are."""
+    either = once = 0
+    for seed in range(seeds):
+        rng = np.random.default_rng(seed)
+        after, earlier = rng.permutation(host), rng.random(len(host)) >= 0.01
+        flags = flagged(after[earlier]), flagged(after)[earlier]
+        either, once = either + np.logical_or(*flags).sum(), once + np.logical_xor(*flags).sum()
+    return f"{once / max(either, 1):.0%}"
 
 
 def planted(host: Array, strangers: Array, share: float, seeds: int) -> str:
@@ -40,14 +52,18 @@ def main() -> None:
     parser.add_argument("--model")
     options = parser.parse_args()
     sets = {folder: embed_folder(folder, options.model) for folder in options.folders}
-    print("| set | images | flagged untouched |", *(f"{folder.name} |" for folder in sets))
-    print("| ---" * (3 + len(sets)), "|")
+    print(
+        "| set | images | flagged untouched | changed by 1% more |",
+        *(f"{folder.name} |" for folder in sets),
+    )
+    print("| ---" * (4 + len(sets)), "|")
     for folder, host in sets.items():
         cells = (
             "|" if other == folder else f"{planted(host, guests, options.share, options.seeds)} |"
             for other, guests in sets.items()
         )
-        print(f"| {folder.name} | {len(host):,} | {flagged(host).mean():.1%} |", *cells)
+        untouched = f"{flagged(host).mean():.1%} | {changed(host, options.seeds)}"
+        print(f"| {folder.name} | {len(host):,} | {untouched} |", *cells)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from pixsift.picture import WORKING_SIDE, Picture
 # Fewer rows than this are not worth a job of their own.
 FEWEST_ROWS = 250
 # The field by which a PairCache finds its records.
-_KEY = "rows"
+_KEY = "pair_key"
 
 
 @dataclass(frozen=True)

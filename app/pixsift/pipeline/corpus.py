@@ -28,7 +28,8 @@ SCANS_KEPT = 2
 MISSED = "missed"
 MOST_PARTS = 10**9
 # What gathering.py lines up for the steps. The labels and splits are by image, not by row.
-GATHERED = {"size", "next_is_same_video", "image.content", "image.split", "label_row", "label_id"}
+GATHERED = {"size", "random", "next_is_same_video"}
+GATHERED |= {"image.content", "image.split", "label_row", "label_id"}
 _OUTPUTS = {name for step in STEPS for name in step.outputs}
 
 

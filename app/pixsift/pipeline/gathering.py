@@ -104,6 +104,8 @@ def _lined_up(found: Columns) -> Columns:
     return {name: column for name, column in found.items() if name.startswith("image.")} | {
         "image.content": content,
         "content_hash": hashes,
+        # Uniform, and the same for a picture wherever it is: 24 bits of its content hash.
+        "random": np.asarray(hashes[:, -3:] @ np.array([2**16, 2**8, 1]) / 2**24, np.float32),
         "next_is_same_video": next_is_same_video(hashes),
         "image_id": found["image.id"][firsts],
         "size": found["image.size"][firsts],

@@ -4,7 +4,7 @@ import numpy as np
 
 from pixsift.analysis import measure, second_opinion
 from pixsift.analysis.corpus import required
-from pixsift.arrays import Array, Columns
+from pixsift.arrays import Columns
 from pixsift.db import datasets, jobs, scans
 from pixsift.db.blocks import FACTS, facts_block
 from pixsift.jobs.payloads import ListFiles
@@ -73,11 +73,5 @@ def _per_content(corpus: StoredColumns) -> Columns:
 
     measured = present(*_PUBLISHED, *measure.MEASUREMENTS, "opinion")
     scores = measure.score(measured)
-    columns = present(*_PUBLISHED, *(name for step in STEPS for name in step.outputs))
-    columns["random"] = _random(required(corpus, "content_hash"))
+    columns = present(*_PUBLISHED, "random", *(name for step in STEPS for name in step.outputs))
     return columns | scores | second_opinion.reconsidered(measured, scores)
-
-
-def _random(hashes: Array) -> Array:
-    """Uniform, and the same for a picture wherever it is: 24 bits of its content hash."""
-    return np.asarray(hashes[:, -3:] @ np.array([2**16, 2**8, 1]) / 2**24, np.float32)

@@ -111,15 +111,16 @@ def measurements(model: str | None, choice: str | None = None) -> list[Measureme
 
 
 # Besides measurements and earlier steps' outputs, a step can read what gathering.py lines up:
-# the rows' hashes and sizes, and the labels and splits.
+# the rows' sizes and random numbers, and the labels and splits.
 STEPS = (
     Step(
         "neighbours",
         "Finding similar images",
         embeddings.VERSION,
-        inputs=("embedding",),
+        inputs=("embedding", "random"),
         outputs=("nearest", "nearest_similarity"),
         stages=embeddings.SEARCH_STAGES,
+        kept=embeddings.SEARCH_KEPT,
     ),
     Step(
         "duplicates",
@@ -139,7 +140,7 @@ STEPS = (
         "ranking",
         "Finding outliers",
         embeddings.VERSION,
-        inputs=("embedding", "nearest_similarity"),
+        inputs=("embedding", "nearest_similarity", "random"),
         outputs=("uniqueness", "outlier", "diversity"),
         stages=embeddings.RANK_STAGES,
         options=("classes",),

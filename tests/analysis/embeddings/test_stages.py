@@ -7,6 +7,7 @@ from memory_corpus import MemoryCorpus, run_stages
 from pixsift.analysis.corpus import CorpusOptions
 from pixsift.analysis.embeddings import stages
 from pixsift.analysis.embeddings.model import load_model, locate_model
+from pixsift.analysis.embeddings.outliers import outlier_scores
 from pixsift.analysis.embeddings.stages import RANK_STAGES, SEARCH_STAGES
 from pixsift.decoding.images import read_picture
 
@@ -24,7 +25,8 @@ def clustered(sizes, noise=0.3, seed=0):
 
 
 def analysed(embedding, classes=None):
-    corpus = MemoryCorpus(columns={"embedding": embedding}, options=CorpusOptions(classes=classes))
+    columns = {"embedding": embedding, "random": np.random.default_rng(1).random(len(embedding))}
+    corpus = MemoryCorpus(columns=columns, options=CorpusOptions(classes=classes))
     return run_stages(corpus, SEARCH_STAGES + RANK_STAGES)
 
 
@@ -145,3 +147,29 @@ def test_receipts_among_clothing_are_the_outliers(real_images):
     flags = analysed(load_model(locate_model(None)).embed(pictures)["embedding"])["outlier"] < 0.5
     assert flags[:7].sum() >= 6
     assert flags[7:].mean() <= 0.01
+
+
+@pytest.mark.parametrize("crowd", [0, 3000])
+def test_a_search_from_the_last_one_finds_just_what_a_fresh_one_does(crowd):
+    rng = np.random.default_rng(0)
+    embedding = np.vstack([clustered([100] * 90, noise=1)[0], clustered([crowd], noise=0)[0]])
+    embedding = rng.permutation(np.vstack([embedding, embedding[:300]]))
+    random, kept, then = rng.random(len(embedding)), {}, np.zeros(len(embedding), bool)
+    for _ in range(3):
+        now = rng.random(len(embedding)) > 0.02
+        columns = {"embedding": embedding[now], "random": random[now]}
+        fresh = run_stages(MemoryCorpus(columns=dict(columns)), SEARCH_STAGES)
+        columns["previous_row"] = np.where(then, then.cumsum() - 1, -1)[now]
+        kept, then = run_stages(MemoryCorpus(columns=columns, kept=kept), SEARCH_STAGES), now
+        for name in ("nearest", "nearest_similarity"):
+            assert np.array_equal(kept[name], fresh[name])
+
+
+def test_outlier_flags_are_steady_when_one_percent_is_added():
+    rng = np.random.default_rng(0)
+    embedding = unit(np.hstack([np.ones((6000, 1)), 0.25 * rng.standard_t(4, size=(6000, 5))]))
+    random, earlier = rng.random(6000), rng.random(6000) > 0.01
+    before = outlier_scores(embedding[earlier], slice(None), random[earlier]) < 0.5
+    after = (outlier_scores(embedding, slice(None), random) < 0.5)[earlier]
+    assert before.sum() > 20
+    assert (before != after).sum() < 0.1 * before.sum()

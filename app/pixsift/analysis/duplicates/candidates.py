@@ -1,12 +1,16 @@
 """Each picture's likeliest copies: gathered by pHash and embedding, ranked by outline."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from pixsift.analysis.corpus import Corpus, required
 from pixsift.analysis.duplicates import fingerprints, hash_index
 from pixsift.arrays import Array, Columns
 
-KEPT = 8
+CANDIDATES = 8
+RECALLED = ("view_hashes", "hits", "hit_distance")
 # The candidate at this rank stands for a picture's other neighbours.
 _ORDINARY_RANK = 4
 # Hits for the upright view, which include the picture itself. Other views give one each.
@@ -27,49 +31,80 @@ SAME_OUTLINE = 0.012
 
 
 def rank_candidates(corpus: Corpus, rows: slice) -> Columns:
-    """`candidates` (-1 pads) and their `candidate_distance`, closest first."""
-    sketches, outlines = required(corpus, "sketch")[rows], required(corpus, "outline")
-    found = _gathered(corpus, rows)
-    distance = np.empty(found.shape, np.float32)
-    for start in range(0, len(found), _BLOCK):
-        block = slice(start, start + _BLOCK)
-        dimmed = fingerprints.dim_highlights(sketches[block])
+    """`candidates` (-1 pads) and their `candidate_distance`, closest first.
+
+    The `RECALLED` columns spare the next scan the rows whose hits have stayed the same.
+    """
+    own = np.arange(corpus.size)[rows]
+    views = _recalled_or(corpus, "view_hashes", own, _view_hashes)
+    found = _gathered(corpus, own, views)
+
+    def outline_distances(corpus: Corpus, some: Array) -> Array:
+        dimmed = fingerprints.dim_highlights(required(corpus, "sketch")[some])
         windows = fingerprints.outlines(fingerprints.spectra(dimmed, fingerprints.LIGHT_CROPS))
-        distance[block] = fingerprints.distances(windows, outlines[found[block]]).min(axis=2)
+        others = required(corpus, "outline")[found[some - own[0]]]
+        return np.asarray(fingerprints.distances(windows, others).min(axis=2))
+
+    changed = _has_other_hits(corpus, own, found)
+    distance = _recalled_or(corpus, "hit_distance", own, outline_distances, changed)
     distance[found < 0] = _NOT_A_CANDIDATE
     # The partner is kept whatever its outline, since it may be a deeper crop than these windows.
-    partner = found == _embedding_partner(corpus, np.arange(corpus.size)[rows])[:, None]
+    partner = found == _embedding_partner(corpus, own)[:, None]
     ranking = np.where(partner & (found >= 0), np.minimum(distance, _FAR), distance)
-    best = ranking.argsort(axis=1, kind="stable")[:, :KEPT]
+    best = ranking.argsort(axis=1, kind="stable")[:, :CANDIDATES]
     return {
-        "candidates": np.take_along_axis(found, best, 1).astype(np.int32),
+        "candidates": np.take_along_axis(found, best, 1),
         "candidate_distance": np.take_along_axis(distance, best, 1).astype(np.float16),
+        **dict(zip(RECALLED, (views, found, distance), strict=True)),
     }
 
 
-def _gathered(corpus: Corpus, rows: slice) -> Array:
-    sketches, hashes = required(corpus, "sketch")[rows], required(corpus, "phash")
-    nearest, built = corpus.column("nearest"), corpus.column("hash_index")
+def _recalled_or(
+    corpus: Corpus,
+    name: str,
+    rows: Array,
+    work_out: Callable[[Corpus, Array], Array],
+    changed: Array | bool = False,
+) -> Array:
+    """The last scan's values for these rows, but for those that are new or `changed`."""
+    if (previous := corpus.previous(name)) is None:
+        starts = range(0, len(rows), _BLOCK)
+        return np.concatenate([work_out(corpus, rows[at : at + _BLOCK]) for at in starts])
+    then = required(corpus, "previous_row")[rows]
+    values, stale = np.asarray(previous[then]), np.flatnonzero((then < 0) | changed)
+    for at in range(0, len(stale), _BLOCK):
+        values[stale[at : at + _BLOCK]] = work_out(corpus, rows[stale[at : at + _BLOCK]])
+    return values
+
+
+def _has_other_hits(corpus: Corpus, rows: Array, found: Array) -> Array | bool:
+    if (hits := corpus.previous("hits")) is None:
+        return True
+    then = required(corpus, "previous_row")
+    earlier = hits[then[rows]]
+    same = np.where(found < 0, earlier < 0, (earlier >= 0) & (earlier == then[found]))
+    return np.asarray(~same.all(axis=1))
+
+
+def _view_hashes(corpus: Corpus, rows: Array) -> Array:
     # Embeddings find crops better than hashes do, so crops are hashed only without them.
-    queries = np.vstack(
-        [
-            fingerprints.hashes_of_views(sketches[start : start + _BLOCK], cropped=nearest is None)
-            for start in range(0, len(sketches), _BLOCK)
-        ]
-    )
-    _, upright = hash_index.nearest(hashes, built, queries[:, 0], _UPRIGHT_HITS)
+    cropped = corpus.column("nearest") is None
+    return fingerprints.hashes_of_views(required(corpus, "sketch")[rows], cropped=cropped)
+
+
+def _gathered(corpus: Corpus, rows: Array, views: Array) -> Array:
+    search = partial(hash_index.nearest, required(corpus, "phash"), corpus.column("hash_index"))
+    _, upright = search(views[:, 0], _UPRIGHT_HITS)
     # Most copies are upright, so the many other views get a quicker search.
-    _, hits = hash_index.nearest(
-        hashes, built, queries[:, 1:].reshape(-1, 8), 2, hash_index.FEW_PROBES
-    )
-    best, next_best = hits.T.reshape(2, len(queries), -1)
-    own = np.arange(corpus.size)[rows, None]
+    _, hits = search(views[:, 1:].reshape(-1, 8), 2, hash_index.QUICK)
+    best, next_best = hits.T.reshape(2, len(rows), -1)
+    own, nearest = rows[:, None], corpus.column("nearest")
     # A symmetric picture is its own first hit in other views too.
     others = np.where(best == own, next_best, best)
     found = np.hstack([upright, others, *([] if nearest is None else [nearest[rows]])])
     found.sort(axis=1)
     found[:, 1:][found[:, 1:] == found[:, :-1]] = -1
-    return np.where(found == own, -1, found)
+    return np.where(found == own, -1, found).astype(np.int32)
 
 
 def promising_pairs(corpus: Corpus, rows: slice) -> tuple[Array, Array]:
@@ -87,9 +122,9 @@ def _worth_aligning(corpus: Corpus, rows: Array) -> Array:
     found, distances = required(corpus, "candidates")[rows], required(corpus, "candidate_distance")
     distance = distances[rows].astype(np.float32)
     ordinary = (distance[:, _ORDINARY_RANK, None] + distances[found, _ORDINARY_RANK]) / 2
-    leading = np.arange(KEPT) < _LEADING
+    leading = np.arange(CANDIDATES) < _LEADING
     # Nothing stands out among candidates that are all copies of one another.
-    crowd = (np.arange(KEPT) == 0) & (distances[found, _LEADING] < SAME_OUTLINE)
+    crowd = (np.arange(CANDIDATES) == 0) & (distances[found, _LEADING] < SAME_OUTLINE)
     partner = found == _embedding_partner(corpus, rows)[:, None]
     worth = (distance < _STANDS_OUT * ordinary) | (leading & (distance < _NEAR))
     worth |= crowd | (distance < SAME_OUTLINE)

@@ -1,47 +1,96 @@
-"""Nearest pHashes by Hamming distance: exact in a small set, from faiss's inverted file beyond."""
+"""Nearest pHashes by Hamming distance: exact in a small set, and from sorted tables beyond.
 
-import math
+Each table holds the hashes in order, with their bits permuted, and a query is compared with those
+around its own place (Charikar, 2002). Nothing is trained, so a new hash changes few other answers.
+"""
+
+import hashlib
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from pixsift.analysis.embeddings.vectors import load_faiss, spread_rows
+from pixsift.analysis.embeddings.vectors import load_faiss
 from pixsift.arrays import Array
 
-BITS = 64
-# Up to here, comparing every pair costs no more than training an index.
+BITS, TABLES = 64, 8
+# Up to here, every pair is compared.
 EXACT_UP_TO = 3000
-# These set the cost and the recall, which benchmarks/hash_index.py measures.
-_CELLS_PER_ROOT, PROBES, FEW_PROBES = 2, 16, 3
-_TRAINING_ROWS_PER_CELL, _TRAINING_ROUNDS = 30, 4
-# A search stops after this many times its usual work, so a crowd of equal hashes is not quadratic.
-_CROWDED = 3
+# High frequencies lie near the median and flip first. A bit's chance to lead a table falls with
+# this power of its frequency, and is less where it is among the leading bits of an earlier one.
+_FALL, _LEADING = 3, 16
+# A distance and a row share one 32-bit number.
+_ROW_BITS = 25
+# Comparisons that fit the processor's cache.
+_BLOCK = 2**17
 
 
-def build(hashes: Array) -> Array:
-    """A seeded index of (n, 8) hashes, as bytes that every worker can load."""
-    faiss = load_faiss()
-    cells = math.ceil(_CELLS_PER_ROOT * math.sqrt(len(hashes)))
-    index = faiss.IndexBinaryIVF(faiss.IndexBinaryFlat(BITS), BITS, cells)
-    index.cp.niter, index.cp.min_points_per_centroid = _TRAINING_ROUNDS, 1
-    index.train(hashes[spread_rows(len(hashes), cells * _TRAINING_ROWS_PER_CELL)])
-    index.add(hashes)
-    return np.asarray(faiss.serialize_index_binary(index))
+class Effort(NamedTuple):
+    """These set the cost and the recall, which benchmarks/hash_index.py measures."""
+
+    tables: int
+    window: int
+
+
+QUICK, THOROUGH, WIDE = Effort(3, 24), Effort(TABLES, 64), Effort(TABLES, 512)
+
+
+def build(hashes: Array, table: int) -> Array:
+    """(1, 2, n): one table's keys and their rows, for (n, 8) hashes."""
+    keys = _permuted(hashes, table)
+    rows = keys.argsort(kind="stable")
+    return np.array([[keys[rows], rows.astype(np.uint64)]])
 
 
 def nearest(
-    hashes: Array, built: Array | None, queries: Array, count: int, probes: int = PROBES
+    hashes: Array, tables: Array | None, queries: Array, count: int, effort: Effort = THOROUGH
 ) -> tuple[Array, Array]:
     """The distances and rows of each query's nearest hashes; -1 pads the rows.
 
-    Without a `built` index, every pair is compared.
+    Without `tables`, every pair is compared.
     """
-    faiss = load_faiss()
-    if built is None:
-        index = faiss.IndexBinaryFlat(BITS)
+    if tables is None:
+        index = load_faiss().IndexBinaryFlat(BITS)
         index.add(hashes)
-    else:
-        index = faiss.deserialize_index_binary(np.array(built))
-        index.nprobe = probes
-        index.max_codes = _CROWDED * probes * len(hashes) // index.nlist
-    distances, rows = index.search(queries, count)
-    return distances, rows
+        distances, rows = index.search(queries, count)
+        return distances, rows
+    blocks = np.array_split(queries, 1 + len(queries) * effort.tables * effort.window // _BLOCK)
+    found = np.vstack([_best(tables, block, count, effort) for block in blocks]).astype(np.int64)
+    return found >> _ROW_BITS, found & (2**_ROW_BITS - 1)
+
+
+def _best(tables: Array, queries: Array, count: int, effort: Effort) -> Array:
+    found = np.empty((len(queries), *effort), np.uint32)
+    for table, (keys, rows) in enumerate(tables[: effort.tables]):
+        wanted = _permuted(queries, table)
+        start = (keys.searchsorted(wanted) - effort.window // 2).clip(0, len(keys) - effort.window)
+        near, near_rows = (sliding_window_view(each, effort.window)[start] for each in (keys, rows))
+        distances = np.bitwise_count(near ^ wanted[:, None]).astype(np.uint32)
+        found[:, table] = distances << _ROW_BITS | near_rows.astype(np.uint32)
+    best = np.sort(found.reshape(len(queries), -1))[:, : count * effort.tables]
+    # Several tables may have found one row.
+    best[:, 1:][best[:, 1:] == best[:, :-1]] = np.iinfo(np.uint32).max
+    return np.sort(best)[:, :count]
+
+
+def _permuted(hashes: Array, table: int) -> Array:
+    by_byte = (values[byte] for values, byte in zip(_permutations()[table], hashes.T, strict=True))
+    return np.asarray(sum(by_byte, np.uint64(0)))
+
+
+@cache
+def _permutations() -> Array:
+    """(tables, 8, 256): what each value of each byte of a hash adds to its key."""
+    # A hash gives the same numbers for ever; NumPy's generators do not promise that.
+    draws = np.frombuffer(hashlib.shake_128(b"pixsift").digest(2 * TABLES * BITS), "<u2")
+    gumbel = -np.log(-np.log((draws.reshape(TABLES, BITS) + 0.5) / 2**16))
+    weights = -_FALL * np.log1p(np.hypot(*np.divmod(np.arange(BITS), 8)))
+    weights[0] = -np.inf  # The mean is always above the median.
+    places = np.empty((TABLES, BITS), np.uint64)
+    for table in range(TABLES):
+        order = np.argsort(weights + gumbel[table])
+        places[table, order] = np.uint64(1) << np.arange(BITS, dtype=np.uint64)
+        weights[order[-_LEADING:]] -= 1
+    bits = np.unpackbits(np.arange(256, dtype=np.uint8)[None], axis=0)
+    return np.asarray(places.reshape(TABLES, 8, 8) @ bits)

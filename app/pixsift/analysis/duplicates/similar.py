@@ -16,9 +16,8 @@ _SHARE_OF_NEIGHBOURS = 0.4
 # ... or, where a long burst fills those, than two pictures of the set usually are.
 _SHARE_OF_SET, _SAMPLE = 0.08, 2000
 
-# Linkage looks further than a search for copies, so it is exact for longer and then probes more.
+# Linkage looks further than a search for copies, so it is exact for longer and then searches wider.
 EXACT_UP_TO = 50_000
-_PROBES = 48
 # Each hash is linked to this many others at most, so that a crowd is not quadratic.
 _LINKS = 32
 # Complete linkage needs every distance, so it takes a component in pieces of this size.
@@ -71,9 +70,9 @@ def distinct_hashes(hashes: Array) -> tuple[Array, Array]:
     return values.astype(">u8").view(np.uint8).reshape(-1, 8), place
 
 
-def hash_links(hashes: Array, built: Array | None, rows: slice, hamming: int) -> Array:
+def hash_links(hashes: Array, tables: Array | None, rows: slice, hamming: int) -> Array:
     """(n, 2) pairs within `hamming` bits that have their first end among `rows`."""
-    distances, found = hash_index.nearest(hashes, built, hashes[rows], _LINKS + 1, _PROBES)
+    distances, found = hash_index.nearest(hashes, tables, hashes[rows], _LINKS + 1, hash_index.WIDE)
     at, ranks = np.nonzero((distances <= hamming) & (found >= 0))
     pairs = np.stack([np.arange(len(hashes))[rows][at], found[at, ranks]], axis=1)
     return np.asarray(pairs[pairs[:, 0] != pairs[:, 1]], np.int32)

@@ -14,7 +14,7 @@ from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, PAIR_COLUMNS, g
 from pixsift.analysis.duplicates.verification import VERDICT, Verdict, Verifier
 from pixsift.arrays import Array, Columns
 
-VERSION = "8"
+VERSION = "9"
 
 # The most rows in a part, for a second or so of work.
 _SEARCH_ROWS, _MATCH_ROWS = 10_000, 2000
@@ -33,7 +33,7 @@ _PAIR = np.dtype(
 # A pair to compare, and in which round and which of its parts.
 _PLANNED = np.dtype([("pair", "i4", 2), ("round", "i4"), ("part", "i4")])
 # What the next scan starts from.
-KEPT = ("fits", "comparisons")
+KEPT = (*candidates.RECALLED, "fits", "comparisons")
 
 
 def _records(pairs: Sequence[Sequence[int]], verdicts: Sequence[Verdict]) -> Array:
@@ -55,16 +55,34 @@ def _link_frames(corpus: Corpus, _part: int) -> Columns:
     return motion.still_runs(required(corpus, "sketch"), required(corpus, "next_is_same_video"))
 
 
-def _index(corpus: Corpus, _part: int) -> Columns:
-    return {"hash_index": hash_index.build(required(corpus, "phash"))}
+def _index(name: str, source: str, exact_up_to: int) -> Stage:
+    """Makes the column `name`, a table of the hashes in `source` at a time."""
+
+    def parts(corpus: Corpus) -> int:
+        hashes = corpus.column(source)
+        return 0 if hashes is None or len(hashes) <= exact_up_to else hash_index.TABLES
+
+    def run(corpus: Corpus, table: int) -> Columns:
+        return {name: hash_index.build(required(corpus, source), table)}
+
+    return Stage(f"index {source}", parts, run)
 
 
 def _search(corpus: Corpus, part: int) -> Columns:
     return candidates.rank_candidates(corpus, rows_of(corpus.size, _SEARCH_ROWS, part))
 
 
+def _match_rows(corpus: Corpus) -> int:
+    """More in a rescan. A new picture changes the candidates of about ten others."""
+    if corpus.previous("fits") is None:
+        return _MATCH_ROWS
+    return int(_MATCH_ROWS / np.clip(10 * (required(corpus, "previous_row") < 0).mean(), 0.1, 1))
+
+
 def _match(corpus: Corpus, part: int) -> Columns:
-    pairs, distance = candidates.promising_pairs(corpus, rows_of(corpus.size, _MATCH_ROWS, part))
+    pairs, distance = candidates.promising_pairs(
+        corpus, rows_of(corpus.size, _match_rows(corpus), part)
+    )
     verifier, matched = Verifier(corpus), distance < candidates.SAME_OUTLINE
     weak: dict[tuple[int, int], Verdict] = {}
     for at in np.flatnonzero(~matched):
@@ -117,10 +135,9 @@ def _verify(round_: int, corpus: Corpus, part: int) -> Columns:
     return {"checked": checked} | verifier.cache.used() | verifier.sketches.cache.used()
 
 
-def _link_index(corpus: Corpus, _part: int) -> Columns:
+def _distinct_hashes(corpus: Corpus, _part: int) -> Columns:
     hashes, place = similar.distinct_hashes(required(corpus, "phash"))
-    index = {"link_index": hash_index.build(hashes)} if len(hashes) > similar.EXACT_UP_TO else {}
-    return index | {"link_hashes": hashes, "link_place": place}
+    return {"link_hashes": hashes, "link_place": place}
 
 
 def _link_parts(corpus: Corpus) -> int:
@@ -129,9 +146,9 @@ def _link_parts(corpus: Corpus) -> int:
 
 
 def _link(corpus: Corpus, part: int) -> Columns:
-    hashes, built = required(corpus, "link_hashes"), corpus.column("link_index")
+    hashes, tables = required(corpus, "link_hashes"), corpus.column("link_index")
     rows = rows_of(len(hashes), _SEARCH_ROWS, part)
-    return {"links": similar.hash_links(hashes, built, rows, corpus.options.hamming)}
+    return {"links": similar.hash_links(hashes, tables, rows, corpus.options.hamming)}
 
 
 def _linked(corpus: Corpus) -> Array:
@@ -168,11 +185,12 @@ def _round(round_: int) -> tuple[Stage, Stage]:
 
 DUPLICATE_STAGES: tuple[Stage, ...] = (
     Stage("link still frames", _has_frames, _link_frames),
-    Stage("index hashes", lambda corpus: int(corpus.size > hash_index.EXACT_UP_TO), _index),
+    _index("hash_index", "phash", hash_index.EXACT_UP_TO),
     Stage("find candidates", lambda corpus: row_parts(corpus.size, _SEARCH_ROWS), _search),
-    Stage("match sketches", lambda corpus: row_parts(corpus.size, _MATCH_ROWS), _match),
+    Stage("match sketches", lambda corpus: row_parts(corpus.size, _match_rows(corpus)), _match),
     *(stage for round_ in range(anchors.ROUNDS) for stage in _round(round_)),
-    Stage("index links", lambda corpus: int(corpus.options.linkage is not None), _link_index),
+    Stage("list hashes", lambda corpus: int(corpus.options.linkage is not None), _distinct_hashes),
+    _index("link_index", "link_hashes", similar.EXACT_UP_TO),
     Stage("link hashes", _link_parts, _link),
     Stage("group copies", lambda corpus: 1, _conclude),
 )

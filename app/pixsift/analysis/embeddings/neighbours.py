@@ -3,10 +3,15 @@ picture is compared with the members of the cells closest to it.
 
 The search goes cell by cell, not query by query as faiss's own IVF index does. That makes it
 matrix products, and a worker needs no float32 copy of the whole set.
+
+The cells hardly move when pictures are added. So a rescan compares only the pairs that the last
+scan did not, and still finds just what a fresh scan would.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +20,9 @@ from pixsift.analysis.embeddings.vectors import (
     Vectors,
     closest_centres,
     kmeans,
-    most_similar,
+    load_faiss,
     spread_rows,
+    steady_sample,
     unit_vectors,
 )
 from pixsift.arrays import Array
@@ -25,21 +31,54 @@ NEIGHBOURS = 10
 # Up to here, comparing every pair costs no more than the index.
 EXACT_UP_TO = 8000
 # These two set the cost and the recall, which benchmarks/neighbours.py measures.
-CELLS_PER_ROOT, MOST_PROBES = 1.5, 16
+CELLS_PER_ROOT, MOST_PROBES = 1.5, 20
 # As cells grow, fewer are searched: about this many rows, which keeps the cost near linear.
-ROWS_COMPARED, FEWEST_PROBES = 8000, 6
-# About the fewest points a centre that faiss advises.
-TRAINING_ROWS_PER_CELL = 32
+ROWS_COMPARED, FEWEST_PROBES = 10_000, 8
+# Each further round of k-means doubles the share of rows that a rescan finds in another cell.
+TRAINING_ROWS_PER_CELL, TRAINING_ROUNDS = 64, 1
 # A cell over this many times the mean size is a crowd that k-means could not part.
 CROWDED = 4
 # Below any cosine.
 _NO_MATCH = -2.0
+# About what the processor's cache holds.
+_COSINES_AT_ONCE = 2**19
+# Sums of products of multiples of one over this are exact in float32.
+_STEPS = 2**11
+
+# A row's neighbours, best first and padded with -1, and a spare one for when another goes. No
+# other that it was compared with is more similar than `bound`.
+_HELD = NEIGHBOURS + 1
+FOUND = np.dtype([("rows", "i4", _HELD), ("cosines", "f4", _HELD), ("bound", "f4")])
+Searches = Iterator[tuple[Rows, Rows]]
 
 
-def train_cells(embedding: Array) -> Vectors:
-    cells = math.ceil(CELLS_PER_ROOT * math.sqrt(len(embedding)))
-    sample = unit_vectors(embedding[spread_rows(len(embedding), cells * TRAINING_ROWS_PER_CELL)])
-    centres = kmeans(sample, cells, spread_out=False)
+@dataclass(frozen=True)
+class LastSearch:
+    """The last scan's `cells` and what it `found`, with the number then of each row and cell."""
+
+    cells: Array
+    found: Array
+    row: Array
+    cell: Array
+
+
+class _Known(NamedTuple):
+    """A visit is `repeated` if the row searched that cell last time too, and a member `settled` if
+    it was in it. Such pairs are skipped, and so is whatever is no better than a row's `floor`.
+    """
+
+    repeated: Array
+    settled: Array
+    floor: Array
+
+
+def train_cells(embedding: Array, random: Array) -> Vectors:
+    # The share of rows that seed a cell falls in steps, so that a set that grows keeps its seeds.
+    share = CELLS_PER_ROOT / 2 ** (round(2 * math.log2(len(embedding))) / 4)
+    cells = max(1, int((random < share).sum()))
+    drawn = max(cells, int((random < share * TRAINING_ROWS_PER_CELL).sum()))
+    sample = unit_vectors(embedding[steady_sample(random, drawn)])
+    centres = kmeans(sample, cells, TRAINING_ROUNDS, seeded=True)
     # Identical vectors attract many centres and fill one. The empty ones would waste probes.
     _, home = closest_centres(sample, centres, 1)
     return centres[np.unique(home)]
@@ -53,33 +92,109 @@ def closest_cells(embedding: Array, rows: slice, centres: Vectors) -> Array:
     return cells.astype(np.uint16)
 
 
-def nearest(embedding: Array, rows: slice, cells: Array | None) -> tuple[Array, Array]:
-    """The nearest rows to each of `rows` and their cosines, best first and padded with -1.
+def search_all(embedding: Array, rows: slice) -> Array:
+    """What is FOUND for `rows` by comparing every pair."""
+    own, every = np.arange(len(embedding))[rows], np.arange(len(embedding))
+    searches = iter([(np.arange(len(own)), every)])
+    queries = unit_vectors(embedding[rows])
+    return _best(own, *_most_similar(queries, embedding, unit_vectors, searches, NEIGHBOURS + 1))
 
-    Without `cells`, every pair is compared.
-    """
-    cells = np.zeros((len(embedding), 1), np.uint16) if cells is None else cells
+
+def search_cells(embedding: Array, rows: slice, cells: Array, last: LastSearch | None) -> Array:
+    """What is FOUND for `rows` in their cells. The `last` search only makes that quicker."""
     own = np.arange(len(embedding))[rows]
-    searches = _searches(embedding, own, cells)
-    cosines, found = most_similar(
-        unit_vectors(embedding[rows]), embedding, searches, NEIGHBOURS + 1
-    )
-    found[found == own[:, None]] = -1
-    return _best(found.astype(np.int32), np.where(found < 0, np.float32(_NO_MATCH), cosines))
+    if last is None:
+        return _best(own, *_compared(embedding, own, cells))
+    then, cells_then = last.row[own], last.cell[cells[own]]
+    is_whole = ~(_crowded(cells)[cells[own]] | np.isin(cells_then, _crowded(last.cells).nonzero()))
+    repeated = (cells_then[:, :, None] == last.cells[then][:, None]).any(axis=2)
+    repeated &= is_whole & (then >= 0)[:, None]
+    settled = (last.row >= 0) & (last.cells[last.row, 0] == last.cell[cells[:, 0]])
+    # The last entry is for -1, which is no row.
+    row_now = np.full(len(last.cells) + 1, -1, np.int32)
+    row_now[last.row[settled]] = np.flatnonzero(settled)
+    before = last.found[then]
+    known = row_now[before["rows"]]
+    visited = np.where(repeated, cells[own].astype(np.int32), -1)
+    known[~(cells[known, 0][:, :, None] == visited[:, None]).any(axis=2)] = -1
+    skipped_some = repeated.any(axis=1)
+    floor = np.where(skipped_some, before["bound"], _NO_MATCH)
+    cosines, others = _compared(embedding, own, cells, _Known(repeated, settled, floor))
+    found = _best(own, np.hstack([cosines, before["cosines"]]), np.hstack([others, known]))
+    found["bound"] = np.maximum(found["bound"], floor)
+    # Where a neighbour has gone, one of the skipped pairs may be the next best.
+    if (again := skipped_some & (found["cosines"][:, NEIGHBOURS - 1] <= found["bound"])).any():
+        found[again] = _best(own[again], *_compared(embedding, own[again], cells))
+    return found
 
 
-def _searches(embedding: Array, own: Rows, cells: Array) -> Iterator[tuple[Rows, Rows]]:
-    """Pairs of positions in `own` and the rows that they are compared with."""
-    count = int(cells.max()) + 1
-    limit = max(CROWDED * len(embedding) // count, CROWDED * NEIGHBOURS)
-    visitors, residents = _by_cell(cells[own].ravel(), count), _by_cell(cells[:, 0], count)
-    for visits, members in zip(visitors, residents, strict=True):
-        asking = visits // cells.shape[1]
-        if len(members) > limit and len(asking):
-            for among, block in _sliced(embedding, own[asking], members, limit):
-                yield asking[among], block
-        elif len(members) and len(asking):
-            yield asking, members
+def _compared(
+    embedding: Array, own: Rows, cells: Array, known: _Known | None = None
+) -> tuple[Array, Array]:
+    def searches() -> Searches:
+        crowded, limit = _crowded(cells), _limit(cells)
+        visitors, residents = (_by_cell(c.ravel(), len(crowded)) for c in (cells[own], cells[:, 0]))
+        for visits, members, is_crowded in zip(visitors, residents, crowded, strict=True):
+            asking = visits // cells.shape[1]
+            if is_crowded and len(asking):
+                for among, block in _sliced(embedding, own[asking], members, limit):
+                    yield asking[among], block
+            elif known is None:
+                yield asking, members
+            else:
+                again = known.repeated.ravel()[visits]
+                yield asking[~again], members
+                yield asking[again], members[~known.settled[members]]
+
+    queries = _rounded(embedding[own])
+    queries[:, -2:] = queries[:, :-3:-1]
+    floor = known.floor[:, None] if known else _NO_MATCH
+    # One more is the row itself, and one more gives the bound.
+    return _most_similar(queries, embedding, _rounded, searches(), _HELD + 2, floor)
+
+
+def _rounded(stored: Array) -> Vectors:
+    """Vectors whose products are exact, and so the same in a first scan and in a rescan.
+
+    Two more values take the rounding's change of length out again. A query has them swapped.
+    """
+    vectors = np.rint(unit_vectors(stored) * _STEPS) / _STEPS
+    shortfall = (1 - np.einsum("ij,ij->i", vectors, vectors)) / 2
+    return np.column_stack([vectors, shortfall, np.ones_like(shortfall)])
+
+
+def _most_similar(
+    queries: Vectors,
+    stored: Array,
+    as_vectors: Callable[[Array], Vectors],
+    searches: Searches,
+    count: int,
+    floor: Array | float = _NO_MATCH,
+) -> tuple[Vectors, Rows]:
+    """The cosines and rows of each query's best among `stored`, in no order; -1 pads the rows.
+
+    Each search names some queries, and the rows that they are compared with.
+    """
+    best = load_faiss().ResultHeap(len(queries), count, keep_max=True)
+    best.D[:] = floor
+    for asking, rows in searches:
+        if len(asking) and len(rows):
+            candidates, step = (
+                as_vectors(stored.take(rows, 0)),
+                max(1, _COSINES_AT_ONCE // len(rows)),
+            )
+            for start in range(0, len(asking), step):
+                block = asking[start : start + step]
+                best.add_result_subset(block, queries.take(block, 0) @ candidates.T, rows)
+    return best.D, best.I
+
+
+def _limit(cells: Array) -> int:
+    return CROWDED * max(len(cells) // (int(cells.max()) + 1), NEIGHBOURS)
+
+
+def _crowded(cells: Array) -> Array:
+    return np.bincount(cells[:, 0], minlength=int(cells.max()) + 1) > _limit(cells)
 
 
 def _by_cell(cells: Array, count: int) -> list[Rows]:
@@ -105,9 +220,13 @@ def _sliced(
             yield among, block
 
 
-def _best(found: Array, cosines: Array) -> tuple[Array, Array]:
+def _best(own: Rows, cosines: Array, rows: Array) -> Array:
+    rows = np.where(rows == own[:, None], -1, rows).astype(np.int32)
     # One whole number holds the cosine and then the row, so a plain sort also settles ties.
-    shortfall = np.maximum(1 - cosines, 0).view(np.int32).astype(np.int64)
-    keys = np.sort(shortfall << 32 | found.view(np.uint32), axis=1)[:, :NEIGHBOURS]
-    best = 1 - (keys >> 32).astype(np.int32).view(np.float32)
-    return keys.astype(np.int32), np.maximum(best, -1).astype(np.float16)
+    shortfall = np.maximum(1 - np.where(rows < 0, np.float32(_NO_MATCH), cosines), 0)
+    keys = np.sort(shortfall.view(np.int32).astype(np.int64) << 32 | rows.view(np.uint32), axis=1)
+    cosines = 1 - (keys >> 32).astype(np.int32).view(np.float32)
+    found = np.empty(len(own), FOUND)
+    found["rows"], found["cosines"] = keys[:, :_HELD], cosines[:, :_HELD]
+    found["bound"] = cosines[:, : _HELD + 1][:, -1]
+    return found

@@ -10,6 +10,8 @@ DEFAULT_CLUSTERS = 10
 TRAINING_ROWS, TRAINING_ROWS_PER_CLUSTER = 8000, 8
 # One bad start matters among a few clusters, and averages out among many.
 TRIES, FEW_CLUSTERS = 3, 30
+# Further rounds of k-means move the centres very little.
+KMEANS_ROUNDS = 10
 
 # With the default model, a mirrored or marked copy falls about this far short of a cosine of 1.
 # The nearest unrelated photograph falls four or five times as far.
@@ -20,7 +22,7 @@ def train_clusters(embedding: Array, classes: int | None) -> Vectors:
     clusters = min(classes or DEFAULT_CLUSTERS, len(embedding))
     rows = spread_rows(len(embedding), max(TRAINING_ROWS, clusters * TRAINING_ROWS_PER_CLUSTER))
     tries = TRIES if clusters <= FEW_CLUSTERS else 1
-    return kmeans(unit_vectors(embedding[rows]), clusters, spread_out=True, tries=tries)
+    return kmeans(unit_vectors(embedding[rows]), clusters, KMEANS_ROUNDS, tries)
 
 
 def diversity(cluster: Array, distance: Array) -> Array:

@@ -12,9 +12,11 @@ from pixsift.analysis.embeddings.vectors import closest_centres, unit_vectors
 from pixsift.arrays import Columns
 
 # Raise this when the same vectors would give other columns.
-VERSION = "3"
+VERSION = "4"
 # The most rows in a part. The search takes a few seconds for them, in a set of a million.
-PART_ROWS = 40_000
+PART_ROWS = 60_000
+# What the next scan's search starts from.
+SEARCH_KEPT = ("cell_centres", "cells", "neighbours")
 
 
 def _indexed(corpus: Corpus) -> bool:
@@ -41,7 +43,8 @@ def _stage(
 
 
 def _train_cells(corpus: Corpus, _part: int) -> Columns:
-    return {"cell_centres": neighbours.train_cells(required(corpus, "embedding"))}
+    embedding, random = required(corpus, "embedding"), required(corpus, "random")
+    return {"cell_centres": neighbours.train_cells(embedding, random)}
 
 
 def _assign_cells(corpus: Corpus, part: int) -> Columns:
@@ -50,9 +53,22 @@ def _assign_cells(corpus: Corpus, part: int) -> Columns:
 
 
 def _search(corpus: Corpus, part: int) -> Columns:
-    cells = required(corpus, "cells") if _indexed(corpus) else None
-    rows, cosines = neighbours.nearest(required(corpus, "embedding"), _rows(corpus, part), cells)
-    return {"nearest": rows, "nearest_similarity": cosines}
+    embedding, rows = required(corpus, "embedding"), _rows(corpus, part)
+    if _indexed(corpus):
+        found = neighbours.search_cells(embedding, rows, required(corpus, "cells"), _last(corpus))
+    else:
+        found = neighbours.search_all(embedding, rows)
+    nearest, cosines = (found[name][:, : neighbours.NEIGHBOURS] for name in ("rows", "cosines"))
+    similarity = np.maximum(cosines, -1).astype(np.float16)
+    return {"nearest": nearest, "nearest_similarity": similarity, "neighbours": found}
+
+
+def _last(corpus: Corpus) -> neighbours.LastSearch | None:
+    centres, cells, found = map(corpus.previous, SEARCH_KEPT)
+    if centres is None or cells is None or found is None:
+        return None
+    _, cell = closest_centres(required(corpus, "cell_centres"), centres, 1)
+    return neighbours.LastSearch(cells, found, required(corpus, "previous_row"), cell[:, 0])
 
 
 def _train_clusters(corpus: Corpus, _part: int) -> Columns:
@@ -69,7 +85,7 @@ def _score_rows(corpus: Corpus, part: int) -> Columns:
         "cluster": cluster[:, 0].astype(np.int32),
         "cluster_distance": distance[:, 0],
         "uniqueness": uniqueness(required(corpus, "nearest_similarity")[rows]),
-        "outlier": outlier_scores(embedding, rows),
+        "outlier": outlier_scores(embedding, rows, required(corpus, "random")),
     }
 
 

@@ -1,6 +1,5 @@
 """The vector arithmetic that the whole-set steps share: faiss, seeded and on one thread."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,11 +9,6 @@ from pixsift.arrays import Array
 
 Vectors = NDArray[np.float32]
 Rows = NDArray[np.intp]
-
-# Further rounds of k-means move the centres very little.
-KMEANS_ROUNDS = 10
-# About what the processor's cache holds.
-COSINES_AT_ONCE = 2**19
 
 
 def load_faiss() -> Any:
@@ -37,21 +31,12 @@ def spread_rows(size: int, count: int) -> Rows:
     return np.arange(count) * size // count
 
 
-def most_similar(
-    queries: Vectors, stored: Array, searches: Iterable[tuple[Rows, Rows]], count: int
-) -> tuple[Vectors, Rows]:
-    """The cosines and rows of each query's best among `stored`, in no order; -1 pads the rows.
+def steady_sample(random: Array, count: int) -> Rows:
+    """Up to `count` rows, by the number that each content has drawn, the lowest first.
 
-    Each search names some queries, and the rows that they are compared with.
+    Adding 1% to a set changes 1% of this sample, and nearly all of an evenly spaced one.
     """
-    best = load_faiss().ResultHeap(len(queries), count, keep_max=True)
-    for asking, rows in searches:
-        candidates = unit_vectors(stored[rows])
-        step = max(1, COSINES_AT_ONCE // len(rows))
-        for start in range(0, len(asking), step):
-            block = asking[start : start + step]
-            best.add_result_subset(block, queries[block] @ candidates.T, rows)
-    return best.D, best.I
+    return np.argsort(random, kind="stable")[:count]
 
 
 def closest_centres(vectors: Vectors, centres: Vectors, count: int) -> tuple[Vectors, Rows]:
@@ -64,25 +49,20 @@ def squared_distances(queries: Vectors, candidates: Vectors) -> Vectors:
     return np.asarray(load_faiss().pairwise_distances(queries, candidates))
 
 
-def kmeans(vectors: Vectors, count: int, *, spread_out: bool, tries: int = 1) -> Vectors:
-    """`count` centres. `spread_out` starts from k-means++, which finds separate clusters;
-    a random start gives cells of more equal size.
-    """
+def kmeans(
+    vectors: Vectors, count: int, rounds: int, tries: int = 1, seeded: bool = False
+) -> Vectors:
+    """`count` centres. They start from k-means++, or from the first vectors if `seeded`."""
     faiss = load_faiss()
-    start = (
-        faiss.ClusteringInitMethod_KMEANS_PLUS_PLUS
-        if spread_out
-        else faiss.ClusteringInitMethod_RANDOM
-    )
     clustering = faiss.Kmeans(
         vectors.shape[1],
         count,
-        niter=KMEANS_ROUNDS,
+        niter=rounds,
         nredo=tries,
         seed=1,
-        init_method=start,
+        init_method=faiss.ClusteringInitMethod_KMEANS_PLUS_PLUS,
         min_points_per_centroid=1,
         max_points_per_centroid=len(vectors),
     )
-    clustering.train(vectors)
+    clustering.train(vectors, init_centroids=vectors[:count] if seeded else None)
     return np.asarray(clustering.centroids)
