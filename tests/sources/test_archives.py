@@ -3,6 +3,7 @@ import os
 import random
 import tarfile
 import zipfile
+from collections import Counter
 
 import pytest
 
@@ -28,6 +29,10 @@ def packed(folder, kind, files=FILES):
     return path
 
 
+def skipped(result):
+    return Counter(result.left_out.values())
+
+
 def contents(folder):
     files = filter(os.path.isfile, folder.rglob("*"))
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
@@ -37,7 +42,7 @@ def contents(folder):
 def test_an_archive_keeps_its_structure_and_reports_progress(tmp_path, kind):
     shares = []
     result = unpack(packed(tmp_path, kind), tmp_path / "out", shares.append)
-    assert (contents(tmp_path / "out"), result.files, result.skipped) == (FILES, 3, {})
+    assert (contents(tmp_path / "out"), result.files, skipped(result)) == (FILES, 3, {})
     assert shares == sorted(shares) and shares[0] < shares[-1] == 1
 
 
@@ -48,7 +53,7 @@ def test_no_entry_lands_outside(tmp_path, kind):
     (out / "linked").symlink_to(tmp_path)
     names = ["../x", "a/../../x", f"{tmp_path}/x", "..\\x", "C:\\x", "linked/x"]
     result = unpack(packed(tmp_path, kind, dict.fromkeys(names, b"1")), out)
-    assert (result.files, result.skipped) == (0, {"path outside the folder": 6})
+    assert (result.files, skipped(result)) == (0, {"path outside the folder": 6})
     assert list(tmp_path.rglob("x")) == []
 
 
@@ -58,7 +63,7 @@ def test_links_and_devices_are_counted_and_not_made(tmp_path):
             info = tarfile.TarInfo(kind.decode())
             info.type, info.linkname = kind, "../a.tar"
             archive.addfile(info)
-    assert unpack(tmp_path / "a.tar", tmp_path / "out").skipped == {"link or device": 4}
+    assert skipped(unpack(tmp_path / "a.tar", tmp_path / "out")) == {"link or device": 4}
     assert list((tmp_path / "out").iterdir()) == []
 
 
@@ -86,7 +91,7 @@ def test_an_interrupted_unpack_leaves_whole_files_and_runs_again(tmp_path, kind)
 def test_a_file_that_is_there_is_never_overwritten(tmp_path):
     unpack(packed(tmp_path, "zip", {"a": b"old"}), tmp_path / "out")
     result = unpack(packed(tmp_path, "zip", {"a": b"new", "a/b": b"1"}), tmp_path / "out")
-    assert result.skipped == {"another file has its name": 2}
+    assert skipped(result) == {"another file has its name": 2}
     assert contents(tmp_path / "out") == {"a": b"old"}
 
 
@@ -99,9 +104,12 @@ def test_a_file_that_is_there_is_never_overwritten(tmp_path):
         (ArchiveLimits(free_bytes=10**18), "Free some space"),
     ],
 )
-def test_an_archive_past_a_limit_is_refused_before_it_is_written(tmp_path, kind, limits, message):
+def test_an_archive_past_a_limit_is_refused_before_it_is_written(
+    tmp_path, monkeypatch, kind, limits, message
+):
+    monkeypatch.setattr("pixsift.sources.archives.LIMITS", limits)
     with pytest.raises(LimitError, match=f"data.{kind}.*{message}"):
-        unpack(packed(tmp_path, kind, {"a": bytes(10**6)}), tmp_path / "out", limits=limits)
+        unpack(packed(tmp_path, kind, {"a": bytes(10**6)}), tmp_path / "out")
     assert contents(tmp_path / "out") == {}
 
 
@@ -158,13 +166,14 @@ def test_the_version_that_was_appended_to_a_tar_wins(tmp_path):
     assert contents(tmp_path / "out") == {"a.txt": b""}
 
 
-def test_a_file_that_tar_stored_as_a_hard_link_is_unpacked_under_both_names(tmp_path):
+def test_a_file_that_tar_stored_as_a_hard_link_is_unpacked_under_both_names(tmp_path, monkeypatch):
     (source := tmp_path / "set").mkdir()
     (source / "a.jpg").write_bytes(b"picture")
     os.link(source / "a.jpg", source / "b.jpg")
     with tarfile.open(tmp_path / "a.tgz", "w:gz") as archive:
         archive.add(source, ".")
-    assert unpack(tmp_path / "a.tgz", tmp_path / "out").skipped == {}
+    assert unpack(tmp_path / "a.tgz", tmp_path / "out").left_out == {}
     assert contents(tmp_path / "out") == {"a.jpg": b"picture", "b.jpg": b"picture"}
+    monkeypatch.setattr("pixsift.sources.archives.LIMITS", ArchiveLimits(9, 0, 10))
     with pytest.raises(LimitError, match="expands"):
-        unpack(tmp_path / "a.tgz", tmp_path / "small", limits=ArchiveLimits(9, 0, 10))
+        unpack(tmp_path / "a.tgz", tmp_path / "small")

@@ -95,10 +95,8 @@ def _end_of_listed(data: mmap.mmap, archive: zipfile.ZipFile) -> int:
     last = max(infos, key=lambda info: info.header_offset)
     with suppress(*DAMAGE):
         lengths = LOCAL_HEADER.unpack_from(data, last.header_offset)[-2:]
-        return min(
-            len(data),
-            int(last.header_offset + LOCAL_HEADER.size + sum(lengths) + last.compress_size),
-        )
+        end: int = last.header_offset + LOCAL_HEADER.size + sum(lengths) + last.compress_size
+        return min(len(data), end)
     return len(data)
 
 

@@ -5,7 +5,6 @@ import filecmp
 import os
 import re
 import shutil
-from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -65,10 +64,6 @@ class Unpacked:
     left_out: dict[str, str]
     flaw: str = ""
 
-    @property
-    def skipped(self) -> dict[str, int]:
-        return dict(Counter(self.left_out.values()))
-
 
 LIMITS = ArchiveLimits()
 
@@ -78,22 +73,18 @@ def is_archive(name: str) -> bool:
 
 
 def unpack(
-    archive: Path,
-    folder: Path,
-    progress: Callable[[float], None] = lambda share: None,
-    limits: ArchiveLimits = LIMITS,
-    name: str | None = None,
+    archive: Path, folder: Path, progress: Callable[[float], None] = lambda share: None
 ) -> Unpacked:
     """Add the archive's sound files to the folder. None there is overwritten, or left half.
 
-    `progress` gets the share done after every megabyte or file, and may raise to stop. `name` is
-    what messages call the archive. Only one call at a time may unpack into a folder.
+    `progress` gets the share done after every megabyte or file, and may raise to stop. Only one
+    call at a time may unpack into a folder.
     """
-    name = name or archive.name
+    name = archive.name
     try:
         with archive.open("rb") as file:
             (folder / STAGE).mkdir(parents=True, exist_ok=True)
-            return _Unpacking(file, folder, progress, limits).run()
+            return _Unpacking(file, folder, progress).run()
     except (InvalidInputError, LimitError) as error:
         raise type(error)(f"Cannot unpack {name}: {error}") from error
     except (*DAMAGE, OSError) as error:
@@ -120,22 +111,16 @@ def path_of(entry: Entry) -> str:
     return "" if _refusal(entry.name) else "/".join(_parts(entry.name))
 
 
-def require_room(folder: Path, size: int, limits: ArchiveLimits = LIMITS) -> None:
-    if shutil.disk_usage(folder).free - size < limits.free_bytes:
-        free = limits.free_bytes / GB
+def require_room(folder: Path, size: int) -> None:
+    if shutil.disk_usage(folder).free - size < LIMITS.free_bytes:
+        free = LIMITS.free_bytes / GB
         raise NoRoomError(f"the disk would have under {free:g} GB left. Free some space.")
 
 
 class _Unpacking:
-    def __init__(
-        self,
-        file: IO[bytes],
-        folder: Path,
-        progress: Callable[[float], None],
-        limits: ArchiveLimits,
-    ) -> None:
+    def __init__(self, file: IO[bytes], folder: Path, progress: Callable[[float], None]) -> None:
         self._file, self._folder = file, folder.resolve()
-        self._progress, self._limits = progress, limits
+        self._progress = progress
         self._size = os.fstat(file.fileno()).st_size
         self._draft = self._folder / STAGE / DRAFT
         self._safe_folders: dict[str, Path] = {}
@@ -171,34 +156,30 @@ class _Unpacking:
         return UNCHECKED if is_stream and not isinstance(first, EOFError) else INCOMPLETE
 
     def _check_limits(self, count: int, total: int) -> None:
-        limits = self._limits
-        if count > limits.entries:
-            raise LimitError(f"it has over {limits.entries:,} entries. Split it.")
-        if total > max(limits.always_allowed_bytes, limits.expansion * self._size):
+        if count > LIMITS.entries:
+            raise LimitError(f"it has over {LIMITS.entries:,} entries. Split it.")
+        if total > max(LIMITS.always_allowed_bytes, LIMITS.expansion * self._size):
             raise LimitError(
-                f"it expands more than {limits.expansion} times. Pack it without compression."
+                f"it expands more than {LIMITS.expansion} times. Pack it without compression."
             )
 
     def _followed(self, entry: Entry) -> Entry:
         """tar stores a file's second name as a hard link. It becomes a copy of the first."""
-        if (
-            not entry.same_as
-            or _refusal(entry.same_as)
-            or "/".join(_parts(entry.same_as)) in self._left_out
-        ):
+        path = entry.same_as and path_of(entry._replace(name=entry.same_as))
+        if not path or path in self._left_out:
             return entry
         with suppress(OSError):
-            first = Path(os.path.realpath(self._folder.joinpath(*_parts(entry.same_as))))
+            first = Path(os.path.realpath(self._folder / path))
             if first.is_relative_to(self._folder) and first.is_file():
                 return Entry(entry.name, first.stat().st_size, partial(first.open, "rb"))
         return entry
 
     def _outcome(self, entry: Entry) -> str:
         """The reason if the entry is skipped."""
-        if entry.open is None:
-            return _refusal(entry.name) or entry.why_not
+        if (refusal := _refusal(entry.name)) or entry.open is None:
+            return refusal or entry.why_not
         try:
-            return _refusal(entry.name) or self._place(entry.open, entry.size, entry.name)
+            return self._place(entry.open, entry.size, entry.name)
         except (FileExistsError, NotADirectoryError):
             return IN_THE_WAY
         except (*DAMAGE, OSError) as error:
@@ -227,7 +208,7 @@ class _Unpacking:
         return "" if target.is_file() and filecmp.cmp(draft, target, shallow=False) else IN_THE_WAY
 
     def _drafted(self, open_entry: Callable[[], IO[bytes]], size: int) -> Path:
-        require_room(self._folder, size, self._limits)
+        require_room(self._folder, size)
         with open_entry() as source, self._draft.open("wb") as copy:
             while chunk := source.read(CHUNK_BYTES):
                 copy.write(chunk)

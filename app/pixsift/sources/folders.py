@@ -141,23 +141,20 @@ class _Folder(NamedTuple):
     own_output: Collection[str]
 
 
+@dataclass
 class _Walk:
-    def __init__(
-        self,
-        root: str,
-        fence: _Fence | None,
-        include: Globs,
-        exclude: Globs,
-        hides_scan_output: bool,
-    ) -> None:
-        self._root, self._fence = root, fence
-        self._include, self._exclude = include, exclude
-        self._hides_scan_output = hides_scan_output
+    root: str
+    fence: _Fence | None
+    include: Globs
+    exclude: Globs
+    hides_scan_output: bool
+
+    def __post_init__(self) -> None:
         self._files: list[ListedFile] = []
         self._videos: list[ListedFile] = []
         self._others: list[ListedFile] = []
         self._skipped: Counter[str] = Counter()
-        self._pending = [_Folder(False, "", root, not include, frozenset())]
+        self._pending = [_Folder(False, "", self.root, not self.include, frozenset())]
         self._seen: set[str] = set()
 
     def run(self) -> Listing:
@@ -183,12 +180,11 @@ class _Walk:
         if MARKER in entries:
             if (written := _written_by_pixsift(folder)) is None:
                 return
-            if folder.prefix or (self._hides_scan_output and not _is_export(written)):
+            if folder.prefix or (self.hides_scan_output and not _is_export(written)):
                 folder = folder._replace(own_output=written.union(folder.own_output))
         for name, entry in entries.items():
-            if is_passed_over(name):
-                continue
-            if (path := folder.prefix + name) in folder.own_output:
+            path = folder.prefix + name
+            if is_passed_over(name) or path in folder.own_output:
                 continue
             add = self._add_folder if _is_folder(entry) else self._add_file
             if reason := add(folder, entry, path):
@@ -196,15 +192,15 @@ class _Walk:
 
     def _add_folder(self, parent: _Folder, entry: os.DirEntry[str], path: str) -> str | None:
         """Returns the reason if the folder is skipped."""
-        if self._exclude.match(path, entry.name):
+        if self.exclude.match(path, entry.name):
             return "excluded folder"
         is_link = entry.is_symlink()
         real = real_folder(entry.path) if is_link else entry.path + os.sep
-        if is_link and (parent.real.startswith(real) or self._root.startswith(real)):
+        if is_link and (parent.real.startswith(real) or self.root.startswith(real)):
             return "link loop"
-        if is_link and self._fence and self._fence.is_crossed_by(entry.path):
+        if is_link and self.fence and self.fence.is_crossed_by(entry.path):
             return LINK_OUTSIDE
-        is_included = parent.is_included or self._include.match(path, entry.name)
+        is_included = parent.is_included or self.include.match(path, entry.name)
         is_link = is_link or parent.is_link
         heappush(self._pending, _Folder(is_link, f"{path}/", real, is_included, parent.own_output))
         return None
@@ -214,12 +210,12 @@ class _Walk:
         name = entry.name
         extension = extension_of(name)
         if extension not in MEDIA_EXTENSIONS:
-            is_wanted = not self._exclude.match(path, name)
+            is_wanted = not self.exclude.match(path, name)
             if is_wanted and (reason := self._list(self._others, parent, entry, path)):
                 return reason
             return extension if PLAIN_EXTENSION.fullmatch(extension) else "no known extension"
-        is_included = parent.is_included or self._include.match(path, name)
-        if not is_included or self._exclude.match(path, name):
+        is_included = parent.is_included or self.include.match(path, name)
+        if not is_included or self.exclude.match(path, name):
             return "excluded file"
         files = self._files if extension in IMAGE_EXTENSIONS else self._videos
         return self._list(files, parent, entry, path)
@@ -228,7 +224,7 @@ class _Walk:
         self, files: list[ListedFile], parent: _Folder, entry: os.DirEntry[str], path: str
     ) -> str | None:
         is_link = entry.is_symlink()
-        if is_link and self._fence and self._fence.is_crossed_by(entry.path):
+        if is_link and self.fence and self.fence.is_crossed_by(entry.path):
             return LINK_OUTSIDE
         is_link = is_link or parent.is_link
         try:
