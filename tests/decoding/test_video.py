@@ -54,7 +54,7 @@ def film(path, codec="libx264", count=200, turn=None, ticks=None, **options):
 
 def sample_frames(path, rate, slots=slice(None)):
     with closing(Player()) as player:
-        starts = slot_starts(probe_video(path).duration_ms, rate)[slots]
+        starts = slot_starts(probe_video(path), rate)[slots]
         return list(
             dict(filter(None, (player.frame_from(path, time, 256) for time in starts))).items()
         )
@@ -79,7 +79,7 @@ def test_batches_and_single_frames_are_those_of_one_pass(tmp_path, name, codec):
     for pictures in ([picture for _, picture in parts], again, backwards):
         for one, other in zip(pictures, whole.values(), strict=True):
             assert np.array_equal(one.decoded, other.decoded)
-    assert probe_video(path).duration_ms == pytest.approx(8000, abs=80)
+    assert probe_video(path) == pytest.approx(8000, abs=80)
 
 
 @pytest.mark.parametrize(("name", "codec"), KINDS)
@@ -99,8 +99,9 @@ def test_a_phone_video_is_turned_and_mirrored_as_it_asks(tmp_path, turns, mirror
     stored = read_frame(film(tmp_path / "plain.mp4", count=2), 40).decoded
     shown = np.fliplr(np.rot90(stored, turns)) if mirrored else np.rot90(stored, turns)
     path = film(tmp_path / "a.mp4", count=2, turn=(90 * turns, mirrored))
-    assert (probe_video(path).height, probe_video(path).width) == shown.shape[:2]
-    assert np.array_equal(read_frame(path, 40).decoded, shown)
+    picture = read_frame(path, 40)
+    assert (picture.height, picture.width) == shown.shape[:2]
+    assert np.array_equal(picture.decoded, shown)
 
 
 @pytest.mark.parametrize(("name", "count"), [("a.mkv", 5), ("a.flv", 3)])

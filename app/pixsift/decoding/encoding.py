@@ -79,9 +79,8 @@ def _browser_format(data: bytes) -> str | None:
 
 
 def _jpeg(pixels: Pixels, quality: int) -> bytes:
-    return _encoded(
-        pixels, "JPEG", quality=quality, subsampling=0 if quality == FINE_QUALITY else 2
-    )
+    subsampling = 0 if quality == FINE_QUALITY else 2
+    return _encoded(pixels, "JPEG", quality=quality, subsampling=subsampling)
 
 
 def _encoded(pixels: Pixels, format: str, **options: int) -> bytes:

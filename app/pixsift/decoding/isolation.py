@@ -22,7 +22,6 @@ import psutil
 from pixsift.decoding import video
 from pixsift.decoding.images import ImageFile, read_image
 from pixsift.decoding.limits import MAX_BYTES
-from pixsift.decoding.video import VideoFile
 from pixsift.errors import PixsiftError, UnreadableImageError
 from pixsift.picture import Picture
 from pixsift.settings import Settings
@@ -55,8 +54,8 @@ class Decoder:
     def decode(self, path: str, data: bytes, longest: int | None, white: float | None) -> ImageFile:
         return cast(ImageFile, self.call(path, "image", data, longest, white))
 
-    def probe(self, file: video.Openable) -> VideoFile:
-        return cast(VideoFile, self.call(str(file), "probe", file))
+    def duration_ms(self, file: video.Openable) -> int:
+        return cast(int, self.call(str(file), "probe", file))
 
     def frame_from(self, file: video.Openable, time: int, longest: int | None) -> Frame:
         return cast(Frame, self.call(str(file), "frame", file, time, longest))
@@ -98,7 +97,10 @@ class SeparateDecoder(Decoder):
                 process, pipe = self._child or self._start()
                 pipe.send((path, task, *arguments))
                 is_ready = True
-                answer = self._answer(process, pipe)
+                if _hangs(psutil.Process(process.pid), pipe, self._seconds):
+                    self._stop()
+                    raise DecoderLostError(f"the decoder hung on it for {self._seconds} s")
+                answer = pipe.recv()
             except (EOFError, OSError):
                 crashes += -self._stop() not in FROM_OUTSIDE and is_ready
             else:
@@ -125,12 +127,6 @@ class SeparateDecoder(Decoder):
         # Loading its libraries is not part of any file's time.
         pipe.recv()
         return self._child
-
-    def _answer(self, process: "subprocess.Popen[bytes]", pipe: "Connection[Any, Any]") -> object:
-        if _hangs(psutil.Process(process.pid), pipe, self._seconds):
-            self._stop()
-            raise DecoderLostError(f"the decoder hung on it for {self._seconds} s")
-        return pipe.recv()
 
     def _stop(self) -> int:
         """Returns the child's exit code."""

@@ -7,7 +7,6 @@ that is long in coming. So what is taken does not depend on where a pass starts.
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import IO, Literal, Protocol
 
@@ -30,23 +29,14 @@ class Openable(Protocol):
     def open(self, mode: Literal["rb"], /) -> AbstractContextManager[IO[bytes]]: ...
 
 
-@dataclass(frozen=True)
-class VideoFile:
-    """Width and height are those of the upright picture."""
-
-    duration_ms: int
-    width: int
-    height: int
-
-
-def probe_video(file: Openable) -> VideoFile:
-    """Like all here, it raises UnreadableImageError with the cause, or OSError."""
+def probe_video(file: Openable) -> int:
+    """Its duration in ms. Like all here, it raises UnreadableImageError or OSError."""
     with _opened(file) as video:
         _, frame = video.around(0)
         if frame is None:
             raise UnreadableImageError(DAMAGED)
-        picture = video.picture(frame, 1)
-        return VideoFile(video.duration_ms(), picture.width, picture.height)
+        video.picture(frame, 1)  # Frames that are too large are refused once, for the whole video.
+        return video.duration_ms()
 
 
 def slot_starts(duration_ms: int, rate: float) -> list[int]:

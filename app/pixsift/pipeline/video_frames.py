@@ -69,7 +69,7 @@ def _times(work: Work, decoder: Decoder, row: ImageRow, change: Change) -> list[
     """When each slot starts. A video that cannot be read has none, and its change says why."""
     source, path = work.dataset.source, os.fsdecode(row.path)
     with noting_trouble(work, path, change):
-        duration = decoder.probe(SourceFile(source, path)).duration_ms
+        duration = decoder.duration_ms(SourceFile(source, path))
         set_content(work, row, change, file_hash(source, path))
         return video.slot_starts(duration, work.options.frame_rate)
     return []
