@@ -1,9 +1,9 @@
 """Writing to a user's disk: whole or not at all, one run at a time, and with clear errors."""
 
 import errno
+import fcntl
 import os
 import shutil
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -119,10 +119,6 @@ def held_stage(folder: Path) -> Iterator[None]:
 
 def _take_lock(lock: int) -> bool | None:
     """Whether it was free, or None on a file system without locks. It ends with the process."""
-    if sys.platform == "win32":
-        return None
-    import fcntl
-
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError as error:
