@@ -11,11 +11,10 @@ from starlette.requests import ClientDisconnect
 from pixsift.api.datasets import Dataset, Datasets, Name, described
 from pixsift.api.schemas import Body
 from pixsift.errors import InvalidInputError
-from pixsift.services import uploads
-from pixsift.services.uploads import Incoming, comparing, problems, receiving
+from pixsift.services.uploads import comparing, problems, receiving
 from pixsift.services.uploads.comparing import Changes
 from pixsift.services.uploads.placing import Where
-from pixsift.services.uploads.stage import Order
+from pixsift.services.uploads.stage import Incoming, Order
 from pixsift.sources.archives import ARCHIVE_EXTENSIONS, is_archive
 from pixsift.sources.extensions import MEDIA_EXTENSIONS, TEXT_EXTENSIONS
 from pixsift.sources.folders import PASSED_OVER
@@ -100,13 +99,13 @@ def get_upload_rules() -> Rules:
 @router.get("/datasets/{dataset_id}/upload-rules")
 def get_rules_for_adding(state: CurrentDataset) -> Rules:
     """The same, for a dataset's owner who is no administrator."""
-    uploads.require_uploaded(state.dataset)
+    receiving.require_uploaded(state.dataset)
     return get_upload_rules()
 
 
 @router.post("/uploads", status_code=201)
 def begin_upload(site: CurrentSite, person: CurrentPerson, body: Name) -> Dataset:
-    return described(site, person, uploads.begin_upload(site.workspace, body.name).id)
+    return described(site, person, receiving.begin_upload(site.workspace, body.name).id)
 
 
 @router.get("/uploads")
@@ -151,14 +150,14 @@ def nest_files(state: CurrentDataset) -> None:
 @router.delete("/datasets/{dataset_id}/archive-problems", status_code=204)
 def dismiss_problems(state: CurrentDataset) -> None:
     """Stops telling what could not be unpacked, and deletes the archives that were kept."""
-    uploads.require_uploaded(state.dataset)
+    receiving.require_uploaded(state.dataset)
     problems.dismiss_problems(state.dataset)
 
 
 @router.post("/datasets/{dataset_id}/file-offsets")
 def find_offsets(state: CurrentDataset, listed: FileList) -> Offsets:
     """How much of each of these files has arrived."""
-    return Offsets(offsets=[uploads.received(state.dataset, f.incoming()) for f in listed.files])
+    return Offsets(offsets=[receiving.received(state.dataset, f.incoming()) for f in listed.files])
 
 
 @router.post("/datasets/{dataset_id}/files", status_code=204, max_body_size=MAX_FORM_BYTES)
@@ -175,7 +174,7 @@ def upload_files(
         if len(values) != len(files):
             raise InvalidInputError(f"There are {len(files)} files but {len(values)} of `{name}`.")
     given = zip(files, paths, moments, strict=True)
-    uploads.add_files(state.dataset, [(Incoming(p, f.size or 0, m), f.file) for f, p, m in given])
+    receiving.add_files(state.dataset, [(Incoming(p, f.size or 0, m), f.file) for f, p, m in given])
 
 
 @router.put(
@@ -194,7 +193,7 @@ async def upload_chunk(
         nonlocal offset
         file, order = chunk.incoming(), Order(chunk.in_folder, chunk.replaces)
         offset = await run_in_threadpool(
-            uploads.add_chunk, state.dataset, file, offset, bytes(held), order
+            receiving.add_chunk, state.dataset, file, offset, bytes(held), order
         )
         held.clear()
 

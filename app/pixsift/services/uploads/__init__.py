@@ -4,21 +4,7 @@ A file grows in the dataset's stage, which scans pass over, and moves into place
 An archive waits there for the next scan, which unpacks it.
 """
 
-from pixsift.services.uploads.receiving import (
-    add_chunk,
-    add_files,
-    begin_upload,
-    received,
-    require_uploaded,
-)
-from pixsift.services.uploads.stage import Incoming, unpack_times
+from pixsift.services.uploads.receiving import begin_upload, require_uploaded
+from pixsift.services.uploads.stage import unpack_times
 
-__all__ = [
-    "Incoming",
-    "add_chunk",
-    "add_files",
-    "begin_upload",
-    "received",
-    "require_uploaded",
-    "unpack_times",
-]
+__all__ = ["begin_upload", "require_uploaded", "unpack_times"]
