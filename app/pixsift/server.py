@@ -17,9 +17,8 @@ from pixsift.services.operations import why_not_ready
 from pixsift.services.warming import kept_warm
 from pixsift.web.guard import BodyLimit, Guard
 from pixsift.web.problems import MEDIA_TYPE, answer_errors_as_problems
-from pixsift.web.rendering import compile_templates
+from pixsift.web.rendering import VersionedFiles, compile_templates
 from pixsift.web.site import CurrentSite, Site
-from pixsift.web.static_files import VersionedFiles
 from pixsift.workspace import Workspace
 
 

@@ -5,8 +5,7 @@ from typing import Any, Literal, get_args
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from pixsift.db.tables import OWNER_ID, users
-from pixsift.db.team_tables import accounts, claims, credentials, grants, invites
+from pixsift.db.tables import OWNER_ID, accounts, claims, credentials, grants, invites, users
 
 Role = Literal["viewer", "reviewer", "owner"]
 # Each may do all that the ones before it may.

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from sqlalchemy import Connection, delete, insert, or_, select, update
 
 from pixsift.db.accounts import Role
-from pixsift.db.team_tables import credentials, invites
+from pixsift.db.tables import credentials, invites
 
 # The server's token is the first owner's, from PIXSIFT_TOKEN or PIXSIFT_HOME.
 Kind = Literal["server", "token", "session"]

@@ -9,8 +9,7 @@ from sqlalchemy import Connection, and_, delete, func, insert, select
 
 from pixsift.db.database import Now
 from pixsift.db.datasets import LARGEST_ID, Dataset
-from pixsift.db.tables import users
-from pixsift.db.team_tables import claims, queues
+from pixsift.db.tables import claims, queues, users
 from pixsift.errors import NotFoundError
 from pixsift.review.queues import Kind, Members, Queue
 

@@ -8,8 +8,7 @@ from sqlalchemy import Connection, delete, select, update
 
 from pixsift.db.database import Database
 from pixsift.db.datasets import REMOVED, Dataset
-from pixsift.db.tables import actions, blocks, datasets, images, scans
-from pixsift.db.team_tables import grants, invites, queues
+from pixsift.db.tables import actions, blocks, datasets, grants, images, invites, queues, scans
 
 # Rows to a statement. One block, action or queue can hold a million values.
 _PIECES = {images: 1000, blocks: 8, actions: 8, queues: 8}

@@ -25,21 +25,21 @@ metadata = MetaData()
 Id = BigInteger().with_variant(Integer(), "sqlite")
 
 
-def new_table(name: str, *parts: Column | Index | UniqueConstraint) -> Table:  # type: ignore[type-arg]
+def _table(name: str, *parts: Column | Index | UniqueConstraint) -> Table:  # type: ignore[type-arg]
     """A table whose ids are never used twice, since links and caches outlive its rows."""
     identity = Column("id", Id, primary_key=True)
     return Table(name, metadata, identity, *parts, sqlite_autoincrement=True)
 
 
-def belongs_to(table: str) -> Column[int]:
+def _belongs_to(table: str, optional: bool = False) -> Column[int]:
     key = ForeignKey(f"{table}s.id", ondelete="CASCADE")
-    return Column(f"{table}_id", Id, key, nullable=False)
+    return Column(f"{table}_id", Id, key, nullable=optional)
 
 
-users = new_table("users", Column("name", Text, nullable=False, unique=True))
+users = _table("users", Column("name", Text, nullable=False, unique=True))
 
 # Paths are bytes throughout, because a file's name need not be text.
-datasets = new_table(
+datasets = _table(
     "datasets",
     Column("name", Text, nullable=False),
     Column("root", LargeBinary, nullable=False, unique=True),
@@ -52,9 +52,9 @@ datasets = new_table(
     Column("created_at", Double, nullable=False),
 )
 
-images = new_table(
+images = _table(
     "images",
-    belongs_to("dataset"),
+    _belongs_to("dataset"),
     Column("path", LargeBinary, nullable=False),
     Column("frame", Integer, nullable=False),
     Column("size", BigInteger, nullable=False),
@@ -75,9 +75,9 @@ images = new_table(
     UniqueConstraint("dataset_id", "path", "frame"),
 )
 
-blocks = new_table(
+blocks = _table(
     "blocks",
-    belongs_to("dataset"),
+    _belongs_to("dataset"),
     Column("scope", Text, nullable=False),
     Column("name", Text, nullable=False),
     Column("part", BigInteger, nullable=False),
@@ -86,9 +86,9 @@ blocks = new_table(
     UniqueConstraint("dataset_id", "scope", "name", "part"),
 )
 
-actions = new_table(
+actions = _table(
     "actions",
-    belongs_to("dataset"),
+    _belongs_to("dataset"),
     Column("user_id", Id, ForeignKey("users.id"), nullable=False),
     Column("revision", BigInteger, nullable=False),
     # The scan whose results the person was looking at.
@@ -102,9 +102,9 @@ actions = new_table(
 )
 
 # A row for each scan, and for each task: other long work, which is cut into jobs in the same way.
-scans = new_table(
+scans = _table(
     "scans",
-    belongs_to("dataset"),
+    _belongs_to("dataset"),
     Column("status", Text, nullable=False),
     Column("options", JSON, nullable=False),
     Column("notes", JSON, nullable=False),
@@ -120,10 +120,10 @@ scans = new_table(
     Index("ix_scans_status", "status"),
 )
 
-jobs = new_table(
+jobs = _table(
     "jobs",
-    belongs_to("dataset"),
-    belongs_to("scan"),
+    _belongs_to("dataset"),
+    _belongs_to("scan"),
     Column("kind", Text, nullable=False),
     Column("payload", JSON, nullable=False),
     Column("weight", Integer, nullable=False),
@@ -140,14 +140,14 @@ jobs = new_table(
 )
 
 # What one job of a search for repairs found: pairs of an image's id and a repair's code.
-offers = new_table(
+offers = _table(
     "offers",
-    belongs_to("scan"),
+    _belongs_to("scan"),
     Column("pairs", LargeBinary, nullable=False),
     Index("ix_offers_scan_id", "scan_id"),
 )
 
-workers = new_table(
+workers = _table(
     "workers",
     Column("name", Text, nullable=False, unique=True),
     Column("kind", Text, nullable=False),
@@ -157,13 +157,77 @@ workers = new_table(
 )
 
 # Why a worker cannot do a running scan's jobs.
-refusals = new_table(
+refusals = _table(
     "refusals",
-    belongs_to("scan"),
+    _belongs_to("scan"),
     Column("worker", Text, nullable=False),
     Column("reason", Text, nullable=False),
     # It only could not open a file, and will do the job after all if no other can.
     Column("is_doubt", Boolean, nullable=False, key="of_one_file"),
     Column("refused_at", Double, nullable=False),
     UniqueConstraint("scan_id", "worker"),
+)
+
+
+# A user outlasts their account, so that the history keeps their name.
+accounts = _table(
+    "accounts",
+    _belongs_to("user"),
+    Column("is_admin", Boolean, nullable=False),
+    Column("password_hash", Text),
+    UniqueConstraint("user_id"),
+)
+
+grants = _table(
+    "grants",
+    _belongs_to("user"),
+    _belongs_to("dataset"),
+    Column("role", Text, nullable=False),
+    UniqueConstraint("user_id", "dataset_id"),
+)
+
+# Of a secret, here and in invites, only a hash is ever kept.
+credentials = _table(
+    "credentials",
+    _belongs_to("user"),
+    # The token that a session was traded for, and ends with.
+    _belongs_to("credential", optional=True),
+    Column("kind", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("created_at", Double, nullable=False),
+    Column("expires_at", Double),
+)
+
+# With a dataset, it grants a role there and its user made it. Without, it sets its user's password.
+invites = _table(
+    "invites",
+    _belongs_to("user"),
+    _belongs_to("dataset", optional=True),
+    Column("role", Text),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("expires_at", Double, nullable=False),
+)
+
+queues = _table(
+    "queues",
+    _belongs_to("dataset"),
+    Column("name", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("detail", JSON, nullable=False),
+    # The dataset's, when the queue was made.
+    Column("revision", BigInteger, nullable=False),
+    Column("members", LargeBinary, nullable=False),
+)
+
+# A person may hold one item in several tabs and queues. The dataset's lock keeps others from it.
+claims = _table(
+    "claims",
+    _belongs_to("dataset"),
+    _belongs_to("queue"),
+    _belongs_to("user"),
+    Column("image_id", BigInteger, nullable=False),
+    Column("until", Double, nullable=False),
+    Column("tab", Text, nullable=False),
+    Index("ix_claims_dataset_id", "dataset_id"),
 )

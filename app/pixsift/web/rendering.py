@@ -1,16 +1,23 @@
-"""The Jinja environment of the pages. Everything is escaped, and a misspelt name is an error."""
+"""The pages' templates, scripts and styles."""
 
+import zlib
 from collections.abc import Mapping
 from typing import Any
 
-from fastapi.responses import HTMLResponse
+from fastapi.responses import HTMLResponse, Response
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from starlette.staticfiles import StaticFiles
+from starlette.types import Scope
 
-from pixsift.resources import TEMPLATES
+from pixsift.resources import STATIC, TEMPLATES
 from pixsift.review import wording as words
 from pixsift.review.flags import UNGRADED
 from pixsift.review.results import shown
-from pixsift.web.static_files import STATIC_URL
+
+_FILES = sorted(path for path in STATIC.rglob("*") if path.is_file())
+_VERSION = f"{zlib.crc32(b''.join(path.read_bytes() for path in _FILES)):08x}"
+# What templates put before a file's path. Modules import each other by relative paths.
+STATIC_URL = f"/static/{_VERSION}"
 
 
 def _measure(value: float) -> str:
@@ -20,6 +27,7 @@ def _measure(value: float) -> str:
     return f"{value:.2g}" if 0 < abs(value) < 0.01 else f"{value:.3f}"
 
 
+# Everything is escaped, and a misspelt name is an error.
 environment = Environment(
     loader=FileSystemLoader(TEMPLATES),
     autoescape=True,
@@ -49,3 +57,14 @@ def render(
 ) -> HTMLResponse:
     page = environment.get_template(template).render(context)
     return HTMLResponse(page.encode(errors="backslashreplace"), status, headers)
+
+
+class VersionedFiles(StaticFiles):
+    """Their address changes with them, so a browser keeps them and need not ask after forty."""
+
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        plain = path.removeprefix(f"{_VERSION}/")
+        response = await super().get_response(plain, scope)
+        if plain != path:
+            response.headers["Cache-Control"] = "max-age=31536000, immutable"
+        return response
