@@ -6,7 +6,9 @@ from PIL import Image
 from films import scenes, write_film
 from pixsift.cli.findings import print_estimate
 from pixsift.errors import ConflictError
-from pixsift.jobs.scans import latest_scan, start_scan
+from pixsift.jobs.scan_options import ScanOptions
+from pixsift.jobs.scans import cancel_scan, latest_scan, start_scan
+from pixsift.services.datasets import register
 from pixsift.services.estimates import estimate, require_complete
 from pixsift.settings import Settings
 from pixsift.workspace import open_workspace
@@ -53,6 +55,15 @@ def test_a_sample_estimates_the_set_and_the_full_scan_reads_only_the_rest(
     assert latest_scan(workspace, 1).facts.read == 150
     assert estimate(workspace.snapshot(1)) is None
     assert summary_csv(workspace, 1) == undisturbed(tmp_path, folder)
+
+
+def test_a_sample_that_is_cancelled_at_once_does_not_limit_the_next_scan(workspace, tmp_path):
+    dataset = register(workspace, write_tiles(tmp_path / "tiles", 10), "command")
+    start_scan(workspace, dataset.id, ScanOptions(embeddings=False, sample="3"))
+    cancel_scan(workspace, dataset.id)
+    start_scan(workspace, dataset.id)
+    run_jobs(workspace)
+    assert workspace.snapshot(dataset.id).results.size == 10
 
 
 def test_a_larger_sample_reads_only_what_the_smaller_left(workspace, tmp_path):

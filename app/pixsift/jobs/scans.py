@@ -33,7 +33,7 @@ def start_scan(
         dataset = datasets.lock(connection, dataset_id)
         stop(connection, dataset, "cancelled")
         chosen = asdict(options or ScanOptions(**dataset.options))
-        datasets.revise(connection, dataset_id, options=chosen)
+        datasets.revise(connection, dataset_id, options=chosen | {"sample": None})
         limits = {"allowed": None if allowed is None else [str(root) for root in allowed]}
         scan = scans.add(connection, dataset_id, chosen | limits, "Listing files")
         jobs.add(connection, dataset_id, scan.id, [ListFiles(reread).job()])

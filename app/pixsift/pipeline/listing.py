@@ -10,7 +10,7 @@ from itertools import chain
 
 from pixsift.analysis.embeddings.model import locate_model
 from pixsift.analysis.embeddings.neighbours import NEIGHBOURS
-from pixsift.db import datasets, images, scans
+from pixsift.db import images, scans
 from pixsift.db.images import pieces
 from pixsift.decoding import damage
 from pixsift.errors import UnavailableError
@@ -39,10 +39,6 @@ IDLE_OPTIONS = ("sample", "method", "allowed")
 
 def list_files(work: Work) -> None:
     """Where there are videos, their frames are listed by jobs of their own before the batches."""
-    if work.options.sample:
-        with work.write() as connection:
-            options = datasets.get(connection, work.dataset.id).options | {"sample": None}
-            datasets.revise(connection, work.dataset.id, options=options)
     listing, facts = _survey(work)
     if _is_unchanged(work, listing, facts):
         with work.finish() as connection:
