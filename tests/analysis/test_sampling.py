@@ -8,8 +8,8 @@ from pixsift.analysis.sampling import (
     choose,
     estimate_copies,
     estimate_share,
-    parse_size,
     predict_scan,
+    sample_size,
 )
 from pixsift.errors import InvalidInputError
 
@@ -21,17 +21,17 @@ PATHS = [f"class{number // 1000}/{number:05}.jpg" for number in range(10_000)]
     [("1%", 100), (" 7 % ", 700), (".5%", 50), ("0.001%", 1), ("100%", 10_000), ("250", 250)],
 )
 def test_a_size_is_a_share_or_a_count(text, count):
-    assert parse_size(text).of(10_000) == count
+    assert sample_size(text, 10_000) == count
 
 
 def test_a_sample_is_never_larger_than_the_set():
-    assert parse_size("500").of(20) == 20
+    assert sample_size("500", 20) == 20
 
 
 @pytest.mark.parametrize("text", ["", "0", "0%", "101%", "-5", "0.5", "nan%", "1e9", "9" * 5000])
 def test_a_bad_size_is_refused_with_examples(text):
     with pytest.raises(InvalidInputError, match="such as 1%"):
-        parse_size(text)
+        sample_size(text, 10_000)
 
 
 def test_a_sample_does_not_depend_on_the_order_of_listing():

@@ -1,7 +1,6 @@
 """Metrics: numbers that rank images and pass no judgement."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -42,8 +41,11 @@ def _contrast(stack: Stack) -> Floats:
     return np.asarray(np.sqrt(stack.pixel_count * squares - total**2) / (stack.pixel_count * WHITE))
 
 
-def _channel_mean(channel: int, stack: Stack) -> Floats:
-    return totals(stack.channels[channel]) / (stack.pixel_count * WHITE)
+def _channel(index: int, colour: str) -> Metric:
+    def mean(stack: Stack) -> Floats:
+        return totals(stack.channels[index]) / (stack.pixel_count * WHITE)
+
+    return Metric(colour, colour.title(), f"The mean of the {colour} channel, from 0 to 1.", mean)
 
 
 def _blur(columns: Columns) -> Floats:
@@ -72,18 +74,9 @@ METRICS = {
             "How much light and dark parts differ, from 0 for a flat image to 0.5.",
             _contrast,
         ),
-        Metric(
-            "red", "Red", "The mean of the red channel, from 0 to 1.", partial(_channel_mean, 0)
-        ),
-        Metric(
-            "green",
-            "Green",
-            "The mean of the green channel, from 0 to 1.",
-            partial(_channel_mean, 1),
-        ),
-        Metric(
-            "blue", "Blue", "The mean of the blue channel, from 0 to 1.", partial(_channel_mean, 2)
-        ),
+        _channel(0, "red"),
+        _channel(1, "green"),
+        _channel(2, "blue"),
         Metric(
             "sharpness",
             "Fine detail",

@@ -19,17 +19,6 @@ _SIZE = re.compile(r"(?P<count>[0-9]{1,12})|(?P<percent>[0-9]{0,3}\.?[0-9]{1,12}
 
 
 @dataclass(frozen=True)
-class SampleSize:
-    """A count of files, or with none a share of them."""
-
-    count: int | None = None
-    share: Fraction = Fraction(1)
-
-    def of(self, total: int) -> int:
-        return min(total, self.count or math.ceil(self.share * total))
-
-
-@dataclass(frozen=True)
 class Share:
     """From 0 to 1."""
 
@@ -71,13 +60,13 @@ class Forecast:
     high: float
 
 
-def parse_size(text: str) -> SampleSize:
-    """From "500" or "1%"."""
+def sample_size(text: str, total: int) -> int:
+    """How many of `total` files "500" or "1%" stands for."""
     if found := _SIZE.fullmatch(text.strip()):
         if found["count"] and int(found["count"]):
-            return SampleSize(count=int(found["count"]))
+            return min(total, int(found["count"]))
         if found["percent"] and 0 < (share := Fraction(found["percent"]) / 100) <= 1:
-            return SampleSize(share=share)
+            return math.ceil(share * total)
     raise InvalidInputError(
         f"{text!r} is not a sample size. Give a number of files, such as 500, "
         "or a share over 0 and up to 100%, such as 1%."

@@ -48,9 +48,9 @@ class ScanOptions:
         for name, known in CORRECTIONS.items():
             _check_corrections(name, getattr(self, name), known)
         if self.sample is not None:
-            from pixsift.analysis.sampling import parse_size
+            from pixsift.analysis.sampling import sample_size
 
-            parse_size(self.sample)
+            sample_size(self.sample, total=0)  # Refuses what is no size.
 
     @property
     def for_corpus(self) -> CorpusOptions:

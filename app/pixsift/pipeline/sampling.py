@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pixsift.analysis.sampling import Timing, choose, parse_size
+from pixsift.analysis.sampling import Timing, choose, sample_size
 from pixsift.db import images, workers
 from pixsift.db.images import FIRST_FRAME
 from pixsift.jobs.work import Work
@@ -41,7 +41,7 @@ def draw(work: Work) -> tuple[Sample, list[int]] | tuple[None, None]:
             ids += [row.id for row in rows]
             keys += [f"{os.fsdecode(row.path)}/{row.frame}" for row in rows]
             costs += [cost_of(row.size, row.frame) for row in rows]
-    size = parse_size(work.options.sample).of(len(ids)) if work.options.sample else _preview(costs)
+    size = sample_size(work.options.sample, len(ids)) if work.options.sample else _preview(costs)
     if size >= len(ids):
         return None, None
     chosen = choose(keys, size)
