@@ -9,7 +9,6 @@ from pixsift.annotations import Format
 from pixsift.api.schemas import Body, Task
 from pixsift.db.datasets import Dataset as StoredDataset
 from pixsift.db.scans import Scan as StoredScan
-from pixsift.db.workers import Worker
 from pixsift.errors import ConflictError
 from pixsift.jobs import scans
 from pixsift.jobs.scan_options import ScanOptions
@@ -18,7 +17,7 @@ from pixsift.review.summary import Summary, summarise
 from pixsift.services import datasets
 from pixsift.services.datasets import DatasetState
 from pixsift.services.estimates import Estimate, estimate, has_provisional_results
-from pixsift.services.operations import Failure, QueuedScan, operations
+from pixsift.services.operations import Operations, operations
 from pixsift.services.uploads.problems import ArchiveProblem, archive_problems
 from pixsift.web.site import CurrentDataset, CurrentPerson, CurrentSite, CurrentSnapshot, Site
 from pixsift.workspace.people import Person
@@ -188,14 +187,6 @@ def _scan(scan: StoredScan) -> Scan:
     return Scan(**vars(scan), seconds_left=scan.seconds_left, skipped=skipped)
 
 
-class Operations(BaseModel):
-    workers: list[Worker]
-    queue: list[QueuedScan]
-    failures: list[Failure]
-    warning: str | None = Field(description="Set when no worker is connected.")
-
-
 @server_router.get("/operations")
 def get_operations(site: CurrentSite) -> Operations:
-    found = operations(site.workspace)
-    return Operations(**vars(found), warning=found.warning)
+    return operations(site.workspace)

@@ -87,7 +87,7 @@ def claim_items(
     review: CurrentReview, queue_id: int, body: Claim, tab: Tab = ""
 ) -> claims.ClaimedItems:
     """What you hold and have not decided, topped up to `count` and held for `seconds` more."""
-    return claims.claim(review, queue_id, body.count, body.first, body.skip, tab)
+    return claims.claim(review, queue_id, body, tab)
 
 
 @router.delete("/queues/{queue_id}/claims", status_code=204)

@@ -5,7 +5,7 @@ from dataclasses import fields
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, and_, delete, func, insert, select
+from sqlalchemy import Connection, and_, delete, insert, select
 
 from pixsift.db.database import Now
 from pixsift.db.datasets import LARGEST_ID, Dataset
@@ -80,11 +80,6 @@ def held_by_name(connection: Connection, queue: Queue) -> dict[str, list[int]]:
     for name, image_id in connection.execute(query):
         found.setdefault(name, []).append(image_id)
     return found
-
-
-def count(connection: Connection, dataset_id: int) -> int:
-    query = select(func.count()).where(queues.c.dataset_id == dataset_id)
-    return connection.execute(query).scalar_one()
 
 
 def hold(

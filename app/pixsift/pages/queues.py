@@ -41,9 +41,7 @@ def show_work(frame: Ready, review: CurrentReview, queue_id: int) -> Response:
 def show_items(
     frame: Ready, review: CurrentReview, queue_id: int, body: Wanted, tab: claims.Tab = ""
 ) -> Response:
-    held = None
-    if body.claim:
-        held = claims.claim(review, queue_id, body.count, body.first, body.skip, tab)
+    held = claims.claim(review, queue_id, body, tab) if body.claim else None
     state = queues.state_of(review, queue_id)
     return frame.render(
         "parts/items.html",

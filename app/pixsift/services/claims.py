@@ -57,14 +57,7 @@ class ClaimedItems:
     seconds: int
 
 
-def claim(
-    review: Review,
-    queue_id: int,
-    count: int,
-    first: Sequence[int] = (),
-    skip: Sequence[int] = (),
-    tab: str = "",
-) -> ClaimedItems:
+def claim(review: Review, queue_id: int, wanted: Claim, tab: str) -> ClaimedItems:
     """What the person holds from now on: `first`, what they held, and then the next free ones."""
     # Whatever has to be loaded is loaded before others are made to wait.
     known, workspace = state_of(review, queue_id), review.workspace
@@ -81,14 +74,14 @@ def claim(
         for other, ids in theirs.items():
             its = state_at(connection, now.snapshot, queues.get(connection, dataset.id, other))
             taken |= its.images_of(ids)
-        free = now.is_open & ~now.showing(taken) & ~np.isin(item_ids, skip)
-        chosen = _next_items(item_ids, free, count, (first, own))
+        free = now.is_open & ~now.showing(taken) & ~np.isin(item_ids, wanted.skip)
+        chosen = _next_items(item_ids, free, wanted.count, (wanted.first, own))
         queues.hold(connection, dataset.id, holder, item_ids[chosen].tolist(), HOLD_SECONDS)
     items = [_item(now, place) for place in chosen.tolist()]
     return ClaimedItems(items, int(np.count_nonzero(now.is_open)), HOLD_SECONDS)
 
 
-def give_back(review: Review, queue_id: int, tab: str = "") -> None:
+def give_back(review: Review, queue_id: int, tab: str) -> None:
     with review.workspace.database.write() as connection:
         dataset = datasets.lock(connection, review.dataset_id)
         queue = queues.get(connection, dataset.id, queue_id)

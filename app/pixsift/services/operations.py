@@ -1,7 +1,7 @@
 """How the installation is doing: its workers, queue and failures, and whether it is ready."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
 
@@ -43,19 +43,18 @@ class Operations:
     workers: list[Worker]
     queue: list[QueuedScan]
     failures: list[Failure]
-
-    @property
-    def warning(self) -> str | None:
-        return None if self.workers else NO_WORKER
+    warning: str | None = field(metadata={"description": "Set when no worker is connected."})
 
 
 def operations(workspace: Workspace) -> Operations:
     with workspace.database.read() as connection:
+        connected = workers.connected(connection)
         failed = scans.with_status(connection, "failed", RECENT_FAILURES)
         return Operations(
-            workers.connected(connection),
+            connected,
             [_queued(connection, scan) for scan in scans.with_status(connection, "running")],
             [_failure(connection, scan) for scan in failed],
+            None if connected else NO_WORKER,
         )
 
 

@@ -66,11 +66,11 @@ class Pictures:
     results: Results
     allowed: Allowed = None
 
-    def picture(self, row: int, longest: int | None, decoder: "Decoder | None" = None) -> Picture:
+    def picture(self, row: int, longest: int | None) -> Picture:
         path, database = self.results.paths[row], self.workspace.database
         scanned = path, self._hash(row), self._white(row)
         with as_scanned(self.dataset.source, path, self.allowed):
-            if found := scanned_picture(database, self.dataset, *scanned, longest, decoder):
+            if found := scanned_picture(database, self.dataset, *scanned, longest):
                 return found
             raise UnreadableImageError
 

@@ -86,7 +86,7 @@ def _add(review: Review, name: str, kind: Kind, members: Members, detail: dict[s
         raise ConflictError("Nothing matches, so there is nothing to review. No queue was made.")
     with review.workspace.database.write() as connection:
         dataset = datasets.lock(connection, review.dataset_id)
-        if queues.count(connection, dataset.id) >= MAX_QUEUES:
+        if len(queues.newest_first(connection, dataset.id)) >= MAX_QUEUES:
             raise LimitError(f"A dataset can have {MAX_QUEUES} queues. Delete a finished one.")
         return queues.add(connection, dataset, checked_name(name), kind, members, detail)
 
