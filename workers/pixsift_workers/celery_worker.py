@@ -17,8 +17,8 @@ from celery import signals  # type: ignore[import-untyped]
 
 from pixsift.db import workers
 from pixsift.db.database import OutageError
-from pixsift.db.workers import SILENT_SECONDS, Worker
-from pixsift.jobs.heartbeat import BEATS_PER_SPAN, beating, sign_off, worker_name
+from pixsift.db.workers import Worker
+from pixsift.jobs.heartbeat import sign_off, staying_connected, worker_name
 from pixsift.settings import Settings
 from pixsift.workspace import Workspace, open_database, open_workspace
 from pixsift_workers.broker import TASK, celery_app, waking_through
@@ -76,9 +76,7 @@ class _Child:
         self._loop = JobLoop(workspace, self._worker.name, None)
         with suppress(OutageError), workspace.database.write() as connection:
             workers.beat(connection, self._worker)
-        seconds = SILENT_SECONDS / BEATS_PER_SPAN
-        beat = beating(workspace, lambda to: workers.beat(to, self._worker), seconds)
-        self._for_life.enter_context(beat)
+        self._for_life.enter_context(staying_connected(workspace, self._worker))
         self._for_life.enter_context(waking_through(self._broker_url, workspace))
         threading.Thread(target=self._poll, daemon=True).start()
 

@@ -1,6 +1,5 @@
 """API tokens and browsers' sessions. The server's own token is simply the first owner's."""
 
-import os
 import secrets
 import time
 from contextlib import suppress
@@ -31,8 +30,8 @@ def owner_token(settings: Settings) -> str:
         if token := path.read_text().strip():
             return token
     token = new_secret()
-    with open(path, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(token)
+    path.touch(mode=0o600)
+    path.write_text(token)
     return token
 
 

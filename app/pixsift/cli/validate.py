@@ -4,14 +4,11 @@ import argparse
 import json
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pixsift.cli import arguments
 from pixsift.cli.terminal import StatusLine, printable
 from pixsift.settings import Settings
-
-if TYPE_CHECKING:
-    from pixsift.jobs.scan_options import ScanOptions
 
 # A terminal shows the classes that cleaning changes most.
 CLASSES = 20
@@ -25,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    from pixsift.jobs.scan_options import ScanOptions
     from pixsift.jobs.scans import start_scan
     from pixsift.library.progress import follow
     from pixsift.library.running import Order
@@ -36,24 +34,19 @@ def run(options: argparse.Namespace) -> int:
 
     settings, line = Settings.from_environment(), StatusLine()
     configure_logging(settings)
-    Order(options.folder, _scan_options({})).check(settings)
+    Order(options.folder, ScanOptions()).check(settings)
     with open_workspace(settings) as workspace:
         dataset = register(workspace, options.folder, "command")
+        # The last scan's, so that only new and changed files are read.
+        again = replace(ScanOptions(**dataset.options), embeddings=True, sample=None)
         with workers_for(workspace, options.workers, dataset.id) as check_workers:
-            scan = start_scan(workspace, dataset.id, _scan_options(dataset.options))
+            scan = start_scan(workspace, dataset.id, again)
             follow(workspace, scan, check_workers, line)
             follow(workspace, start_validation(workspace, dataset.id), check_workers, line)
         result = model_check(workspace, dataset.id).result
     assert result is not None
     print(json.dumps(result, indent=2) if options.json else "\n".join(_lines(result)))
     return 0
-
-
-def _scan_options(last: dict[str, Any]) -> "ScanOptions":
-    """The last scan's, so that only new and changed files are read."""
-    from pixsift.jobs.scan_options import ScanOptions
-
-    return replace(ScanOptions(**last), embeddings=True, sample=None)
 
 
 def _lines(result: dict[str, Any]) -> Iterator[str]:

@@ -4,7 +4,7 @@ import os
 import socket
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -40,6 +40,10 @@ def beating(
         finished.set()
 
 
+def staying_connected(workspace: Workspace, worker: Worker) -> AbstractContextManager[None]:
+    return beating(workspace, lambda to: workers.beat(to, worker), SILENT_SECONDS / BEATS_PER_SPAN)
+
+
 @contextmanager
 def registered(workspace: Workspace, worker: Worker) -> Iterator[None]:
     """The worker counts as connected meanwhile."""
@@ -50,9 +54,7 @@ def registered(workspace: Workspace, worker: Worker) -> Iterator[None]:
             if has_left(other.name):
                 workers.leave(connection, other.name)
     try:
-        with beating(
-            workspace, lambda to: workers.beat(to, worker), SILENT_SECONDS / BEATS_PER_SPAN
-        ):
+        with staying_connected(workspace, worker):
             yield
     finally:
         sign_off(workspace, worker.name)
