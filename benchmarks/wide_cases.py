@@ -18,6 +18,8 @@ from wide_inputs import Inputs
 
 # The most that a fresh page of thumbnails may take, against their reduced decoding.
 THUMBNAIL_GOAL = 1.5
+# The most that a rescan with 1% added may take at 100,000 images, against the first scan.
+RESCAN_GOAL = 0.15
 # What takes about a second is timed this often, and the best time counts.
 ROUNDS = 3
 PAGE_OF_THUMBNAILS = 100
@@ -78,15 +80,17 @@ def start_up(inputs: Inputs, size: int, folder: Path) -> Rows:
             yield Row("server start to the overview", Page.title, time.perf_counter() - started_at)
 
 
-def scans(inputs: Inputs, size: int, folder: Path) -> Rows:
+def scans(inputs: Inputs, size: int, folder: Path, kinds: tuple[type[Way], ...] = ()) -> Rows:
     added, newcomers = folder / "class0/added", inputs.folder(sets.newcomers, max(1, size // 100))
     shutil.rmtree(added, ignore_errors=True)  # A run that was killed leaves it.
-    for way in each_way(inputs):
-        yield Row("first scan", way.title, seconds_of(way.scan, folder))
+    for way in each_way(inputs, *kinds):
+        yield Row("first scan", way.title, first := seconds_of(way.scan, folder))
         yield Row("unchanged rescan", way.title, seconds_of(way.rescan, folder))
         try:
             shutil.copytree(newcomers, added)
-            yield Row("rescan with 1% added", way.title, seconds_of(way.rescan, folder))
+            share = (seconds := seconds_of(way.rescan, folder)) / first
+            note = f"{share:.0%} of a first scan{' !' * (share > RESCAN_GOAL)}"
+            yield Row("rescan with 1% added", way.title, seconds, note)
         finally:
             shutil.rmtree(added)
 
@@ -171,6 +175,7 @@ def _exported(way: Way, folder: Path, formats, prefix: str = "") -> Rows:
 CASES = {
     "start-up": (start_up, sets.classes, 10_000),
     "scans": (scans, sets.classes, 10_000),
+    "rescans": (partial(scans, kinds=(Command, Rest)), sets.classes, 100_000),
     "video": (video, sets.video, 600),
     "upload": (upload, sets.classes, 10_000),
     "thumbnails": (thumbnails, sets.camera, PAGE_OF_THUMBNAILS),

@@ -95,7 +95,7 @@ class PairCache:
 
     def put(self, first: int, second: int, values: Sequence[Any]) -> None:
         key = int(first) << 32 | int(second)
-        self._used[key] = np.array((*values, key), self._dtype)[()]
+        self._used[key] = np.array([(*values, key)], self._dtype)[0]
 
     def used(self) -> Columns:
         records = np.array(list(self._used.values()), self._dtype)

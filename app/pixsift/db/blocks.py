@@ -5,6 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal
 
 import msgspec
@@ -24,6 +25,8 @@ Allocate = Callable[[tuple[int, ...], np.dtype], Array]
 # The block of results that holds their ResultFacts.
 FACTS = "notes"
 
+# The bytes of a block before its header, of which the last two are that header's length.
+NPY_PREFIX = 10
 # More parts than this are not worth naming in a query.
 NAMED_PARTS = 500
 # Both databases end at 1 GB for one value, and pg_dump writes each byte as two.
@@ -84,7 +87,8 @@ class Blocks:
 
     def last_part(self, name: str, before: int) -> int | None:
         earlier = self._mine & (blocks.c.name == name) & (blocks.c.part < before)
-        return self.connection.scalar(select(func.max(blocks.c.part)).where(earlier))
+        last: int | None = self.connection.scalar(select(func.max(blocks.c.part)).where(earlier))
+        return last
 
     def keep(self, versions: Mapping[str, str], unchanged: Collection[str]) -> None:
         """These blocks take the place of all that were kept, except those that are `unchanged`."""
@@ -187,7 +191,14 @@ def _pack(array: Array) -> bytes:
 
 def _unpack(data: bytes) -> Array:
     """A read-only view of the bytes. NumPy's own reader would copy them."""
+    start = NPY_PREFIX + int.from_bytes(data[NPY_PREFIX - 2 : NPY_PREFIX], "little")
+    shape, by_columns, dtype = _header(bytes(data[:start]))
+    return np.ndarray(shape, dtype, data, start, order="F" if by_columns else "C")
+
+
+@lru_cache(maxsize=1024)
+def _header(data: bytes) -> tuple[tuple[int, ...], bool, np.dtype]:
+    """Batches share their headers, and parsing one takes longer than fetching its block."""
     file = io.BytesIO(data)
     np.lib.format.read_magic(file)
-    shape, by_columns, dtype = np.lib.format.read_array_header_1_0(file)
-    return np.ndarray(shape, dtype, data, file.tell(), order="F" if by_columns else "C")
+    return np.lib.format.read_array_header_1_0(file)

@@ -117,6 +117,9 @@ def unmeasured(
     query = query.where(
         images.c.dataset_id == dataset_id, ~images.c.missing, images.c.frame != VIDEO
     )
+    batches = connection.scalars(query.with_only_columns(images.c.batch).distinct())
+    if all(batch is None or batch in current for batch in batches.all()):
+        query = query.where(images.c.batch.is_(None))
     ordered = query.order_by(images.c.path, images.c.frame).execution_options(yield_per=10_000)
     chosen = None if ids is None else set(ids)
     stale: list[tuple[int, int, int]] = []

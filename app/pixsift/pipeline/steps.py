@@ -159,7 +159,8 @@ def column_versions(model: str | None) -> dict[str, str]:
 
 def kept_versions(model: str | None) -> dict[str, str]:
     """Of each kept column: those of its step's measured inputs, and last the step's own."""
-    measured, versions = column_versions(model), {}
+    measured = column_versions(model)
+    versions: dict[str, str] = {}
     for step in STEPS:
         inputs = dict.fromkeys(measured[name] for name in step.inputs if name in measured)
         versions |= dict.fromkeys(step.kept, "/".join([step.name, *inputs, step.version]))

@@ -23,7 +23,7 @@ _FALL, _LEADING = 3, 16
 # A distance and a row share one 32-bit number.
 _ROW_BITS = 25
 # Comparisons that fit the processor's cache.
-_BLOCK = 2**17
+_BLOCK = 2**16
 
 
 class Effort(NamedTuple):
@@ -38,7 +38,7 @@ QUICK, THOROUGH, WIDE = Effort(3, 24), Effort(TABLES, 64), Effort(TABLES, 512)
 
 def build(hashes: Array, table: int) -> Array:
     """(1, 2, n): one table's keys and their rows, for (n, 8) hashes."""
-    keys = _permuted(hashes, table)
+    (keys,) = _permuted(hashes, _permutations()[[table]])
     rows = keys.argsort(kind="stable")
     return np.array([[keys[rows], rows.astype(np.uint64)]])
 
@@ -55,28 +55,39 @@ def nearest(
         index.add(hashes)
         distances, rows = index.search(queries, count)
         return distances, rows
-    blocks = np.array_split(queries, 1 + len(queries) * effort.tables * effort.window // _BLOCK)
-    found = np.vstack([_best(tables, block, count, effort) for block in blocks]).astype(np.int64)
-    return found >> _ROW_BITS, found & (2**_ROW_BITS - 1)
+    used = tables[: effort.tables]
+    wanted = _permuted(queries, _permutations()[: effort.tables])
+    starts = np.array(list(map(_places, used[:, 0], wanted))) - effort.window // 2
+    starts = starts.clip(0, len(hashes) - effort.window)
+    windows = sliding_window_view(used, effort.window, axis=2)
+    step = max(1, _BLOCK // (effort.tables * effort.window))
+    blocks = (np.s_[:, at : at + step] for at in range(0, len(queries), step))
+    found = np.vstack([_best(windows, wanted[each], starts[each], count) for each in blocks])
+    return found >> _ROW_BITS, (found & (2**_ROW_BITS - 1)).astype(np.int64)
 
 
-def _best(tables: Array, queries: Array, count: int, effort: Effort) -> Array:
-    found = np.empty((len(queries), *effort), np.uint32)
-    for table, (keys, rows) in enumerate(tables[: effort.tables]):
-        wanted = _permuted(queries, table)
-        start = (keys.searchsorted(wanted) - effort.window // 2).clip(0, len(keys) - effort.window)
-        near, near_rows = (sliding_window_view(each, effort.window)[start] for each in (keys, rows))
-        distances = np.bitwise_count(near ^ wanted[:, None]).astype(np.uint32)
-        found[:, table] = distances << _ROW_BITS | near_rows.astype(np.uint32)
-    best = np.sort(found.reshape(len(queries), -1))[:, : count * effort.tables]
+def _places(keys: Array, wanted: Array) -> Array:
+    """Searching in order is several times quicker."""
+    order, places = wanted.argsort(), np.empty(len(wanted), np.intp)
+    places[order] = keys.searchsorted(wanted[order])
+    return places
+
+
+def _best(windows: Array, wanted: Array, starts: Array, count: int) -> Array:
+    found = np.empty((starts.shape[1], len(windows), windows.shape[-1]), np.uint32)
+    for table, (keys, rows) in enumerate(windows):
+        distances = np.bitwise_count(keys[starts[table]] ^ wanted[table, :, None]).astype(np.uint32)
+        found[:, table] = distances << _ROW_BITS | rows[starts[table]].astype(np.uint32)
+    best = np.sort(found.reshape(len(found), -1))[:, : count * len(windows)]
     # Several tables may have found one row.
     best[:, 1:][best[:, 1:] == best[:, :-1]] = np.iinfo(np.uint32).max
     return np.sort(best)[:, :count]
 
 
-def _permuted(hashes: Array, table: int) -> Array:
-    by_byte = (values[byte] for values, byte in zip(_permutations()[table], hashes.T, strict=True))
-    return np.asarray(sum(by_byte, np.uint64(0)))
+def _permuted(hashes: Array, permutations: Array) -> Array:
+    """(tables, n): the hashes' keys."""
+    by_byte = zip(permutations.swapaxes(0, 1), hashes.T.astype(np.intp, order="C"), strict=True)
+    return np.asarray(sum((values.take(byte, axis=1) for values, byte in by_byte), np.uint64(0)))
 
 
 @cache

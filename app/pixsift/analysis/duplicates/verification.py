@@ -91,7 +91,7 @@ class Verifier:
         if (known := self.cache.get(first, second)) is None:
             return None
         verdict, (then, low, high) = (
-            Verdict(*known.item()[: len(VERDICT)]),
+            Verdict(*known.item()[: len(Verdict._fields)]),
             known["ratios"].tolist(),
         )
         if math.isnan(then):
