@@ -136,13 +136,13 @@ def laid_over(first: Array, second: Array, warp: Array) -> tuple[Array, Array]:
     return moved, (reach > 200).view(np.uint8)
 
 
-def _frame(pixels: Array) -> Array:
+def pixel_frame(pixels: Array) -> Array:
     height, width = pixels.shape[:2]
     return np.array([[width / 2, 0, (width - 1) / 2], [0, height / 2, (height - 1) / 2], [0, 0, 1]])
 
 
 def in_pixels(warp: Array, first: Array, second: Array) -> Array:
-    return np.asarray((_frame(second) @ warp @ np.linalg.inv(_frame(first)))[:2], np.float32)
+    return np.asarray((pixel_frame(second) @ warp @ np.linalg.inv(pixel_frame(first)))[:2], np.float32)
 
 
 def _ecc(first: Array, second: Array, start: Array) -> Array | None:
@@ -159,7 +159,7 @@ def _ecc(first: Array, second: Array, start: Array) -> Array | None:
         cv2.findTransformECC(template, moving, step[:2], cv2.MOTION_AFFINE, _STEPS, inside, 3)
     except cv2.error:  # how OpenCV says that the pictures have nothing in common
         return None
-    warp = start @ np.linalg.inv(_frame(first)) @ step @ _frame(first)
+    warp = start @ np.linalg.inv(pixel_frame(first)) @ step @ pixel_frame(first)
     return warp if _LEAST_OVERLAP < abs(np.linalg.det(warp)) < 1 / _LEAST_OVERLAP else None
 
 

@@ -1,0 +1,1 @@
+"""Tying images that come from one picture or one run of footage."""

@@ -1,0 +1,77 @@
+"""The pairs that are worth verifying, by what is stored of each picture."""
+
+import numpy as np
+
+from pixsift.analysis.corpus import Corpus, pair_keys, required
+from pixsift.analysis.source_groups.contents import keypoints_of
+from pixsift.analysis.source_groups.graphs import ranks_within
+from pixsift.analysis.source_groups.index import sharing_keypoints
+from pixsift.analysis.source_groups.keypoints import KEYPOINTS
+from pixsift.analysis.source_groups.matching import matched, spread
+from pixsift.arrays import Array
+
+# Each picture names this many of its nearest embeddings outside its group, if they are closer than
+# this share of the distance to the further ones.
+_NEIGHBOURS, _STANDS_OUT = 3, 1.0
+# Embeddings that coincide are worth this much support from keypoints.
+_PER_EMBEDDING = 10
+_LEAST_MERIT = 1.3
+# Matches that spread over less than this share of either picture's keypoints may be on a logo.
+_WIDE = 0.4
+# The candidate at this rank stands for a picture's look-alikes, and this share of its merit is lost.
+_RIVAL, _RIVAL_SHARE = 3, 0.75
+# Pairs whose arrays fit the processor's cache.
+_BLOCK = 64
+
+
+def candidates(corpus: Corpus, group: Array, wanted: Array, tried: Array) -> tuple[Array, Array]:
+    """(2, n) pairs across groups with an end that is `wanted`, and how far each stands out."""
+    ends = _pool(corpus, group)
+    has_keypoints = required(corpus, "keypoint_hash")[:, 0] > 0
+    ends = ends[:, has_keypoints[ends].all(axis=0) & wanted[ends].any(axis=0)]
+    keys = np.setdiff1d(pair_keys(ends), pair_keys(tried))
+    ends = np.stack([keys >> 32, keys & 0xFFFFFFFF]).astype(np.int32)
+    merit = np.empty(len(keys), np.float32)
+    for start in range(0, len(keys), _BLOCK):
+        merit[start : start + _BLOCK] = _merit(corpus, ends[:, start : start + _BLOCK])
+    rival = np.zeros(corpus.size, np.float32)
+    ranks = ranks_within(ends.ravel(), -np.tile(merit, 2))
+    rival[ends.ravel()[ranks == _RIVAL]] = np.tile(merit, 2)[ranks == _RIVAL]
+    worth = merit >= _LEAST_MERIT
+    return ends[:, worth], (merit - _RIVAL_SHARE * rival[ends].mean(axis=0))[worth]
+
+
+def _pool(corpus: Corpus, group: Array) -> Array:
+    compared = np.stack([required(corpus, "pair_first"), required(corpus, "pair_second")])
+    found = [
+        sharing_keypoints(*(required(corpus, name) for name in KEYPOINTS), group=group),
+        compared[:, group[compared[0]] != group[compared[1]]],
+    ]
+    if (nearest := corpus.column("nearest")) is not None:
+        apart = 1 - required(corpus, "nearest_similarity").astype(np.float32)
+        close = apart <= _STANDS_OUT * np.sqrt(apart[:, -1:] * apart[nearest, -1])
+        found.append(_first_outside(nearest, close, group, _NEIGHBOURS))
+    return np.hstack(found)
+
+
+def _first_outside(listed: Array, allowed: Array, group: Array, count: int) -> Array:
+    allowed = allowed & (listed >= 0) & (group[listed] != group[:, None])
+    rows, ranks = np.nonzero(allowed & (allowed.cumsum(axis=1, dtype=np.uint8) <= count))
+    return np.stack([rows, listed[rows, ranks]]).astype(np.int32)
+
+
+def _merit(corpus: Corpus, ends: Array) -> Array:
+    both = [keypoints_of(corpus, rows) for rows in ends]
+    matches = matched(*both)
+    weight = matches.weight[np.arange(ends.shape[1]), matches.weight.sum(axis=2).argmax(axis=1)]
+    reach = [
+        spread(points, weight) / (spread(each.point, each.hash > 0) + 1e-9)
+        for points, each in zip(matches[:2], both, strict=True)
+    ]
+    merit = weight.sum(axis=1) * np.sqrt((np.maximum(*reach) / _WIDE).clip(0.2, 1))
+    if (embedding := corpus.column("embedding")) is not None:
+        ours, theirs = embedding[ends].astype(np.float32)
+        further = 1 - required(corpus, "nearest_similarity")[ends, -1].astype(np.float32)
+        ratio = np.square(ours - theirs).sum(axis=1) / 2 / (np.sqrt(further.prod(axis=0)) + 1e-6)
+        merit += _PER_EMBEDDING * (_STANDS_OUT - ratio).clip(0)
+    return np.asarray(merit)

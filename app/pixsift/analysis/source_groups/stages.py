@@ -1,0 +1,159 @@
+"""The whole-set stages that tie pictures of one source.
+
+Each round plans pairs across the groups so far, and verifies them best first. So a crowd costs about
+one comparison a picture, and the next round looks past it.
+"""
+
+from collections import Counter
+from functools import lru_cache, partial
+
+import numpy as np
+
+from pixsift.analysis.corpus import Corpus, PairCache, Stage, required, row_parts
+from pixsift.analysis.source_groups import links
+from pixsift.analysis.source_groups.candidates import candidates
+from pixsift.analysis.source_groups.contents import content_of
+from pixsift.analysis.source_groups.graphs import components, is_best_of_an_end
+from pixsift.analysis.source_groups.links import CHECK, LINK
+from pixsift.analysis.source_groups.verification import Link, Outcome, verify
+from pixsift.arrays import Array, Columns
+
+VERSION = "1"
+# What the next scan starts from.
+KEPT = ("source_comparisons",)
+_ROUNDS = 3
+# The most pairs in a part, and the most pictures that it holds decoded, at about 100 kB each.
+_PART_PAIRS, _HELD = 1500, 1000
+# A round may fail on this many pairs, and on that many more for each picture. A tie earns further
+# tries, so a set of look-alikes costs little and an augmented one is searched deeply.
+_ALLOWANCE, _PER_PICTURE = 12, 0.04
+_EARNED = {Outcome.UNLIKE_SKETCHES: -0.2, Outcome.UNLIKE_PIXELS: -1, Outcome.TIED: 2}
+# A picture, or a pair of groups, is given up for the round after this many failures on pixels.
+_PATIENCE = 3
+
+_PLANNED = np.dtype(
+    [("pair", "i4", 2), ("groups", "i4", 2), ("round", "i4"), ("part", "i4"), ("allowance", "f4")]
+)
+
+
+def _checks(corpus: Corpus) -> Array:
+    checks = corpus.column("source_checks")
+    return np.empty(0, CHECK) if checks is None else checks
+
+
+def _has_frames(corpus: Corpus) -> int:
+    follows = corpus.column("next_is_same_video")
+    return int(follows is not None and follows.any())
+
+
+def _link_frames(corpus: Corpus, _part: int) -> Columns:
+    return {"source_checks": links.uncut_frames(corpus)}
+
+
+def _plan_parts(round_: int, corpus: Corpus) -> int:
+    if not round_:
+        return int(required(corpus, "keypoint_hash")[:, 0].any())
+    return int(len(_newly_tied(corpus, round_)) > 0)
+
+
+def _newly_tied(corpus: Corpus, round_: int) -> Array:
+    checks = _checks(corpus)
+    return np.asarray(checks["pair"][(checks["round"] == round_ - 1) & links.is_tied(checks)])
+
+
+def _plan(round_: int, corpus: Corpus, _part: int) -> Columns:
+    group = links.groups(corpus, _checks(corpus))
+    wanted = np.isin(group, group[_newly_tied(corpus, round_)] if round_ else group)
+    ends, priority = candidates(corpus, group, wanted, _checks(corpus)["pair"].T)
+    parts = row_parts(len(priority), _PART_PAIRS)
+    plan = np.empty(len(priority), _PLANNED)
+    plan["pair"], plan["groups"], plan["round"] = ends.T, group[ends].T, round_
+    plan["allowance"] = (_ALLOWANCE + _PER_PICTURE * wanted.sum()) / parts
+    order = _by_neighbourhood(group[ends], priority, corpus.size)
+    plan["part"][order] = np.arange(len(plan)) * parts // max(1, len(plan))
+    return {"source_plan": plan[np.lexsort((-priority, plan["part"]))]}
+
+
+def _by_neighbourhood(ends: Array, priority: Array, size: int) -> Array:
+    """An order in which pairs that share pictures lie together, so that few are decoded twice."""
+    likeliest = components(size, ends[:, is_best_of_an_end(ends, priority)])
+    return np.lexsort((likeliest[ends[0]], components(size, ends)[ends[0]]))
+
+
+def _planned(corpus: Corpus, round_: int) -> Array:
+    plan = corpus.column("source_plan")
+    if plan is None:
+        return np.empty(0, _PLANNED)
+    return plan[slice(*plan["round"].searchsorted([round_, round_ + 1]))]
+
+
+def _verify_parts(round_: int, corpus: Corpus) -> int:
+    return int(_planned(corpus, round_)["part"].max(initial=-1)) + 1
+
+
+def _verify(round_: int, corpus: Corpus, part: int) -> Columns:
+    plan = _planned(corpus, round_)
+    plan = plan[slice(*plan["part"].searchsorted([part, part + 1]))]
+    verifier, joined, checks = _Verifier(corpus), _UnionFind(), []
+    allowance, failures = float(plan["allowance"][0]), Counter[object]()
+    for pair, groups in zip(plan["pair"].tolist(), plan["groups"].tolist(), strict=True):
+        roots = frozenset(map(joined.root, groups))
+        if len(roots) == 1 or max(failures[each] for each in (*pair, roots)) >= _PATIENCE:
+            continue
+        link = verifier.link(*pair)
+        checks.append((pair, round_, *link))
+        if link.outcome == Outcome.TIED:
+            joined.join(*roots)
+        elif link.outcome == Outcome.UNLIKE_PIXELS:
+            failures.update((*pair, roots))
+        if (allowance := allowance + _EARNED[link.outcome]) <= 0:
+            break
+    return {"source_checks": np.array(checks, CHECK)} | verifier.cache.used()
+
+
+class _Verifier:
+    def __init__(self, corpus: Corpus) -> None:
+        self.cache = PairCache(corpus, KEPT[0], LINK)
+        self._content = lru_cache(_HELD)(partial(content_of, corpus))
+
+    def link(self, first: int, second: int) -> Link:
+        if (known := self.cache.get(first, second)) is not None:
+            return Link(Outcome(known["outcome"]), known["strength"], known["warp"])
+        link = verify(self._content(first), self._content(second))
+        if link is None:
+            return Link(Outcome.UNLIKE_PIXELS)
+        self.cache.put(first, second, link)
+        return link
+
+
+class _UnionFind:
+    def __init__(self) -> None:
+        self._above: dict[int, int] = {}
+
+    def root(self, row: int) -> int:
+        while row in self._above:
+            row = self._above[row]
+        return row
+
+    def join(self, *roots: int) -> None:
+        self._above[max(roots)] = min(roots)
+
+
+def _conclude(corpus: Corpus, _part: int) -> Columns:
+    return links.result_columns(corpus, _checks(corpus))
+
+
+def _round(round_: int) -> tuple[Stage, Stage]:
+    return (
+        Stage(f"plan links {round_ + 1}", partial(_plan_parts, round_), partial(_plan, round_)),
+        Stage(
+            f"verify links {round_ + 1}", partial(_verify_parts, round_), partial(_verify, round_)
+        ),
+    )
+
+
+SOURCE_STAGES: tuple[Stage, ...] = (
+    Stage("link frames", _has_frames, _link_frames),
+    *(stage for round_ in range(_ROUNDS) for stage in _round(round_)),
+    Stage("group by source", lambda corpus: 1, _conclude),
+)
