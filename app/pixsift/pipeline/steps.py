@@ -15,10 +15,13 @@ from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.corpus import Stage
 from pixsift.analysis.duplicates import fingerprints
 from pixsift.analysis.duplicates import stages as duplicates
-from pixsift.analysis.duplicates.groups import PAIR_COLUMNS
+from pixsift.analysis.duplicates.groups import MATCH_COLUMNS, PAIR_COLUMNS
 from pixsift.analysis.embeddings import stages as embeddings
 from pixsift.analysis.embeddings.model import DEFAULT_VERSION, embedder_for
 from pixsift.analysis.metrics import METRICS
+from pixsift.analysis.source_groups import keypoints
+from pixsift.analysis.source_groups import stages as source_groups
+from pixsift.analysis.source_groups.links import SOURCE_COLUMNS
 from pixsift.arrays import Columns
 from pixsift.decoding import images, video
 from pixsift.decoding.images import ImageFile
@@ -96,6 +99,13 @@ def measurements(model: str | None, choice: str | None = None) -> list[Measureme
             outputs=fingerprints.FINGERPRINTS,
             run=lambda decoded: fingerprints.fingerprint(decoded.unframed),
         ),
+        Measurement(
+            "keypoints",
+            keypoints.VERSION,
+            inputs=("box",),
+            outputs=keypoints.KEYPOINTS,
+            run=lambda decoded: keypoints.find_keypoints(decoded.unframed),
+        ),
     ]
     if model:
         table.append(
@@ -135,6 +145,20 @@ STEPS = (
         stages=duplicates.DUPLICATE_STAGES,
         options=("linkage", "hamming"),
         kept=duplicates.KEPT,
+    ),
+    Step(
+        "source groups",
+        "Tracing images to their sources",
+        source_groups.VERSION,
+        inputs=(
+            *keypoints.KEYPOINTS,
+            *MATCH_COLUMNS,
+            *("width", "height", "box", "sketch", "next_is_same_video"),
+            *("embedding", "nearest", "nearest_similarity"),
+        ),
+        outputs=SOURCE_COLUMNS,
+        stages=source_groups.SOURCE_STAGES,
+        kept=source_groups.KEPT,
     ),
     Step(
         "ranking",

@@ -13,7 +13,7 @@ _CELL, _AGREES = 12, (0.45, 0.7)
 # A gradient of this many gray levels a pixel is half as loud as any that is steeper.
 _FAINT = 0.35
 # The energy, of at most 1, that rounding leaves in a cell, and that of a cell with half a voice.
-_NOISE, _DETAILED = 0.01, 0.05
+_NOISE, _DETAILED = 0.01, 0.12
 # The sharper picture is blurred while its fine detail is this much stronger.
 _SHARPER = 1.12
 # Tones are the same within these gray levels, or loosely within this share of their spread.
@@ -60,7 +60,9 @@ def same_tones(overlay: Overlay, *, loosely: bool = False) -> float:
         return 0.0
     # Whatever moved or was covered bends the curve, but not the median.
     gained = theirs * np.median((ours + 1.0) / (theirs + 1.0))
-    gaps = np.minimum(np.abs(ours - gained), np.abs(ours - 1.0 * tone_matched(theirs, ours, theirs)))
+    gaps = np.minimum(
+        np.abs(ours - gained), np.abs(ours - 1.0 * tone_matched(theirs, ours, theirs))
+    )
     within = max(_SAME_TONE, loosely * _NEAR_TONE * ours.std())
     return float(np.count_nonzero(gaps < within) / inside.size)
 

@@ -91,7 +91,9 @@ def _pyramid(width: int, height: int) -> _Pyramid:
     tops = np.append(0, sizes[:, 1].cumsum())
     weights = np.zeros((tops[-1], width), np.float32)
     for level, (across, down) in enumerate(sizes):
-        weights[tops[level] :][_MARGIN : down - _MARGIN, _MARGIN : across - _MARGIN] = _COARSER**level
+        weights[tops[level] :][_MARGIN : down - _MARGIN, _MARGIN : across - _MARGIN] = (
+            _COARSER**level
+        )
     return _Pyramid(sizes, tops, weights)
 
 
@@ -154,4 +156,9 @@ def _sampling() -> tuple[Array, Array, Array, Array]:
     orders = np.array(sorted(product(range(_GRID), repeat=2), key=np.linalg.norm)[3:68])
     down, across = np.cos(np.pi * orders.T[..., None] * steps)
     waves = (down[:, :, None] * across[:, None]).reshape(len(orders), -1).T
-    return grid.astype("c8"), (_RADIUS * rings).astype("c8"), waves.astype("f4"), orders[:, 0] % 2 > 0
+    return (
+        grid.astype("c8"),
+        (_RADIUS * rings).astype("c8"),
+        waves.astype("f4"),
+        orders[:, 0] % 2 > 0,
+    )

@@ -39,7 +39,9 @@ def matched(ours: Keypoints, theirs: Keypoints) -> Matches:
     expected = (source[:, None] - source[..., None]) * turn[..., None]
     found = placed[:, None] - placed[..., None]
     apart = np.abs(found)
-    agree = (np.abs(expected - found) < _SAME_PLACE * apart + _ONE_CORNER / 2) & (apart > _ONE_CORNER)
+    agree = (np.abs(expected - found) < _SAME_PLACE * apart + _ONE_CORNER / 2) & (
+        apart > _ONE_CORNER
+    )
     agree &= np.abs(turn[:, None] - turn[..., None]) < _SAME_TURN * np.abs(turn)[..., None]
     agree |= np.eye(_MATCHES, dtype=np.bool_)
     weight = np.where(bits <= _MOST_BITS, _MOST_BITS + 2 - bits, 0).astype(np.float32)

@@ -50,7 +50,10 @@ class Start(NamedTuple):
 def promising(first: Content, second: Content) -> list[Start]:
     """Those worth decoding the pictures for: in place first, as it is the quickest to try."""
     matches = matched(first.keypoints, second.keypoints)
-    supports, shapes = matches.weight[0].sum(axis=1), [base_shape(e.aspect) for e in (first, second)]
+    supports, shapes = (
+        matches.weight[0].sum(axis=1),
+        [base_shape(e.aspect) for e in (first, second)],
+    )
     alike = partial(likeness, first.sketch, second.sketch)
     found = [(alike(STILL) + _STILL_BONUS, Start(STILL, supports[0]))]
     for mirrored in np.flatnonzero(supports >= _SHARE_OF_BEST * supports.max()):
