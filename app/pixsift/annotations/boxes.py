@@ -1,12 +1,17 @@
 """Boxes as they are drawn, and whether two copies are annotated alike."""
 
+from collections import Counter
+
 import numpy as np
 
 from pixsift.annotations.types import Annotations, Box
+from pixsift.arrays import Array
 from pixsift.decoding.raster import TURNS
 
 # A share of the side. It covers rounding to whole pixels in a copy 50 pixels wide.
 BOX_TOLERANCE = 0.02
+# Tools drop a box of which a crop leaves less than this share of a side.
+_IN_VIEW = 0.6
 
 
 def upright_boxes(annotations: Annotations, row: int, shape: tuple[int, int, int]) -> list[Box]:
@@ -25,30 +30,53 @@ def upright_boxes(annotations: Annotations, row: int, shape: tuple[int, int, int
     return boxes if is_upright else [_turned(box, swap, reversed_axes) for box in boxes]
 
 
-def labels_differ(
-    annotations: Annotations, one: int, other: int, tolerance: float = BOX_TOLERANCE
-) -> bool:
-    """Whether two rows disagree in labels or boxes. A copy without annotations never does."""
+def labels_differ(annotations: Annotations, one: int, other: int, warp: Array | None = None) -> bool:
+    """Whether two rows disagree in labels or boxes. A copy without annotations never does.
+
+    `warp` is the 3 x 3 transform from the one picture to the other, each spanning -1 to 1. Boxes
+    move with it, and those that it moves out of view need no counterpart.
+    """
     if not (annotations.annotated[one] and annotations.annotated[other]):
         return False
-    if annotations.labels(one) != annotations.labels(other):
+    ours, theirs = annotations.boxes(one), annotations.boxes(other)
+    boxed = {box.label for box in (*ours, *theirs)}
+    if set(annotations.labels(one)) - boxed != set(annotations.labels(other)) - boxed:
         return True
-    first, second = (slice(*annotations.box_starts[row : row + 2]) for row in (one, other))
-    classes = annotations.box_classes
-    if not np.array_equal(np.sort(classes[first]), np.sort(classes[second])):
-        return True
-    return not (
-        _all_matched(annotations, first, second, tolerance)
-        and _all_matched(annotations, second, first, tolerance)
-    )
+    warp = np.eye(3) if warp is None else warp
+    return not (_all_matched(ours, theirs, warp) and _all_matched(theirs, ours, np.linalg.inv(warp)))
 
 
-def _all_matched(annotations: Annotations, these: slice, those: slice, tolerance: float) -> bool:
-    classes, corners = annotations.box_classes, annotations.box_corners
-    return all(
-        (np.abs(corners[those][classes[those] == label] - box).max(axis=1) <= tolerance).any()
-        for label, box in zip(classes[these], corners[these], strict=True)
-    )
+def _all_matched(ours: list[Box], theirs: list[Box], warp: Array) -> bool:
+    """Whether each of our boxes in view has one of theirs, and they have as many of each class.
+
+    A turn leaves only the bounds of a box, so two agree if each lies within the other's bounds.
+    """
+    own, other = (2 * np.reshape([box[1:] for box in each], (-1, 2, 2)) - 1 for each in (ours, theirs))
+    moved = _bounds(own, warp)
+    seen = np.diff(moved.clip(-1, 1), axis=1) >= np.diff(moved, axis=1).clip(0) * _IN_VIEW
+    labels = np.array([box.label for box in ours], object)[seen.all(axis=(1, 2))]
+    own, others = own[seen.all(axis=(1, 2))], np.array([box.label for box in theirs], object)
+    agree = _within(other, own, warp) & _within(own, other, np.linalg.inv(warp)).T
+    agree &= labels[:, None] == others
+    return bool(agree.any(axis=1).all()) and Counter(labels) <= Counter(others)
+
+
+def _within(inner: Array, outer: Array, warp: Array) -> Array:
+    """(outer, inner): whether a box lies within the warped bounds of another.
+
+    A side that touches the picture's edge was cut off there, and may have gone on.
+    """
+    cut = np.abs(outer) > 1 - BOX_TOLERANCE
+    low, high = _bounds(np.where(cut, 3 * outer, outer), warp)[:, :, None].swapaxes(0, 1)
+    slack = 2 * BOX_TOLERANCE
+    return np.asarray(((inner[:, 0] >= low - slack) & (inner[:, 1] <= high + slack)).all(axis=2))
+
+
+def _bounds(boxes: Array, warp: Array) -> Array:
+    """Of (n, 2, 2) boxes after the warp: each one's lowest corner and its highest."""
+    middles = boxes.mean(axis=1) @ warp[:2, :2].T + warp[:2, 2]
+    reaches = np.diff(boxes, axis=1)[:, 0] / 2 @ np.abs(warp[:2, :2]).T
+    return np.stack([middles - reaches, middles + reaches], axis=1)
 
 
 def _turned(box: Box, swap: bool, reversed_axes: tuple[int, ...]) -> Box:

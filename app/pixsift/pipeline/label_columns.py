@@ -9,6 +9,8 @@ from pathlib import PurePath
 
 import numpy as np
 
+from pixsift.analysis.duplicates.pair_warps import PairWarps
+from pixsift.analysis.source_groups.graphs import components
 from pixsift.annotations import Annotations, labels_differ
 from pixsift.annotations.text import ADDRESS
 from pixsift.arrays import Array, Columns
@@ -54,7 +56,7 @@ def variants(annotations: Annotations, rows: Rows, arrays: Columns, source: Sour
     """
     variant = _spread(np.where(annotations.annotated, _label_sets(annotations), -1), rows, -1)
     if len(annotations.box_classes):
-        _tell_boxes_apart(variant, annotations, rows, _possible_groups(arrays, variant))
+        _tell_boxes_apart(variant, annotations, rows, arrays)
     if (with_sidecars := _with_sidecars(annotations)).any():
         variant[(variant < 0) & _spread(with_sidecars, rows, False)] = variant.max() + 1
         _tell_sidecars_apart(variant, annotations, rows, arrays, source)
@@ -131,15 +133,9 @@ def _label_sets(annotations: Annotations) -> Array:
 
 
 def _possible_groups(arrays: Columns, variant: Array) -> Iterable[list[int]]:
-    """Annotated images that have the same labels and could be copies at any threshold."""
-    content, size = arrays["image.content"], len(arrays["content_hash"])
-    linked = np.arange(size)
-    if len(first := arrays.get("pair_first", ())):
-        from scipy.sparse import coo_array
-        from scipy.sparse.csgraph import connected_components
-
-        pairs = coo_array((np.ones(len(first)), (first, arrays["pair_second"])), (size, size))
-        linked = connected_components(pairs, directed=False)[1]
+    """Annotated images of one variant that could be copies at any threshold."""
+    content = arrays["image.content"]
+    linked = components(len(arrays["content_hash"]), _pairs(arrays))
     images = np.flatnonzero((variant >= 0) & (content >= 0))
     component = linked[content[images]]
     shared = np.bincount(component)[component] > 1
@@ -149,16 +145,23 @@ def _possible_groups(arrays: Columns, variant: Array) -> Iterable[list[int]]:
     return found.values()
 
 
-def _tell_boxes_apart(
-    variant: Array, annotations: Annotations, rows: Rows, groups: Iterable[list[int]]
-) -> None:
-    unused = int(variant.max()) + 1
-    for first, *others in groups:
+def _pairs(arrays: Columns) -> Array:
+    return np.array([arrays.get(name, ()) for name in ("pair_first", "pair_second")], np.intp)
+
+
+def _tell_boxes_apart(variant: Array, annotations: Annotations, rows: Rows, arrays: Columns) -> None:
+    """Labels are compared anew, since a crop may have lost the only box of a class."""
+    unused, warps, content = int(variant.max()) + 1, PairWarps(arrays), arrays["image.content"]
+
+    def are_alike(one: int, other: int) -> bool:
+        warp = warps.between(content[one], content[other])
+        return not labels_differ(annotations, rows[one], rows[other], warp)
+
+    for first, *others in _possible_groups(arrays, variant.clip(max=0)):
         distinct = [first]
         for image in others:
             earlier = dict.fromkeys([first, *distinct[-RECENT_VARIANTS:]])
-            alike = (at for at in earlier if not labels_differ(annotations, rows[image], rows[at]))
-            if (match := next(alike, None)) is None:
+            if (match := next((at for at in earlier if are_alike(image, at)), None)) is None:
                 variant[image], unused = unused, unused + 1
                 distinct.append(image)
             else:

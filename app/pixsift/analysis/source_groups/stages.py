@@ -1,7 +1,7 @@
 """The whole-set stages that tie pictures of one source.
 
-Each round plans pairs across the groups so far, and verifies them best first. So a crowd costs about
-one comparison a picture, and the next round looks past it.
+Each round plans pairs across the groups so far, and verifies them best first. So a crowd costs
+about one comparison a picture, and the next round looks past it.
 """
 
 from collections import Counter
@@ -28,7 +28,7 @@ _PART_PAIRS, _HELD = 1500, 1000
 # tries, so a set of look-alikes costs little and an augmented one is searched deeply.
 _ALLOWANCE, _PER_PICTURE = 12, 0.04
 _EARNED = {Outcome.UNLIKE_SKETCHES: -0.2, Outcome.UNLIKE_PIXELS: -1, Outcome.TIED: 2}
-# A picture, or a pair of groups, is given up for the round after this many failures on pixels.
+# A pair is passed over once its two groups, or each of its pictures, failed this often on pixels.
 _PATIENCE = 3
 
 _PLANNED = np.dtype(
@@ -98,7 +98,8 @@ def _verify(round_: int, corpus: Corpus, part: int) -> Columns:
     allowance, failures = float(plan["allowance"][0]), Counter[object]()
     for pair, groups in zip(plan["pair"].tolist(), plan["groups"].tolist(), strict=True):
         roots = frozenset(map(joined.root, groups))
-        if len(roots) == 1 or max(failures[each] for each in (*pair, roots)) >= _PATIENCE:
+        failed = max(failures[roots], min(failures[row] for row in pair))
+        if len(roots) == 1 or failed >= _PATIENCE:
             continue
         link = verifier.link(*pair)
         checks.append((pair, round_, *link))

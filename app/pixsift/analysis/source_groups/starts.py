@@ -23,7 +23,7 @@ STILL = np.eye(3)
 # A start is promising from this likeness of sketches, and ends the search from the second.
 _PROMISING, _CONVINCING = 0.65, 0.85
 # Each keypoint adds this much to it, up to that many.
-_PER_KEYPOINT, _MOST_SUPPORT = 0.045, 12
+_PER_KEYPOINT, _MOST_SUPPORT = 0.055, 10
 # One warp is seldom alike by chance, and the best of many crops often is.
 _STILL_BONUS, _CROP_HANDICAP = 0.1, 0.08
 # A symmetric subject matches both ways, so the weaker way is tried too if it has this share.
