@@ -30,7 +30,9 @@ def upright_boxes(annotations: Annotations, row: int, shape: tuple[int, int, int
     return boxes if is_upright else [_turned(box, swap, reversed_axes) for box in boxes]
 
 
-def labels_differ(annotations: Annotations, one: int, other: int, warp: Array | None = None) -> bool:
+def labels_differ(
+    annotations: Annotations, one: int, other: int, warp: Array | None = None
+) -> bool:
     """Whether two rows disagree in labels or boxes. A copy without annotations never does.
 
     `warp` is the 3 x 3 transform from the one picture to the other, each spanning -1 to 1. Boxes
@@ -43,7 +45,9 @@ def labels_differ(annotations: Annotations, one: int, other: int, warp: Array | 
     if set(annotations.labels(one)) - boxed != set(annotations.labels(other)) - boxed:
         return True
     warp = np.eye(3) if warp is None else warp
-    return not (_all_matched(ours, theirs, warp) and _all_matched(theirs, ours, np.linalg.inv(warp)))
+    return not (
+        _all_matched(ours, theirs, warp) and _all_matched(theirs, ours, np.linalg.inv(warp))
+    )
 
 
 def _all_matched(ours: list[Box], theirs: list[Box], warp: Array) -> bool:
@@ -51,7 +55,9 @@ def _all_matched(ours: list[Box], theirs: list[Box], warp: Array) -> bool:
 
     A turn leaves only the bounds of a box, so two agree if each lies within the other's bounds.
     """
-    own, other = (2 * np.reshape([box[1:] for box in each], (-1, 2, 2)) - 1 for each in (ours, theirs))
+    own, other = (
+        2 * np.reshape([box[1:] for box in each], (-1, 2, 2)) - 1 for each in (ours, theirs)
+    )
     moved = _bounds(own, warp)
     seen = np.diff(moved.clip(-1, 1), axis=1) >= np.diff(moved, axis=1).clip(0) * _IN_VIEW
     labels = np.array([box.label for box in ours], object)[seen.all(axis=(1, 2))]

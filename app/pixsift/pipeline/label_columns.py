@@ -149,7 +149,9 @@ def _pairs(arrays: Columns) -> Array:
     return np.array([arrays.get(name, ()) for name in ("pair_first", "pair_second")], np.intp)
 
 
-def _tell_boxes_apart(variant: Array, annotations: Annotations, rows: Rows, arrays: Columns) -> None:
+def _tell_boxes_apart(
+    variant: Array, annotations: Annotations, rows: Rows, arrays: Columns
+) -> None:
     """Labels are compared anew, since a crop may have lost the only box of a class."""
     unused, warps, content = int(variant.max()) + 1, PairWarps(arrays), arrays["image.content"]
 

@@ -142,7 +142,9 @@ def pixel_frame(pixels: Array) -> Array:
 
 
 def in_pixels(warp: Array, first: Array, second: Array) -> Array:
-    return np.asarray((pixel_frame(second) @ warp @ np.linalg.inv(pixel_frame(first)))[:2], np.float32)
+    return np.asarray(
+        (pixel_frame(second) @ warp @ np.linalg.inv(pixel_frame(first)))[:2], np.float32
+    )
 
 
 def _ecc(first: Array, second: Array, start: Array) -> Array | None:

@@ -33,5 +33,5 @@ class PairWarps:
 
     def _warp(self, start: int, end: int) -> Array:
         pair = self._pairs[start][end]
-        warp = np.vstack([self._columns["pair_warp"][pair].reshape(2, 3), [0, 0, 1]])
+        warp = np.vstack([self._columns["pair_warp"][pair], [0, 0, 1]])
         return warp if self._columns["pair_first"][pair] == start else np.linalg.inv(warp)
