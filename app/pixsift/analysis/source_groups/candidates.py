@@ -10,15 +10,15 @@ from pixsift.analysis.source_groups.keypoints import KEYPOINTS
 from pixsift.analysis.source_groups.matching import matched, spread
 from pixsift.arrays import Array
 
-# Each picture names this many of its nearest embeddings outside its group, if they are closer than
-# this share of the distance to the further ones.
-_NEIGHBOURS, _STANDS_OUT = 3, 1.0
-# Embeddings that coincide are worth this much support from keypoints.
+# Each picture names this many of its nearest embeddings outside its group.
+_NEIGHBOURS = 3
+# Embeddings that coincide are worth this many keypoints, and ones as far as the tenth are nothing.
 _PER_EMBEDDING = 10
+# A pair with less merit than about one keypoint's is not tried.
 _LEAST_MERIT = 1.3
 # Matches that spread over less than this share of either picture's keypoints may be on a logo.
 _WIDE = 0.4
-# The candidate at this rank stands for a picture's look-alikes, and this share of its merit is lost.
+# The candidate at this rank stands for a picture's look-alikes. This share of its merit comes off.
 _RIVAL, _RIVAL_SHARE = 3, 0.75
 # Pairs whose arrays fit the processor's cache.
 _BLOCK = 64
@@ -26,7 +26,7 @@ _BLOCK = 64
 
 def candidates(corpus: Corpus, group: Array, wanted: Array, tried: Array) -> tuple[Array, Array]:
     """(2, n) pairs across groups with an end that is `wanted`, and how far each stands out."""
-    ends = _pool(corpus, group)
+    ends = _pool(corpus, group, wanted)
     has_keypoints = required(corpus, "keypoint_hash")[:, 0] > 0
     ends = ends[:, has_keypoints[ends].all(axis=0) & wanted[ends].any(axis=0)]
     keys = np.setdiff1d(pair_keys(ends), pair_keys(tried))
@@ -41,15 +41,18 @@ def candidates(corpus: Corpus, group: Array, wanted: Array, tried: Array) -> tup
     return ends[:, worth], (merit - _RIVAL_SHARE * rival[ends].mean(axis=0))[worth]
 
 
-def _pool(corpus: Corpus, group: Array) -> Array:
+def _pool(corpus: Corpus, group: Array, wanted: Array) -> Array:
+    rows = np.flatnonzero(wanted | (np.bincount(group)[group] > 1))
+    hashes, places = (required(corpus, name) for name in KEYPOINTS)
     compared = np.stack([required(corpus, "pair_first"), required(corpus, "pair_second")])
     found = [
-        sharing_keypoints(*(required(corpus, name) for name in KEYPOINTS), group=group),
+        sharing_keypoints(hashes, places, group, rows),
         compared[:, group[compared[0]] != group[compared[1]]],
     ]
     if (nearest := corpus.column("nearest")) is not None:
         apart = 1 - required(corpus, "nearest_similarity").astype(np.float32)
-        close = apart <= _STANDS_OUT * np.sqrt(apart[:, -1:] * apart[nearest, -1])
+        close = apart <= np.sqrt(apart[:, -1:] * apart[nearest, -1])
+        close[:, 0] = True
         found.append(_first_outside(nearest, close, group, _NEIGHBOURS))
     return np.hstack(found)
 
@@ -73,5 +76,6 @@ def _merit(corpus: Corpus, ends: Array) -> Array:
         ours, theirs = embedding[ends].astype(np.float32)
         further = 1 - required(corpus, "nearest_similarity")[ends, -1].astype(np.float32)
         ratio = np.square(ours - theirs).sum(axis=1) / 2 / (np.sqrt(further.prod(axis=0)) + 1e-6)
-        merit += _PER_EMBEDDING * (_STANDS_OUT - ratio).clip(0)
+        merit += _PER_EMBEDDING * (1 - ratio).clip(0)
+        merit += (required(corpus, "nearest")[ends, 0] == ends[::-1]).any(axis=0)
     return np.asarray(merit)

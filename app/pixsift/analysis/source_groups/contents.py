@@ -1,4 +1,4 @@
-"""One picture as a comparison sees it: what is stored of it, and its pixels when they are needed."""
+"""One picture as a comparison sees it: what is stored of it, and its pixels if they are needed."""
 
 import math
 from collections.abc import Callable
@@ -23,7 +23,7 @@ _CLUMPY = 0.018
 _SPECKLED = 2
 # Colours are sampled on a grid of this side. A colour map's steps exceed these levels this seldom.
 _COLOUR_SIDE, _SAME_COLOUR, _STRAY_COLOURS = 64, 6, 0.02
-# A flat ground is within this many gray levels of its tone, and paper within this share of the range.
+# A flat ground is within these gray levels of its tone, and paper within this share of the range.
 _FLAT, _PAPER = 2, 0.025
 # Drawings, pages and products have this share in one or two flat tones, or that share in paper's.
 _PLAIN_FLAT, _PLAIN_PAPER = 0.4, 0.65

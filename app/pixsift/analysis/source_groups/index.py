@@ -28,19 +28,20 @@ _BLOCK = 4096
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
-def sharing_keypoints(hashes: Array, places: Array, group: Array) -> Array:
-    """(2, n) rows and their likeliest partners outside their own `group`.
+def sharing_keypoints(hashes: Array, places: Array, group: Array, among: Array) -> Array:
+    """(2, n) rows and their likeliest partners outside their own `group`, all `among` some rows.
 
     A match's vote is a vector in the direction of its turn, so that chance matches cancel out. It
     is shorter for a keypoint with many matches, such as one on a watermark.
     """
-    count = max(_FEWEST_EACH, _MOST_ENTRIES // len(hashes))
-    real = hashes[:, :count] > 0
-    rows = np.arange(len(hashes), dtype=np.int32).repeat(real.sum(axis=1))
-    bits, partners = _closest(hashes[:, :count][real], group[rows])
-    places, matches = places[:, :count][real], (bits <= _MOST_BITS).sum(axis=1, dtype=np.uint8)
+    count = max(_FEWEST_EACH, _MOST_ENTRIES // len(among))
+    real = hashes[among, :count] > 0
+    rows = among.astype(np.int32).repeat(real.sum(axis=1))
+    hashes, places = (column[among, :count][real] for column in (hashes, places))
+    bits, partners = _closest(hashes, group[rows])
+    matches = (bits <= _MOST_BITS).sum(axis=1, dtype=np.uint8)
     found = []
-    for block in np.split(np.arange(len(rows)), rows.searchsorted(range(0, len(hashes), _BLOCK))):
+    for block in np.split(np.arange(len(rows)), rows.searchsorted(among[::_BLOCK])):
         at, slot = np.nonzero(bits[block] <= _MOST_BITS)
         own, other = block[at], partners[block[at], slot]
         turn, mirrored = turns_between(places[own], places[other])

@@ -1,6 +1,6 @@
-"""A few corners of each picture, with a hash of the patch around each.
+"""A few keypoints of each picture, with a hash of the patch around each.
 
-As in ORB (Rublee and others, 2011), corners are sought on a pyramid, and each patch is turned to
+As in ORB (Rublee and others, 2011), they are sought on a pyramid, and each patch is turned to
 face its centroid of brightness. It is then mirrored to one handedness, and hashed as in pHash. So
 a hash outlasts any turn, mirroring, crop or change of size.
 """
@@ -12,27 +12,30 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pixsift.arrays import Array, Columns
 from pixsift.picture import Picture
 
 VERSION = "1"
 KEYPOINTS = ("keypoint_hash", "keypoint_place")
-COUNT = 64
+_COUNT = 64
 # A picture with fewer pixels than a square of this side has no room for patches.
-SMALLEST = 48
+_SMALLEST = 48
 # The pyramid's base has the area of a square of this side, and each level is this much smaller.
 _SIDE, _LEVEL_STEP = 96, 2**0.5
 # A patch reaches this many pixels of its level each way, and is sampled on a grid of this side.
 _RADIUS, _GRID = 7, 9
 _MARGIN, _BLUR = 7, 1.2
-# Rounding alone makes corners this strong.
+# Rounding alone makes blobs this strong.
 _FAINTEST = 0.002
-# Corners of coarser levels outlast blur and shrinking, so each level counts this much more.
+# Blobs of coarser levels outlast blur and shrinking, so each level counts this much more.
 _COARSER = 1.2
 # Places are stored in 256ths of this many sides. It bounds the shape of the base.
 _SPAN = 2.0
 _AROUND = np.ones((5, 5), np.uint8)
+_BEND, _SLOPE = np.float32([[1, -2, 1]]), np.float32([[-0.5, 0, 0.5]])
+_HESSIAN = _BEND, _BEND.T, _SLOPE.T @ _SLOPE
 _TURNS = np.exp(2j * np.pi * np.arange(256) / 256).astype(np.complex64)
 _SCALES = _LEVEL_STEP ** np.arange(8, dtype=np.float32)
 
@@ -47,14 +50,18 @@ class Keypoints(NamedTuple):
 
 
 def find_keypoints(pictures: Sequence[Picture]) -> Columns:
-    """Strongest first, and padded with the hash 0. A place is x, y, angle and 2 * level + mirrored."""
-    hashes = np.zeros((len(pictures), COUNT), np.uint64)
-    places = np.zeros((len(pictures), COUNT, 4), np.uint8)
+    """Strongest first, padded with the hash 0. A place is x, y, angle, 2 * level + mirrored."""
+    hashes = np.zeros((len(pictures), _COUNT), np.uint64)
+    places = np.zeros((len(pictures), _COUNT, 4), np.uint8)
     for row, picture in enumerate(pictures):
-        if picture.width * picture.height >= SMALLEST**2:
+        if has_room(picture.width, picture.height):
             found, at = _keypoints(picture)
             hashes[row, : len(found)], places[row, : len(found)] = found, at
     return dict(zip(KEYPOINTS, (hashes, places), strict=True))
+
+
+def has_room(width: ArrayLike, height: ArrayLike) -> Array:
+    return np.asarray(np.multiply(width, height, dtype=np.int64) >= _SMALLEST**2)
 
 
 def unpacked(hashes: Array, places: Array) -> Keypoints:
@@ -71,8 +78,8 @@ def turns_between(ours: Array, theirs: Array) -> tuple[Array, Array]:
 
 
 def base_shape(aspect: float) -> tuple[float, float]:
-    """Halfway between the picture's shape and a square, to which copies are often stretched."""
-    across = min(max(aspect**0.25, 1 / _SPAN), _SPAN)
+    """A third of the way to a square, which suits a stretch to one as well as a quarter turn."""
+    across = min(max(aspect ** (1 / 3), 1 / _SPAN), _SPAN)
     return across, 1 / across
 
 
@@ -101,7 +108,7 @@ def _keypoints(picture: Picture) -> tuple[Array, Array]:
     shape = base_shape(picture.width / picture.height)
     pyramid = _pyramid(*(round(_SIDE * side) for side in shape))
     levels = _levels(picture, pyramid)
-    points = _corners(levels, pyramid.weights)
+    points = _blobs(levels, pyramid.weights)
     if not len(points):
         return np.empty(0, np.uint64), np.empty((0, 4), np.uint8)
     hashes, angles, mirrored = _described(levels, points)
@@ -121,14 +128,15 @@ def _levels(picture: Picture, pyramid: _Pyramid) -> Array:
     for (width, height), top in zip(pyramid.sizes.tolist(), pyramid.tops.tolist(), strict=False):
         gray = cv2.resize(gray, (width, height))
         levels[top : top + height, :width] = gray
-    return np.asarray(cv2.GaussianBlur(levels, (7, 7), _BLUR))
+    return np.asarray(cv2.GaussianBlur(levels, (5, 5), _BLUR))
 
 
-def _corners(levels: Array, weights: Array) -> Array:
-    """(n, 2) peaks of Shi and Tomasi's measure."""
-    strength = cv2.cornerMinEigenVal(levels, 3) * weights
-    peaks = np.flatnonzero(strength >= cv2.max(cv2.dilate(strength, _AROUND), _FAINTEST))
-    peaks = peaks[np.argsort(-strength.ravel()[peaks], kind="stable")[:COUNT]]
+def _blobs(levels: Array, weights: Array) -> Array:
+    """(n, 2) peaks of the Hessian's determinant, of either sign."""
+    xx, yy, xy = (cv2.filter2D(levels, -1, kernel) for kernel in _HESSIAN)
+    strength = np.abs(xx * yy - xy * xy) * weights
+    peaks = np.flatnonzero((strength >= cv2.dilate(strength, _AROUND)) & (strength > _FAINTEST))
+    peaks = peaks[np.argsort(-strength.ravel()[peaks], kind="stable")[:_COUNT]]
     return np.stack(np.divmod(peaks, levels.shape[1])[::-1], axis=1).astype(np.float32)
 
 

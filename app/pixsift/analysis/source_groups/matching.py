@@ -12,8 +12,8 @@ _MATCHES, _MOST_BITS = 24, 18
 # Two matches agree if their turns and scales are this close, and if one predicts where the other
 # lies to within this share of their distance. That leaves room for shear and stretching.
 _SAME_TURN, _SAME_PLACE = 0.55, 0.3
-# Keypoints closer than this share of a side are one corner on two levels.
-_ONE_CORNER = 0.04
+# Keypoints closer than this share of a side are one blob on two levels.
+_ONE_BLOB = 0.04
 
 
 class Matches(NamedTuple):
@@ -39,9 +39,7 @@ def matched(ours: Keypoints, theirs: Keypoints) -> Matches:
     expected = (source[:, None] - source[..., None]) * turn[..., None]
     found = placed[:, None] - placed[..., None]
     apart = np.abs(found)
-    agree = (np.abs(expected - found) < _SAME_PLACE * apart + _ONE_CORNER / 2) & (
-        apart > _ONE_CORNER
-    )
+    agree = (np.abs(expected - found) < _SAME_PLACE * apart + _ONE_BLOB / 2) & (apart > _ONE_BLOB)
     agree &= np.abs(turn[:, None] - turn[..., None]) < _SAME_TURN * np.abs(turn)[..., None]
     agree |= np.eye(_MATCHES, dtype=np.bool_)
     weight = np.where(bits <= _MOST_BITS, _MOST_BITS + 2 - bits, 0).astype(np.float32)

@@ -97,7 +97,7 @@ def _resized(gray: Array, area: float) -> Array:
     scale = math.sqrt(area / gray.size)
     width, height = (max(1, round(side * scale)) for side in gray.shape[::-1])
     while gray.shape[1] > 2.2 * width:
-        gray = cv2.resize(gray, None, fx=0.5, fy=0.5)
+        gray = cv2.resize(gray, (gray.shape[1] // 2, max(1, len(gray) // 2)))
     return np.asarray(cv2.resize(gray, (width, height)))
 
 

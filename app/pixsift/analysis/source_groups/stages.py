@@ -14,6 +14,7 @@ from pixsift.analysis.source_groups import links
 from pixsift.analysis.source_groups.candidates import candidates
 from pixsift.analysis.source_groups.contents import content_of
 from pixsift.analysis.source_groups.graphs import components, is_best_of_an_end
+from pixsift.analysis.source_groups.keypoints import has_room
 from pixsift.analysis.source_groups.links import CHECK, LINK
 from pixsift.analysis.source_groups.verification import Link, Outcome, verify
 from pixsift.arrays import Array, Columns
@@ -26,7 +27,7 @@ _ROUNDS = 3
 _PART_PAIRS, _HELD = 1500, 1000
 # A round may fail on this many pairs, and on that many more for each picture. A tie earns further
 # tries, so a set of look-alikes costs little and an augmented one is searched deeply.
-_ALLOWANCE, _PER_PICTURE = 12, 0.04
+_ALLOWANCE, _PER_PICTURE = 20, 0.015
 _EARNED = {Outcome.UNLIKE_SKETCHES: -0.2, Outcome.UNLIKE_PIXELS: -1, Outcome.TIED: 2}
 # A pair is passed over once its two groups, or each of its pictures, failed this often on pixels.
 _PATIENCE = 3
@@ -52,7 +53,7 @@ def _link_frames(corpus: Corpus, _part: int) -> Columns:
 
 def _plan_parts(round_: int, corpus: Corpus) -> int:
     if not round_:
-        return int(required(corpus, "keypoint_hash")[:, 0].any())
+        return int(has_room(required(corpus, "width"), required(corpus, "height")).any())
     return int(len(_newly_tied(corpus, round_)) > 0)
 
 

@@ -20,7 +20,7 @@ _FEWEST_CELLS, _LEAST_AREA = 8, 0.1
 # How far a warp's terms are from the identity. Within the first, a watermark or a template agrees
 # too. Within the second, so do parts on one jig. The third is as far as a camera moves in a frame.
 _IN_PLACE, _ON_A_JIG, _NEXT_FRAME = 0.02, 0.08, 0.6
-# A moved picture needs this share of its cells, or the second if its sketch is as alike as the third.
+# A moved picture needs this share of its cells, or the second with a likeness of the third.
 _MOVED_AREA, _FAINT_AREA, _FAINT_LIKENESS = 0.35, 0.25, 0.8
 # Any picture passes if the shares of its cells and of its tones add up to this.
 _AREA_AND_TONES = 0.82
