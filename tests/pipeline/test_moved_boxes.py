@@ -45,7 +45,7 @@ def test_only_boxes_that_did_not_move_with_their_picture_are_a_conflict(tmp_path
         write(folder, name, image, Image.Image.copy, Image.Image.copy)
         write(folder, f"{name}-2", image, *edits)
     pixsift.scan(folder, output_dir=tmp_path / "out", embeddings=False)
-    with open(tmp_path / "out" / "issues_summary.csv") as summary:
+    with (tmp_path / "out" / "issues_summary.csv").open() as summary:
         rows = list(csv.DictReader(summary))
     assert all(row["duplicate_group"] for row in rows)
     conflicts = {row["path"] for row in rows if row["is_label_conflict_issue"] == "true"}

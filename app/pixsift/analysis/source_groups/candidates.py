@@ -11,7 +11,7 @@ from pixsift.analysis.source_groups.matching import matched, spread
 from pixsift.arrays import Array
 
 # Each picture names this many of its nearest embeddings outside its group.
-_NEIGHBOURS = 3
+_NEIGHBOURS = 5
 # Embeddings that coincide are worth this many keypoints, and ones as far as the tenth are nothing.
 _PER_EMBEDDING = 10
 # A pair with less merit than about one keypoint's is not tried.

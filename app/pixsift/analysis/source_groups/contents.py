@@ -111,6 +111,6 @@ def _view(pixels: Pixels) -> View:
     places = cv2.resize(cv2.blur(cv2.absdiff(gray, clean), (21, 21)), (12, 12))
     noise = float(np.sort(places, axis=None)[places.size // 4])
     grain = noise / math.sqrt(gray.size)
-    kept = shrunk(cv2.medianBlur(clean, 5) if grain > _CLUMPY else clean, _KEPT_SIDE)
+    kept = shrunk(np.asarray(cv2.medianBlur(clean, 5) if grain > _CLUMPY else clean), _KEPT_SIDE)
     colours = cv2.resize(pixels, (_COLOUR_SIDE, _COLOUR_SIDE), interpolation=cv2.INTER_NEAREST)
-    return View(kept, colours, noise, grain)
+    return View(kept, np.asarray(colours), noise, grain)

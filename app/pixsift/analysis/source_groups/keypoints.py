@@ -34,7 +34,7 @@ _COARSER = 1.2
 # Places are stored in 256ths of this many sides. It bounds the shape of the base.
 _SPAN = 2.0
 _AROUND = np.ones((5, 5), np.uint8)
-_BEND, _SLOPE = np.float32([[1, -2, 1]]), np.float32([[-0.5, 0, 0.5]])
+_BEND, _SLOPE = np.array([[[1, -2, 1]], [[-0.5, 0, 0.5]]], np.float32)
 _HESSIAN = _BEND, _BEND.T, _SLOPE.T @ _SLOPE
 _TURNS = np.exp(2j * np.pi * np.arange(256) / 256).astype(np.complex64)
 _SCALES = _LEVEL_STEP ** np.arange(8, dtype=np.float32)

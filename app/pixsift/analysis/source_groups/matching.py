@@ -17,12 +17,14 @@ _ONE_BLOB = 0.04
 
 
 class Matches(NamedTuple):
-    """For n pairs, (n, m) points of each picture, and (n, 2, m) weights of those that agree:
-    on a plain transform, and on one with a mirroring.
+    """For n pairs, (n, m) points of each picture, and (n, 2, m) weights: plain, and mirrored.
+
+    `closeness` is that of the hashes. `weight` keeps it for the matches that agree on a transform.
     """
 
     ours: Array
     theirs: Array
+    closeness: Array
     weight: Array
 
 
@@ -45,7 +47,7 @@ def matched(ours: Keypoints, theirs: Keypoints) -> Matches:
     weight = np.where(bits <= _MOST_BITS, _MOST_BITS + 2 - bits, 0).astype(np.float32)
     weight = np.stack([weight * ~mirrored, weight * mirrored], axis=1) / 10
     best = (weight @ agree.swapaxes(1, 2) * (weight > 0)).argmax(axis=2)
-    return Matches(source, target, agree[pair, best] * weight)
+    return Matches(source, target, weight, agree[pair, best] * weight)
 
 
 def _closest(ours: Array, theirs: Array) -> tuple[Array, Array, Array]:

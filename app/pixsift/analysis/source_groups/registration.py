@@ -88,7 +88,7 @@ def followed(overlay: Overlay) -> Overlay:
         return overlay
     tracker = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     tracker.setFinestScale(1)
-    flow = tracker.calc(ours, theirs, None)
+    flow = tracker.calc(ours, theirs, np.zeros((*ours.shape, 2), np.float32))
     flags = cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP
     return Overlay(ours, cv2.remap(theirs, flow, None, flags, None, cv2.BORDER_REPLICATE), reach)
 

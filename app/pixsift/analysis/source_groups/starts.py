@@ -3,7 +3,7 @@
 Warps are those of `duplicates.alignment`: each picture spans -1 to 1 both ways.
 """
 
-from functools import cache, partial
+from functools import cache
 from typing import NamedTuple
 
 import cv2
@@ -17,21 +17,19 @@ from pixsift.analysis.source_groups.matching import Matches, matched
 from pixsift.analysis.source_groups.registration import is_possible
 from pixsift.arrays import Array
 
-Shape = tuple[float, float]
-
 STILL = np.eye(3)
 # A start is promising from this likeness of sketches, and ends the search from the second.
-_PROMISING, _CONVINCING = 0.65, 0.85
+_PROMISING, _CONVINCING = 0.65, 0.72
 # Each keypoint adds this much to it, up to that many.
 _PER_KEYPOINT, _MOST_SUPPORT = 0.055, 10
 # One warp is seldom alike by chance, and the best of many crops often is.
-_STILL_BONUS, _CROP_HANDICAP = 0.1, 0.08
+_STILL_BONUS, _CROP_BONUS = 0.1, -0.08
 # A symmetric subject matches both ways, so the weaker way is tried too if it has this share.
 _SHARE_OF_BEST = 1 / 3
-# A deep crop shares few keypoints with its whole. Under this many, it is sought on the sketches.
-_CROP_SUPPORT = 6
 # How hard a fit is pulled toward a turn and a scale, where few keypoints leave the shear open.
-_STIFFNESS = 0.004
+_PRIOR = np.diag([1e-9, 0.002, 1e-9])
+# The share of a side within which a match is explained, in each round of the fit.
+_EXPLAINED = (0.08, 0.05, 0.03, 0.03)
 # The sides of a crop, in pixels of the whole's sketch.
 _CROP_SIDES = (16, 18, 20, 22, 25)
 # Detail of this many gray levels is half as loud as any that is stronger.
@@ -45,43 +43,46 @@ class Start(NamedTuple):
 
     warp: Array
     support: float
+    likeness: float
 
 
 def promising(first: Content, second: Content) -> list[Start]:
     """Those worth decoding the pictures for: in place first, as it is the quickest to try."""
     matches = matched(first.keypoints, second.keypoints)
-    supports, shapes = (
-        matches.weight[0].sum(axis=1),
-        [base_shape(e.aspect) for e in (first, second)],
-    )
-    alike = partial(likeness, first.sketch, second.sketch)
-    found = [(alike(STILL) + _STILL_BONUS, Start(STILL, supports[0]))]
+    supports, found = matches.weight[0].sum(axis=1), []
+
+    def add(warp: Array, support: float, bonus: float) -> None:
+        start = Start(warp, support, likeness(first.sketch, second.sketch, warp))
+        found.append((start.likeness + bonus, start))
+
+    add(STILL, supports[0], _STILL_BONUS)
     for mirrored in np.flatnonzero(supports >= _SHARE_OF_BEST * supports.max()):
-        warp = _from_keypoints(matches, bool(mirrored), *shapes)
+        warp = _from_keypoints(matches, bool(mirrored), first.aspect, second.aspect)
         if warp is not None and is_possible(warp):
-            bonus = _PER_KEYPOINT * min(supports[mirrored], _MOST_SUPPORT)
-            found.append((alike(warp) + bonus, Start(warp, supports[mirrored])))
-    if supports.max() < _CROP_SUPPORT and max(merit for merit, _ in found) < _CONVINCING:
-        crops = _best_crop(first, second), np.linalg.inv(_best_crop(second, first))
-        found += [(alike(crop) - _CROP_HANDICAP, Start(crop, supports[0])) for crop in crops]
+            add(warp, supports[mirrored], _PER_KEYPOINT * min(supports[mirrored], _MOST_SUPPORT))
+    # A deep crop shares few keypoints with its whole, so it is also sought on the sketches.
+    if supports.max() < _MOST_SUPPORT and max(start.likeness for _, start in found) < _CONVINCING:
+        add(_best_crop(first, second), supports[0], _CROP_BONUS)
+        add(np.linalg.inv(_best_crop(second, first)), supports[0], _CROP_BONUS)
     found[1:] = sorted(found[1:], key=lambda each: -each[0])[:2]
     return [start for merit, start in found if merit >= _PROMISING]
 
 
-def _from_keypoints(matches: Matches, mirrored: bool, ours: Shape, theirs: Shape) -> Array | None:
-    """A least-squares affine fit to the first pair's matches, given both `base_shape`s."""
-    weight = matches.weight[0, int(mirrored)].astype(float)
+def _from_keypoints(matches: Matches, mirrored: bool, *aspects: float) -> Array | None:
+    """An affine fit to the first pair's matches, given both pictures' widths over their heights.
+
+    It starts from those that agree, and reweighted least squares then take in all that it explains.
+    """
+    weight, closeness = (each[0, int(mirrored)] for each in (matches.weight, matches.closeness))
     if np.count_nonzero(weight) < 2:
         return None
-    source, target = matches.ours[0], matches.theirs[0]
-    source = source.conj() if mirrored else source
-    middles = [np.average(each, weights=weight) for each in (source, target)]
-    source, target = source - middles[0], target - middles[1]
-    # target = turn * source + shear * conj(source)
-    terms = np.stack([source, source.conj()])
-    normal = (terms.conj() * weight) @ terms.T + np.diag([1e-9, _STIFFNESS])
-    turn, shear = np.linalg.solve(normal, (terms.conj() * weight) @ target)
-    shift = middles[1] - turn * middles[0] - shear * middles[0].conjugate()
+    source, target = matches.ours[0].conj() if mirrored else matches.ours[0], matches.theirs[0]
+    terms = np.stack([source, source.conj(), np.ones(len(source))])
+    for within in _EXPLAINED:
+        weighted = terms.conj() * weight
+        fit = np.linalg.solve(weighted @ terms.T + _PRIOR, weighted @ target)
+        weight = closeness / (1 + (np.abs(fit @ terms - target) / within) ** 4)
+    (turn, shear, shift), (ours, theirs) = fit, map(base_shape, aspects)
     columns = np.array([turn + shear, (turn - shear) * (-1j if mirrored else 1j), shift])
     warp = np.array([columns.real, columns.imag, [0, 0, 1]])
     return np.asarray(np.diag([2 / theirs[0], 2 / theirs[1], 1]) @ warp @ np.diag([*ours, 2]) / 2)
