@@ -23,11 +23,14 @@ _IN_PLACE, _ON_A_JIG, _NEXT_FRAME = 0.02, 0.08, 0.6
 # A moved picture needs this share of its cells, or the second with a likeness of the third.
 _MOVED_AREA, _FAINT_AREA, _FAINT_LIKENESS = 0.35, 0.25, 0.8
 # Any picture passes if the shares of its cells and of its tones add up to this.
-_AREA_AND_TONES = 0.82
-# Scans and plots have one channel, and many look-alikes. On a jig, they need these two shares.
-_SCAN_AREA, _SCAN_TONES = 0.25, 0.62
+_AREA_AND_TONES = 0.9
+# Scans and plots have one channel, and many look-alikes. On a jig, they need these two shares,
+# or else to repeat nearly all their tones.
+_SCAN_AREA, _SCAN_TONES, _NEARLY_ALL = 0.25, 0.62, 0.95
 # The shares of cells and tones that frames of a moving camera keep along the flow.
-_FLOW_AREA, _FLOW_TONES = 0.15, 0.55
+_FLOW_AREA, _FLOW_TONES = 0.11, 0.55
+# A flow that bends one subject onto another tears their watermark, and keeps less than this share.
+_KEPT_BY_FLOW = 0.85
 # On a plain ground a few cells can be one stroke. It takes this many, or that many keypoints.
 _PLAIN_CELLS, _PLAIN_SUPPORT = 30, 5
 
@@ -74,7 +77,8 @@ def _on_pixels(part: Content, whole: Content, start: Start) -> Link:
         enough = _FEWEST_CELLS if start.support >= _PLAIN_SUPPORT else _PLAIN_CELLS
         tied = seen.cells >= enough and are_one_graphic(part, whole, warp, seen.detail)
     elif moved <= _ON_A_JIG and ours.is_monochrome and theirs.is_monochrome:
-        tied = _covers(seen, _SCAN_AREA) and same_tones(both) >= _SCAN_TONES
+        needed = _SCAN_TONES if seen.area >= _SCAN_AREA else _NEARLY_ALL
+        tied = _covers(seen, _LEAST_AREA) and same_tones(both) >= needed
     else:
         alike = moved > _ON_A_JIG and likeness(part.sketch, whole.sketch, warp) >= _FAINT_LIKENESS
         tied = (
@@ -96,7 +100,8 @@ def _covers(seen: Agreement, area: float) -> bool:
 
 def _flows(both: Overlay, seen: Agreement) -> bool:
     """Whether they are frames of a moving camera, in which near things move further."""
-    if seen.area < _LEAST_AREA / 4:
+    if seen.cells < 1:
         return False
     both = followed(both)
-    return same_tones(both, loosely=True) >= _FLOW_TONES and _covers(agreement(both), _FLOW_AREA)
+    needed = max(_FLOW_AREA, _KEPT_BY_FLOW * seen.area)
+    return same_tones(both, loosely=True) >= _FLOW_TONES and _covers(agreement(both), needed)
