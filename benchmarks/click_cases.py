@@ -27,7 +27,7 @@ API = "/api/v1/datasets"
 DOWNLOADS = ("/manifest", "/excluded", "/issues-summary", "/quarantine-script", "/export-record")
 # These need an uploaded dataset, a sample or every file, so `other_dataset` asks for them.
 NOT_ON_RECORDS = ("{dataset_id}/upload", "{dataset_id}/upload-rules", "/estimate", "/zip")
-NOT_ON_RECORDS += ("/join", "/{side}")
+NOT_ON_RECORDS += ("/join", "/{side}", "/vectors")
 PASSWORD = "only-for-this-benchmark"
 
 
@@ -47,7 +47,7 @@ def reads(ask: Ask, dataset: int, files: list[int], turn: int) -> None:
     """Every GET in the route table. A parameter with no sample here stops the benchmark."""
     check = [*CHECKS, "duplicates"][turn % (len(CHECKS) + 1)]
     samples = {"dataset_id": dataset, "check": check, "name": check, "value": 0.4 + turn / 100}
-    samples |= {"id": files[1], "cursor": f"0.{files[1]}"}
+    samples |= {"label": "class003", "id": files[1], "cursor": f"0.{files[1]}"}
     everything = {"name": "all", "filter": {}, "sort": "blurry"}
     queue = ask("make a queue of all", "POST", f"{API}/{dataset}/queues", json=everything).json()
     samples |= {"queue_id": queue["id"]}
@@ -102,6 +102,8 @@ def _filters(files: list[int], turn: int) -> Iterator[dict[str, Any]]:
         "main_reason": "blurry",
         "severity": "mild",
         "label": "class003",
+        "suggested": "class003",
+        "relabelled": True,
         "split": "train",
         "annotated": True,
         "leaked": True,
@@ -137,6 +139,7 @@ def decisions(ask: Ask, dataset: int, files: list[int], turn: int) -> None:
     undo(write("accept a keeper", "POST", "/duplicate-acceptances", json=pair))
     undo(write("choose a keeper", "POST", "/duplicate-keepers", json=pair))
     undo(write("not duplicates", "POST", "/duplicate-separations", json=pair))
+    undo(write("relabel one image", "POST", "/relabellings", json=pair | {"label": "class003"}))
     write("define or delete a tag", "POST", "/tags", json=tag)
     write("define or delete a tag", "DELETE", "/tags", params={"name": tag["name"]})
     write("move a threshold", "PUT", "/thresholds/blurry", json={"value": 0.3 + turn / 100})
@@ -201,6 +204,15 @@ def _scan_small_set(ask: Ask, base: str) -> None:
         while ask("", "GET", base).json()["status"] == "scanning":
             time.sleep(0.1)
         ask(f"GET /…{address}, of a small set", "GET", base + address)
+    ask(
+        "import or remove a metric",
+        "PUT",
+        f"{base}/imports/metrics",
+        content="path,loss\ndim.jpg,1",
+    )
+    ask("import or remove a metric", "DELETE", f"{base}/imports", params={"name": "loss"})
+    ask("", "PUT", f"{base}/imports/vectors", content="path,x,y\ndim.jpg,1,0")
+    ask("GET /…/vectors, of a small set", "GET", f"{base}/vectors")
     ask("", "POST", f"{base}/repairs")
     while (repairs := ask("", "GET", f"{base}/repairs").json())["tried"] is None:
         time.sleep(0.1)
@@ -232,6 +244,6 @@ def people(ask: Ask, dataset: int, turn: int) -> None:
 
 
 def long_work(ask: Ask, dataset: int) -> None:
-    for task in ("validation", "repairs"):
+    for task in ("validation", "repairs", "deep"):
         ask("start or cancel long work", "POST", f"{API}/{dataset}/{task}")
         ask("start or cancel long work", "DELETE", f"{API}/{dataset}/{task}")

@@ -13,10 +13,11 @@ from skimage import data
 from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.metrics import METRICS
 from pixsift.arrays import Array, Columns
-from pixsift.db import actions, datasets, scans
+from pixsift.db import actions, datasets, layers, scans
 from pixsift.db.blocks import FACTS, Blocks, facts_block
 from pixsift.db.tables import OWNER_ID
 from pixsift.review.actions import DUPLICATE, KEEP, REJECT, Change
+from pixsift.review.layers import SUGGESTED, TYPICAL, WRONG_LABEL, Findings
 from pixsift.review.results import join_texts
 from pixsift.review.scan_facts import Layout, ResultFacts
 from pixsift.splits import TEST, TRAIN, VAL
@@ -47,10 +48,16 @@ def write_dataset(workspace: Workspace, root: Path, size: int) -> int:
     layout = Layout(folders_are_classes=True, summary="Class folders.", classes=classes)
     arrays[FACTS] = facts_block(ResultFacts(layout))
     _label_most_copies_alike(rng, arrays)
+    judged = {
+        WRONG_LABEL: arrays.pop(WRONG_LABEL)[arrays["image.content"]],
+        SUGGESTED: (arrays["label_id"] + rng.integers(1, 4, size, np.int32)) % CLASSES,
+        TYPICAL: rng.random(size, np.float32),
+    }
     with workspace.database.write() as connection:
         dataset_id = datasets.add(connection, f"{size:,} records", root, "command").id
         scan = scans.add(connection, dataset_id, {}, "Listing files")
         Blocks(connection, dataset_id, "result").save(scan.id, arrays)
+        layers.save_findings(connection, dataset_id, scan.id, Findings("deep", "deep"), judged)
         scans.end(connection, scan.id, "done")
         datasets.revise(connection, dataset_id, results_scan_id=scan.id, image_count=size)
         dataset = datasets.get(connection, dataset_id)

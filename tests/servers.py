@@ -92,7 +92,8 @@ def environment(home, **settings):
     """For running the command, with none of the caller's own pixsift settings."""
     outer = {name: value for name, value in os.environ.items() if not name.startswith("PIXSIFT_")}
     chosen = {f"PIXSIFT_{name.upper()}": str(value) for name, value in settings.items() if value}
-    return outer | chosen | {"PIXSIFT_HOME": str(home)}
+    # A deep pass would change the flags under a test's feet.
+    return outer | {"PIXSIFT_DEEP_SECONDS": "0"} | chosen | {"PIXSIFT_HOME": str(home)}
 
 
 @dataclass(frozen=True)

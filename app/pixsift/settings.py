@@ -12,6 +12,8 @@ from pixsift.errors import InvalidInputError
 
 # A 200 MP PNG decodes in about ten seconds on one core.
 DEFAULT_DECODE_SECONDS = 60
+# A server starts a deep pass by itself if it is predicted to take no longer.
+DEFAULT_DEEP_SECONDS = 300
 LOG_LEVELS = ("info", "warning", "error")
 # Far above any real use, and within what the system's timers and limits take.
 LARGEST_NUMBER = 10**7
@@ -36,6 +38,7 @@ class Settings:
     log_level: str | None = None
     public_url: str | None = None
     cookie_sign_in: bool = False
+    deep_seconds: int = DEFAULT_DEEP_SECONDS
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "Settings":
@@ -67,6 +70,9 @@ class Settings:
             log_level=setting("LOG_LEVEL").lower() or None,
             public_url=_origin(setting("PUBLIC_URL")) if setting("PUBLIC_URL") else None,
             cookie_sign_in=setting("COOKIE_SIGN_IN").lower() == "true",
+            deep_seconds=0
+            if setting("DEEP_SECONDS") == "0"
+            else number("DEEP_SECONDS") or DEFAULT_DEEP_SECONDS,
         )
 
     def as_environment(self) -> dict[str, str]:

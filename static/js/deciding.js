@@ -5,6 +5,7 @@
 import { isOffline } from "./connection.js";
 import { findAll, on } from "./dom.js";
 import { enqueue } from "./keys.js";
+import { acceptSuggestion, askClass } from "./labels.js";
 import { change, save } from "./saving.js";
 import { askUnsure, tag } from "./tagging.js";
 import { imageTarget } from "./targets.js";
@@ -28,6 +29,8 @@ const DECISIONS = {
   reject: tags("Reject"),
   duplicate: tags("Duplicate"),
   unsure: askUnsure,
+  suggested: acceptSuggestion,
+  relabel: askClass,
   accept(target) {
     if (!target.isConflict) return accepts({ ...target, label: null });
     return notify("These have different labels or boxes. Choose “Keep only” on the one that is right.");
@@ -56,7 +59,7 @@ export function registerView(view, keys = {}) {
   return Object.fromEntries(Object.entries(keys).map(([key, decision]) => [key, () => decide(view, decision)]));
 }
 
-export const IMAGE_KEYS = { k: "keep", x: "reject", d: "duplicate", u: "unsure" };
+export const IMAGE_KEYS = { k: "keep", x: "reject", d: "duplicate", u: "unsure", a: "suggested", l: "relabel" };
 
 // An image in a plain list, with buttons of its own.
 registerView({

@@ -16,7 +16,8 @@ export const addressOf = ({ image, version }, kind) => `${API}/images/${image}/$
 export function imageTarget(element, recall) {
   const { image, path, version } = element.dataset;
   const pictures = version ? [addressOf(element.dataset, "thumbnail")] : [];
-  return { images: { image_ids: [Number(image)] }, label: path, pictures, element, recall };
+  const isUnflagged = !("suggested" in element.dataset);
+  return { images: { image_ids: [Number(image)] }, label: path, pictures, element, recall, isUnflagged };
 }
 
 /** Of an element that shows a duplicate group: its keeper, or the member whose button it is. */

@@ -127,8 +127,9 @@ export async function viewLinked() {
   if (!id) return dialog.close();
   const inPage = find(`main [data-image="${id}"]`);
   if (inPage) return view(inPage);
-  const { path, sha256, width, height } = await call("GET", `images/${id}`);
+  const { path, sha256, width, height, suggested_label } = await call("GET", `images/${id}`);
   const item = make("span");
   Object.assign(item.dataset, { image: id, path }, sha256 && { version: sha256, width, height });
+  if (suggested_label) item.dataset.suggested = "";
   view(item);
 }

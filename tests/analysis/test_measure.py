@@ -54,7 +54,7 @@ def test_area_is_the_files_and_does_not_overflow():
 
 
 def test_every_entry_but_those_from_elsewhere_gets_a_column():
-    from_elsewhere = {"singularity", "diversity", "random", "outlier"}
+    from_elsewhere = {"wrong_label", "singularity", "diversity", "random", "outlier"}
     scores = scores_of([picture(photograph("coffee"))])
     assert set(scores) == {*METRICS, *CHECKS} - from_elsewhere
     assert all(column.dtype == np.float32 and column.shape == (1,) for column in scores.values())

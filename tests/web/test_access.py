@@ -39,6 +39,9 @@ LOWEST = {
         GET API/actions, GET API/labels, GET API/classes, GET API/manifest, GET API/excluded,
         GET API/issues-summary, GET API/zip, GET API/export-record,
         GET API/report, GET API/validation, GET API/queues, GET API/queues/{queue_id},
+        GET API/deep, GET API/wrong-labels, GET API/class-names, GET API/typical-images,
+        GET API/imports, GET API/vectors, GET PAGE/deep, GET PAGE/deep/started,
+        GET PAGE/deep/progress, GET PAGE/wrong-labels,
         GET API/questions, GET API/repairs, GET API/repairs/{image_id}/{side},
         GET PAGE, GET PAGE/scan, GET PAGE/checks/{name}, GET PAGE/checks/{name}/boundary,
         GET PAGE/images/{image_id}/next,
@@ -50,6 +53,7 @@ LOWEST = {
         GET PAGE/queues/{queue_id}, GET PAGE/questions, GET PAGE/repairs, GET PAGE/repairs/progress
     """,
     "reviewer": """
+        POST API/relabellings,
         POST API/taggings, POST API/duplicate-acceptances, POST API/duplicate-keepers,
         POST API/duplicate-separations, POST API/actions/{action_id}/undo,
         POST API/queues/{queue_id}/claims, DELETE API/queues/{queue_id}/claims,
@@ -57,6 +61,7 @@ LOWEST = {
         POST API/repairs/acceptances, POST PAGE/queues/{queue_id}/items
     """,
     "owner": """
+        POST API/deep, DELETE API/deep, PUT API/imports/{kind}, DELETE API/imports,
         PATCH API, DELETE API, POST API/scan, DELETE API/scan, GET API/upload-rules,
         POST API/folder-changes, POST API/archive-changes, POST API/file-removals,
         POST API/nesting, DELETE API/archive-problems,

@@ -15,7 +15,7 @@ from pixsift.jobs.scans import stop
 from pixsift.jobs.work import CannotOpenError, SupersededError, Work
 from pixsift.pipeline import analysing, gathering, listing, measuring, publishing, video_frames
 from pixsift.pipeline.steps import code_version
-from pixsift.services import repair_search, validation
+from pixsift.services import deep_jobs, repair_search, validation
 from pixsift.workspace import Workspace
 
 HANDLERS: dict[str, Callable[[Work], None]] = {
@@ -31,6 +31,9 @@ HANDLERS: dict[str, Callable[[Work], None]] = {
     "repairs": repair_search.plan,
     payloads.TryRepairs.kind: repair_search.try_images,
     "end_repairs": repair_search.end,
+    "deep": deep_jobs.advance,
+    "phrase": deep_jobs.advance,
+    payloads.Embed.kind: deep_jobs.embed,
 }
 # Restarts and kills from outside hit many jobs. One that is hit this often is the cause itself.
 MAX_DEATHS = 12

@@ -130,5 +130,14 @@ CHECKS = {
             "review",
             _always(0.5),
         ),
+        Check(
+            "wrong_label",
+            "Wrong label",
+            "Looks like another class than the one it is labelled as.",
+            "review",
+            # The score is the chance that the label is right. F1 is highest if a flag needs a
+            # chance of being true of half that F1 (Lipton et al., 2014).
+            _always(0.6),
+        ),
     )
 }

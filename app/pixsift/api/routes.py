@@ -6,6 +6,7 @@ from fastapi.security import HTTPBearer
 from pixsift.api import (
     accounts,
     datasets,
+    deep,
     exports,
     groups,
     history,
@@ -30,6 +31,7 @@ router = APIRouter(
 )
 for module in (
     datasets,
+    deep,
     uploads,
     images,
     thresholds,

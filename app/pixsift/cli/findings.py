@@ -8,6 +8,7 @@ from pixsift.cli.terminal import printable
 from pixsift.db.scans import Scan
 from pixsift.review import wording
 from pixsift.review.classes import before_and_after
+from pixsift.review.labels import confusions
 from pixsift.review.layout import layout_doubts
 from pixsift.review.results import shown
 from pixsift.review.summary import CheckSummary, Summary, summarise
@@ -115,6 +116,11 @@ def _label_remarks(export: Export, summary: Summary) -> Iterator[str]:
                 f"{wording.why_staying(case)} Staying for that: {case.spared:,}. "
                 f"To leave them out, add --check {case.name}=exclude."
             )
+    if confused := confusions(export.snapshot, 3):
+        pairs = ", ".join(
+            f"{c.given} that looks like {c.suggested} ({c.flagged:,})" for c in confused
+        )
+        yield f"The commonest wrong labels: {pairs}."
     yield from warnings_of(export)
 
 
@@ -147,8 +153,8 @@ def _remarks(summary: Summary, scan: Scan) -> Iterator[str]:
         yield f"Not read, but may be fine: {summary.not_read:,}. issues_summary.csv says why."
     if summary.outdated:
         yield f"Changed since a person decided about them: {summary.outdated:,}."
-    if why := next((check.not_run for check in summary.checks if check.not_run), None):
-        yield f"Not run: {', '.join(c.name for c in summary.checks if c.not_run)}. {why}"
+    for why in dict.fromkeys(check.not_run for check in summary.checks if check.not_run):
+        yield f"Not run: {', '.join(c.name for c in summary.checks if c.not_run == why)}. {why}"
     if skipped := list(scan.facts.skipped.items())[:NAMED]:
         yield f"Skipped: {', '.join(f'{why} ({count:,})' for why, count in skipped)}."
 

@@ -58,6 +58,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--thresholds", type=arguments.path, metavar="FILE", help="saved thresholds and modes")
 
+    add = parser.add_argument_group("what images show").add_argument
+    add("--deep", action="store_true", help="also find wrong labels and off-topic images")
+    for kind, meaning in (
+        ("metrics", "paths with numbers to rank by, such as a loss"),
+        ("probabilities", "paths with a probability for each class, for wrong_label"),
+        ("vectors", "paths with vectors to use in place of the deep model's"),
+    ):
+        add(f"--{kind}", type=arguments.path, metavar="FILE", help=meaning)
+
     add = parser.add_argument_group("embeddings and similar groups").add_argument
     add("--no-embeddings", action="store_true", help="skip the model and what needs it")
     add("--model", type=arguments.path, metavar="PATH", help="a model's folder, or an ONNX file")
@@ -84,7 +93,7 @@ def run(options: argparse.Namespace) -> int:
 def _scan(options: argparse.Namespace, settings: Settings) -> int:
     from pixsift.cli.findings import print_findings, print_json
     from pixsift.cli.terminal import StatusLine
-    from pixsift.library.running import Order, carry_out
+    from pixsift.library.running import Order, carry_out, imports_of
     from pixsift.services.gates import judge, parse_gate
     from pixsift.services.logs import configure_logging
     from pixsift.workspace import open_workspace
@@ -94,7 +103,14 @@ def _scan(options: argparse.Namespace, settings: Settings) -> int:
     _check_together(options)
     checks, output = _check_settings(options), _output(options)
     order = Order(
-        options.folder, _scan_options(options), checks, output, options.workers, options.reread
+        options.folder,
+        _scan_options(options),
+        checks,
+        output,
+        options.workers,
+        options.reread,
+        deep=options.deep,
+        imports=imports_of(options.metrics, options.probabilities, options.vectors),
     )
     order.check(settings)
     with open_workspace(settings) as workspace:

@@ -34,6 +34,7 @@ def serve(settings: Settings, folder: Path | None, options: argparse.Namespace) 
     from pixsift.jobs.scans import start_scan
     from pixsift.server import create_app
     from pixsift.services.datasets import check_folder, register
+    from pixsift.services.deep_pass import short_passes_started
     from pixsift.services.logs import configure_logging
     from pixsift.services.roots import DataRoots
     from pixsift.sources.source import FolderSource
@@ -53,6 +54,7 @@ def serve(settings: Settings, folder: Path | None, options: argparse.Namespace) 
         open_workspace(settings) as workspace,
         listen(options.host, options.port, DEFAULT_PORT) as listener,
         workers_for(workspace, options.workers),
+        short_passes_started(workspace, roots),
     ):
         page = "/"
         if folder:

@@ -19,7 +19,8 @@ from pixsift.review.scan_facts import ResultFacts
 
 # batch: measurements, by batch. stage: a running scan's whole-set work, by part.
 # result: what a finished scan shows, by scan. kept: whole-set work that the next scan reuses.
-Scope = Literal["batch", "stage", "result", "kept"]
+# vectors: those of larger models and imports, by job. layer: what is laid over the results.
+Scope = Literal["batch", "stage", "result", "kept", "vectors", "layer"]
 
 Allocate = Callable[[tuple[int, ...], np.dtype], Array]
 # The block of results that holds their ResultFacts.
@@ -133,6 +134,15 @@ class Blocks:
             self._mine, blocks.c.name.startswith(prefix, autoescape=True)
         )
         return sorted(self.connection.scalars(query.distinct()))
+
+    def index(self, parts: Collection[int]) -> list[tuple[str, int, str]]:
+        """The name, part and version of each block."""
+        query = select(blocks.c.name, blocks.c.part, blocks.c.version).where(self._among(parts))
+        return sorted((name, part, at) for name, part, at in self.connection.execute(query))
+
+    def delete_named(self, names: Collection[str], but_version: str | None = None) -> None:
+        query = delete(blocks).where(self._mine, blocks.c.name.in_(names))
+        self.connection.execute(query.where(blocks.c.version != but_version))
 
     def of_part(self, part: int) -> dict[str, Array]:
         query = select(blocks.c.name, blocks.c.data).where(self._mine, blocks.c.part == part)

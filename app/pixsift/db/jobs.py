@@ -12,16 +12,22 @@ from pixsift.db.tables import jobs
 
 # Renewed several times within this span, so it only runs out when its process is gone.
 LEASE_SECONDS = 20.0
+# Past the turn of any scan's last job.
+LATE_TURN = 10**9
 
 
 @dataclass(frozen=True)
 class NewJob:
-    """`waits` holds a job back until its scan has no others. `weight` is its share of progress."""
+    """`waits` holds a job back until its scan has no others. `weight` is its share of progress.
+
+    One that `yields` runs only when no other kind is queued.
+    """
 
     kind: str
     payload: dict[str, Any] = field(default_factory=dict)
     weight: int = 0
     waits: bool = False
+    yields: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,7 +66,7 @@ def add(connection: Connection, dataset_id: int, scan_id: int, new: Sequence[New
             "kind": job.kind,
             "payload": job.payload,
             "weight": job.weight,
-            "turn": 0 if job.waits else turn,
+            "turn": 0 if job.waits else turn + job.yields * LATE_TURN,
             "state": "waiting" if job.waits else "queued",
         }
         for turn, job in enumerate(new)

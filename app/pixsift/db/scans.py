@@ -16,11 +16,11 @@ T = TypeVar("T")
 
 Status = Literal["running", "done", "failed", "cancelled"]
 # All but the first are tasks. A dataset runs at most one of each kind.
-Kind = Literal["scan", "validation", "repairs"]
+Kind = Literal["scan", "validation", "repairs", "deep", "phrase"]
 
 _SCANS = select(scans, Now())
 # What a step counts, by its first word. The other steps count jobs, which mean nothing to a person.
-_UNITS = {"Measuring": "images", "Rechecking": "files", "Unpacking": "MB"}
+_UNITS = {"Embedding": "images", "Measuring": "images", "Rechecking": "files", "Unpacking": "MB"}
 
 
 @dataclass(frozen=True)

@@ -64,3 +64,11 @@ class TryRepairs(Payload, frozen=True):
     kind = "try_repairs"
     ids: list[int]
     flags: list[list[str]]
+
+
+class Embed(Payload, frozen=True):
+    """With the level at which the scan read each image."""
+
+    kind = "embed"
+    ids: list[int]
+    whites: list[float]

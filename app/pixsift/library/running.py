@@ -1,8 +1,11 @@
 """Checking what was asked for, scanning, and writing the output."""
 
 import getpass
+import os
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING, get_args
 
 from pixsift.db.tables import OWNER_ID
 from pixsift.errors import InvalidInputError
@@ -10,8 +13,11 @@ from pixsift.jobs.scan_options import ScanOptions
 from pixsift.jobs.scans import start_scan
 from pixsift.library.progress import Status, follow, patiently
 from pixsift.review.filters import ImageFilter
+from pixsift.review.layers import ImportKind
 from pixsift.services.datasets import check_folder, register
 from pixsift.services.deciding import Review
+from pixsift.services.deep_pass import pass_state, start_pass
+from pixsift.services.estimates import duration
 from pixsift.services.exports import Export, Output, export_of, write_output
 from pixsift.services.repairs import accept, find_repairs
 from pixsift.services.tagging import Selection
@@ -21,6 +27,9 @@ from pixsift.sources.source import FolderSource
 from pixsift.workspace import Workspace
 from pixsift_workers.broker import check_broker
 from pixsift_workers.choice import workers_for
+
+if TYPE_CHECKING:
+    from pixsift.services.import_tables import Numbers
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,8 @@ class Order:
     output: Output | None = None
     workers: int = field(default_factory=usable_cores)
     reread: bool = False
+    deep: bool = False
+    imports: Mapping[ImportKind, "Numbers"] = field(default_factory=dict)
 
     def check(self, settings: Settings) -> None:
         """Before anything is stored, so that a slip leaves no dataset and no options behind."""
@@ -45,6 +56,8 @@ class Order:
             from pixsift.analysis.embeddings.model import locate_model
 
             locate_model(options.model)
+        if options.sample and self.imports:
+            raise InvalidInputError("An import needs the whole dataset, and not a sample.")
         if self.output:
             if options.sample and self.output.auto_cleaned:
                 raise InvalidInputError("A sample cannot give a cleaned dataset. Scan all of it.")
@@ -57,6 +70,7 @@ def carry_out(workspace: Workspace, order: Order, status: Status) -> Export:
     with workers_for(workspace, order.workers, dataset.id) as check_workers:
         scan = start_scan(workspace, dataset.id, order.options, reread=order.reread)
         follow(workspace, scan, check_workers, status)
+        patiently(lambda: _go_deeper(workspace, dataset.id, order, check_workers, status), status)
     if order.checks.thresholds or order.checks.modes:
         review = Review(workspace, dataset.id, OWNER_ID)
         patiently(lambda: apply_settings(review, order.checks), status)
@@ -64,6 +78,50 @@ def carry_out(workspace: Workspace, order: Order, status: Status) -> Export:
     if order.output:
         write_output(export, order.output)
     return export
+
+
+def imports_of(*sources: object) -> dict[ImportKind, "Numbers"]:
+    """Metrics, probabilities and vectors, each a file, a data frame or None. Read up front."""
+    found = {}
+    for kind, source in zip(get_args(ImportKind), sources, strict=True):
+        if source is not None:
+            from pixsift.services.import_tables import read_file, read_numbers
+
+            is_file = isinstance(source, str | os.PathLike)
+            found[kind] = (
+                read_file(Path(str(source)).expanduser()) if is_file else read_numbers(source)
+            )
+    return found
+
+
+def _go_deeper(
+    workspace: Workspace,
+    dataset_id: int,
+    order: Order,
+    check_workers: Callable[[], None],
+    status: Status,
+) -> None:
+    """Imported probabilities and vectors judge each new scan's results, even without `deep`."""
+    for kind, numbers in order.imports.items():
+        from pixsift.services.imports import described, import_numbers
+
+        status.say_once(described(import_numbers(workspace, dataset_id, kind, numbers)))
+    layers = workspace.snapshot(dataset_id).results.layers
+    if order.deep:
+        state = pass_state(
+            workspace, dataset_id, processes=0 if workspace.settings.broker_url else order.workers
+        )
+        if state.is_current:
+            return
+        if state.images and state.seconds:
+            fetching = f", after a download of {state.megabytes} MB" if state.megabytes else ""
+            status.say_once(
+                f"The deep pass over {state.images:,} images should take about "
+                f"{duration(state.seconds)}{fetching}."
+            )
+    elif layers.findings or not layers.can_judge:
+        return
+    follow(workspace, start_pass(workspace, dataset_id, embed=order.deep), check_workers, status)
 
 
 def local_user() -> str:

@@ -10,7 +10,7 @@ from typing import Literal, get_args
 from pixsift.errors import InvalidInputError
 from pixsift.jobs.scan_options import ScanOptions
 from pixsift.library.result import ScanResult
-from pixsift.library.running import Order, carry_out
+from pixsift.library.running import Order, carry_out, imports_of
 from pixsift.services.exports import Output
 from pixsift.services.thresholds import CheckSettings
 from pixsift.settings import Settings, usable_cores
@@ -48,6 +48,10 @@ def scan(
     embeddings: bool = True,
     model: str | os.PathLike[str] | None = None,
     classes: int | None = None,
+    deep: bool = False,
+    metrics: object = None,
+    probabilities: object = None,
+    vectors: object = None,
     workers: int | None = None,
     progress: Callable[[str], object] | None = None,
 ) -> ScanResult:
@@ -55,6 +59,7 @@ def scan(
 
     The arguments are the options of `pixsift scan`. `checks` gives modes by name, such as
     `{"grayscale": "exclude"}`. `progress`, such as `print`, gets a line every few seconds.
+    `metrics`, `probabilities` and `vectors` are files or data frames.
     Whatever a user can put right is raised as a `pixsift.errors.PixsiftError`.
     """
     _require_among("method", method, get_args(Method))
@@ -90,6 +95,8 @@ def scan(
         None if output_dir is None else Output(_path(output_dir), auto_cleaned, copy),
         workers or usable_cores(),
         reread,
+        deep=deep,
+        imports=imports_of(metrics, probabilities, vectors),
     )
     settings = Settings.from_environment()
     order.check(settings)

@@ -22,7 +22,7 @@ IMAGES_A_SIDE, PAIRS_A_SIDE = 4, 2
 @router.get("/{name}")
 def show_check(frame: Ready, name: str) -> Response:
     snapshot = frame.snapshot
-    checks = {each: summarise_check(snapshot, each) for each in snapshot.modes}
+    checks = {each: summarise_check(snapshot, each) for each in snapshot.checks}
     if name not in checks:
         raise NotFoundError(f"There is no check {name!r}. There are: {', '.join(checks)}.")
     check = checks[name]

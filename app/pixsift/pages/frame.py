@@ -1,6 +1,6 @@
 """What every page of a dataset is rendered with."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Annotated, Any
 
@@ -14,10 +14,13 @@ from pixsift.db.accounts import Role
 from pixsift.db.scans import Scan
 from pixsift.errors import ForbiddenError
 from pixsift.pages import charts, wording
+from pixsift.review import views
 from pixsift.review.actions import UNSURE
+from pixsift.review.labels import typical_rows
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.views import overlay
 from pixsift.services.datasets import DatasetState
+from pixsift.services.deep_pass import PassState, pass_state
 from pixsift.services.estimates import Estimate, duration, estimate
 from pixsift.services.operations import connected_workers
 from pixsift.services.redaction import redacted_scan
@@ -86,6 +89,15 @@ class ReadyFrame(Frame):
     @cached_property
     def stays(self) -> int:
         return int(np.count_nonzero(self.snapshot.verdict.stays))
+
+    @cached_property
+    def deep_pass(self) -> PassState:
+        state = pass_state(self.site.workspace, self.state.dataset.id)
+        task = state.task and redacted_scan(state.task, self.person, self.state.dataset)
+        return replace(state, task=task)
+
+    def typical(self, label: str) -> list[views.Image]:
+        return views.images(self.snapshot, typical_rows(self.snapshot, label))
 
     @cached_property
     def unsure(self) -> int:

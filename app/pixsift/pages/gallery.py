@@ -63,7 +63,7 @@ class Facets:
 
     def labels(self) -> dict[str, int]:
         """The commonest, in order of name."""
-        results, among = self.snapshot.results, self._among("label")
+        results, among = self.snapshot.labelled, self._among("label")
         counts = results.class_sizes if among.all() else results.count_by_class(among)
         common = np.sort(np.argsort(-counts, kind="stable")[:LABELS]).tolist()
         return {results.classes[at]: int(counts[at]) for at in common if counts[at]}

@@ -6,6 +6,7 @@ from pixsift.pages import (
     accounts,
     checks,
     datasets,
+    deep,
     duplicates,
     exports,
     gallery,
@@ -20,6 +21,7 @@ from pixsift.pages import (
 router = APIRouter(include_in_schema=False)
 for module in (
     datasets,
+    deep,
     overview,
     checks,
     gallery,

@@ -23,6 +23,7 @@ Kind = Literal[
     "settings",
     "answer",
     "repair",
+    "relabel",
     "undo",
 ]
 
@@ -60,6 +61,7 @@ class Change:
     | settings | thresholds and modes by check; a threshold of None is automatic | |
     | answer | queue, check, and whether the image has that defect: yes | |
     | repair | accepted, or else withdrawn | the code of its accepted repair |
+    | relabel | moves: pairs of the scanned class and the new one | the place of its move |
     | undo | action | |
     """
 
@@ -84,7 +86,11 @@ class Action(Change):
         ids, related = self.image_ids, self.related_ids
         if not len(related):
             related = np.broadcast_to(np.int64(0), len(ids))
-        parts = {(str(self.kind), self.detail.get("tag", "")): slice(None)}
+        parts: dict[tuple[str, str], Any] = {(self.kind, self.detail.get("tag", "")): slice(None)}
+        if self.kind == "relabel":
+            moves = [("relabel", "\0".join(move)) for move in self.detail["moves"]]
+            ends = np.bincount(related, minlength=len(moves)).cumsum()
+            parts = dict(zip(moves, np.split(np.argsort(related), ends), strict=False))
         if self.kind == "choose":
             kept = self.detail["kept"]
             parts = {("choose", KEEP): slice(kept), ("tag", DUPLICATE): slice(kept, None)}

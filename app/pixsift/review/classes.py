@@ -42,7 +42,7 @@ class Leak:
 
 
 def before_and_after(snapshot: Snapshot, limit: int | None = None) -> Balance:
-    results, stays = snapshot.results, snapshot.verdict.stays
+    results, stays = snapshot.labelled, snapshot.verdict.stays
     before, lost = results.class_sizes, results.count_by_class(~stays)
     training = results.split == TRAIN
     in_training = results.remember("training sizes", lambda: results.count_by_class(training))

@@ -41,6 +41,8 @@ class Decisions:
     chosen: Mask  # picked as the keeper of its group
     separation: NDArray[np.uint8]
     repair: Ids  # the code of the repair that was accepted for its present content, or 0
+    label: NDArray[np.int32]  # the class that a person gave it or found right, or -1
+    labelled_at: NDArray[np.int32]  # the revision at which they did, or 0
     tag_masks: dict[str, Mask]  # for each of `tags`
     tags: dict[str, Effect] = field(default_factory=lambda: dict(BUILT_IN_TAGS))
     thresholds: dict[str, float] = field(default_factory=dict)
@@ -70,6 +72,8 @@ def replay(results: Results, log: Sequence[Action]) -> Decisions:
         chosen=np.zeros(size, bool),
         separation=np.zeros(size, np.uint8),
         repair=np.zeros(size, np.int64),
+        label=np.full(size, -1, np.int32),
+        labelled_at=np.zeros(size, np.int32),
         tag_masks={tag: np.zeros(size, bool) for tag in BUILT_IN_TAGS},
     )
     undone = undone_by(log)
@@ -117,6 +121,8 @@ def _apply_updates(decisions: Decisions, results: Results, updates: Sequence[Upd
         kind, tag = update.operation
         if kind == "separate":
             _separate(decisions, results, rows, update)
+        elif kind == "relabel":
+            _relabel(decisions, results, rows, update)
         elif kind == "repair":
             same_file = results.changed_in_scan[rows] <= update.seen_scan
             decisions.repair[rows] = np.where(same_file, update.related_ids, 0)
@@ -174,6 +180,17 @@ def _separate(decisions: Decisions, results: Results, rows: Rows, update: Update
     _record_author(decisions, rows, update)
     for tag in {DUPLICATE, UNSURE} & decisions.tag_masks.keys():
         decisions.tag_masks[tag][rows] = False
+
+
+def _relabel(decisions: Decisions, results: Results, rows: Rows, update: Update) -> None:
+    """It holds while the picture and its scanned label are as the person saw them."""
+    old, new = (results.class_places.get(name, -1) for name in update.operation[1].split("\0"))
+    holds = (results.changed_in_scan[rows] <= update.seen_scan) & results.has_one_class[rows]
+    holds &= np.isin(results.label[rows], (old, new)) & (new >= 0)
+    decisions.label[rows] = np.where(holds, new, -1)
+    decisions.labelled_at[rows] = np.where(holds, update.revision, 0)
+    if UNSURE in decisions.tag_masks:
+        decisions.tag_masks[UNSURE][rows[holds]] = False
 
 
 def _present(results: Results, update: Update) -> tuple[Rows, Update]:

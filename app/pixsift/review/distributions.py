@@ -84,7 +84,8 @@ def _sorted_values(snapshot: Snapshot, name: str) -> Values:
     def sort() -> Values:
         if name == DUPLICATES:
             return np.sort(_strengths(snapshot))
-        return np.sort(snapshot.values(name)[snapshot.results.readable])
+        values = snapshot.values(name)
+        return np.sort(values[~np.isnan(values)])
 
     # Singularity alone moves with people's decisions.
     return sort() if name == "singularity" else snapshot.results.remember(("sorted", name), sort)

@@ -20,7 +20,7 @@ def caution(snapshot: Snapshot, change: Change) -> str | None:
         log = snapshot.log
         action, undos = behind_undos(log, log[place_in(log, change.detail["action"])])
         later = decided_since(snapshot, action)
-        if len(later) and not undos % 2 and action.kind in ("tag", "choose"):
+        if len(later) and not undos % 2 and action.kind in ("tag", "choose", "relabel"):
             return f"Undone, but a later decision about {_named(snapshot, later)} still stands."
         return None
     rows, tag = results.rows_of(change.image_ids), change.detail.get("tag", "")
@@ -38,7 +38,9 @@ def caution(snapshot: Snapshot, change: Change) -> str | None:
 def decided_since(snapshot: Snapshot, action: Action) -> Rows:
     """The action's images that someone has decided about again."""
     rows = snapshot.results.rows_of(action.image_ids)
-    return rows[(rows >= 0) & (snapshot.decisions.decided_at[rows] > action.revision)]
+    decisions = snapshot.decisions
+    revisions = decisions.labelled_at if action.kind == "relabel" else decisions.decided_at
+    return rows[(rows >= 0) & (revisions[rows] > action.revision)]
 
 
 def _trial(snapshot: Snapshot, change: Change) -> Action:
@@ -64,10 +66,31 @@ class DecidedByAnotherError(ConflictError):
 def refuse_overwriting(snapshot: Snapshot, change: Change, user_id: int, overrule: int) -> None:
     """Nobody overwrites another's decision untold. Agreeing, or changing one's own, is fine."""
     decisions, rows = snapshot.decisions, snapshot.results.rows_of(change.image_ids)
+    if change.kind == "relabel":
+        _refuse_relabelling(snapshot, change, rows, user_id, overrule)
+        return
     rows = rows[(decisions.decided_by[rows] != user_id) & (decisions.decided_at[rows] > overrule)]
     if len(rows) and len(lost := overwritten(snapshot, change, rows)):
         revision = int(decisions.decided_at[lost].max())
         raise DecidedByAnotherError(_told(snapshot, lost, user_id), revision)
+
+
+def _refuse_relabelling(
+    snapshot: Snapshot, change: Change, rows: Rows, user_id: int, overrule: int
+) -> None:
+    decisions, results = snapshot.decisions, snapshot.results
+    rows = rows[decisions.labelled_at[rows] > overrule]
+    rows = overwritten(snapshot, change, rows) if len(rows) else rows
+    actions = (
+        at_revision(snapshot.log, at) for at in np.unique(decisions.labelled_at[rows]).tolist()
+    )
+    if others := [action for action in actions if action.user_id != user_id]:
+        last = others[-1]
+        theirs = rows[decisions.labelled_at[rows] == last.revision]
+        label = shown(results.classes[decisions.label[theirs[0]]])
+        told = f"{last.user_name} has labelled {_named(snapshot, theirs[:1])} as {label}."
+        rest = " Others labelled more of them." if len(theirs) > 1 or others[:-1] else ""
+        raise DecidedByAnotherError(f"{told}{rest} Nothing was changed.", last.revision)
 
 
 def overwritten(snapshot: Snapshot, change: Change, rows: Rows) -> Rows:
@@ -76,6 +99,7 @@ def overwritten(snapshot: Snapshot, change: Change, rows: Rows) -> Rows:
     after = extend(before, snapshot.results, [_trial(snapshot, change)])
     made_a_copy = after.tagged(DUPLICATE)[rows] & ~before.tagged(DUPLICATE)[rows]
     lost = made_a_copy & (before.separation[rows] != NOT_SEPARATED)
+    lost |= (before.label[rows] >= 0) & (before.label[rows] != after.label[rows])
     for tag, effect in before.tags.items():
         if effect != "label":
             lost |= before.tagged(tag)[rows] & ~after.tagged(tag)[rows]

@@ -76,7 +76,7 @@ def where_they_apply(snapshot: Snapshot, rows: Rows) -> Table:
     if results.has_splits:
         table["split"] = _Texts(rows, partial(_words, SPLITS, results.split))
     if results.has_labels:
-        table["label"] = _Texts(rows, partial(_labels, results))
+        table["label"] = _Texts(rows, partial(_labels, snapshot.labelled))
     return table
 
 
@@ -102,7 +102,7 @@ def summary_table(snapshot: Snapshot) -> Table:
     # A float32 would round the area of a photograph.
     area = results.column("width").astype(np.int64) * results.column("height")
     table["area"] = np.ma.array(area, mask=unreadable)
-    for name in CHECKS:
+    for name in filter(CHECKS.__contains__, snapshot.checks):
         flags = snapshot.flags.get(name)
         table[f"{name}_score"] = values(name)
         table[f"is_{name}_issue"] = empty if flags is None else np.ma.array(flags, mask=unreadable)
@@ -117,7 +117,14 @@ def summary_table(snapshot: Snapshot) -> Table:
     ):
         if applies:
             table[f"is_{name}_issue"] = empty if is_off else np.ma.array(found, mask=unreadable)
-    return table | _unreadable_kinds(results, every)
+    if results.has_class_labels:
+        classes = [*results.classes, ""]
+        table["suggested_label"] = _Texts(every, partial(_words, classes, snapshot.suggested))
+    if len(rows := snapshot.relabelled_rows):
+        given = np.where(results.mask_at(rows), results.label, -1)
+        table["relabelled_from"] = _Texts(every, partial(_words, [*results.classes, ""], given))
+    table |= _unreadable_kinds(results, every)
+    return table | {name: values(name) for name in results.imported_metrics if name not in table}
 
 
 def paths_of(snapshot: Snapshot, rows: Rows) -> list[str]:

@@ -12,6 +12,7 @@ from pixsift.errors import InvalidInputError, NotFoundError
 from pixsift.review.actions import behind_undos, place_in
 from pixsift.review.flags import SEVERITIES
 from pixsift.review.groups import Groups
+from pixsift.review.layers import WRONG_LABEL
 from pixsift.review.layout import PARTNER
 from pixsift.review.modes import FALLBACKS
 from pixsift.review.paths import in_folder, path_search
@@ -50,6 +51,8 @@ class ImageFilter(BaseModel):
         [], description="`severe`, `mild` or `watch`: its worst finding, or as `CHECK:severe`."
     )
     label: Terms = Field([], description="Has one of these labels.")
+    suggested: Terms = Field([], description="Its label is flagged, with one of these suggested.")
+    relabelled: bool | None = Field(None, description="A person gave it another class.")
     split: Terms = Field([], description="In one of `train`, `val`, `test` and `none`.")
     annotated: bool | None = None
     leaked: bool | None = Field(None, description="Has a copy in another split.")
@@ -134,7 +137,14 @@ def _label_conditions(snapshot: Snapshot, wanted: ImageFilter) -> Iterator[Mask]
     results, verdict = snapshot.results, snapshot.verdict
     if wanted.label:
         names = set(wanted.label)
-        yield results.in_classes(np.array([name in names for name in results.classes], bool))
+        yield snapshot.labelled.in_classes(
+            np.array([name in names for name in results.classes], bool)
+        )
+    if wanted.suggested:
+        places = [results.class_places.get(name, -2) for name in wanted.suggested]
+        yield _flagged_by(snapshot, WRONG_LABEL) & np.isin(snapshot.suggested, places)
+    if wanted.relabelled is not None:
+        yield results.mask_at(snapshot.relabelled_rows) == wanted.relabelled
     if wanted.split:
         yield np.logical_or.reduce([results.split == _split(name) for name in wanted.split])
     if wanted.annotated is not None:

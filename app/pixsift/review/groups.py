@@ -76,6 +76,7 @@ class DuplicateGroups(Groups):
     outdone_in: NDArray[np.int8]  # the Merit that another member has over it, or 0
     version: NDArray[np.int32]  # shared by the same pixels, and -1 if made from another member
     results: Results
+    variant: NDArray[np.int32]  # as in the results, but with the classes that people gave
 
     @cached_property
     def placeholder(self) -> Mask:
@@ -100,7 +101,7 @@ class DuplicateGroups(Groups):
     @cached_property
     def conflicted(self) -> Mask:
         """For each group, whether its annotated members disagree in labels or boxes."""
-        return self.across(self.results.variant, 0, ~self.placeholder)
+        return self.across(self.variant, 0, ~self.placeholder)
 
     @cached_property
     def label_conflict(self) -> Mask:
@@ -144,6 +145,7 @@ def duplicate_groups(
         outdone_in=results.spread(outdone_in, 0),
         version=results.spread(version, -1),
         results=results,
+        variant=results.variant,
     )
 
 

@@ -105,6 +105,10 @@ def _what_it_did(action: Action, results: Results) -> str:
         case "repair":
             verb = "Accepted" if detail["accepted"] else "Withdrew"
             return f"{verb} the repair of {images}"
+        case "relabel":
+            labels = sorted({shown(new) for _, new in detail["moves"]})
+            to = f"as {labels[0]}" if len(labels) == 1 else f"into {len(labels):,} classes"
+            return f"Labelled {images} {to}"
         case "define_tag":
             return f"Set the tag {detail['tag']} to {detail['effect']}"
         case "delete_tag":

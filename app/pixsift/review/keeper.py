@@ -98,7 +98,7 @@ def _needed_beside(groups: DuplicateGroups, keepers: Rows, chosen: Mask) -> tupl
 
 def _labelled_otherwise(groups: DuplicateGroups, keepers: Rows) -> tuple[Rows, Rows]:
     """The members that are not annotated as their keeper is, numbered by group and annotation."""
-    rows, variant = np.flatnonzero(groups.label_conflict), groups.results.variant
+    rows, variant = np.flatnonzero(groups.label_conflict), groups.variant
     rows = rows[variant[rows] != variant[keepers[groups.of_row[rows]]]]
     sides = groups.of_row[rows].astype(np.int64) << 32 | variant[rows]
     return rows, np.unique(sides, return_inverse=True)[1]

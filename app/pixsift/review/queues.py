@@ -141,7 +141,8 @@ class QueueState:
         stands = decisions.with_effect("keep") | decisions.with_effect("exclude")
         if self.queue.kind == "groups":
             stands |= decisions.separation.astype(bool)
-        return np.maximum(self._since_start(decisions.decided_at, stands), self._unsure_at)
+        touched = np.maximum(self._since_start(decisions.decided_at, stands), self._unsure_at)
+        return np.maximum(touched, self._since_start(decisions.labelled_at, decisions.label >= 0))
 
     @cached_property
     def _unsure_at(self) -> Ids:

@@ -53,9 +53,9 @@ def worst_rows(snapshot: Snapshot, check: str, count: int) -> Rows:
 
 def worst_contents(results: Results, check: str) -> Rows:
     """A few of the check's worst, with identical files only once."""
+    rows = results.first_row_of_content
     return results.remember(
-        ("worst contents", check),
-        lambda: lowest(results.first_row_of_content, order_of(results.arrays[check]), FEW),
+        ("worst contents", check), lambda: lowest(rows, order_of(results.column(check)[rows]), FEW)
     )
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from threading import Lock
 from typing import Any, TypeVar, cast
@@ -12,11 +13,13 @@ from numpy.typing import NDArray
 
 from pixsift.analysis import thresholds
 from pixsift.analysis.checks import CHECKS
+from pixsift.analysis.metrics import Metric
 from pixsift.arrays import Array
 from pixsift.arrays import Mask as Mask
 from pixsift.arrays import Rows as Rows
 from pixsift.errors import NotFoundError
 from pixsift.review.actions import Ids
+from pixsift.review.layers import Layers
 from pixsift.review.scan_facts import ResultFacts
 from pixsift.splits import SPLITS, VAL
 from pixsift.unreadable import DAMAGED, NOT_READ, is_damage
@@ -36,10 +39,17 @@ class Results:
     """Of `arrays`, those named "image.*" are per image. All others are per distinct content, which
     identical files share, per verified pair, or per label on an image."""
 
-    def __init__(self, scan_id: int, arrays: Mapping[str, Array], facts: ResultFacts) -> None:
+    def __init__(
+        self,
+        scan_id: int,
+        arrays: Mapping[str, Array],
+        facts: ResultFacts,
+        layers: Layers | None = None,
+    ) -> None:
         self.scan_id = scan_id
         self.arrays = arrays
         self.facts = facts
+        self.layers = layers or Layers()
         self.ids: Ids = arrays["image.id"]
         self.content: NDArray[np.int32] = arrays["image.content"]
         self.changed_in_scan: Ids = arrays["image.changed_in_scan"]
@@ -57,7 +67,7 @@ class Results:
         self.classes = facts.labels.classes
         self._label_rows = arrays.get("label_row", np.zeros(0, np.int32))
         self._label_ids = arrays.get("label_id", np.zeros(0, np.int32))
-        self._columns: dict[str, Array] = {}
+        self._columns: dict[str, Array] = dict(self.layers.columns)
         self._remembered: LRUCache[Hashable, Any] = LRUCache(REMEMBERED)
         self._lock = Lock()
 
@@ -92,6 +102,49 @@ class Results:
     def label_counts(self) -> NDArray[np.int32]:
         return np.bincount(self._label_rows, minlength=self.size).astype(np.int32)
 
+    @cached_property
+    def has_one_class(self) -> Mask:
+        """The images whose label can be judged and changed. Boxes give no class to the whole."""
+        return self.readable & (self.label_counts == 1) & (not self.has_boxes)
+
+    @cached_property
+    def has_class_labels(self) -> bool:
+        return len(self.classes) > 1 and bool(self.has_one_class.any())
+
+    @cached_property
+    def class_places(self) -> dict[str, int]:
+        return {name: at for at, name in enumerate(self.classes)}
+
+    @cached_property
+    def imported_metrics(self) -> dict[str, Metric]:
+        return {
+            name: Metric(name, each.title, "Imported from a table.")
+            for name, each in self.layers.imports.items()
+            if each.kind == "metrics"
+        }
+
+    def with_labels(self, rows: Rows, labels: Array) -> "Results":
+        """A view in which these images, of one class each, have other classes."""
+        view, places = copy(self), self._label_rows.searchsorted(rows.astype(np.int32))
+        view._label_ids, view.label = self._label_ids.copy(), self.label.copy()
+        view._label_ids[places] = view.label[rows] = labels
+        view.label_counts, view._remembered = self.label_counts, LRUCache(REMEMBERED)
+        vars(view).pop("class_sizes", None)
+        return view
+
+    def variants_with(self, rows: Rows, labels: Array) -> Array:
+        """`variant` once these images have other classes. Sidecars that differ still do."""
+
+        def of_classes() -> Array:
+            plain, one = np.full(len(self.classes), np.iinfo(np.int32).max), self.has_one_class
+            np.minimum.at(plain, self.label[one], self.variant[one])
+            return plain
+
+        plain, variant = self.remember("variants of classes", of_classes), self.variant.copy()
+        is_plain = variant[rows] == plain[self.label[rows]]
+        variant[rows[is_plain]] = plain[labels[is_plain]]
+        return variant
+
     def labels_of(self, rows: Rows) -> list[list[str]]:
         wanted = rows.astype(self._label_rows.dtype)
         starts, ends = (self._label_rows.searchsorted(at).tolist() for at in (wanted, wanted + 1))
@@ -125,7 +178,7 @@ class Results:
         return self.arrays[name] if name in self.arrays else np.full(self.size, value)
 
     def has(self, name: str) -> bool:
-        return name in self.arrays
+        return name in self.arrays or name in self.layers.columns
 
     def column(self, name: str) -> Array:
         """A measurement of each image. An unreadable one has NaN, or 0 in whole numbers."""
@@ -141,7 +194,8 @@ class Results:
     def cut(self, check: str, method: str) -> thresholds.Cut:
         """Identical files count once, so that 50,000 copies of one cannot move a threshold."""
         measured = f"{check}.measured"
-        scores = self.arrays[measured if method == "auto" and self.has(measured) else check]
+        name = measured if method == "auto" and self.has(measured) else check
+        scores = self.layers.columns[name] if name in self.layers.columns else self.arrays[name]
         return self.remember(
             ("cut", check, method), lambda: thresholds.cut(CHECKS[check], scores, method)
         )

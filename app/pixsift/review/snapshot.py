@@ -1,7 +1,7 @@
 """A dataset at one revision: a scan's results with people's decisions laid over them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH
 from pixsift.analysis.metrics import METRICS
+from pixsift.arrays import Array
 from pixsift.errors import ConflictError, InvalidInputError
 from pixsift.review.actions import DUPLICATES, Action
 from pixsift.review.decisions import Decisions, extend, replay
@@ -23,6 +24,7 @@ from pixsift.review.flags import (
     unrepaired,
 )
 from pixsift.review.groups import DuplicateGroups, Groups, duplicate_groups, similar_groups
+from pixsift.review.layers import SUGGESTED, WRONG_LABEL
 from pixsift.review.modes import (
     CLASS_FALLBACKS,
     DEFAULT_MODES,
@@ -31,7 +33,7 @@ from pixsift.review.modes import (
     Mode,
     require_check,
 )
-from pixsift.review.results import Mask, Results, Values
+from pixsift.review.results import Mask, Results, Rows, Values
 from pixsift.review.verdict import Case, Verdict, decide
 
 
@@ -68,7 +70,9 @@ class Snapshot:
         if same_strength and np.array_equal(
             following.decisions.separation, self.decisions.separation
         ):
-            following.groups = self.groups
+            following._scanned_groups = self._scanned_groups
+            if np.array_equal(following.decisions.label, self.decisions.label):
+                following.groups, following.labelled = self.groups, self.labelled
         return following
 
     def _decisions_after(self, newer: Sequence[Action]) -> Decisions | None:
@@ -102,6 +106,11 @@ class Snapshot:
     def why_not_run(self, name: str) -> str | None:
         if self.ran(name):
             return None
+        if name == WRONG_LABEL:
+            if not self.results.has_class_labels:
+                return "It needs images with one class each, in two or more classes."
+            findings = self.results.layers.findings
+            return (findings and findings.not_run) or "It needs the deep pass (--deep)."
         return self.results.facts.not_run or "Scan the dataset again to run it."
 
     def threshold(self, name: str) -> Threshold:
@@ -120,8 +129,8 @@ class Snapshot:
 
     def values(self, name: str) -> Values:
         """A metric or a score for each image, with NaN for the unreadable."""
-        if name not in METRICS and name not in CHECKS:
-            known = ", ".join([*METRICS, *CHECKS])
+        if name not in METRICS and name not in CHECKS and name not in self.results.imported_metrics:
+            known = ", ".join([*METRICS, *self.results.imported_metrics, *CHECKS])
             raise InvalidInputError(f"{name!r} is not a metric or a check. Use one of: {known}.")
         if not self.ran(name):
             raise ConflictError(f"{name} did not run. {self.why_not_run(name)}")
@@ -132,12 +141,15 @@ class Snapshot:
         """The severity of each image, for each check that ran and is not off."""
         on = [name for name in CHECKS if self.ran(name) and self.modes[name] != "off"]
         cuts = {name: self.threshold(name).value for name in on}
-        return {
+        found = {
             name: self.results.remember(
                 ("grades", name, at), partial(grades, name, self.values(name), at)
             )
             for name, at in cuts.items()
         }
+        if WRONG_LABEL in found:
+            found[WRONG_LABEL] = found[WRONG_LABEL] * (self.decisions.label < 0)
+        return found
 
     @cached_property
     def severity(self) -> Grades:
@@ -167,6 +179,47 @@ class Snapshot:
 
     @cached_property
     def groups(self) -> DuplicateGroups:
+        if not len(rows := self.relabelled_rows):
+            return self._scanned_groups
+        variant = self.results.variants_with(rows, self.decisions.label[rows])
+        return replace(self._scanned_groups, variant=variant)
+
+    @cached_property
+    def relabelled_rows(self) -> Rows:
+        rows = np.flatnonzero(self.decisions.label >= 0)
+        return rows[self.decisions.label[rows] != self.results.label[rows]] if len(rows) else rows
+
+    @cached_property
+    def relabelled(self) -> dict[int, str]:
+        """By row, the class that a person gave an image in place of the scanned one."""
+        rows, classes = self.relabelled_rows, self.results.classes
+        labels = self.decisions.label[rows].tolist()
+        return {row: classes[at] for row, at in zip(rows.tolist(), labels, strict=True)}
+
+    @cached_property
+    def labelled(self) -> Results:
+        """The results, for asking about labels as people have left them."""
+        rows = self.relabelled_rows
+        return (
+            self.results.with_labels(rows, self.decisions.label[rows])
+            if len(rows)
+            else self.results
+        )
+
+    @cached_property
+    def suggested(self) -> Array:
+        """The class that each image with a flagged label looks like, and else -1."""
+        if WRONG_LABEL not in self.flags:
+            return np.broadcast_to(np.int32(-1), self.results.size)
+        return np.where(self.flags[WRONG_LABEL], self.results.column(SUGGESTED), -1)
+
+    @property
+    def checks(self) -> list[str]:
+        """Those that can apply to this dataset, and duplicates."""
+        return [name for name in self.modes if name != WRONG_LABEL or self.results.has_class_labels]
+
+    @cached_property
+    def _scanned_groups(self) -> DuplicateGroups:
         strength = self.threshold(DUPLICATES).value
         return duplicate_groups(self.results, strength, self.decisions.separation)
 

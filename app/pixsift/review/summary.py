@@ -11,6 +11,7 @@ from pixsift.review.actions import DUPLICATES
 from pixsift.review.classes import Leak, leaks
 from pixsift.review.flags import MILD, SEVERE, SEVERITIES, WATCH, FlaggedClass, Grades
 from pixsift.review.groups import possible_leaks
+from pixsift.review.layers import WRONG_LABEL
 from pixsift.review.modes import CLASS_FALLBACKS, EVALUATION_SPLITS, EXCLUDING, Mode, require_check
 from pixsift.review.results import Mask
 from pixsift.review.snapshot import Snapshot, Threshold
@@ -90,7 +91,7 @@ def summarise(snapshot: Snapshot) -> Summary:
         similar_groups=snapshot.similar.count,
         reasons=reasons,
         tags={tag: _count(decisions.tagged(tag)) for tag in decisions.tags},
-        checks=[summarise_check(snapshot, name) for name in snapshot.modes],
+        checks=[summarise_check(snapshot, name) for name in snapshot.checks],
         leakage=_count(snapshot.leaked) if snapshot.finds_leaks else None,
         label_conflicts=_count(snapshot.label_conflict) if snapshot.finds_conflicts else None,
         disputed=_count(verdict.copies.other_labels & waiting),
@@ -124,8 +125,10 @@ def summarise_check(snapshot: Snapshot, name: str) -> CheckSummary:
         title, description = CHECKS[name].title, CHECKS[name].description
         flags, reason = snapshot.flags.get(name), name
     waiting = 0 if flags is None else _count(flags & verdict.stays & ~verdict.decided)
-    is_unasked = name in CHECKS and not (
-        name in snapshot.decisions.modes or snapshot.is_chosen(name)
+    is_unasked = (
+        name in CHECKS
+        and name != WRONG_LABEL
+        and not (name in snapshot.decisions.modes or snapshot.is_chosen(name))
     )
     return CheckSummary(
         name=name,

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import compress
+from math import isnan
 from typing import Any
 
 import numpy as np
@@ -66,6 +67,8 @@ class Image:
     timestamp_ms: int | None  # of a video's frame
     split: str | None
     labels: list[str]
+    suggested_label: str | None  # where its label is flagged
+    relabelled_from: str | None  # the class in the dataset's files, where a person gave another
     annotated: bool  # a background is, and has no labels
     leaked: bool
     label_conflict: bool
@@ -107,9 +110,9 @@ def images(snapshot: Snapshot, rows: Rows) -> list[Image]:
         "reasons": _holding(snapshot.verdict.reasons, rows),
         "flags": _holding(snapshot.flags, rows),
         "tags": _holding(snapshot.decisions.tag_masks, rows),
-        "metrics": _values(snapshot, METRICS, rows),
+        "metrics": _values(snapshot, METRICS | snapshot.results.imported_metrics, rows),
         "scores": _values(snapshot, CHECKS, rows),
-        "labels": snapshot.results.labels_of(rows),
+        "labels": snapshot.labelled.labels_of(rows),
         "severities": _severities(snapshot, rows),
         "spared_by": _holding(snapshot.verdict.kept_by_fallback, rows),
     }
@@ -128,7 +131,8 @@ def unreadable_images(snapshot: Snapshot, most: int) -> dict[str, list[Image]]:
 def _image(snapshot: Snapshot, row: int, wide: dict[str, Any]) -> Image:
     results, verdict = snapshot.results, snapshot.verdict
     content, arrays = int(results.content[row]), results.arrays
-    readable = content >= 0
+    readable, suggested = content >= 0, snapshot.suggested[row]
+    is_relabelled = snapshot.decisions.label[row] not in (-1, results.label[row])
     return Image(
         id=int(results.ids[row]),
         path=shown(results.paths[row]),
@@ -150,6 +154,8 @@ def _image(snapshot: Snapshot, row: int, wide: dict[str, Any]) -> Image:
         similar_group=int(snapshot.similar.of_row[row]) + 1 or None,
         timestamp_ms=int(results.frame_ms[row]) if results.frame_ms[row] >= 0 else None,
         split=SPLITS[results.split[row]] or None,
+        suggested_label=results.classes[suggested] if suggested >= 0 else None,
+        relabelled_from=results.classes[results.label[row]] if is_relabelled else None,
         annotated=bool(results.annotated[row]),
         leaked=bool(snapshot.leaked[row]),
         label_conflict=bool(snapshot.label_conflict[row]),
@@ -210,7 +216,10 @@ def _holding(masks: Mapping[str, Mask], rows: Rows) -> list[list[str]]:
 def _values(snapshot: Snapshot, names: Iterable[str], rows: Rows) -> list[dict[str, float]]:
     columns = {name: snapshot.values(name) for name in names if snapshot.ran(name)}
     lines = zip(_lines(columns.values(), rows), snapshot.results.readable[rows], strict=True)
-    return [dict(zip(columns, line, strict=True)) if readable else {} for line, readable in lines]
+    return [
+        {name: at for name, at in zip(columns, line, strict=True) if readable and not isnan(at)}
+        for line, readable in lines
+    ]
 
 
 def _severities(snapshot: Snapshot, rows: Rows) -> list[dict[str, str]]:

@@ -11,7 +11,7 @@ from pixsift.review.dry_run import caution, decided_since, overwritten, refuse_o
 from pixsift.review.snapshot import Snapshot
 from pixsift.workspace import Workspace
 
-_REVIEWERS_KINDS = ("tag", "untag", "choose", "separate", "answer", "repair")
+_REVIEWERS_KINDS = ("tag", "untag", "choose", "separate", "answer", "repair", "relabel")
 
 
 @dataclass(frozen=True)

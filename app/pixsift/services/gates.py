@@ -80,4 +80,4 @@ def _count(name: str, summary: Summary) -> tuple[int | None, str]:
     counts |= {
         check.name: (check.flagged, check.not_run or "It is off.") for check in summary.checks
     }
-    return counts[name]
+    return counts.get(name, (None, "It needs images with one class each."))

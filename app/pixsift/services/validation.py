@@ -6,10 +6,8 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection
 
 from pixsift.arrays import Array
-from pixsift.db import scans
 from pixsift.db.scans import Scan
 from pixsift.errors import ConflictError
 from pixsift.jobs import tasks
@@ -18,6 +16,7 @@ from pixsift.review.results import Mask, Results
 from pixsift.review.snapshot import Snapshot
 from pixsift.services.estimates import require_complete
 from pixsift.workspace import Workspace
+from pixsift.workspace.vectors import PLAIN, best_vectors
 
 # A model is near chance until it has come this share of the way from guessing to no mistake, or,
 # among many classes, is right twice as often as a guess.
@@ -85,11 +84,13 @@ def run(work: Work) -> None:
     with work.workspace.database.read() as connection:
         snapshot = tasks.snapshot_for(work, connection)
         _require(snapshot)
-        embeddings = _embeddings(work, connection, snapshot.results)
-    results = snapshot.results
+        if not (best := best_vectors(connection, work.dataset.id, snapshot.results)):
+            raise ConflictError("Some embeddings are out of date. Scan the dataset again first.")
+    (name, vectors), results = best, snapshot.results
+    embeddings = vectors[results.content] * results.readable[:, None]
     images = LabelledSet(
         embeddings=embeddings,
-        labels=_labels(results),
+        labels=np.where(embeddings.any(axis=1), _labels(snapshot.labelled), -1),
         classes=results.classes,
         stays=snapshot.verdict.stays,
         duplicate_group=_pictures(snapshot),
@@ -98,7 +99,10 @@ def run(work: Work) -> None:
         blank=_blank(snapshot),
     )
     result = validate(images, work.report)
-    tasks.complete(work, _Stored(asdict(result), _stamp(snapshot)))
+    told = asdict(result)
+    if name != PLAIN:
+        told["notes"] = [*told["notes"], f"The models learnt from the {name} vectors."]
+    tasks.complete(work, _Stored(told, _stamp(snapshot)))
 
 
 def _needs(snapshot: Snapshot) -> str | None:
@@ -113,16 +117,6 @@ def _require(snapshot: Snapshot) -> None:
     require_complete(snapshot)
     if needs := _needs(snapshot):
         raise ConflictError(needs)
-
-
-def _embeddings(work: Work, connection: Connection, results: Results) -> Array:
-    """A row per image, from the batches that the results' own model measured."""
-    scan, blocks = scans.get(connection, results.scan_id), work.blocks(connection, "batch")
-    assert scan is not None and scan.facts.model
-    places = blocks.places(results.ids[results.first_row_of_content])
-    if (column := blocks.column("embedding", scan.facts.model, places)) is None:
-        raise ConflictError("Some embeddings are out of date. Scan the dataset again first.")
-    return np.asarray(column[results.content] * results.readable[:, None])
 
 
 def _labels(results: Results) -> Array:
@@ -145,7 +139,11 @@ def _blank(snapshot: Snapshot) -> Mask:
 def _stamp(snapshot: Snapshot) -> list[int]:
     """Of all that a result depends on. A decision that changes none of it leaves it current."""
     columns = snapshot.verdict.stays, snapshot.groups.of_row, _blank(snapshot)
-    return [snapshot.results.scan_id, *(zlib.crc32(column.data) for column in columns)]
+    stamp = [snapshot.results.scan_id, *(zlib.crc32(column.data) for column in columns)]
+    if len(snapshot.relabelled_rows):
+        stamp.append(zlib.crc32(snapshot.labelled.label.data))
+    layers = snapshot.results.layers
+    return [*stamp, layers.judged_at or 0] if layers.findings and layers.findings.vectors else stamp
 
 
 def checked_against_guessing(result: dict[str, Any]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from threading import Event, Thread
 
 from pixsift.analysis.checks import CHECKS
+from pixsift.analysis.embeddings.pretrained import MODELS
 from pixsift.analysis.metrics import METRICS
 from pixsift.analysis.sampling import estimate_share
 from pixsift.db import datasets
@@ -77,4 +78,5 @@ def _first_answers(snapshot: Snapshot) -> Iterator[object]:
     yield subfolders(snapshot.results, "", 1), snapshot.results.row_of(snapshot.results.ids[0])
     yield path_search(snapshot.results)
     yield from (method_cuts(snapshot, name) for name in ran)
+    yield MODELS["deep"].seconds_an_image
     yield estimate_share(1, 2, 3)  # Loads SciPy, for a spot check's first result.

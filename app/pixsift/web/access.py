@@ -39,6 +39,7 @@ _DATASET: dict[Role, list[str]] = {
     "viewer": ["POST /selections"],
     "reviewer": [
         "POST /taggings",
+        "POST /relabellings",
         "POST /duplicate-acceptances",
         "POST /duplicate-keepers",
         "POST /duplicate-separations",

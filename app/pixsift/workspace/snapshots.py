@@ -6,7 +6,7 @@ from threading import Lock
 from cachetools import LRUCache
 from sqlalchemy import Connection
 
-from pixsift.db import actions, datasets
+from pixsift.db import actions, datasets, layers
 from pixsift.db.blocks import FACTS, Blocks, facts_in
 from pixsift.db.datasets import Dataset
 from pixsift.errors import ConflictError
@@ -56,7 +56,12 @@ def _updated(connection: Connection, dataset: Dataset, known: Snapshot | None) -
     newer = actions.after(connection, dataset.id, log[-1].revision if log else 0)
     method = dataset.options.get("method", "auto")
     if known and known.results.scan_id == dataset.results_scan_id:
+        results = known.results
+    else:
+        arrays = Blocks(connection, dataset.id, "result").of_part(dataset.results_scan_id)
+        facts = facts_in(arrays.pop(FACTS))
+        results = Results(dataset.results_scan_id, arrays, facts)
+    results = layers.laid_over(connection, dataset.id, results)
+    if known and known.results is results:
         return known.after(newer, method) if newer or method != known.method else known
-    arrays = Blocks(connection, dataset.id, "result").of_part(dataset.results_scan_id)
-    facts = facts_in(arrays.pop(FACTS))
-    return Snapshot(Results(dataset.results_scan_id, arrays, facts), [*log, *newer], method)
+    return Snapshot(results, [*log, *newer], method)

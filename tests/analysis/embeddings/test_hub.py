@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from pixsift.analysis.embeddings import hub
+from pixsift.analysis.embeddings.model import WEIGHTS, fetch_weights
 
 LOCATE_AND_EMBED = """
 import json, sys
@@ -20,7 +20,7 @@ import numpy as np
 from pixsift.analysis.embeddings import hub, model
 from pixsift.errors import UnavailableError
 from pixsift.picture import Picture
-hub.DOWNLOAD_SECONDS = float(sys.argv[1])
+hub.SECONDS_A_MEGABYTE = float(sys.argv[1]) / model.WEIGHTS.megabytes
 try:
     file = model.locate_model(None)
     pixels = np.arange(192, dtype=np.uint8).reshape(8, 8, 3)
@@ -51,8 +51,8 @@ class Hub(BaseHTTPRequestHandler):
     def do_HEAD(self):
         self.server.requests.append((self.path, self.headers["User-Agent"]))
         self.send_response(200)
-        self.send_header("X-Repo-Commit", hub.REVISION)
-        self.send_header("ETag", f'"{hub.WEIGHTS_SHA256}"')
+        self.send_header("X-Repo-Commit", WEIGHTS.revision)
+        self.send_header("ETag", f'"{WEIGHTS.sha256}"')
         self.send_header("Content-Length", str(len(self.server.weights)))
         self.end_headers()
 
@@ -68,7 +68,7 @@ class Hub(BaseHTTPRequestHandler):
 @pytest.fixture
 def server():
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.weights, server.requests = hub.fetch_weights().read_bytes(), []
+        server.weights, server.requests = fetch_weights().read_bytes(), []
         server.flowing = threading.Event()
         server.flowing.set()
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -79,7 +79,7 @@ def server():
 def test_the_pinned_model_is_fetched_once_and_later_scans_are_light_and_offline(server, tmp_path):
     first = locate(tmp_path, server.server_port)
     assert {path for path, _ in server.requests} == {
-        f"/{hub.REPOSITORY}/resolve/{hub.REVISION}/model.safetensors"
+        f"/{WEIGHTS.repository}/resolve/{WEIGHTS.revision}/model.safetensors"
     }
     assert not any("agent/" in agent or "torch/" in agent for _, agent in server.requests)
     assert list(Path(first["path"]).parent.iterdir()) == [Path(first["path"])]
@@ -111,7 +111,7 @@ def test_without_a_network_the_error_says_how_to_get_the_model(tmp_path, listens
         if listens:
             nobody.listen()
         error = locate(tmp_path, nobody.getsockname()[1])["error"]
-    assert f"hf download {hub.REPOSITORY}" in error
+    assert f"hf download {WEIGHTS.repository}" in error
     assert "--model" in error
     assert "--no-embeddings" in error
 

@@ -10,9 +10,8 @@ from safetensors.numpy import load_file
 from skimage import data
 
 from memory_corpus import picture_of
-from pixsift.analysis.embeddings import hub
 from pixsift.analysis.embeddings.mobilenet import build_graph
-from pixsift.analysis.embeddings.model import ModelFile, load_model, locate_model
+from pixsift.analysis.embeddings.model import ModelFile, fetch_weights, load_model, locate_model
 from pixsift.errors import InvalidInputError, UnavailableError
 
 ORANGE = picture_of(np.full((30, 50, 3), (255, 102, 0), np.uint8))
@@ -51,7 +50,7 @@ def chosen(path):
 
 
 def test_imagenets_classifier_names_the_cat_and_the_coffee_from_the_graph(tmp_path):
-    weights = load_file(hub.fetch_weights())
+    weights = load_file(fetch_weights())
     (tmp_path / "full.onnx").write_bytes(build_graph(weights, 224))
     pictures = [picture_of(data.chelsea()), picture_of(data.coffee())]
     features = chosen(tmp_path / "full.onnx").features(pictures)[:, :576]
@@ -94,7 +93,7 @@ def test_a_copy_is_nearest_to_its_original(embedder, photographs, edit):
 
 
 def test_a_local_copy_of_the_default_model_is_the_default_model(tmp_path):
-    shutil.copy(hub.fetch_weights(), tmp_path / "model.safetensors")
+    shutil.copy(fetch_weights(), tmp_path / "model.safetensors")
     assert locate_model(str(tmp_path)).version == locate_model(None).version
 
 

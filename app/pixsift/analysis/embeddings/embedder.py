@@ -1,4 +1,4 @@
-"""Running an ONNX image model: pictures in, unit vectors of 128 values out."""
+"""Running an ONNX image model: pictures in, unit vectors out."""
 
 import hashlib
 import os
@@ -41,8 +41,15 @@ class Embedder:
     """A loaded model. A picture's vector does not depend on what it is embedded with."""
 
     def __init__(
-        self, graph: str | bytes, preprocessing: Preprocessing, **heads: Callable[[Array], Array]
+        self,
+        graph: str | bytes,
+        preprocessing: Preprocessing,
+        *,
+        detailed: bool = False,
+        **heads: Callable[[Array], Array],
     ) -> None:
+        """A `detailed` model sees all that was decoded, and another the small working copy."""
+        self._detailed = detailed
         self._heads = {"embedding": project, **heads}
         self._session = open_session(graph)
         image = _image_input(self._session)
@@ -85,7 +92,7 @@ class Embedder:
         steps = self.preprocessing
         planes = np.zeros((self._batch, 1 if self._gray else 3, steps.height, steps.width), "u1")
         for slot, picture in enumerate(pictures):
-            pixels = steps.resized(picture.working)
+            pixels = steps.resized(picture.decoded if self._detailed else picture.working)
             if self._gray:
                 planes[slot] = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
             else:
@@ -104,20 +111,29 @@ def _image_input(session: Any) -> Any:
     return inputs[0]
 
 
-def open_session(graph: str | bytes) -> Any:
-    """On the GPU with ONNX Runtime's GPU build, and else on one core."""
+def _runtime() -> Any:
     # Read when the library loads.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
+    return onnxruntime
+
+
+def has_gpu_build() -> bool:
+    return GPU in _runtime().get_available_providers()
+
+
+def open_session(graph: str | bytes) -> Any:
+    """On the GPU with ONNX Runtime's GPU build, and else on one core."""
+    onnxruntime = _runtime()
     options = onnxruntime.SessionOptions()
     # Workers are the parallelism.
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     # Fatal messages only: errors arrive as exceptions.
     options.log_severity_level = 4
-    if GPU not in onnxruntime.get_available_providers():
+    if not has_gpu_build():
         return onnxruntime.InferenceSession(graph, options, providers=[CPU])
     # It prints why it falls back to the CPU, and standard output is for results.
     with redirect_stdout(sys.stderr):
@@ -129,7 +145,12 @@ def open_session(graph: str | bytes) -> Any:
 def project(features: NDArray[np.float32]) -> NDArray[np.float16]:
     """A random projection by fixed signs, which keeps angles (Achlioptas, 2003)."""
     whole = np.rint(_unit(features) * _STEPS)
-    return _unit(whole @ _signs(features.shape[1])).astype(np.float16)
+    return stored(whole @ _signs(features.shape[1]))
+
+
+def stored(features: NDArray[np.float32]) -> NDArray[np.float16]:
+    """As vectors are kept: of length 1, at half precision."""
+    return _unit(features).astype(np.float16)
 
 
 def _unit(rows: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -1,26 +1,37 @@
-"""The default model's weights: fetched once from Hugging Face, then read from its cache."""
+"""Models' files: fetched once from Hugging Face at a pinned revision, then read from its cache."""
 
 import hashlib
+import os
 import threading
+import uuid
 from collections.abc import Callable
 from concurrent.futures import Future
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
 from pixsift.errors import UnavailableError
 
-REPOSITORY = "timm/mobilenetv3_small_100.lamb_in1k"
-REVISION = "76b303ec28c466e9df37f4745dfb7aef20ab87ae"
-WEIGHTS_NAME = "model.safetensors"
-WEIGHTS_SHA256 = "46d2c063b18125884c48937afa4c49e18128869e52e8db96df48bf0a4d7ff697"
-
 # Enough for a name lookup and a TLS handshake on a poor link. Every offline scan waits this long
 # at most.
 ANSWER_SECONDS = 4.0
-# The 10 MB of weights at 0.7 Mbit/s.
-DOWNLOAD_SECONDS = 120.0
+# A link of 0.7 Mbit/s.
+SECONDS_A_MEGABYTE = 12.0
 
 _Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True)
+class Pinned:
+    repository: str
+    revision: str
+    sha256: str
+    megabytes: int
+    name: str = "model.safetensors"
+
+    @property
+    def command(self) -> str:
+        return f"hf download {self.repository} {self.name} --revision {self.revision}"
 
 
 def sha256_of(path: Path) -> str:
@@ -35,33 +46,53 @@ def assets_folder() -> Path:
     return Path(constants.HF_ASSETS_CACHE, "pixsift")
 
 
-def fetch_weights() -> Path:
-    """The pinned weights, downloaded with a progress bar unless the cache has them."""
+def fetch(file: Pinned, title: str, advice: str = "") -> Path:
+    """Downloaded with a progress bar unless the cache has it. An error calls it `title`."""
     from huggingface_hub import try_to_load_from_cache
 
     try:
-        cached = try_to_load_from_cache(REPOSITORY, WEIGHTS_NAME, revision=REVISION)
-        path = Path(cached if isinstance(cached, str) else _download())
-        intact = sha256_of(path) == WEIGHTS_SHA256
+        cached = try_to_load_from_cache(file.repository, file.name, revision=file.revision)
+        path = Path(cached if isinstance(cached, str) else _download(file))
+        intact = sha256_of(path) == file.sha256
     # The client raises its HTTP library's errors, and that library changes between releases.
     except Exception as error:
-        raise UnavailableError(_how_to_get_the_model(error)) from error
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        advice = advice or f"`{file.command}`, and copy its HF_HOME here."
+        raise UnavailableError(
+            f"{title} could not be fetched from Hugging Face ({cause}). Try again with a network "
+            f"and a writable HF_HOME. Or, on another machine, run {advice}"
+        ) from error
     if not intact:
         raise UnavailableError(
-            f"The embedding model {path.resolve()} is damaged. Delete that file and scan again."
+            f"{title} {path.resolve()} is damaged. Delete that file and try again."
         )
     return path
 
 
-def _download() -> str:
+def keep(path: Path, content: bytes) -> None:
+    """Put a file in the assets folder whole, since other processes may be looking for it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_suffix(f".{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _download(file: Pinned) -> str:
     from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
 
     constants.HF_HUB_DISABLE_TELEMETRY = True
-    url = hf_hub_url(REPOSITORY, WEIGHTS_NAME, revision=REVISION)
+    url = hf_hub_url(file.repository, file.name, revision=file.revision)
     # The download retries for minutes when nobody answers, so first ask once.
     _within(ANSWER_SECONDS, lambda: get_hf_file_metadata(url, timeout=2 * ANSWER_SECONDS))
     return _within(
-        DOWNLOAD_SECONDS, lambda: hf_hub_download(REPOSITORY, WEIGHTS_NAME, revision=REVISION)
+        SECONDS_A_MEGABYTE * file.megabytes,
+        lambda: hf_hub_download(file.repository, file.name, revision=file.revision),
     )
 
 
@@ -82,13 +113,3 @@ def _within(seconds: float, call: Callable[[], _Result]) -> _Result:
     if not outcome.done():
         raise TimeoutError(f"no answer in {seconds:g} seconds")
     return outcome.result()
-
-
-def _how_to_get_the_model(error: Exception) -> str:
-    cause = str(error).strip().partition("\n")[0] or type(error).__name__
-    return (
-        f"The embedding model could not be fetched from Hugging Face ({cause}). "
-        "Scan again with a network and a writable HF_HOME. Or, on another machine, run "
-        f"`hf download {REPOSITORY} {WEIGHTS_NAME} --revision {REVISION} --local-dir FOLDER`, "
-        "copy FOLDER here and pass --model FOLDER. To do without, pass --no-embeddings."
-    )

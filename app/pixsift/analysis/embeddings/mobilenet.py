@@ -5,18 +5,16 @@ The layers follow table 2 of Howard et al., "Searching for MobileNetV3" (2019).
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-import onnx
-from onnx import helper, numpy_helper
 
+from pixsift.analysis.embeddings.graph import Graph
 from pixsift.arrays import Array
 
 # PyTorch's default, which the weights were trained with.
 BATCH_NORM_EPSILON = 1e-5
-# The first operator set with HardSwish, and the file format of its day: any runtime reads them.
-OPSET, IR_VERSION = 14, 7
+# The first operator set with HardSwish, which any runtime reads.
+OPSET = 14
 # Four pictures a run cost a third less each than one; more gain nothing.
 BATCH = 4
 # The last layer knows the subject but forgets the picture. These two earlier ones keep texture
@@ -45,25 +43,12 @@ _BLOCKS = (
 )
 
 
-class _Graph:
-    """A graph under construction. Each method adds a layer and returns its output's name."""
-
+class _Graph(Graph):
     def __init__(self, weights: Mapping[str, Array], side: int) -> None:
+        super().__init__()
         self.weights = weights
         self.side = side  # of the latest feature map
-        self.nodes: list[onnx.NodeProto] = []
-        self.constants: list[onnx.TensorProto] = []
         self.pooled: dict[str, str] = {}
-
-    def add(self, operator: str, *inputs: str, **attributes: Any) -> str:
-        output = f"{operator}_{len(self.nodes)}"
-        self.nodes.append(helper.make_node(operator, inputs, [output], **attributes))
-        return output
-
-    def constant(self, values: Array) -> str:
-        name = f"constant_{len(self.constants)}"
-        self.constants.append(numpy_helper.from_array(values.astype(np.float32), name))
-        return name
 
     def convolve(self, source: str, layer: str, norm: str = "", stride: int = 1) -> str:
         """A convolution, with the batch normalisation named `norm` folded into it."""
@@ -129,22 +114,11 @@ def build_graph(weights: Mapping[str, Array], side: int) -> bytes:
     The first 576 features are those that the ImageNet classifier reads.
     """
     graph = _Graph(weights, side)
-    maps = graph.stem("images")
+    maps = graph.stem(graph.input("images", [BATCH, 3, side, side]))
     for block in _BLOCKS:
         maps = graph.block(maps, block)
     maps = graph.add("HardSwish", graph.convolve(maps, "blocks.5.0.conv", "blocks.5.0.bn1"))
     gain = graph.constant(np.array(TAP_GAIN))
     taps = [graph.add("Mul", graph.pooled[name], gain) for name in TAPPED_BLOCKS]
     pooled = graph.add("Concat", graph.add("GlobalAveragePool", maps), *taps, axis=1)
-    features = graph.add("Flatten", pooled)
-    floats = onnx.TensorProto.FLOAT
-    body = helper.make_graph(
-        graph.nodes,
-        "mobilenetv3_small",
-        [helper.make_tensor_value_info("images", floats, [BATCH, 3, side, side])],
-        [helper.make_tensor_value_info(features, floats, [BATCH, None])],
-        graph.constants,
-    )
-    opsets = [helper.make_opsetid("", OPSET)]
-    model = helper.make_model(body, opset_imports=opsets, ir_version=IR_VERSION)
-    return bytes(model.SerializeToString())
+    return graph.serialised("mobilenetv3_small", graph.add("Flatten", pooled), BATCH, {"": OPSET})

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import uuid
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -18,16 +17,22 @@ from pixsift.picture import Picture
 
 __all__ = ["Embedder", "ModelFile", "embedder_for", "load_model", "locate_model"]
 
+WEIGHTS = hub.Pinned(
+    "timm/mobilenetv3_small_100.lamb_in1k",
+    "76b303ec28c466e9df37f4745dfb7aef20ab87ae",
+    "46d2c063b18125884c48937afa4c49e18128869e52e8db96df48bf0a4d7ff697",
+    megabytes=10,
+)
 # Raise this when the graph, the resizing or the projection changes the vectors.
 VECTORS_VERSION = 2
 # Finds copies about as often as 96 px does, in little over half the time.
 DEFAULT_SIDE = 64
-DEFAULT_VERSION = f"mobilenetv3-{hub.WEIGHTS_SHA256[:12]}-{DEFAULT_SIDE}px-{VECTORS_VERSION}"
+DEFAULT_VERSION = f"mobilenetv3-{WEIGHTS.sha256[:12]}-{DEFAULT_SIDE}px-{VECTORS_VERSION}"
 # Of a folder's several ONNX files, these hold the image model at full precision, best first.
 _USUAL_NAMES = ("vision_model.onnx", "model.onnx")
 _WHAT_TO_PASS = (
     "Pass --model an ONNX file that turns an image into a vector, a folder with one, "
-    f"or a copy of {hub.REPOSITORY}."
+    f"or a copy of {WEIGHTS.repository}."
 )
 
 
@@ -45,12 +50,12 @@ def locate_model(choice: str | None) -> ModelFile:
         graph = _kept_graph_path()
         # Unlike Path.is_file, this does not raise for a folder that may not be read.
         found = os.path.isfile(graph)  # noqa: PTH113
-        return ModelFile(str(graph), DEFAULT_VERSION) if found else _default(hub.fetch_weights())
+        return ModelFile(str(graph), DEFAULT_VERSION) if found else _default(fetch_weights())
     try:
         path = _chosen_file(choice)
         if path.suffix != ".safetensors":
             return _custom(path)
-        if hub.sha256_of(path) != hub.WEIGHTS_SHA256:
+        if hub.sha256_of(path) != WEIGHTS.sha256:
             raise ValueError("its weights are not the default model's, and it has no ONNX file")
     except InvalidInputError:
         raise
@@ -90,6 +95,14 @@ def embedder_for(choice: str | None, version: str) -> Embedder:
     return load_model(model)
 
 
+def fetch_weights() -> Path:
+    advice = (
+        f"`{WEIGHTS.command} --local-dir FOLDER`, copy FOLDER here and pass --model FOLDER. "
+        "To do without, pass --no-embeddings."
+    )
+    return hub.fetch(WEIGHTS, "The embedding model", advice)
+
+
 def _kept_graph_path() -> Path:
     return hub.assets_folder() / f"{DEFAULT_VERSION}.onnx"
 
@@ -98,8 +111,7 @@ def _default(weights: Path) -> ModelFile:
     graph = _kept_graph_path()
     try:
         if not graph.is_file():
-            graph.parent.mkdir(parents=True, exist_ok=True)
-            _write_atomically(graph, _default_graph(weights))
+            hub.keep(graph, _default_graph(weights))
     except OSError:
         # In a read-only cache, each worker builds the graph in memory instead.
         return ModelFile(str(weights), DEFAULT_VERSION)
@@ -114,18 +126,6 @@ def _default_graph(weights: Path) -> bytes:
     return build_graph(load_file(weights), DEFAULT_SIDE)
 
 
-def _write_atomically(path: Path, content: bytes) -> None:
-    partial = path.with_suffix(f".{uuid.uuid4().hex}.partial")
-    try:
-        with partial.open("xb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
 def _chosen_file(typed: str) -> Path:
     choice = Path(typed).expanduser().absolute()
     if choice.is_file():
@@ -138,9 +138,9 @@ def _chosen_file(typed: str) -> Path:
         return (usual or graphs)[0]
     if graphs:
         raise ValueError(f"it holds several ONNX files ({', '.join(g.name for g in graphs)})")
-    if not (choice / hub.WEIGHTS_NAME).is_file():
-        raise ValueError(f"it holds no ONNX file and no {hub.WEIGHTS_NAME}")
-    return choice / hub.WEIGHTS_NAME
+    if not (choice / WEIGHTS.name).is_file():
+        raise ValueError(f"it holds no ONNX file and no {WEIGHTS.name}")
+    return choice / WEIGHTS.name
 
 
 def _custom(path: Path) -> ModelFile:

@@ -1,0 +1,115 @@
+"""The larger models, which a pass runs after a scan: each is fetched and converted once."""
+
+import os
+import timeit
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from pixsift.analysis.embeddings import hub
+from pixsift.analysis.embeddings.embedder import Embedder, has_gpu_build, open_session, stored
+from pixsift.analysis.embeddings.preprocessing import Preprocessing
+from pixsift.arrays import Array
+from pixsift.errors import UnavailableError
+
+Weights = Mapping[str, Array]
+
+# A whole model is this much slower than its linear layers alone, as its attention is not quantised.
+ATTENTION_COST = 1.4
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    """Change `version` with anything that changes the vectors.
+
+    `build` takes the weights and whether to quantise. `gigaflops` is the work for one image.
+    """
+
+    title: str
+    version: str
+    weights: hub.Pinned
+    build: Callable[[Weights, bool], bytes]
+    gigaflops: float
+    preprocessing: Preprocessing
+
+    @property
+    def is_fetched(self) -> bool:
+        # Unlike Path.is_file, this does not raise for a folder that may not be read.
+        return os.path.isfile(self.kept)  # noqa: PTH113
+
+    @property
+    def seconds_an_image(self) -> float:
+        """On one core of this machine, or on its GPU. The weights are not needed for it."""
+        return self.gigaflops * _seconds_a_gigaflop()
+
+    def graph(self) -> str | bytes:
+        """The ONNX file, or its bytes if it has just been built."""
+        if self.is_fetched:
+            return str(self.kept)
+        from safetensors.numpy import load_file
+
+        graph = self.build(load_file(hub.fetch(self.weights, self.title)), not has_gpu_build())
+        # In a read-only cache, each worker builds it anew.
+        with suppress(OSError):
+            hub.keep(self.kept, graph)
+        return graph
+
+    def embedder(self) -> Embedder:
+        return _embedder(self)
+
+    @property
+    def kept(self) -> Path:
+        return hub.assets_folder() / f"{self.version}-{'fp32' if has_gpu_build() else 'int8'}.onnx"
+
+
+@cache
+def _embedder(model: Pretrained) -> Embedder:
+    graph = model.graph()
+    try:
+        return Embedder(graph, model.preprocessing, detailed=True, embedding=stored)
+    # ONNX Runtime's errors share no base class.
+    except Exception as error:
+        raise UnavailableError(
+            f"{model.title} {model.kept} is damaged. Delete that file and try again."
+        ) from error
+
+
+@cache
+def _seconds_a_gigaflop() -> float:
+    from pixsift.analysis.embeddings.transformer import Layer, Transformer
+
+    tokens, width, hidden = 256, 384, 1536
+    graph = Transformer(1, "Gelu", quantised=not has_gpu_build())
+    layers = (Layer(np.ones((a, b)), np.zeros(a)) for a, b in ((hidden, width), (width, hidden)))
+    output = graph.mlp(graph.input("tokens", [1, tokens, width]), *layers)
+    session = open_session(graph.finished("pace", output))
+    feed = {"tokens": np.ones((1, tokens, width), np.float32)}
+    seconds = min(timeit.repeat(lambda: session.run(None, feed), number=1, repeat=10))
+    return ATTENTION_COST * seconds / (4e-9 * tokens * width * hidden)
+
+
+def _dinov2(weights: Weights, quantised: bool) -> bytes:
+    from pixsift.analysis.embeddings.dinov2 import build_graph
+
+    return build_graph(weights, Preprocessing().height, quantised)
+
+
+MODELS = {
+    "deep": Pretrained(
+        "The deep model",
+        "dinov2-small-224px-1",
+        hub.Pinned(
+            "facebook/dinov2-small",
+            "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+            "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+            megabytes=88,
+        ),
+        _dinov2,
+        gigaflops=11.4,
+        preprocessing=Preprocessing(),
+    ),
+}

@@ -1,0 +1,52 @@
+"""The deep pass with its imports, and the page of wrong labels."""
+
+from fastapi import APIRouter, Response
+
+from pixsift.jobs.scans import latest_scan
+from pixsift.pages.frame import Ready, polled
+from pixsift.pages.listing import View, sheet
+from pixsift.review.labels import confusions
+from pixsift.review.layers import WRONG_LABEL
+from pixsift.review.summary import summarise_check
+
+router = APIRouter(prefix="/datasets/{dataset_id}")
+
+CONFUSIONS = 50
+
+
+@router.get("/deep")
+def show_deep_pass(frame: Ready) -> Response:
+    return frame.render("deep.html")
+
+
+@router.get("/deep/started")
+def ask_whether_started(frame: Ready) -> Response:
+    """A page that offers a short pass is drawn again once the server has started it."""
+    task = latest_scan(frame.site.workspace, frame.state.dataset.id, "deep")
+    return polled(Response(status_code=204), not task or task.id < frame.snapshot.results.scan_id)
+
+
+@router.get("/deep/progress")
+def show_progress(frame: Ready) -> Response:
+    task = latest_scan(frame.site.workspace, frame.state.dataset.id, "deep")
+    is_running = task is not None and task.status == "running"
+    return polled(frame.render("parts/task.html", task=task), is_running)
+
+
+@router.get("/wrong-labels")
+def show_wrong_labels(
+    frame: Ready, label: str | None = None, suggested: str | None = None
+) -> Response:
+    snapshot = frame.snapshot
+    check = summarise_check(snapshot, WRONG_LABEL)
+    if check.not_run:
+        return frame.render("wrong_labels.html", check=check)
+    pair = {"label": label, "suggested": suggested} if label and suggested else {}
+    view = View.model_validate({"flagged": WRONG_LABEL, "sort": WRONG_LABEL} | pair)
+    return frame.render(
+        "wrong_labels.html",
+        check=check,
+        pair=pair,
+        confusions=confusions(snapshot, CONFUSIONS),
+        sheet=sheet(snapshot, view),
+    )

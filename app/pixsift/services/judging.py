@@ -1,0 +1,126 @@
+"""From the stored vectors or probabilities to the columns that they give a dataset."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pixsift.analysis.embeddings.embedder import stored
+from pixsift.analysis.embeddings.ranking import diversity, train_clusters
+from pixsift.analysis.embeddings.vectors import closest_centres, unit_vectors
+from pixsift.analysis.meaning import wrong_labels
+from pixsift.analysis.meaning.labelled import Labelled
+from pixsift.analysis.meaning.off_topic import off_topic_scores
+from pixsift.analysis.meaning.wrong_labels import FEWEST_PICTURES, LEAST_AGREEMENT, LabelFindings
+from pixsift.arrays import Array, Columns, Rows
+from pixsift.db.datasets import Dataset
+from pixsift.review.layers import SUGGESTED, TYPICAL, WRONG_LABEL, Findings
+from pixsift.review.results import Results
+from pixsift.review.snapshot import Snapshot
+from pixsift.workspace import Workspace
+from pixsift.workspace.vectors import DEEP, IMPORTED, PROBABILITIES, by_content, stored_vectors
+
+ROWS_AT_ONCE = 50_000
+NAMED_PAIRS = 1000
+
+
+def judge(
+    workspace: Workspace, dataset: Dataset, snapshot: Snapshot, embedded: bool
+) -> tuple[Findings, Columns]:
+    """`embedded` says that a pass has just gone over the images, so no vector is still to come."""
+    results = snapshot.results
+    name = IMPORTED if "vectors" in results.layers.imports else DEEP
+    with workspace.database.read() as connection:
+        load = by_content if embedded else stored_vectors
+        vectors = load(connection, dataset.id, results, name)
+        probabilities = by_content(connection, dataset.id, results, PROBABILITIES)
+    findings, columns, found = Findings(), {}, None
+    if vectors is not None:
+        rows = _rows_with(results, vectors)
+        vectors, images = vectors[results.content[rows]], _labelled(snapshot, rows)
+        clusters = dataset.options.get("classes") or np.count_nonzero(results.class_sizes)
+        findings = Findings(vectors=name, labels_by=name)
+        columns = {
+            "outlier": off_topic_scores(_centred(vectors) if name == IMPORTED else vectors, images),
+            "diversity": _diversity(vectors, results.content[rows], int(clusters)),
+        }
+        columns = {key: _by_image(results, rows, column) for key, column in columns.items()}
+        if probabilities is None and results.has_class_labels:
+            found = wrong_labels.from_vectors(vectors, images)
+    if probabilities is not None and results.has_class_labels:
+        rows, findings = (
+            _rows_with(results, probabilities),
+            replace(findings, labels_by=PROBABILITIES),
+        )
+        found = _by_probabilities(snapshot, rows, probabilities[results.content[rows]])
+    if found is None:
+        return replace(findings, labels_by=None), columns
+    if np.isnan(found.score).all():
+        return replace(findings, agreement=found.agreement, not_run=_why_not(found)), columns
+    pairs = [(results.classes[a], results.classes[b]) for a, b in found.inseparable[:NAMED_PAIRS]]
+    judged = {WRONG_LABEL: found.score, SUGGESTED: found.suggested, TYPICAL: found.typical}
+    columns |= {key: _by_image(results, rows, column) for key, column in judged.items()}
+    return replace(findings, agreement=found.agreement, inseparable=pairs), columns
+
+
+def _rows_with(results: Results, by_content: Array) -> Rows:
+    """In the order of their contents' hashes, so that no name has a say."""
+    rows = np.flatnonzero(results.spread(by_content.any(axis=1), False))
+    return rows[np.argsort(results.content[rows], kind="stable")]
+
+
+def _labelled(snapshot: Snapshot, rows: Rows) -> Labelled:
+    """With the labels as they were scanned, so that an undo finds its flag again."""
+    results, groups = snapshot.results, snapshot.groups
+    # Identical files stay together even if a person parted them.
+    of_content = groups.count + np.arange(results.content_count)
+    of_content[results.content[groups.rows]] = groups.numbers
+    labels = np.where(results.has_one_class, results.label, -1)
+    _, first, group = np.unique(of_content[results.content[rows]], True, True)
+    return Labelled(labels[rows], first[group])
+
+
+def _by_probabilities(snapshot: Snapshot, rows: Rows, probabilities: Array) -> LabelFindings:
+    """A rescan may have taken some of the model's classes away."""
+    places = {name: at for at, name in enumerate(snapshot.results.classes)}
+    named = snapshot.results.layers.imports[PROBABILITIES].columns
+    classes = np.array([places.get(name, -1) for name in named])
+    if np.count_nonzero(classes >= 0) < 2:
+        return LabelFindings.none(len(rows))
+    return wrong_labels.from_probabilities(
+        probabilities[:, classes >= 0], classes[classes >= 0], _labelled(snapshot, rows)
+    )
+
+
+def _centred(vectors: Array) -> Array:
+    """Unrelated pictures have a cosine near 0 with the deep model, but not with every other."""
+    centre = vectors.mean(axis=0, dtype=np.float32)
+    return np.concatenate([stored(block - centre) for block in _blocks(vectors)])
+
+
+def _diversity(vectors: Array, contents: Array, clusters: int) -> Array:
+    """Identical files share a place."""
+    _, first, places = np.unique(contents, return_index=True, return_inverse=True)
+    centres = train_clusters(distinct := vectors[first], clusters)
+    found = [closest_centres(unit_vectors(block), centres, 1) for block in _blocks(distinct)]
+    distance, cluster = (np.concatenate(parts)[:, 0] for parts in zip(*found, strict=True))
+    return np.asarray(diversity(cluster, distance)[places])
+
+
+def _blocks(vectors: Array) -> list[Array]:
+    return np.array_split(vectors, len(vectors) // ROWS_AT_ONCE + 1)
+
+
+def _by_image(results: Results, rows: Rows, values: Array) -> Array:
+    column = np.full(results.size, np.nan if values.dtype.kind == "f" else -1, values.dtype)
+    column[rows] = values
+    return column
+
+
+def _why_not(found: LabelFindings) -> str:
+    if found.agreement is None:
+        return f"It needs two classes with at least {FEWEST_PICTURES} different pictures each."
+    return (
+        "The model cannot tell these classes apart, so no label is flagged. Its agreement with the "
+        f"labels is {max(found.agreement, 0):.2f}, where 0 is chance and {LEAST_AGREEMENT} is "
+        "needed. Probabilities or vectors from a model of your own can be imported."
+    )
