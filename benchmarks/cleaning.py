@@ -4,7 +4,7 @@
 
 With --folders an image's class is its folder, and with --names it is the middle of a name such as
 test_frog_0001.jpg. Models are tested by cross-validation, always on undamaged images, with no
-duplicate or similar group on both sides.
+source group on both sides.
 """
 
 import argparse
@@ -82,11 +82,11 @@ class Trial:
 
     def __init__(self, folder, files, classes):
         names, labels = np.unique(classes, return_inverse=True)
-        rows, columns = summary_rows(PIXSIFT, folder, files), ("duplicate_group", "similar_group")
+        rows, columns = summary_rows(PIXSIFT, folder, files), ("duplicate_group", "source_group")
         groups = (np.array([int(row[column] or -1) for row in rows]) for column in columns)
         self.untouched, self.everything = embedded(files), np.ones(len(files), bool)
         self.plan = make_plan(LabelledSet(self.untouched, labels, names, self.everything, *groups))
-        self.scene = self.plan.scene[self.plan.judged]
+        self.scene = self.plan.source[self.plan.judged]
 
     def right(self, embeddings, kept):
         """A row per seed: whether each image is classified well by a model of the other folds."""

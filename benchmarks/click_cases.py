@@ -114,7 +114,8 @@ def _filters(files: list[int], turn: int) -> Iterator[dict[str, Any]]:
         "status": "ok",
         "duplicate": "copy",
         "group": files[0],
-        "similar": files[0],
+        "similar": files[3],
+        "source": files[3],
         "action": 1,
         "folder": "part3",
         "search": f"img_00{turn}",
@@ -140,6 +141,11 @@ def decisions(ask: Ask, dataset: int, files: list[int], turn: int) -> None:
     undo(write("choose a keeper", "POST", "/duplicate-keepers", json=pair))
     undo(write("not duplicates", "POST", "/duplicate-separations", json=pair))
     undo(write("relabel one image", "POST", "/relabellings", json=pair | {"label": "class003"}))
+    frames = {"image_id": files[3], "other_id": files[4]}
+    undo(write("not of one source", "POST", "/source-separations", json=frames))
+    undo(
+        write("leave the training side out", "PUT", "/fallbacks/leakage", json={"mode": "exclude"})
+    )
     write("define or delete a tag", "POST", "/tags", json=tag)
     write("define or delete a tag", "DELETE", "/tags", params={"name": tag["name"]})
     write("move a threshold", "PUT", "/thresholds/blurry", json={"value": 0.3 + turn / 100})

@@ -12,6 +12,7 @@ from skimage import data
 
 from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.metrics import METRICS
+from pixsift.analysis.source_groups.graphs import components
 from pixsift.arrays import Array, Columns
 from pixsift.db import actions, datasets, layers, scans
 from pixsift.db.blocks import FACTS, Blocks, facts_block
@@ -23,10 +24,12 @@ from pixsift.review.scan_facts import Layout, ResultFacts
 from pixsift.splits import TEST, TRAIN, VAL
 from pixsift.workspace import Workspace
 
-FLAGGED, GROUPED, SIMILAR, UNREADABLE = 0.15, 0.20, 0.10, 0.001
+FLAGGED, GROUPED, VARIANTS, UNREADABLE = 0.15, 0.20, 0.30, 0.001
 # One picture in this many changed copies, and one file this many times. Each takes at most a
 # twentieth of the set, so there are 50,000 identical files in a million.
 CHANGED_COPIES, IDENTICAL_FILES = 5_000, 50_000
+# The frames of the longest run of footage, which likewise takes at most a twentieth.
+FRAMES = 20_000
 SMALL_ACTIONS = 20_000
 # Only the first rows have files. Every image has the hash of one of them, and so its thumbnail.
 FILES = 40
@@ -109,14 +112,16 @@ def _label_most_copies_alike(rng: Generator, arrays: Columns) -> None:
 def _measurements(rng: Generator, count: int) -> Columns:
     columns = {name: rng.beta(4, 4, count) for name in (*METRICS, "uniqueness")}
     del columns["singularity"]
+    confirmed = {}
     for name in CHECKS:
         bad = rng.random(count) < 1 - (1 - FLAGGED) ** (1 / len(CHECKS))
         healthy = 0.75 + 0.25 * rng.beta(3, 3, count)
         columns[name] = np.where(bad, CHECKS[name].limits.fixed * rng.random(count) / 2, healthy)
-        columns[f"{name}.confirmed"] = bad
+        confirmed[f"{name}.confirmed"] = bad
     width, height = rng.integers(200, 4000, (2, count), np.int32)
     columns |= {"area": width * height, "aspect_ratio": width / height, "white": np.zeros(count)}
     return {name: column.astype(np.float32) for name, column in columns.items()} | {
+        **confirmed,
         "width": width,
         "height": height,
         "format": np.full(count, b"JPEG", "S8"),
@@ -135,7 +140,7 @@ def _relations(rng: Generator, count: int, size: int) -> Columns:
     pairs = int(is_copy.sum())
     strength = rng.uniform(0.45, 1, pairs).astype(np.float32)
     strength[:huge] = rng.uniform(0.8, 1, huge)
-    scenes = np.where(rng.random(count) < SIMILAR, rng.integers(0, count // 40, count), -1)
+    copies = np.stack([anchors, members[: len(anchors)]])
     return {
         "pair_first": anchors[is_copy].astype(np.int32),
         "pair_second": members[: len(anchors)][is_copy].astype(np.int32),
@@ -144,9 +149,24 @@ def _relations(rng: Generator, count: int, size: int) -> Columns:
         "pair_differs": rng.random(pairs) < 0.05,
         "pair_merit": rng.integers(-4, 5, pairs, np.int8),
         "pair_plain": rng.random(pairs) < 0.8,
-        "similar_group": scenes.astype(np.int32),
+        **_sources(rng, count, copies),
         "nearest": rng.integers(0, count, (count, NEIGHBOURS), np.int32),
         "nearest_similarity": np.tile(np.linspace(0.9, 0.6, NEIGHBOURS, dtype="f2"), (count, 1)),
+    }
+
+
+def _sources(rng: Generator, count: int, copies: Array) -> Columns:
+    """Chains of links: one long run of footage, which the rows 3 and 4 begin, and many short."""
+    frames, variants = min(FRAMES, count // 20), int(VARIANTS * count)
+    chain = np.concatenate([[3, 4], FILES + rng.permutation(count - FILES)[:variants]])
+    is_linked = (np.arange(variants + 1) < frames) | (rng.random(variants + 1) < 0.7)
+    links = np.stack([chain[:-1], chain[1:]])[:, is_linked].astype(np.int32)
+    root = components(count, np.hstack([links, copies]))
+    return {
+        "source_group": np.where(np.bincount(root)[root] > 1, root, np.int32(-1)),
+        "source_link_first": links[0],
+        "source_link_second": links[1],
+        "source_link_strength": rng.uniform(0.3, 1, links.shape[1]).astype(np.float32),
     }
 
 

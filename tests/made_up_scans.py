@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pixsift.analysis.duplicates.groups import PAIR_COLUMNS
+from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, PAIR_COLUMNS
+from pixsift.analysis.source_groups.graphs import components
 from pixsift.review.actions import Action
 from pixsift.review.results import Results, join_texts
 from pixsift.review.scan_facts import Layout, ResultFacts
@@ -62,8 +63,23 @@ def label_parts(paths):
     return columns, ResultFacts(Layout(classes=classes))
 
 
-def results_of(files, scan_id=1):
-    """`files` holds a File for each path."""
+def source_columns(contents, pairs, links):
+    """`links` holds the strength for pairs of contents' names."""
+    place = {content.name: at for at, content in enumerate(contents)}
+    links = {names: strength for names, strength in links.items() if set(names) <= set(place)}
+    ends = np.array([[place[name] for name in names] for names in links], np.int32).reshape(-1, 2)
+    copies = [pair[:2] for pair in pairs if pair[2] >= DEFAULT_STRENGTH]
+    root = components(len(contents), np.array([*ends, *copies], np.int32).reshape(-1, 2).T)
+    return {
+        "source_group": np.where(np.bincount(root)[root] > 1, root, -1),
+        "source_link_first": ends[:, 0],
+        "source_link_second": ends[:, 1],
+        "source_link_strength": np.array([*links.values()], np.float32),
+    }
+
+
+def results_of(files, scan_id=1, links=None):
+    """`files` holds a File for each path. Without `links`, source groups were not looked for."""
     paths = sorted(files, key=os.fsencode)
     rows = [files[path] for path in paths]
     contents = list(dict.fromkeys(file.content for file in rows if file.content))
@@ -110,6 +126,8 @@ def results_of(files, scan_id=1):
     }
     for at, (name, kind) in enumerate(PAIR_COLUMNS.items()):
         arrays[name] = np.array([pair[at] for pair in pairs], kind)
+    if links is not None:
+        arrays |= source_columns(contents, pairs, links)
     labels, facts = label_parts(paths)
     return Results(scan_id, arrays | labels, facts)
 
@@ -123,21 +141,24 @@ class Desk:
     scans: int = 0
     user_id: int = 1
     method: str = "fixed"
+    links: dict | None = None
 
     def __post_init__(self):
         self.rescan()
 
     @classmethod
-    def of(cls, contents, method="fixed"):
+    def of(cls, contents, method="fixed", links=None):
         """The images have the ids 1, 2 and so on."""
         return cls(
             {path: File(n + 1, content) for n, (path, content) in enumerate(contents.items())},
             method=method,
+            links=links,
         )
 
     def rescan(self):
         self.scans += 1
-        self.now = Snapshot(results_of(self.files, self.scans), list(self.log), self.method)
+        results = results_of(self.files, self.scans, self.links)
+        self.now = Snapshot(results, list(self.log), self.method)
 
     def remove(self, path):
         file = self.files.pop(path)

@@ -22,7 +22,7 @@ def planted(count=600, seed=0, classes=3, width=16, own_splits=False):
         classes=[f"class {label}" for label in range(classes)],
         stays=np.ones(count, bool),
         duplicate_group=np.full(count, -1),
-        similar_group=np.full(count, -1),
+        source_group=np.full(count, -1),
         in_evaluation=np.arange(count) >= count // 2 if own_splits else None,
     )
 
@@ -38,7 +38,7 @@ def with_copies(images, rows):
         labels=images.labels[source],
         stays=original,
         duplicate_group=np.where(np.isin(source, rows), source, -1),
-        similar_group=np.full(len(source), -1),
+        source_group=np.full(len(source), -1),
         in_evaluation=(
             None if images.in_evaluation is None else images.in_evaluation[source] & original
         ),
@@ -114,18 +114,20 @@ def test_planted_leakage_is_found_and_kept_out_of_the_accuracy(own_splits):
 def test_shots_of_one_scene_are_held_out_together():
     scene = np.arange(300) // 6
     noise = np.random.default_rng(0).normal(size=(50, 128))[scene]
-    images = replace(planted(300), embeddings=noise, labels=scene % 3, similar_group=scene)
+    images = replace(planted(300), embeddings=noise, labels=scene % 3, source_group=scene)
     result = validate(images)
     assert result.accuracy["all"] < 0.55
     assert result.leakage.accuracy_with > 0.9
     assert result.intervals["all"].high - result.intervals["all"].low > 0.18  # 50 scenes, not 300.
 
 
-def test_a_class_that_is_one_scene_can_still_be_learnt():
-    images = planted()
-    result = validate(replace(images, similar_group=images.labels))
-    assert result.accuracy["all"] > 0.6
-    assert "few scenes" in result.notes[0]
+def test_own_splits_are_judged_without_the_sources_that_training_shares():
+    source = np.arange(600) % 300
+    noise = np.random.default_rng(0).normal(size=(300, 400))[source]
+    groups = np.where(source < 150, source, -1)
+    result = validate(replace(planted(own_splits=True), embeddings=noise, source_group=groups))
+    assert (result.leakage.share, result.training_images["all"]) == (0.5, 150)
+    assert result.leakage.inflation.low > 0.1
 
 
 @pytest.mark.parametrize("own_splits", [True, False])
@@ -182,6 +184,7 @@ def test_a_test_split_of_a_few_images_is_not_relied_on():
         ({"labels": np.full(600, -1)}, "one folder for each class"),
         ({"labels": np.zeros(600, int)}, 'one class, "class 0"'),
         ({"labels": (np.arange(600) < 3).astype(int)}, 'fewer than 5 .*"class 1"'),
+        ({"source_group": np.arange(600) % 3}, "fewer than 5 pictures of different sources"),
         ({"stays": np.zeros(600, bool)}, "leaves no labelled image"),
         ({"stays": np.arange(600) < 3}, "too few labelled images"),
         ({"stays": np.arange(600) % 3 != 2}, 'every training image of "class 2"'),

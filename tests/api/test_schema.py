@@ -72,6 +72,7 @@ def test_no_request_makes_a_server_error_or_an_answer_outside_the_schema(site):
         "range": [["area:0:"], ["dark:0.5:1e99"]],
         "group": grouped,
         "similar": grouped,
+        "source": grouped,
         "cursor": [""],
         "match": [None],
     }

@@ -38,7 +38,7 @@ def test_gates_have_their_own_exit_code_and_json_is_all_that_is_printed(env, fol
 def test_the_table_shows_labels_and_leakage_and_a_gate_that_holds_exits_with_0(env, folder):
     done = pixsift(env, "scan", folder, *QUICK, "--fail-on", "leakage>2", "--check", "dark=severe")
     assert done.returncode == 0
-    leak = "2 images have a copy in another split (a leak): 1 in train and 1 in test."
+    leak = "100% of test has its source in training (1 of 1), and 0% after cleaning (0 of 1)."
     for text in ("train 29, test 1", f"{'dark':21}severe", "light (overexposed)", leak, "passed"):
         assert text in done.stdout
 

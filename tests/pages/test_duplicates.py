@@ -116,14 +116,14 @@ def test_a_large_group_is_a_small_card_that_leads_to_every_member(page, crowd):
     assert len(crowd.paths(tag="Duplicate")) == 272
 
 
-def test_similar_groups_have_a_tab_of_their_own_and_all_stay(page, serve, tmp_path):
+def test_source_groups_have_a_tab_of_their_own_and_all_stay(page, serve, tmp_path):
     for number, photo in enumerate(photos()):
         save(photo.resize((200, 200)), tmp_path / f"{number}.jpg")
     for number, x in enumerate((0, 70, 140)):
         frame = Image.fromarray(data.chelsea()).crop((x, 0, x + 300, 300))
         save(frame, tmp_path / f"burst{number}.jpg")
     dataset = serve(tmp_path)
-    page.goto(f"{dataset.url}/similar")
+    page.goto(f"{dataset.url}/source-groups")
     burst = page.locator(".scene", has_text="burst1.jpg").locator(".tile")
     expect(burst.nth(1)).to_contain_text("burst")
     assert len(dataset.paths(search="burst", outcome="stays")) == 3

@@ -26,7 +26,7 @@ SCENES = [
     ("/gallery?folder=good", ["ArrowRight", "x"], "#question"),
     ("/duplicates", ["a"], ".toast"),
     ("/duplicates", ["c"], "#comparer"),
-    ("/similar", [], "#main"),
+    ("/source-groups", [], "#main"),
     ("/tags", [], "#main"),
     ("/history", [], "#main"),
     ("/export", [], "#main"),
@@ -100,7 +100,7 @@ def test_a_check_that_did_not_run_says_so_and_never_shows_zero(scanned):
     card = scanned.client.get(base).text.partition('id="check-outlier"')[2].partition("</sec")[0]
     assert "Did not run" in card
     assert "0" not in card
-    for address in ("/checks/outlier", "/similar", "/gallery"):
+    for address in ("/checks/outlier", "/source-groups", "/gallery"):
         assert "did not run" in scanned.client.get(base + address).text
 
 

@@ -32,8 +32,8 @@ def test_the_overview_gives_the_leaked_share_and_it_opens_those_images(page, lab
     page.goto(labelled.url)
     expect(page.locator("#leaked-test")).to_contain_text("50%")
     page.locator("#leaked-test").click()
-    expect(page.locator(".tile")).to_have_count(1)
-    expect(page.locator(".tile")).to_contain_text("leak.jpg")
+    expect(page.locator(".leak-pairs li")).to_have_count(1)
+    expect(page.locator(".leak-pairs li")).to_contain_text("leak.jpg")
 
 
 def test_the_labels_page_reports_and_an_owner_can_clean_the_test_split(page, labelled):

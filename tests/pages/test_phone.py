@@ -34,7 +34,15 @@ SCENES = [
         (address, [], "#main")
         for address in (
             *("", "/checks/blurry", "/checks/duplicates", "/gallery?sort=blurry", "/duplicates"),
-            *("/similar", "/labels", "/validation", "/repairs", "/queues", "/questions"),
+            *(
+                "/source-groups",
+                "/leaks",
+                "/labels",
+                "/validation",
+                "/repairs",
+                "/queues",
+                "/questions",
+            ),
             *("/tags", "/history", "/export"),
         )
     ),

@@ -67,20 +67,6 @@ def test_a_check_has_its_title_everywhere_and_its_page_gives_the_name_for_progra
     expect(page.locator(".chip.on")).to_have_text("Overexposed")
 
 
-def test_one_sentence_relates_the_counts_of_a_leak(page, leaky):
-    sentence = (
-        "3 images have a copy in another split (a leak): 2 in train and 1 in test. "
-        "Left out for that: 2."
-    )
-    for address in ("", "/labels"):
-        page.goto(leaky.url + address)
-        expect(page.locator("#leak-counts")).to_contain_text(sentence)
-    click(page.locator("#leak-counts"), "See them", "link")
-    expect(page.locator(".tile")).to_have_count(3)
-    open_report(page, leaky)
-    expect(page.locator("#labels")).to_contain_text(sentence)
-
-
 def test_copies_that_are_already_left_out_are_not_called_undecided(page, sample):
     page.goto(f"{sample.url}/duplicates")
     identical = page.locator("#tier-identical")
@@ -110,7 +96,15 @@ def test_no_page_and_no_report_uses_words_of_our_own(page, leaky):
     expect(page.locator("#fallback-dark_pile_up")).to_contain_text(
         "Dark is unusually common in night (5 of 5 images)"
     )
-    addresses = ("", "/labels", "/checks/dark", "/duplicates", "/export?outcome=goes", "/queues")
+    addresses = (
+        "",
+        "/labels",
+        "/leaks",
+        "/checks/dark",
+        "/duplicates",
+        "/export?outcome=goes",
+        "/queues",
+    )
     for address in (*addresses, "/gallery?spared=dark_pile_up&range=singularity:0:1"):
         page.goto(leaky.url + address)
         assert OUR_OWN_WORDS.findall(page.locator("body").inner_text()) == [], address

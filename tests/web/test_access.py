@@ -48,7 +48,9 @@ LOWEST = {
         GET PAGE/gallery, GET PAGE/tiles, GET PAGE/histograms/{name},
         GET PAGE/images/{image_id}/facts, GET PAGE/images/{image_id}/comparison,
         GET PAGE/duplicates, GET PAGE/duplicates/more, GET PAGE/duplicates/{image_id}/card,
-        GET PAGE/similar, GET PAGE/similar/more, GET PAGE/labels, GET PAGE/export, GET PAGE/tags,
+        GET PAGE/source-groups, GET PAGE/source-groups/more, GET PAGE/leaks,
+        GET API/source-groups, GET API/leaks, GET API/leak-pairs,
+        GET PAGE/labels, GET PAGE/export, GET PAGE/tags,
         GET PAGE/history, GET PAGE/validation, GET PAGE/validation/progress, GET PAGE/queues,
         GET PAGE/queues/{queue_id}, GET PAGE/questions, GET PAGE/repairs, GET PAGE/repairs/progress
     """,
@@ -58,7 +60,7 @@ LOWEST = {
         POST API/duplicate-separations, POST API/actions/{action_id}/undo,
         POST API/queues/{queue_id}/claims, DELETE API/queues/{queue_id}/claims,
         POST API/queues/{queue_id}/answers, GET PAGE/queues/{queue_id}/work,
-        POST API/repairs/acceptances, POST PAGE/queues/{queue_id}/items
+        POST API/repairs/acceptances, POST API/source-separations, POST PAGE/queues/{queue_id}/items
     """,
     "owner": """
         POST API/deep, DELETE API/deep, PUT API/imports/{kind}, DELETE API/imports,

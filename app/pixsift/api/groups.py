@@ -121,7 +121,7 @@ def separate_images(review: Deciding, body: Separation) -> Receipt:
 def list_similar_groups(
     snapshot: CurrentSnapshot, query: Annotated[GroupQuery, Query()]
 ) -> Paged[views.Group]:
-    """Different pictures of one scene, the largest group first."""
+    """The source groups of several pictures, or those by linkage. The largest first."""
     page = group_lists.similar_page(snapshot, query.limit, query.cursor)
-    items = views.similar_groups(snapshot, page.rows, query.members)
+    items = views.groups_of(snapshot, snapshot.similar, page.rows, query.members)
     return Paged(items=items, total=page.total, next_cursor=page.next_cursor)

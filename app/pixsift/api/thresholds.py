@@ -74,7 +74,7 @@ def set_mode(review: CurrentReview, check: str, body: NewMode) -> ChangedCheck:
 
 @router.put("/fallbacks/{name}")
 def set_fallback(review: CurrentReview, name: str, body: NewMode) -> Receipt:
-    """`evaluation_splits` or `CHECK_pile_up`: `review` spares its images, `exclude` does not."""
+    """`evaluation_splits`, `leakage` or `CHECK_pile_up`: with `review`, its images stay."""
     if name not in FALLBACKS:
         raise NotFoundError(f"There is no fall-back {name!r}. There are: {', '.join(FALLBACKS)}.")
     return apply_settings(review, CheckSettings(modes={name: body.mode}))

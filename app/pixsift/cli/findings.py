@@ -10,6 +10,7 @@ from pixsift.review import wording
 from pixsift.review.classes import before_and_after
 from pixsift.review.labels import confusions
 from pixsift.review.layout import layout_doubts
+from pixsift.review.leaks import shared_by_val_and_test, training_side
 from pixsift.review.results import shown
 from pixsift.review.summary import CheckSummary, Summary, summarise
 from pixsift.review.wording import name_and_title
@@ -102,12 +103,15 @@ def _row(check: CheckSummary, images: int) -> str:
 
 
 def _label_remarks(export: Export, summary: Summary) -> Iterator[str]:
-    if summary.leakage is not None:
-        yield wording.leakage(summary)
-    for leak in summary.leaks:
-        if leak.leaked:
-            after = f"{leak.remaining:,} still leaked after cleaning"
-            yield f"That is {leak.share:.1%} of {leak.split}, with {after}."
+    yield from map(wording.leak_figure, summary.leaks)
+    side = training_side(export.snapshot, 0)
+    if side.images and side.mode == "review":
+        yield (
+            f"To leave out the {wording.counted(side.images, 'training image')} of those sources, "
+            "add --check leakage=exclude. To lose none, export with --resplit."
+        )
+    if shared := shared_by_val_and_test(export.snapshot):
+        yield wording.shared_sources(shared)
     if summary.disputed:
         yield f"Copies with other labels stay until you decide: {summary.disputed:,}."
     for case in summary.fallbacks:

@@ -1,4 +1,4 @@
-"""Duplicate groups, the most doubtful first, and similar groups."""
+"""Duplicate groups, the least certain first."""
 
 from typing import Annotated, Any, Literal
 
@@ -6,7 +6,6 @@ import numpy as np
 from fastapi import APIRouter, Query, Response
 
 from pixsift.pages.frame import Ready
-from pixsift.pages.listing import Sheet, View
 from pixsift.review import group_lists, views
 from pixsift.review.actions import DUPLICATES
 from pixsift.review.group_lists import Tier
@@ -17,7 +16,7 @@ from pixsift.services.duplicates import acceptance_of
 router = APIRouter(prefix="/datasets/{dataset_id}")
 
 # A card shows this many members. The gallery and the comparison reach all of them.
-GROUPS, MEMBERS, SIMILAR_MEMBERS = 10, 5, 12
+GROUPS, MEMBERS = 10, 5
 
 Show = Literal["undecided", "decided", "all"]
 Members = Annotated[tuple[int, ...], Query(max_length=MEMBERS)]
@@ -57,18 +56,6 @@ def show_card(frame: Ready, image_id: int, also: Members = ()) -> Response:
     return frame.render("parts/group.html", group=next(iter(groups), None), former=former, ids=ids)
 
 
-@router.get("/similar")
-def show_similar(frame: Ready, across_splits: bool = False) -> Response:
-    return frame.render("similar.html", **_similar_page(frame.snapshot, None, across_splits))
-
-
-@router.get("/similar/more")
-def show_more_similar(
-    frame: Ready, cursor: str | None = None, across_splits: bool = False
-) -> Response:
-    return frame.render("parts/scenes.html", **_similar_page(frame.snapshot, cursor, across_splits))
-
-
 def _duplicate_page(
     snapshot: Snapshot, tier: Tier | None, show: Show, cursor: str | None
 ) -> dict[str, Any]:
@@ -76,13 +63,3 @@ def _duplicate_page(
     page = group_lists.duplicate_page(snapshot, chosen, GROUPS, cursor)
     groups = views.duplicate_groups(snapshot, page.rows, MEMBERS)
     return {"page": page, "groups": groups, "tier": tier, "show": show}
-
-
-def _similar_page(snapshot: Snapshot, cursor: str | None, across_splits: bool) -> dict[str, Any]:
-    page = group_lists.similar_page(snapshot, GROUPS, cursor, across_splits)
-    groups = views.similar_groups(snapshot, page.rows, SIMILAR_MEMBERS)
-    scenes = [
-        (group, Sheet(View.model_validate({"similar": group.members[0].id}), group.members))
-        for group in groups
-    ]
-    return {"page": page, "scenes": scenes, "across_splits": across_splits}

@@ -24,10 +24,5 @@ def labels(image: Image, results: Results) -> str:
     return unlabelled_as(results, results.row_of(image.id))
 
 
-def share(value: float) -> str:
-    """One image in a million is not 0%."""
-    return "<0.1%" if 0 < value < 0.001 else f"{value:.1%}".replace(".0%", "%")
-
-
 def method(name: str) -> str:
     return _METHODS.get(name, name.capitalize())

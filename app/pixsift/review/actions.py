@@ -18,6 +18,7 @@ Kind = Literal[
     "untag",
     "choose",
     "separate",
+    "separate_sources",
     "define_tag",
     "delete_tag",
     "settings",
@@ -57,6 +58,7 @@ class Change:
     | untag | tag | |
     | choose | kept: the first so many images get Keep, the rest Duplicate | the chosen keeper |
     | separate | | its own id if it leaves identical files too, or 0 |
+    | separate_sources | of two images from each other, or of one from all others | |
     | define_tag, delete_tag | tag, effect | |
     | settings | thresholds and modes by check; a threshold of None is automatic | |
     | answer | queue, check, and whether the image has that defect: yes | |

@@ -1,10 +1,11 @@
-"""Each class and split before and after cleaning, and how much of each split has leaked."""
+"""Each class and split before and after cleaning."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from pixsift.arrays import Array
+from pixsift.review.results import Results
 from pixsift.review.snapshot import Snapshot
 from pixsift.splits import SPLITS, TEST, TRAIN, VAL
 
@@ -30,50 +31,31 @@ class Balance:
     gutted_count: int
 
 
-@dataclass(frozen=True)
-class Leak:
-    """Of an evaluation split's images, those that have a copy in another split."""
-
-    split: str
-    images: int
-    leaked: int
-    share: float
-    remaining: int  # of the leaked, those that stay along with such a copy
-
-
 def before_and_after(snapshot: Snapshot, limit: int | None = None) -> Balance:
     results, stays = snapshot.labelled, snapshot.verdict.stays
     before, lost = results.class_sizes, results.count_by_class(~stays)
     training = results.split == TRAIN
     in_training = results.remember("training sizes", lambda: results.count_by_class(training))
     gutted = _gutted(before, lost) | _gutted(in_training, results.count_by_class(training & ~stays))
-    order = np.lexsort((-lost / before.clip(1), ~gutted))
-    order = order[before[order] > 0]
-    classes = [
-        Tally(results.classes[at], int(before[at]), int(before[at] - lost[at]), bool(gutted[at]))
-        for at in order[:limit].tolist()
-    ]
+    classes = class_tallies(results, before, lost, limit, gutted)
     sizes, left = results.split_sizes, results.count_by_split(stays)
     splits = [
         Tally(SPLITS[at], sizes[at], left[at], bool(_gutted(sizes[at], sizes[at] - left[at])))
         for at in (TRAIN, VAL, TEST)
         if sizes[at]
     ]
-    return Balance(classes, splits, len(order), int(gutted.sum()))
+    return Balance(classes, splits, int(np.count_nonzero(before)), int(gutted.sum()))
 
 
-def leaks(snapshot: Snapshot) -> list[Leak]:
-    """Empty where there is nothing to leak between, or duplicates are off."""
-    if not snapshot.finds_leaks:
-        return []
-    results, verdict, groups = snapshot.results, snapshot.verdict, snapshot.groups
-    open_still = groups.members_of(groups.across(results.split, 1, verdict.stays)) & verdict.stays
-    sizes = results.split_sizes
-    leaked, remaining = map(results.count_by_split, (snapshot.leaked, open_still))
+def class_tallies(
+    results: Results, before: Array, lost: Array, limit: int | None, gutted: Array | None = None
+) -> list[Tally]:
+    """Of the classes that had any images: the gutted first, then those that lose the most."""
+    gutted = _gutted(before, lost) if gutted is None else gutted
+    order = np.lexsort((-lost / before.clip(1), ~gutted))
     return [
-        Leak(SPLITS[at], sizes[at], leaked[at], leaked[at] / sizes[at], remaining[at])
-        for at in (VAL, TEST)
-        if sizes[at]
+        Tally(results.classes[at], int(before[at]), int(before[at] - lost[at]), bool(gutted[at]))
+        for at in order[before[order] > 0][:limit].tolist()
     ]
 
 

@@ -25,6 +25,8 @@ from pixsift.review.results import Mask, Results, Rows
 NOT_SEPARATED, WITH_IDENTICAL, ALONE = 0, 1, 2
 # In place of a user's id, where more than one person made the same decision.
 SEVERAL = -1
+# In place of the second row, for an image that shares its source with no other.
+ALL_OTHERS = -1
 
 
 @dataclass
@@ -47,6 +49,7 @@ class Decisions:
     tags: dict[str, Effect] = field(default_factory=lambda: dict(BUILT_IN_TAGS))
     thresholds: dict[str, float] = field(default_factory=dict)
     modes: dict[str, Mode] = field(default_factory=dict)
+    other_sources: list[tuple[int, int]] = field(default_factory=list)  # rows not of one source
 
     def tagged(self, tag: str) -> Mask:
         return self.tag_masks[tag] if tag in self.tag_masks else np.zeros_like(self.outdated)
@@ -100,6 +103,8 @@ def _apply(decisions: Decisions, results: Results, actions: Sequence[Action]) ->
                 _apply_updates(decisions, results, waiting)
                 waiting = []
                 _define(decisions, action.detail["tag"], action.detail.get("effect"))
+            case "separate_sources":
+                _separate_sources(decisions, results, action)
             case "settings":
                 cuts = decisions.thresholds | action.detail["thresholds"]
                 decisions.thresholds = {name: at for name, at in cuts.items() if at is not None}
@@ -191,6 +196,14 @@ def _relabel(decisions: Decisions, results: Results, rows: Rows, update: Update)
     decisions.labelled_at[rows] = np.where(holds, update.revision, 0)
     if UNSURE in decisions.tag_masks:
         decisions.tag_masks[UNSURE][rows[holds]] = False
+
+
+def _separate_sources(decisions: Decisions, results: Results, action: Action) -> None:
+    rows = results.rows_of(action.image_ids)
+    if results.is_as_seen(rows, action.seen_scan).all() and results.readable[rows].all():
+        decisions.other_sources.append(
+            (int(rows[0]), int(rows[1]) if rows[1:].size else ALL_OTHERS)
+        )
 
 
 def _present(results: Results, update: Update) -> tuple[Rows, Update]:

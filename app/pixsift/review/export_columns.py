@@ -109,6 +109,7 @@ def summary_table(snapshot: Snapshot) -> Table:
     is_off = snapshot.modes[DUPLICATES] == "off"
     table["duplicate_group"] = empty if is_off else _numbers(snapshot.groups)
     table["similar_group"] = _numbers(snapshot.similar)
+    table["source_group"] = _numbers(snapshot.sources)
     table["severity"] = _Texts(every, partial(_words, SEVERITIES, snapshot.severity))
     table |= where_they_apply(snapshot, every)
     for name, applies, found in (

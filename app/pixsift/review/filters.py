@@ -14,11 +14,11 @@ from pixsift.review.flags import SEVERITIES
 from pixsift.review.groups import Groups
 from pixsift.review.layers import WRONG_LABEL
 from pixsift.review.layout import PARTNER
-from pixsift.review.modes import FALLBACKS
+from pixsift.review.modes import FALLBACKS, LEAK
 from pixsift.review.paths import in_folder, path_search
 from pixsift.review.results import Mask
 from pixsift.review.snapshot import Snapshot
-from pixsift.review.verdict import COPY, LEAK, PLACEHOLDER, TAG_REASON, UNREADABLE, main_reasons
+from pixsift.review.verdict import COPY, PLACEHOLDER, TAG_REASON, UNREADABLE, main_reasons
 from pixsift.splits import SPLITS
 
 _REASONS = (UNREADABLE, COPY, LEAK, PLACEHOLDER, PARTNER)
@@ -55,7 +55,7 @@ class ImageFilter(BaseModel):
     relabelled: bool | None = Field(None, description="A person gave it another class.")
     split: Terms = Field([], description="In one of `train`, `val`, `test` and `none`.")
     annotated: bool | None = None
-    leaked: bool | None = Field(None, description="Has a copy in another split.")
+    leaked: bool | None = Field(None, description="Its source is in another split too.")
     label_conflict: bool | None = Field(None, description="In a label conflict that is still open.")
     spared: Text | None = Field(None, description="Stays because of this fall-back to review.")
     reviewed: bool | None = Field(None, description="A person's tag settles it.")
@@ -66,6 +66,7 @@ class ImageFilter(BaseModel):
     )
     group: int | None = Field(None, description="In the duplicate group of the image of this id.")
     similar: int | None = Field(None, description="In the similar group of the image of this id.")
+    source: int | None = Field(None, description="In the source group of the image of this id.")
     action: int | None = Field(None, description="The action of this id was about it.")
     folder: Text | None = Field(None, description="In this folder or below it.")
     search: Text | None = Field(None, description="Its path holds this text, in any letter case.")
@@ -125,6 +126,8 @@ def _conditions(snapshot: Snapshot, wanted: ImageFilter) -> Iterator[Mask]:
         yield _group_of(snapshot.groups, results.row_of(wanted.group))
     if wanted.similar is not None:
         yield _group_of(snapshot.similar, results.row_of(wanted.similar))
+    if wanted.source is not None:
+        yield _group_of(snapshot.sources, results.row_of(wanted.source))
     if wanted.action is not None:
         yield _acted_on(snapshot, wanted.action)
     if wanted.folder:
@@ -155,7 +158,7 @@ def _label_conditions(snapshot: Snapshot, wanted: ImageFilter) -> Iterator[Mask]
         yield snapshot.label_conflict == wanted.label_conflict
     if wanted.spared:
         if wanted.spared not in FALLBACKS:
-            known = "evaluation_splits or CHECK_pile_up"
+            known = "evaluation_splits, leakage or CHECK_pile_up"
             raise InvalidInputError(f"{wanted.spared!r} is not a fall-back. Use {known}.")
         yield verdict.kept_by_fallback.get(wanted.spared, np.zeros(results.size, bool))
 

@@ -1,14 +1,15 @@
-"""Lists of duplicate and similar groups, in the order that a person should see them."""
+"""Lists of groups, in the order that a person should see them."""
 
 from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
 
-from pixsift.review.groups import Groups, possible_leaks
+from pixsift.review.groups import Groups
 from pixsift.review.ranking import Page, order_of, page
 from pixsift.review.results import Mask, Rows
 from pixsift.review.snapshot import Snapshot
+from pixsift.review.source_groups import with_several_pictures
 
 # conflict: members differ in labels or boxes. doubtful: a member may show something that the
 # keeper does not. near: the same picture, changed.
@@ -55,14 +56,20 @@ def duplicate_page(snapshot: Snapshot, chosen: Mask, limit: int, cursor: str | N
     )
 
 
-def similar_page(
-    snapshot: Snapshot, limit: int, cursor: str | None, across_splits: bool = False
-) -> Page:
+def source_page(snapshot: Snapshot, limit: int, cursor: str | None, across_splits: bool) -> Page:
+    """The first row of each source group: the largest first, and last those of only copies."""
+    groups = snapshot.sources
+    chosen = groups.spans_splits if across_splits else slice(None)
+    rank = np.where(with_several_pictures(groups, snapshot.groups), -groups.sizes, 1 / groups.sizes)
+    order = order_of(rank[chosen].astype(np.float32))
+    return page(snapshot.results, groups.first_rows[chosen], order, limit, cursor)
+
+
+def similar_page(snapshot: Snapshot, limit: int, cursor: str | None) -> Page:
     """The first row of each similar group, the largest group first."""
     groups = snapshot.similar
-    chosen = possible_leaks(snapshot.results) if across_splits else slice(None)
-    order = order_of(-groups.sizes[chosen].astype(np.float32))
-    return page(snapshot.results, groups.first_rows[chosen], order, limit, cursor)
+    order = order_of(-groups.sizes.astype(np.float32))
+    return page(snapshot.results, groups.first_rows, order, limit, cursor)
 
 
 def members_to_show(snapshot: Snapshot, groups: Groups, number: int, limit: int) -> Rows:

@@ -1,4 +1,4 @@
-"""Duplicate groups and similar groups of images, after what people have said about them."""
+"""Groups of images, and duplicate groups after what people have said about them."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -63,7 +63,11 @@ class Groups:
 
     def members_of(self, chosen: Mask) -> Mask:
         """For each image, whether its group is among the chosen."""
-        return np.append(chosen, False)[self.of_row]
+        return np.append(chosen, False).take(self.of_row)
+
+    def only(self, chosen: Mask) -> "Groups":
+        numbers = np.append(np.where(chosen, chosen.cumsum() - 1, -1), -1).astype(np.int32)
+        return Groups(numbers.take(self.of_row), self.first_rows[chosen])
 
 
 @dataclass(frozen=True)
@@ -108,7 +112,7 @@ class DuplicateGroups(Groups):
         return self.members_of(self.conflicted) & self.results.annotated
 
     @cached_property
-    def leaked(self) -> Mask:
+    def spanning_splits(self) -> Mask:
         """The images that have a copy in another split."""
         return self.members_of(self.across(self.results.split, 1)) & (self.results.split > 0)
 
@@ -130,18 +134,18 @@ def duplicate_groups(
     results: Results, threshold: float, separation: NDArray[np.uint8]
 ) -> DuplicateGroups:
     size = results.content_count
-    matched = _matched(results, threshold)
-    joined = matched.anchor >= 0
+    found = matched(results, threshold)
+    joined = found.anchor >= 0
     joined[results.content[(separation == WITH_IDENTICAL) & results.readable]] = False
     # Files with the same content always share a label; the upper half is for those alone.
-    labels = results.spread(np.where(joined, matched.anchor, size + np.arange(size)), -1)
+    labels = results.spread(np.where(joined, found.anchor, size + np.arange(size)), -1)
     labels[(separation == ALONE) | only_partners(results)] = -1
-    outdone_in, version = _versions(results, np.where(joined, matched.anchor, -1), threshold)
+    outdone_in, version = _versions(results, np.where(joined, found.anchor, -1), threshold)
     return DuplicateGroups(
-        *_numbered(labels),
-        strength=results.spread(np.where(joined, matched.strength, 1).astype(np.float32), 1),
-        change=results.spread(np.where(joined, matched.change, 0).astype(np.uint8), 0),
-        differs=results.spread(joined & matched.differs, False),
+        *numbered(labels),
+        strength=results.spread(np.where(joined, found.strength, 1).astype(np.float32), 1),
+        change=results.spread(np.where(joined, found.change, 0).astype(np.uint8), 0),
+        differs=results.spread(joined & found.differs, False),
         outdone_in=results.spread(outdone_in, 0),
         version=results.spread(version, -1),
         results=results,
@@ -149,22 +153,7 @@ def duplicate_groups(
     )
 
 
-def similar_groups(results: Results) -> Groups:
-    def find() -> Groups:
-        labels = results.arrays.get("similar_group", np.full(results.content_count, -1))
-        return Groups(*_numbered(results.spread(labels, -1)))
-
-    return results.remember("similar groups", find)
-
-
-def possible_leaks(results: Results) -> Mask:
-    """For each similar group, whether it has different pictures in different splits."""
-    return results.remember(
-        "possible leaks", lambda: similar_groups(results).across(results.split, 1)
-    )
-
-
-def _matched(results: Results, threshold: float) -> Grouping:
+def matched(results: Results, threshold: float) -> Grouping:
     if not results.content_count:
         return Grouping(*(np.zeros(0, kind) for kind in (np.int32, np.float32, np.uint8, bool)))
     pairs = {name: results.arrays[name] for name in MATCH_COLUMNS}
@@ -189,7 +178,7 @@ def _versions(results: Results, anchor: Array, threshold: float) -> tuple[Array,
     return outdone_in[version], np.where(derived[version], -1, version)
 
 
-def _numbered(labels: Array) -> tuple[NDArray[np.int32], Rows]:
+def numbered(labels: Array) -> tuple[NDArray[np.int32], Rows]:
     """Number the labels that two or more rows share. -1 is no label."""
     counts = np.bincount(labels + 1)
     counts[0] = 0

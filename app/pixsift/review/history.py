@@ -99,6 +99,10 @@ def _what_it_did(action: Action, results: Results) -> str:
             return f"Kept {detail['kept']:,} of a group of {count:,}"
         case "separate":
             return f"Marked {images} as not duplicates"
+        case "separate_sources" if count == 1:
+            return f"Took {images} out of its source group"
+        case "separate_sources":
+            return f"Marked {images} as not of one source"
         case "answer":
             answer = "" if detail["yes"] else "not "
             return f"Spot check of {images}: {answer}{title(detail['check']).lower()}"

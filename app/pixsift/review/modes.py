@@ -1,4 +1,4 @@
-"""What an owner can set a check to, and the two cases that fall back to review."""
+"""What an owner can set a check to, and the cases that fall back to review."""
 
 from typing import Literal, get_args
 
@@ -17,8 +17,12 @@ DEFAULT_MODES: dict[str, Mode] = {
 
 # Each fall-back has a mode too: review, until the owner sets it to exclude.
 EVALUATION_SPLITS = "evaluation_splits"
+# Also the reason for which a training image goes.
+LEAK = "leakage"
 CLASS_FALLBACKS = {name: f"{name}_pile_up" for name in CHECKS}
-FALLBACKS: dict[str, Mode] = dict.fromkeys((EVALUATION_SPLITS, *CLASS_FALLBACKS.values()), "review")
+FALLBACKS: dict[str, Mode] = dict.fromkeys(
+    (EVALUATION_SPLITS, LEAK, *CLASS_FALLBACKS.values()), "review"
+)
 
 
 def require_check(name: str) -> str:

@@ -236,6 +236,11 @@ class Results:
         )
         return np.asarray(ends.searchsorted(rows << 32 | scans, "right") % 2 == 1)
 
+    def is_as_seen(self, rows: Rows, scan: int) -> Mask:
+        """For each row or -1, whether its file is there with the content that this scan showed."""
+        same = (rows >= 0) & (self.changed_in_scan[rows] <= scan)
+        return same & ~self.showed_other_content(rows, scan)
+
     def mask_at(self, rows: Rows) -> Mask:
         mask = np.zeros(self.size, bool)
         mask[rows] = True

@@ -23,7 +23,7 @@ from pixsift.review.flags import (
     grades,
     unrepaired,
 )
-from pixsift.review.groups import DuplicateGroups, Groups, duplicate_groups, similar_groups
+from pixsift.review.groups import DuplicateGroups, Groups, duplicate_groups, numbered
 from pixsift.review.layers import SUGGESTED, WRONG_LABEL
 from pixsift.review.modes import (
     CLASS_FALLBACKS,
@@ -34,7 +34,14 @@ from pixsift.review.modes import (
     require_check,
 )
 from pixsift.review.results import Mask, Results, Rows, Values
+from pixsift.review.source_groups import (
+    SOURCE_GROUP,
+    SourceGroups,
+    source_groups,
+    with_several_pictures,
+)
 from pixsift.review.verdict import Case, Verdict, decide
+from pixsift.splits import TRAIN
 
 
 @dataclass(frozen=True)
@@ -73,6 +80,8 @@ class Snapshot:
             following._scanned_groups = self._scanned_groups
             if np.array_equal(following.decisions.label, self.decisions.label):
                 following.groups, following.labelled = self.groups, self.labelled
+            if following.decisions.other_sources == self.decisions.other_sources:
+                following.sources, following.similar = self.sources, self.similar
         return following
 
     def _decisions_after(self, newer: Sequence[Action]) -> Decisions | None:
@@ -223,9 +232,27 @@ class Snapshot:
         strength = self.threshold(DUPLICATES).value
         return duplicate_groups(self.results, strength, self.decisions.separation)
 
+    @cached_property
+    def sources(self) -> SourceGroups:
+        return source_groups(self.groups, self.decisions.other_sources)
+
     @property
+    def sources_not_run(self) -> str | None:
+        if self.results.has(SOURCE_GROUP) or not self.results.content_count:
+            return None
+        return (
+            "The search for source groups did not run in the last scan, so only copies count as "
+            "leaks. Scan again to find variants and neighbouring frames too."
+        )
+
+    @cached_property
     def similar(self) -> Groups:
-        return similar_groups(self.results)
+        """The source groups of several pictures, unless a scan formed its own, as by linkage."""
+        results, sources = self.results, self.sources
+        if results.has("similar_group"):
+            labels = partial(results.spread, results.arrays["similar_group"], -1)
+            return results.remember("similar groups", lambda: Groups(*numbered(labels())))
+        return sources.only(with_several_pictures(sources, self.groups))
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -233,14 +260,20 @@ class Snapshot:
         left = unrepaired(self.grades, self.decisions.repair)
         faults = {name: self._faults(name, left[name]) for name in left if modes[name] in EXCLUDING}
         flagged = reduce(np.maximum, left.values(), np.zeros(self.results.size, np.uint8)) >= MILD
-        return decide(
-            Case(self.results, self.decisions, self.groups, modes, flagged, faults, self._subjects)
-        )
+        facts = self.results, self.decisions, self.groups, self.sources
+        return decide(Case(*facts, modes, flagged, faults, self._subjects))
 
     @property
     def leaked(self) -> Mask:
-        """The images that have a copy in another split."""
-        return self.groups.leaked if self.finds_leaks else np.zeros(self.results.size, bool)
+        """The images whose source is in another split too."""
+        return self.sources.leaked if self.finds_leaks else np.zeros(self.results.size, bool)
+
+    @cached_property
+    def still_leaked(self) -> Mask:
+        """The images of val and test that stay, along with a training image of their source."""
+        stays, sources = self.verdict.stays, self.sources
+        trained = sources.any_member(stays & (self.results.split == TRAIN))
+        return sources.members_of(trained) & stays & self.results.in_evaluation & self.leaked
 
     @cached_property
     def open_conflicts(self) -> Mask:

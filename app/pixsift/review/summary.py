@@ -8,10 +8,9 @@ import numpy as np
 from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.second_opinion import is_common
 from pixsift.review.actions import DUPLICATES
-from pixsift.review.classes import Leak, leaks
 from pixsift.review.flags import MILD, SEVERE, SEVERITIES, WATCH, FlaggedClass, Grades
-from pixsift.review.groups import possible_leaks
 from pixsift.review.layers import WRONG_LABEL
+from pixsift.review.leaks import Leak, leaks
 from pixsift.review.modes import CLASS_FALLBACKS, EVALUATION_SPLITS, EXCLUDING, Mode, require_check
 from pixsift.review.results import Mask
 from pixsift.review.snapshot import Snapshot, Threshold
@@ -61,13 +60,15 @@ class Summary:
     held: int  # undecided copies that stay because they differ from their keeper
     duplicate_groups: int
     similar_groups: int
+    source_groups: int
+    sources_not_run: str | None  # why source groups hold only copies, if so
     reasons: dict[str, int]  # each image under its weightiest reason, so these add up to `goes`
     tags: dict[str, int]
     checks: list[CheckSummary]
-    leakage: int | None  # images with a copy in another split. None when it did not run
+    leakage: int | None  # images whose source is in another split. None when it did not run
     label_conflicts: int | None  # images with a copy that is annotated differently. Likewise
     disputed: int  # undecided copies that stay because their labels differ from their keeper's
-    leaks: list[Leak]
+    leaks: list[Leak]  # the one leak figure
     possible_leaks: int  # similar groups that span splits
     fallbacks: list[Fallback]
 
@@ -89,6 +90,8 @@ def summarise(snapshot: Snapshot) -> Summary:
         held=_count(verdict.copies.uncertain & ~verdict.copies.other_labels & waiting),
         duplicate_groups=snapshot.groups.count,
         similar_groups=snapshot.similar.count,
+        source_groups=snapshot.sources.count,
+        sources_not_run=snapshot.sources_not_run,
         reasons=reasons,
         tags={tag: _count(decisions.tagged(tag)) for tag in decisions.tags},
         checks=[summarise_check(snapshot, name) for name in snapshot.checks],
@@ -96,7 +99,7 @@ def summarise(snapshot: Snapshot) -> Summary:
         label_conflicts=_count(snapshot.label_conflict) if snapshot.finds_conflicts else None,
         disputed=_count(verdict.copies.other_labels & waiting),
         leaks=leaks(snapshot),
-        possible_leaks=_count(possible_leaks(results)),
+        possible_leaks=_count(snapshot.similar.across(results.split, 1)),
         fallbacks=summarise_fallbacks(snapshot),
     )
 
@@ -157,14 +160,15 @@ def _count(mask: Mask) -> int:
 
 @dataclass(frozen=True)
 class NextStep:
-    kind: Literal["outdated", "disputed", "held", "check"]
+    kind: Literal["leaks", "outdated", "disputed", "held", "check"]
     image_count: int
     check: CheckSummary | None = None
 
 
 def next_steps(summary: Summary) -> list[NextStep]:
-    """Decisions that may no longer hold, then uncertain copies, then checks that exclude."""
+    """Leaks, decisions that may no longer hold, uncertain copies, and then checks that exclude."""
     steps = [
+        NextStep("leaks", sum(leak.remaining for leak in summary.leaks)),
         NextStep("outdated", summary.outdated),
         NextStep("disputed", summary.disputed),
         NextStep("held", summary.held),

@@ -15,11 +15,12 @@ from pixsift.review.decisions import NOT_SEPARATED, Decisions
 from pixsift.review.groups import DuplicateGroups
 from pixsift.review.keeper import OUTDONE, Copies, assign_roles, best_of_each
 from pixsift.review.layout import layout_doubts, together
-from pixsift.review.modes import CLASS_FALLBACKS, EVALUATION_SPLITS, Mode
+from pixsift.review.modes import CLASS_FALLBACKS, EVALUATION_SPLITS, LEAK, Mode
 from pixsift.review.results import Mask, Results, Rows
+from pixsift.review.source_groups import SourceGroups
 from pixsift.splits import TEST
 
-UNREADABLE, COPY, LEAK, PLACEHOLDER = "unreadable", "duplicate", "leakage", "placeholder"
+UNREADABLE, COPY, PLACEHOLDER = "unreadable", "duplicate", "placeholder"
 TAG_REASON = "tag:"
 
 
@@ -50,7 +51,8 @@ class Ruling:
         self.kept = self.kept | images
 
     def leave_out(self, reason: str, images: Mask) -> None:
-        self.reasons[reason] = images & ~self.kept
+        going = images & ~self.kept
+        self.reasons[reason] = going | self.reasons[reason] if reason in self.reasons else going
 
     @property
     def goes(self) -> Mask:
@@ -64,6 +66,7 @@ class Case:
     results: Results
     decisions: Decisions
     groups: DuplicateGroups
+    sources: SourceGroups
     modes: Mapping[str, Mode]  # those of the fall-backs too
     flagged: Mask
     faults: Mapping[str, Mask]  # by check, the flags that its mode would leave out
@@ -124,6 +127,14 @@ class Case:
         last = best_of_each(self.results, *_without_original(self), self.copies.drawbacks.values())
         return self.tagged_duplicate & ~self.results.mask_at(np.append(self.copies.keepers, last))
 
+    @cached_property
+    def training_side(self) -> Mask:
+        """The training images whose source is in val or test, where no person has left it out."""
+        if self.modes[DUPLICATES] == "off" or not self.results.has_splits:
+            return np.zeros_like(self.flagged)
+        tested = self.results.in_evaluation & ~(self.rejected | self.accepted_copies)
+        return self.sources.training_side(tested)
+
     @property
     def drops_copies(self) -> bool:
         return self.modes[DUPLICATES] == "exclude" and not layout_doubts(self.results)
@@ -153,6 +164,11 @@ def in_evaluation_split(case: Case, ruling: Ruling) -> None:
     ruling.keep(case.kept_whole)
 
 
+def source_is_tested_on(case: Case, ruling: Ruling) -> None:
+    if case.modes[LEAK] == "exclude":
+        ruling.leave_out(LEAK, case.training_side)
+
+
 def side_of_label_conflict(case: Case, ruling: Ruling) -> None:
     """To drop one side for a defect would settle the conflict without anyone's word."""
     if (sides := case.copies.other_labels).any():
@@ -175,7 +191,7 @@ def copy_of_keeper(case: Case, ruling: Ruling) -> None:
         copies = case.plain_copies
         if PLACEHOLDER in ruling.reasons:
             copies = copies & ~ruling.reasons[PLACEHOLDER]
-        ruling.leave_out(LEAK, copies & case.groups.leaked)
+        ruling.leave_out(LEAK, copies & case.groups.spanning_splits)
         ruling.leave_out(COPY, copies)
 
 
@@ -190,6 +206,7 @@ RULES = (
     tagged_to_keep,
     tagged_to_exclude,
     in_evaluation_split,
+    source_is_tested_on,
     side_of_label_conflict,
     flagged_by_check,
     placeholder,
@@ -229,7 +246,10 @@ def _kept_by_fallback(case: Case, staying: Mask) -> dict[str, Mask]:
     return {
         CLASS_FALLBACKS[name]: staying & images & case.faults.get(name, False)
         for name, images in case.subjects.items()
-    } | {EVALUATION_SPLITS: staying & case.kept_whole & would_go}
+    } | {
+        EVALUATION_SPLITS: staying & case.kept_whole & would_go,
+        LEAK: staying & case.training_side,
+    }
 
 
 def _without_original(case: Case) -> tuple[Rows, Rows]:

@@ -12,10 +12,12 @@ from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.duplicates.changes import describe_change, orientation
 from pixsift.analysis.metrics import METRICS
 from pixsift.analysis.repair import fix_of
+from pixsift.analysis.source_groups.graphs import ranks_within
 from pixsift.arrays import Array
 from pixsift.errors import NotFoundError
 from pixsift.review.flags import SEVERITIES
 from pixsift.review.group_lists import TIERS, Tier, members_to_show, undecided_copies
+from pixsift.review.groups import Groups
 from pixsift.review.keeper import won_by
 from pixsift.review.results import Mask, Rows, shown
 from pixsift.review.snapshot import Snapshot
@@ -64,6 +66,7 @@ class Image:
     scores: dict[str, float]
     duplicate: Membership | None
     similar_group: int | None
+    source_group: int | None
     timestamp_ms: int | None  # of a video's frame
     split: str | None
     labels: list[str]
@@ -152,6 +155,7 @@ def _image(snapshot: Snapshot, row: int, wide: dict[str, Any]) -> Image:
         duplicate_tag_lapsed=bool(verdict.ignored_duplicate_tag[row]),
         duplicate=_membership(snapshot, row),
         similar_group=int(snapshot.similar.of_row[row]) + 1 or None,
+        source_group=int(snapshot.sources.of_row[row]) + 1 or None,
         timestamp_ms=int(results.frame_ms[row]) if results.frame_ms[row] >= 0 else None,
         split=SPLITS[results.split[row]] or None,
         suggested_label=results.classes[suggested] if suggested >= 0 else None,
@@ -183,14 +187,16 @@ def duplicate_groups(snapshot: Snapshot, rows: Rows, members: int) -> list[Dupli
     ]
 
 
-def similar_groups(snapshot: Snapshot, rows: Rows, members: int) -> list[Group]:
-    groups = snapshot.similar
+def groups_of(snapshot: Snapshot, groups: Groups, rows: Rows, members: int) -> list[Group]:
+    """The group of each row, with a few members from each split that it lies in."""
+
+    def some(number: int) -> Rows:
+        every = members_to_show(snapshot, groups, number, int(groups.sizes[number]))
+        turns = ranks_within(snapshot.results.split[every], np.arange(len(every)))
+        return every[np.argsort(turns, kind="stable")[:members]]
+
     return [
-        Group(
-            number=number + 1,
-            size=int(groups.sizes[number]),
-            members=images(snapshot, members_to_show(snapshot, groups, number, members)),
-        )
+        Group(number + 1, int(groups.sizes[number]), images(snapshot, some(number)))
         for number in groups.of_row[rows].tolist()
     ]
 

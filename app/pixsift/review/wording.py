@@ -1,17 +1,20 @@
 """The words for names in the data, which the pages, the report and the command share."""
 
+from collections.abc import Iterable
+
 from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.metrics import METRICS
 from pixsift.review.layout import PARTNER
-from pixsift.review.modes import CLASS_FALLBACKS, EVALUATION_SPLITS
+from pixsift.review.leaks import Leak
+from pixsift.review.modes import CLASS_FALLBACKS, EVALUATION_SPLITS, LEAK
 from pixsift.review.ranking import BY_PATH
-from pixsift.review.summary import Fallback, Summary
-from pixsift.review.verdict import COPY, LEAK, PLACEHOLDER, TAG_REASON
+from pixsift.review.summary import Fallback
+from pixsift.review.verdict import COPY, PLACEHOLDER, TAG_REASON
 
 _TITLES = {
     BY_PATH: "Path",
     COPY: "Copy",
-    LEAK: "Leaked copy",
+    LEAK: "Leaks into val or test",
     PLACEHOLDER: "Placeholder image",
     PARTNER: "Its pair is left out",
     EVALUATION_SPLITS: "Val and test",
@@ -57,16 +60,29 @@ def counted(number: int, noun: str = "", plural: str = "") -> str:
     return f"{number:,} {word}".strip()
 
 
-def leakage(summary: Summary) -> str:
-    """All the counts of leaks in one sentence, so that a reader sees how they relate."""
-    if not summary.leakage:
-        return "No image has a copy in another split."
-    sides = {leak.split: leak.leaked for leak in summary.leaks}
-    sides = {"train": summary.leakage - sum(sides.values())} | sides
-    where = " and ".join(f"{count:,} in {split}" for split, count in sides.items() if count)
+def share(value: float) -> str:
+    """One image in a million is not 0%."""
+    return "<0.1%" if 0 < value < 0.001 else f"{value:.1%}".replace(".0%", "%")
+
+
+def listed(parts: Iterable[str]) -> str:
+    *others, last = parts
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def leak_figure(leak: Leak) -> str:
+    if not leak.leaked:
+        return f"No {leak.split} image has its source in training."
     return (
-        f"{summary.leakage:,} images have a copy in another split (a leak): {where}. "
-        f"Left out for that: {summary.reasons.get(LEAK, 0):,}."
+        f"{share(leak.share)} of {leak.split} has its source in training "
+        f"({leak.leaked:,} of {leak.images:,}), and {share(leak.share_after)} after cleaning "
+        f"({leak.remaining:,} of {leak.images_after:,})."
+    )
+
+
+def shared_sources(count: int) -> str:
+    return (
+        f"Val and test have {counted(count, 'picture or scene', 'pictures or scenes')} in common."
     )
 
 

@@ -11,7 +11,16 @@ from pixsift.review.dry_run import caution, decided_since, overwritten, refuse_o
 from pixsift.review.snapshot import Snapshot
 from pixsift.workspace import Workspace
 
-_REVIEWERS_KINDS = ("tag", "untag", "choose", "separate", "answer", "repair", "relabel")
+_REVIEWERS_KINDS = (
+    "tag",
+    "untag",
+    "choose",
+    "separate",
+    "separate_sources",
+    "answer",
+    "repair",
+    "relabel",
+)
 
 
 @dataclass(frozen=True)
@@ -91,9 +100,7 @@ def undo(review: Review, action_id: int) -> Receipt:
 def _anew(snapshot: Snapshot, action: Action) -> Change:
     """The action once more, for those of its files that are as the person saw them."""
     results = snapshot.results
-    rows = results.rows_of(action.image_ids)
-    same = (rows >= 0) & (results.changed_in_scan[rows] <= action.seen_scan)
-    same &= ~results.showed_other_content(rows, action.seen_scan)
+    same = results.is_as_seen(results.rows_of(action.image_ids), action.seen_scan)
     detail, related = dict(action.detail), action.related_ids
     if action.kind == "choose":
         detail["kept"] = int(same[: detail["kept"]].sum())

@@ -1,4 +1,4 @@
-"""Deciding about duplicate groups. A group is named by the id of any of its members."""
+"""Deciding about duplicate and source groups. A group is named by the id of any of its members."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -97,6 +97,31 @@ def separate(review: Review, image_ids: Sequence[int], whole_group: bool = False
         speaks[unspoken[np.unique(content[unspoken], return_index=True)[1]]] = True
         ids = results.ids[members[speaks]]
         return Change("separate", {}, ids, np.where(alone[speaks], ids, 0))
+
+    return review.record(decide)
+
+
+def separate_sources(review: Review, image_id: int, other_id: int | None = None) -> Receipt:
+    """Say that two images are not of one source, or that one shares its source with no other.
+
+    Each takes its copies along.
+    """
+    ids = [image_id] if other_id is None else [image_id, other_id]
+
+    def decide(snapshot: Snapshot) -> Change:
+        results, sources, copies = snapshot.results, snapshot.sources.of_row, snapshot.groups.of_row
+        row, *other = map(results.row_of, ids)
+        others = np.array(other) if other else np.flatnonzero(sources == sources[row])
+        if sources[row] < 0 or sources[others[0]] != sources[row]:
+            raise ConflictError("There is no such source group, or no longer is.")
+        same = results.content[others] == results.content[row]
+        if (same | (copies[others] == copies[row]) & (copies[row] >= 0)).all():
+            raise ConflictError(
+                "Identical files are always of one source."
+                if same.all()
+                else "Copies are always of one source. First mark them as not duplicates."
+            )
+        return Change("separate_sources", {}, np.array(ids))
 
     return review.record(decide)
 

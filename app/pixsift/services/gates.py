@@ -8,13 +8,16 @@ from pixsift.errors import InvalidInputError
 from pixsift.review.modes import DEFAULT_MODES
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.summary import Summary, summarise
+from pixsift.review.wording import leak_figure
 from pixsift.services.estimates import require_complete
 from pixsift.unreadable import DAMAGED, NOT_READ
 
 LEAKAGE, CONFLICTS, UNREADABLE = "leakage", "label_conflicts", "unreadable"
-NAMES = (*DEFAULT_MODES, UNREADABLE, DAMAGED, NOT_READ, LEAKAGE, CONFLICTS)
+REMAINING = "remaining_leakage"
+NAMES = (*DEFAULT_MODES, UNREADABLE, DAMAGED, NOT_READ, LEAKAGE, REMAINING, CONFLICTS)
 # As the tables spell them.
 _OTHER_NAMES = {"label_conflict": CONFLICTS, "duplicate": "duplicates"}
+_NEEDS_SPLITS = "It needs splits, and duplicates not set to off."
 _FORM = re.compile(r"([a-z_-]+)\s*(?:>\s*(?:(\d{1,12})|(\d{0,3}\.?\d{1,9})\s*%))?", re.ASCII)
 
 
@@ -60,6 +63,8 @@ def judge(snapshot: Snapshot, gates: list[Gate]) -> list[Outcome]:
 
 
 def _outcome(gate: Gate, summary: Summary) -> Outcome:
+    if gate.name in (LEAKAGE, REMAINING) and summary.leakage is not None:
+        return _leak_outcome(gate, summary)
     count, why_not = _count(gate.name, summary)
     if count is None:
         return Outcome(gate.text, False, None, f"{gate.name} did not run. {why_not}")
@@ -68,13 +73,28 @@ def _outcome(gate: Gate, summary: Summary) -> Outcome:
     return Outcome(gate.text, value <= gate.limit, count, message)
 
 
+def _leak_outcome(gate: Gate, summary: Summary) -> Outcome:
+    """A percentage is of each evaluation split, and a count is of both together."""
+    parts = [
+        (leak.leaked, leak.images) if gate.name == LEAKAGE else (leak.remaining, leak.images_after)
+        for leak in summary.leaks
+    ]
+    count = sum(leaked for leaked, _ in parts)
+    worst = max((Fraction(100 * leaked, images or 1) for leaked, images in parts), default=0)
+    passed = (worst if gate.is_percent else count) <= gate.limit
+    message = " ".join(map(leak_figure, summary.leaks)) or "There is no val or test split."
+    if passed and gate.name == LEAKAGE and not gate.limit and summary.leakage:
+        passed, message = False, f"{message} But val and test share a source."
+    return Outcome(gate.text, passed, count, message)
+
+
 def _count(name: str, summary: Summary) -> tuple[int | None, str]:
     """And why there is none."""
     counts: dict[str, tuple[int | None, str]] = {
         UNREADABLE: (summary.unreadable, ""),
         DAMAGED: (summary.damaged, ""),
         NOT_READ: (summary.not_read, ""),
-        LEAKAGE: (summary.leakage, "It needs splits, and duplicates not set to off."),
+        **dict.fromkeys((LEAKAGE, REMAINING), (None, _NEEDS_SPLITS)),
         CONFLICTS: (summary.label_conflicts, "It needs labels, and duplicates not set to off."),
     }
     counts |= {

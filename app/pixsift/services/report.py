@@ -13,6 +13,7 @@ from pixsift.review import group_lists, views, wording
 from pixsift.review.actions import DUPLICATES
 from pixsift.review.classes import before_and_after
 from pixsift.review.distributions import histogram
+from pixsift.review.findings import findings
 from pixsift.review.flags import UNGRADED
 from pixsift.review.layout import layout_doubts
 from pixsift.review.ranking import worst_rows
@@ -24,7 +25,7 @@ from pixsift.services.pictures import Pictures
 from pixsift.settings import usable_cores
 
 # Enough to judge a finding, in a file that can still be sent by mail.
-WORST, WORST_WITHOUT_FLAGS, GROUPS, MEMBERS, UNREADABLE = 12, 6, 24, 6, 200
+WORST, WORST_WITHOUT_FLAGS, GROUPS, MEMBERS, UNREADABLE = 12, 6, 12, 6, 200
 BINS, CLASSES = 50, 100
 
 
@@ -36,10 +37,14 @@ def report(snapshot: Snapshot, pictures: Pictures) -> bytes:
         snapshot, np.full(snapshot.groups.count, is_on), GROUPS, None
     )
     groups = views.duplicate_groups(snapshot, leading.rows, MEMBERS)
-    pictured = [*worst.values(), *(group.members for group in groups)]
+    wrong = findings(snapshot, summary)
+    examples = [image for each in wrong for shown in each.examples for image, _ in shown]
+    pictured = [examples, *worst.values(), *(group.members for group in groups)]
     page = _template().render(
         dataset=pictures.dataset,
         summary=summary,
+        findings=wrong,
+        sample=snapshot.results.facts.sample,
         words=wording,
         UNGRADED=UNGRADED,
         found=recognised(snapshot.results),

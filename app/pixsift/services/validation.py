@@ -94,7 +94,7 @@ def run(work: Work) -> None:
         classes=results.classes,
         stays=snapshot.verdict.stays,
         duplicate_group=_pictures(snapshot),
-        similar_group=snapshot.similar.of_row,
+        source_group=(snapshot.similar if snapshot.sources_not_run else snapshot.sources).of_row,
         in_evaluation=results.in_evaluation,
         blank=_blank(snapshot),
     )
@@ -138,7 +138,8 @@ def _blank(snapshot: Snapshot) -> Mask:
 
 def _stamp(snapshot: Snapshot) -> list[int]:
     """Of all that a result depends on. A decision that changes none of it leaves it current."""
-    columns = snapshot.verdict.stays, snapshot.groups.of_row, _blank(snapshot)
+    columns = [snapshot.verdict.stays, snapshot.groups.of_row, _blank(snapshot)]
+    columns += [] if snapshot.sources_not_run else [snapshot.sources.of_row]
     stamp = [snapshot.results.scan_id, *(zlib.crc32(column.data) for column in columns)]
     if len(snapshot.relabelled_rows):
         stamp.append(zlib.crc32(snapshot.labelled.label.data))

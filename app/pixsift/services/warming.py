@@ -18,6 +18,7 @@ from pixsift.review.distributions import histogram, method_cuts
 from pixsift.review.paths import path_search, subfolders
 from pixsift.review.ranking import worst_contents
 from pixsift.review.snapshot import Snapshot
+from pixsift.review.source_groups import links_of
 from pixsift.review.summary import summarise
 from pixsift.workspace.snapshots import Snapshots
 
@@ -74,6 +75,7 @@ def _first_answers(snapshot: Snapshot) -> Iterator[object]:
     yield from (worst_contents(snapshot.results, name) for name in ran)
     yield snapshot.groups.tiers, snapshot.groups.weakest, snapshot.groups.sizes
     yield views.image(snapshot, 0), snapshot.results.errors, before_and_after(snapshot, 0)
+    yield snapshot.sources.sizes, links_of(snapshot.results)
     yield from (histogram(snapshot, name) for name in METRICS if snapshot.ran(name))
     yield subfolders(snapshot.results, "", 1), snapshot.results.row_of(snapshot.results.ids[0])
     yield path_search(snapshot.results)

@@ -43,6 +43,7 @@ _DATASET: dict[Role, list[str]] = {
         "POST /duplicate-acceptances",
         "POST /duplicate-keepers",
         "POST /duplicate-separations",
+        "POST /source-separations",
         "POST /repairs/acceptances",
         "POST /actions/{id}/undo",
         "GET /queues/{id}/work",

@@ -127,7 +127,7 @@ def _run(plan: Plan, probe: Probe, progress: Callable[[int, int], object]) -> Tr
     shape = SEEDS, len(plan.rows)
     right = {name: np.zeros(shape, bool) for name in (*ARMS, "leaky")}
     trials = Trials(right, np.zeros(shape, bool), {arm: [] for arm in ARMS})
-    group = plan.scene if plan.evaluation is None else plan.picture
+    group = plan.source
     steps = [(seed, *pair) for seed in range(SEEDS) for pair in rounds(plan, rng)]
     for done, (seed, sound, leaky) in enumerate(steps, 1):
         for arm, training in _training_sets(sound.training, plan.stays, rng).items():
@@ -146,13 +146,15 @@ def _training_sets(everything: Mask, stays: Mask, rng: np.random.Generator) -> d
 
 
 def _accuracies(plan: Plan, trials: Trials, among: Mask) -> dict[str, Estimate]:
-    return {arm: intervals.accuracy(trials.right[arm][:, among], plan.scene[among]) for arm in ARMS}
+    return {
+        arm: intervals.accuracy(trials.right[arm][:, among], plan.source[among]) for arm in ARMS
+    }
 
 
 def _differences(plan: Plan, trials: Trials, among: Mask) -> dict[str, Estimate]:
-    cleaned, scene = trials.right["cleaned"][:, among], plan.scene[among]
+    cleaned, source = trials.right["cleaned"][:, among], plan.source[among]
     return {
-        f"cleaned_minus_{arm}": intervals.difference(cleaned, trials.right[arm][:, among], scene)
+        f"cleaned_minus_{arm}": intervals.difference(cleaned, trials.right[arm][:, among], source)
         for arm in ("all", "random_subset")
     }
 
@@ -172,7 +174,7 @@ def _leakage(plan: Plan, trials: Trials) -> Leakage:
         for mask in (trials.right["leaky"], trials.right["all"], trials.leaked)
     )
     share = float(leaked.mean())
-    inflation = intervals.difference(leaky, sound, plan.scene[plan.testable])
+    inflation = intervals.difference(leaky, sound, plan.source[plan.testable])
     return Leakage(
         share=share,
         accuracy_with=float(leaky.mean()),
@@ -203,12 +205,11 @@ def _verdict(against_all: Estimate, against_random: Estimate, removed: bool) -> 
 
 def _leakage_in_words(share: float, inflation: Estimate, own_splits: bool) -> str:
     if not share:
-        return "No leakage: no tested image has a copy in training."
+        return "No leakage: no tested image has its source in training."
     cause = (
-        f"{share:.1%} of the tested images have a copy in training"
+        "Some tested images have their source in training"
         if own_splits
-        else f"A random split would give {share:.1%} of the tested images a copy or a "
-        "similar shot in training"
+        else f"A random split would give {share:.1%} of the tested images a source in training"
     )
     effect = {
         "better": "inflates this model's accuracy",
