@@ -1,7 +1,7 @@
 """Labels, splits, boxes and masks: read from a dataset, and written again for what stays."""
 
 from pixsift.annotations.boxes import labels_differ, upright_boxes
-from pixsift.annotations.export import write_dataset
+from pixsift.annotations.export import contents_of, write_dataset
 from pixsift.annotations.recognition import (
     annotations_stamp,
     read_annotations,
@@ -17,6 +17,7 @@ __all__ = [
     "Choice",
     "Format",
     "annotations_stamp",
+    "contents_of",
     "labels_differ",
     "read_annotations",
     "still_skipped",

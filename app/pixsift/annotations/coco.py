@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import compress
+from itertools import compress, count
 from typing import Any
 
 import msgspec
@@ -24,6 +24,8 @@ from pixsift.sources.extensions import extension_of
 from pixsift.sources.source import Source
 
 Id = int | float | str
+# A file's fields. One that is a list of objects has been taken apart.
+Fields = dict[str, msgspec.Raw | list[msgspec.Raw]]
 
 HAS_IMAGES = re.compile(rb'"images"\s*:\s*\[\s*[{\]]', re.IGNORECASE)
 HAS_FIELDS = re.compile(rb'"(file_name|coco_url|image_id|categories)"\s*:', re.IGNORECASE)
@@ -31,6 +33,9 @@ IS_ARRAY = re.compile(rb"[^\w{]*\[")
 HAS_LINES = re.compile(rb"\s*\{[^\n]*\}\s*\n\s*\{")
 USUAL_NAME = re.compile(r"coco|instances|annotation", re.IGNORECASE)
 ENTRIES_AT_ONCE = 2000
+# The keys that hold an id, each with the list that it is from.
+REFERENCES = {"image_id": "images", "category_id": "categories", "license": "licenses"}
+REFERENCES |= {"video_id": "videos", "track_id": "tracks"}
 
 
 class _Image(msgspec.Struct, gc=False):
@@ -47,9 +52,16 @@ class _Image(msgspec.Struct, gc=False):
 
 class _Reference(msgspec.Struct, gc=False):
     image_id: Id | None = None
+    file_name: Any = None
 
 
-class _Annotation(_Reference, gc=False):
+class _Numbered(_Reference, gc=False):
+    id: Any = None
+    name: Any = None
+
+
+class _Annotation(msgspec.Struct, gc=False):
+    image_id: Id | None = None
     category_id: Id | None = None
     bbox: Any = None
     caption: object = None
@@ -80,34 +92,102 @@ def read(parsed: Parsed, texts: Sequence[str]) -> None:
                     _add(parsed, path, file)
 
 
-def rewrite(document: Document) -> Iterator[bytes]:
+def rewrite(first: Document, *others: Document) -> Iterator[bytes]:
     """What stays keeps its bytes, so a wrong guess at their encoding does no harm."""
-    data = document.read()
+    data = first.read()
     own = "" if data.isascii() else Text.of(data).encoding
-    fields = parse(standard(data), dict[str, msgspec.Raw])
-    images = parse(fields.get("images", b""), list[_Image])
-    keeps = {"images": [not document.goes(image.name) for image in images]}
-    if all(keeps["images"]):
+    fields, is_changed = _edited(first, data)
+    if not (is_changed or others):
         yield data
         return
     del data
-    staying = {_key(image.id) for image in compress(images, keeps["images"])}
-    gone = {_key(image.id) for image in images} - staying
-    for name in fields.keys() - keeps.keys():
-        with suppress(BrokenFileError):  # Any list whose entries have an image_id is about images.
-            references = parse(fields[name], list[_Reference])
-            keeps[name] = [_key(entry.image_id) not in gone for entry in references]
-    for chunk in _chunks(fields, keeps):
+    for other in others:
+        _merge(fields, _edited(other, other.read())[0])
+    for chunk in _chunks(fields):
         yield chunk.decode().encode(own, "backslashreplace") if own in LEGACY_ENCODINGS else chunk
 
 
-def _chunks(fields: dict[str, msgspec.Raw], keeps: dict[str, list[bool]]) -> Iterator[bytes]:
+def _edited(document: Document, data: bytes) -> tuple[Fields, bool]:
+    """Any list whose entries have an image_id is about images."""
+    whole = parse(standard(data), dict[str, msgspec.Raw])
+    images = parse(whole.get("images", b""), list[_Image])
+    keeps = [document.edit([image.name]) is not None for image in images]
+    staying = {_key(image.id) for image in compress(images, keeps)}
+    gone = {_key(image.id) for image in images} - staying
+    fields: Fields = dict(whole)
+    is_changed = not all(keeps)
+    for name, value in whole.items():
+        with suppress(BrokenFileError):
+            references = parse(value, list[_Reference])
+            kept = keeps if name == "images" else [_key(r.image_id) not in gone for r in references]
+            fields[name] = entries = list(compress(parse(value, list[msgspec.Raw]), kept))
+            for at, each in enumerate(compress(references, kept)):
+                if isinstance(each.file_name, str) and (new := _moved(document, each.file_name)):
+                    entries[at], is_changed = _with(entries[at], file_name=new), True
+    return fields, is_changed
+
+
+def _moved(document: Document, written: str) -> str | None:
+    """An image's or a panoptic mask's new name. An absolute one stays unless its file moves."""
+    name = _text(written)
+    has_moved = document.file_at(name) != document.finder.file(name)
+    return edit.names.get(name) if has_moved and (edit := document.edit([name])) else None
+
+
+def _merge(fields: Fields, more: Fields) -> None:
+    """Ids that are taken get new ones, and classes go by their names."""
+    ids = {name: _new_ids(name, fields.get(name), more.get(name)) for name in more}
+
+    def renumbered(entry: dict[str, Any]) -> dict[str, Any]:
+        for key, name in REFERENCES.items():
+            if key in entry:
+                entry[key] = ids.get(name, {}).get(_key(entry[key]), entry[key])
+        for segment in entry.get("segments_info") or ():
+            renumbered(segment)
+        return entry
+
+    for name, entries in more.items():
+        own = fields.setdefault(name, [] if isinstance(entries, list) else entries)
+        if not isinstance(entries, list):
+            continue
+        if not isinstance(own, list):
+            own = fields[name] = []
+        added = [renumbered(parse(entry, dict[str, Any])) for entry in entries]
+        for entry in (entry for entry in added if "id" in entry):
+            entry["id"] = ids[name].get(_key(entry["id"]), entry["id"])
+        if not any(name == "images" or "image_id" in entry for entry in added):
+            known = [parse(entry, dict[str, Any]) for entry in own]
+            taken = {_key(entry.get("id", str(entry))) for entry in known}
+            added = [entry for entry in added if _key(entry.get("id", str(entry))) not in taken]
+        own += (msgspec.Raw(msgspec.json.encode(entry)) for entry in added)
+
+
+def _new_ids(name: str, own: object, added: object) -> dict[str, Id]:
+    """For those of `added` that change. A class, a licence or a video that both have stays one."""
+    if not (isinstance(own, list) and isinstance(added, list)):
+        return {}
+    ours, theirs = ([parse(entry, _Numbered) for entry in each] for each in (own, added))
+    by_name = {} if name == "images" else {str(e.name): e.id for e in ours if e.name is not None}
+    taken = {_key(entry.id) for entry in ours}
+    numbers = (_key(entry.id) for entry in (*ours, *theirs))
+    unused = count(max((int(key) for key in numbers if key.isdecimal()), default=0) + 1)
+    ids: dict[str, Id] = {}
+    for entry in (entry for entry in theirs if entry.id is not None):
+        if entry.image_id is None and (same := by_name.get(str(entry.name))) is not None:
+            ids[_key(entry.id)] = same
+        elif _key(entry.id) in taken:
+            ids[_key(entry.id)] = str(next(unused)) if isinstance(entry.id, str) else next(unused)
+    return ids
+
+
+def _with(entry: msgspec.Raw, **values: object) -> msgspec.Raw:
+    return msgspec.Raw(msgspec.json.encode(parse(entry, dict[str, msgspec.Raw]) | values))
+
+
+def _chunks(fields: Fields) -> Iterator[bytes]:
     for position, (name, value) in enumerate(fields.items()):
         yield (b",\n" if position else b"{") + restored(msgspec.json.encode(name)) + b": "
-        if name in keeps:
-            yield from _array(list(compress(parse(value, list[msgspec.Raw]), keeps[name])))
-        else:
-            yield restored(bytes(value))
+        yield from _array(value) if isinstance(value, list) else [restored(bytes(value))]
     yield b"}\n"
 
 

@@ -70,7 +70,7 @@ class StemIndex:
         parts = [stem[: cut.start()] for cut in cuts[::-1][:ADDED_WORDS]]
         for name in (stem, *parts, *(stem[cut.end() :] for cut in cuts[:1])):
             yield self._images.ending_in([name])
-        if (core := _core(stem)) and (by_number or len(core) >= LONG_NAME):
+        if (core := core_of(stem)) and (by_number or len(core) >= LONG_NAME):
             yield self._by_core.get(core, [])
 
     def of(
@@ -85,7 +85,7 @@ class StemIndex:
 
     @cached_property
     def _by_core(self) -> dict[str, list[int]]:
-        return grouped([_core(folded(stem_of(path))) for path in self._images.paths])
+        return grouped([core_of(folded(stem_of(path))) for path in self._images.paths])
 
 
 def owners_of(source: Source, files: Sequence[ListedFile], images: Images) -> dict[str, list[int]]:
@@ -120,11 +120,11 @@ def _lists_images(source: Source, path: str) -> bool:
 def _is_telling(path: str, image: str) -> bool:
     """Whether the file's name holds an image's whole name that is too odd to be there by chance."""
     name, stem = folded(stem_of(image)), folded(stem_of(path))
-    is_odd = len(name) >= 5 and bool(_core(name))
+    is_odd = len(name) >= 5 and bool(core_of(name))
     return name in stem and (is_odd or stem == name + extension_of(image))
 
 
-def _core(stem: str) -> str:
+def core_of(stem: str) -> str:
     return found[0] if (found := CORE.search(stem)) else ""
 
 

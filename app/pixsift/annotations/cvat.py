@@ -1,8 +1,9 @@
 """One XML file with an <image> for each image, as CVAT and dlib's imglab write it."""
 
 import re
-from collections.abc import Iterator, Sequence
-from html import unescape
+from collections.abc import Callable, Iterator, Sequence
+from html import escape, unescape
+from itertools import count
 from xml.etree.ElementTree import Element, tostring
 
 from pixsift.annotations.export import Document
@@ -19,6 +20,8 @@ IMAGE = re.compile(
     rf"[ \t]*{START}{ATTRIBUTES}(?:/>|>.*?</image\s*>)[ \t]*(?:\r\n?|\n)?", re.DOTALL
 )
 SUBSET = re.compile(r'\ssubset="([^"]*)"')
+ID, TAG = re.compile(r'(<image\b[^>]*?\sid=")\d+'), re.compile(r'(<tag\b[^>]*?\slabel=")[^"]*')
+END = re.compile(r"[ \t]*</images\s*>|</\w+\s*>\s*\Z")
 CORNERS = ("xtl", "ytl", "xbr", "ybr")
 
 
@@ -30,14 +33,37 @@ def read(parsed: Parsed, texts: Sequence[str]) -> None:
                     _add(parsed, path, parse_xml(read_bytes(parsed.source, path)))
 
 
-def rewrite(document: Document) -> Iterator[bytes]:
-    text = Text.of(document.read())
+def rewrite(first: Document, *others: Document) -> Iterator[bytes]:
+    text = Text.of(first.read())
+    edited = IMAGE.sub(_editor(first, text.text), text.text)
+    for other in others:
+        own = Text.of(other.read()).text
+        end = found.start() if (found := END.search(edited)) else len(edited)
+        edited = (
+            edited[:end] + "".join(map(_editor(other, own), IMAGE.finditer(own))) + edited[end:]
+        )
+    ids = count()  # Each file numbers its images from 0.
+    yield text.encode(ID.sub(lambda id: f"{id[1]}{next(ids)}", edited) if others else edited)
 
-    def unless_it_goes(image: re.Match[str]) -> str:
-        name = document.finder.told_apart(unescape(image["name"]), SUBSET.findall(image[0])[:1])
-        return "" if document.goes(name) else image[0]
 
-    yield text.encode(IMAGE.sub(unless_it_goes, text.text))
+def _editor(document: Document, text: str) -> Callable[[re.Match[str]], str]:
+    split_cell = document.split_cells("subset", SUBSET.findall(text))
+
+    def edited(image: re.Match[str]) -> str:
+        written, new = unescape(image["name"]), image[0]
+        name = document.finder.told_apart(written, SUBSET.findall(new)[:1])
+        if (edit := document.edit([name], [written])) is None:
+            return ""
+        # The tools keep the absolute paths that they wrote, so only a file that has moved changes.
+        if written in edit.names and document.file_at(name) != document.finder.file(name):
+            start, end = (at - image.start() for at in image.span("name"))
+            new = new[:start] + escape(edit.names[written]) + new[end:]
+        new = SUBSET.sub(lambda old: f' subset="{split_cell(old[1], edit.split)}"', new, 1)
+        if label := edit.label:
+            new = TAG.sub(lambda tag: tag[1] + escape(label[1]), new)
+        return new
+
+    return edited
 
 
 def _add(parsed: Parsed, path: str, top: Element) -> None:

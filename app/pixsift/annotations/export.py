@@ -1,11 +1,11 @@
 """The dataset again in its own layout, minus the images that are left out and what is theirs."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from pixsift.annotations.companions import owners_of
 from pixsift.annotations.lookup import Finder, Images, relative
@@ -30,53 +30,96 @@ REWRITERS = {
 ABSOLUTE = re.compile(r"[/\\~]|[A-Za-z]:[/\\]")
 
 
+class Edit(NamedTuple):
+    """What an entry is to say: the names that change, its split, and its old and new class."""
+
+    names: dict[str, str]
+    split: int = 0
+    label: tuple[str, str] | None = None
+
+
 @dataclass(frozen=True)
-class Document:
-    """`left_out` are the images and masks that go. All that is `unscanned` goes too."""
+class Contents:
+    """What an export takes of a dataset. All that is `unscanned` is left out too."""
 
     source: Source
-    path: str
-    documents: Collection[str]
+    annotations: Annotations
     images: Images
+    listing: Listing
+    files: list[str]  # that are taken as they are
+    documents: list[str]  # that are rewritten
     left_out: Set[str]
     unscanned: Images
 
+
+@dataclass
+class Document:
+    """A file about many images, as it is rewritten. In the export it lies at `target`."""
+
+    contents: Contents
+    path: str
+    target: str
+
     @cached_property
     def finder(self) -> Finder:
-        return Finder(self.images, self.path)
+        return Finder(self.contents.images, self.path)
+
+    @property
+    def label_column(self) -> str | None:
+        return None
+
+    @property
+    def needs_split_column(self) -> bool:
+        return False
 
     def read(self) -> bytes:
-        return read_bytes(self.source, self.path)
+        return read_bytes(self.contents.source, self.path)
 
-    def goes(self, name: str) -> bool:
-        """A name that means no image at all was not left out, so it stays."""
-        if (file := self.finder.file(name)) is None and self.unscanned.paths:
-            return Finder(self.unscanned, self.path).find(name) is not None
-        return file in self.left_out
+    def edit(self, names: Sequence[str], written: Sequence[str] = ()) -> Edit | None:
+        """For the entry that has these names, or None if it goes.
 
-    def repointed(self, name: str) -> str | None:
-        """The way from the file to an image that it names by an absolute path.
-
-        /images/a.jpg stays as it is, since its readers put the dataset's folder in front.
+        They are `written` otherwise where it took other cells to tell which file is meant.
         """
-        if not ABSOLUTE.match(name) or (file := self.finder.file(name)) is None:
+        files = list(map(self.finder.file, names))
+        if any(map(self._goes, names, files)):
             return None
-        is_from_top = f"/{file}".endswith(name.replace("\\", "/"))
-        return None if is_from_top else relative(file, self.path)
+        pairs = zip(written or names, files, strict=True)
+        return Edit({n: relative(f, self.target) for n, f in pairs if f and is_foreign(n, f)})
+
+    def file_at(self, name: str) -> str | None:
+        """Where the image or mask of this name lies in the export."""
+        return self.finder.file(name)
+
+    def split_cells(self, title: str, values: Iterable[str]) -> Callable[[str, int], str]:
+        """Gives what a column with these values is to say for a split, in place of a value."""
+        return lambda value, split: value
+
+    def split_places(self, places: Collection[str]) -> dict[int, list[str]] | None:
+        """If splits are new: by split, the folders or lists that take the place of these."""
+        return None
+
+    def _goes(self, name: str, file: str | None) -> bool:
+        """A name that means no image at all was not left out, so it stays."""
+        if file is None and self.contents.unscanned.paths:
+            return Finder(self.contents.unscanned, self.path).find(name) is not None
+        return file in self.contents.left_out
 
 
-def write_dataset(
-    sink: "Sink",
+def is_foreign(name: str, file: str) -> bool:
+    """An absolute path, but for /images/a.jpg, whose readers put the dataset's folder in front."""
+    return bool(ABSOLUTE.match(name)) and not f"/{file}".endswith(name.replace("\\", "/"))
+
+
+def contents_of(
     source: Source,
     annotations: Annotations,
     kept: Iterable[str],
     allowed: Allowed = None,
     exclude: Sequence[str] = (),
-) -> None:
-    """Place the `kept` images and every other file, and rewrite those that list images.
+) -> Contents:
+    """`exclude` are the scan's patterns. An image that was not scanned counts as left out.
 
-    `exclude` are the scan's patterns. An image that was not scanned counts as left out. With
-    `allowed`, a document that has become a link to elsewhere is refused.
+    With `allowed`, a document that has become a link to elsewhere is refused.
     """
     paths, images = set(kept), Images(annotations.paths, annotations.masks)
     whole = source.list(allowed)
@@ -88,14 +131,38 @@ def write_dataset(
     documents = [path for path, kind in annotations.documents.items() if kind in REWRITERS]
     listing = source.list(allowed, exclude=exclude) if exclude else whole
     others = _other_files(source, listing, annotations, unscanned)
-    sink.place(
-        source, sorted((paths | own | others | set(annotations.masks)) - left_out - set(documents))
-    )
     for path in documents:
         if not source.is_within(path, allowed):
             raise ForbiddenError(f"{source}/{path} leads outside the allowed folders. Scan again.")
-        document = Document(source, path, documents, images, left_out, unscanned)
-        sink.write(path, _rewritten(document, annotations.documents[path]))
+    files = sorted((paths | own | others | set(annotations.masks)) - left_out - set(documents))
+    return Contents(source, annotations, images, listing, files, documents, left_out, unscanned)
+
+
+def write_dataset(
+    sink: "Sink",
+    source: Source,
+    annotations: Annotations,
+    kept: Iterable[str],
+    allowed: Allowed = None,
+    exclude: Sequence[str] = (),
+) -> None:
+    """Place the `kept` images and every other file, and rewrite those that list images."""
+    contents = contents_of(source, annotations, kept, allowed, exclude)
+    sink.place(source, contents.files)
+    for path in contents.documents:
+        sink.write(path, rewritten([Document(contents, path, path)]))
+
+
+def rewritten(documents: Sequence[Document]) -> Iterator[bytes]:
+    """The first with the entries that it keeps, and then with those that the others keep."""
+    first = documents[0]
+    module, function = REWRITERS[first.contents.annotations.documents[first.path]]
+    try:
+        yield from getattr(import_module(f"{__package__}.{module}"), function)(*documents)
+    except BrokenFileError as error:
+        raise ConflictError(
+            f"Cannot export {error.message(first.path)} Then scan again."
+        ) from error
 
 
 def _other_files(
@@ -107,13 +174,3 @@ def _other_files(
     theirs = owners_of(source, loose, unscanned) if unscanned.paths else {}
     present = (f.path for f in listing.others if f.ctime_ns or not f.is_link)
     return {path for path in present if path not in theirs}
-
-
-def _rewritten(document: Document, kind: str) -> Iterator[bytes]:
-    module, function = REWRITERS[kind]
-    try:
-        yield from getattr(import_module(f"{__package__}.{module}"), function)(document)
-    except BrokenFileError as error:
-        raise ConflictError(
-            f"Cannot export {error.message(document.path)} Then scan again."
-        ) from error

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -9,13 +10,16 @@ from typing import Any
 from pixsift.annotations.cell_boxes import CellBoxes, nested, number
 from pixsift.annotations.export import Document
 from pixsift.annotations.list_columns import ONE_HOT, Columns, names_in, text_of
-from pixsift.annotations.lookup import Finder
+from pixsift.annotations.lookup import Finder, Images
 from pixsift.annotations.names import has_image_extension, split_named, stem_of
 from pixsift.annotations.parsed import Parsed
-from pixsift.annotations.sheets import Record, Sheet, sheet_of
+from pixsift.annotations.sheets import Cells, Record, Sheet, column_key, sheet_of
 from pixsift.annotations.split_lists import add_split_values
 from pixsift.annotations.text import MB, BrokenFileError, read_bytes, shown, whole_lines
+from pixsift.annotations.types import Annotations
+from pixsift.errors import ConflictError, InvalidInputError
 from pixsift.sources.extensions import LIST_EXTENSIONS, extension_of
+from pixsift.sources.source import Allowed, Source
 
 USUAL_NAME = re.compile(
     r"metadata|labels?|_?classes|_?annotations?|train|val|valid|validation|test"
@@ -34,19 +38,89 @@ def read(parsed: Parsed, texts: Sequence[str]) -> None:
                     _read_list(parsed, path, sheet)
 
 
-def rewrite(document: Document) -> Iterator[bytes]:
-    """Records are only taken out, except that an absolute path becomes one in the export."""
+def rewrite(*documents: Document) -> Iterator[bytes]:
+    first, *others = map(_edited, documents)
+    if others:
+        more = [sheet_of(documents[0].path, data) for data in others]
+        first = sheet_of(documents[0].path, first).extended(more)
+    yield first
+
+
+def column_values(
+    source: Source, annotations: Annotations, title: str, allowed: Allowed
+) -> dict[str, str]:
+    """By image, its cell in this column of the dataset's lists."""
+    images, key = Images(annotations.paths, annotations.masks), column_key(title)
+    values: dict[str, str] = {}
+    titles: dict[str, None] = {}
+    for path, kind in annotations.documents.items():
+        if kind != "list" or not source.is_within(path, allowed):
+            continue
+        try:
+            columns = Columns(sheet_of(path, read_bytes(source, path)), Finder(images, path))
+            titles |= dict.fromkeys(map(columns.sheet.title, columns.sample))
+            for record in columns.sheet.records() if key in columns.sample else ():
+                names, value = columns.names_of(record.fields), text_of(record.fields.get(key))
+                if names and value and (file := columns.finder.file(names[0])):
+                    values.setdefault(file, value)
+        except BrokenFileError as error:
+            raise ConflictError(f"Cannot read {error.message(path)} Then scan again.") from error
+    if not values:
+        known = f"Use one of: {', '.join(list(titles)[:30])}." if titles else "There is no list."
+        raise InvalidInputError(f"No list of images has values in a column {shown(title)}. {known}")
+    return values
+
+
+def _edited(document: Document) -> bytes:
+    """Records are taken out, and only the cells that must change are written anew."""
     sheet = sheet_of(document.path, document.read())
-    if not (columns := Columns(sheet, document.finder)).images:
+    if not (columns := Columns(sheet, document.finder, document.label_column)).images:
         raise BrokenFileError("it has changed since the scan.")
+    if document.needs_split_column and "split" not in columns.sample:
+        sheet = sheet_of(document.path, sheet.with_column("split"))
+        columns = Columns(sheet, document.finder, document.label_column)
+    title = columns.split or ""
+    values = (text_of(record.fields.get(title)) for record in (sheet.records() if title else ()))
+    split_cell = document.split_cells(title, values)
 
-    def change(record: Record) -> dict[str, str] | None:
-        names = columns.names_of(record.fields)
-        if any(map(document.goes, names)):
+    def change(record: Record) -> Cells | None:
+        fields = record.fields
+        written = [name for column in columns.images for name in names_in(fields.get(column))]
+        if (edit := document.edit(columns.names_of(fields), written)) is None:
             return None
-        return {name: new for name in names if (new := document.repointed(name))}
+        cells = {c: _replaced(fields.get(c), edit.names) for c in columns.images if edit.names}
+        if title in fields:
+            value = text_of(fields[title])
+            cells[title] = _replaced(fields[title], {value: split_cell(value, edit.split)})
+        if edit.label:
+            cells |= _relabelled(columns, fields, *edit.label)
+        return {c: new for c, new in cells.items() if c in fields and new is not fields[c]}
 
-    yield sheet.edited(change)
+    return sheet.edited(change)
+
+
+def _relabelled(columns: Columns, fields: Cells, old: str, new: str) -> Cells:
+    if columns.classes:
+        one_hot = {old: {"1": "0", "1.0": "0.0"}, new: {"": "1", "0": "1", "0.0": "1.0"}}
+        titles = columns.classes.items()
+        return {c: _replaced(fields.get(c), one_hot[name]) for c, name in titles if name in one_hot}
+    column = columns.label or columns.likely_label or ""
+    cell = fields.get(column)
+    if isinstance(cell, str) and nested(cell) == [old]:
+        return {column: json.dumps([new], ensure_ascii=False)}
+    return {column: _replaced(cell, {old: new, unicodedata.normalize("NFD", old): new})}
+
+
+def _replaced(cell: Any, texts: dict[str, str]) -> Any:
+    """A number stays a number, and a truth a truth, where the new text is one."""
+    if isinstance(cell, list):
+        each = [_replaced(one, texts) for one in cell]
+        return cell if each == cell else each
+    if (new := texts.get(text_of(cell), text_of(cell))) == text_of(cell):
+        return cell
+    with suppress(ValueError):
+        return json.loads(new.lower()) if isinstance(cell, int | float) else new
+    return new
 
 
 def _is_expected(parsed: Parsed, path: str) -> bool:

@@ -287,7 +287,7 @@ class Finder:
         if len(parts) == 1 and (is_astray or not path.startswith(self._home)):
             return None
         nearness = sum(map(path.startswith, self._bases))
-        is_named = own[-2] in self._document.lower() if len(own) > 1 else False
+        is_named = len(own) > 1 and own[-2] in self._document.rpartition(".")[0].lower()
         is_same_type = extension_of(name) == extension_of(path)
         return shared, nearness, split == self._split, is_named, is_same_type
 

@@ -1,6 +1,7 @@
 """A Parquet file as a list of records."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa  # type: ignore[import-untyped, unused-ignore]
@@ -33,17 +34,32 @@ class ParquetSheet(Sheet):
         changes = list(map(change, self.records()))
         if all(each == {} for each in changes):
             return self.data
-        table = self._table.filter(pa.array([each is not None for each in changes]))
-        if renamed := {old: new for each in changes for old, new in (each or {}).items()}:
-            table = pa.Table.from_pydict(_renamed(table.to_pydict(), renamed), table.schema)
-        file = pa.BufferOutputStream()
-        parquet.write_table(table, file)
-        return bytes(file.getvalue())
+        table = self._table
+        for key in {key for each in changes for key in each or ()}:
+            old = zip(changes, table[name := self.titles[key]].to_pylist(), strict=True)
+            cells = [(each or {}).get(key, cell) for each, cell in old]
+            with _fitting():
+                column = pa.array(cells, (field := table.field(name)).type)
+            table = table.set_column(table.column_names.index(name), field, column)
+        return _written(table.filter(pa.array([each is not None for each in changes], pa.bool_())))
+
+    def with_column(self, title: str) -> bytes:
+        return _written(self._table.append_column(title, pa.repeat("", self._table.num_rows)))
+
+    def extended(self, others: Sequence["ParquetSheet"]) -> bytes:
+        tables = [each._table for each in (self, *others)]
+        with _fitting():
+            return _written(pa.concat_tables(tables, promote_options="permissive"))
 
 
-def _renamed(value: Any, names: dict[str, str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _renamed(each, names) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_renamed(each, names) for each in value]
-    return names.get(value, value) if isinstance(value, str) else value
+@contextmanager
+def _fitting() -> Iterator[None]:
+    try:
+        yield
+    except pa.ArrowException as error:
+        raise BrokenFileError(f"a column cannot hold its new values: {error}.") from error
+
+
+def _written(table: Any) -> bytes:
+    parquet.write_table(table, file := pa.BufferOutputStream())
+    return bytes(file.getvalue())

@@ -1,10 +1,12 @@
 """CSV, JSON Lines and JSON arrays as records that remember their place, so that one can be cut."""
 
 import csv
+import io
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -12,7 +14,7 @@ import msgspec
 
 from pixsift.annotations import lenient_json
 from pixsift.annotations.names import has_image_extension, words_of
-from pixsift.annotations.text import BrokenFileError, Text, lines_of
+from pixsift.annotations.text import BrokenFileError, Text, joined_lines, lines_of
 from pixsift.sources.extensions import JSON_LINES_EXTENSIONS, extension_of
 
 # Without case, spaces and underscores, the most telling first.
@@ -28,6 +30,7 @@ DELIMITERS = ",;\t|"
 HEADER_LINES = 20
 # Characters: room for a column for each of thousands of classes.
 MAX_HEADER = 100_000
+JSON_KEY = re.compile(r'("(?:[^"\\]|\\.)*")\s*:\s*')
 
 # A cell can hold a run-length mask, which is past the module's own limit.
 csv.field_size_limit(max(csv.field_size_limit(), 2**26))
@@ -42,8 +45,9 @@ class Record(NamedTuple):
     fault: str = ""
 
 
-# None takes a record out. Otherwise it gives the names to replace in it.
-Change = Callable[[Record], dict[str, str] | None]
+Cells = dict[str, Any]
+# None takes a record out. Otherwise it gives the cells that change, by column.
+Change = Callable[[Record], Cells | None]
 
 
 @lru_cache(maxsize=4096)
@@ -68,6 +72,14 @@ class Sheet(ABC):
     @abstractmethod
     def edited(self, change: Change) -> bytes:
         """The same bytes, where nothing changes."""
+
+    @abstractmethod
+    def extended(self, others: Sequence[Any]) -> bytes:
+        """With the records of these sheets of its kind after its own."""
+
+    @abstractmethod
+    def with_column(self, title: str) -> bytes:
+        """With one more, which is empty, if it has titles."""
 
     def _object(self, at: int, text: str | bytes) -> Record:
         try:
@@ -101,16 +113,26 @@ class _Lines(Sheet):
     def edited(self, change: Change) -> bytes:
         kept = list(self._lines)
         for record in self.records():
-            if (names := change(record)) != {}:
+            if (cells := change(record)) != {}:
                 span = slice(record.start, record.end)
-                text = "" if names is None else _renamed("".join(kept[span]), names)
+                text = "" if cells is None else self._with("".join(kept[span]), record, cells)
                 kept[span] = [text] + [""] * (record.end - record.start - 1)
         return self._text.encode("".join(kept))
+
+    def extended(self, others: Sequence["_Lines"]) -> bytes:
+        more = ("".join(each._lines[r.start : r.end]) for each in others for r in each.records())
+        return self._text.encode(joined_lines([*self._lines, *more]))
+
+    def _with(self, text: str, record: Record, cells: Cells) -> str:
+        return _json_with(text, record, cells)
 
 
 class _JsonLines(_Lines):
     def records(self) -> Iterator[Record]:
         return (self._object(at, line) for at, line in enumerate(self._lines) if line.strip())
+
+    def with_column(self, title: str) -> bytes:
+        return self._text.encode("".join(_with_key(line, title) for line in self._lines))
 
 
 class _JsonArray(Sheet):
@@ -125,12 +147,20 @@ class _JsonArray(Sheet):
         return (self._object(at, entry) for at, entry in enumerate(self._entries))
 
     def edited(self, change: Change) -> bytes:
-        changes = list(map(change, self.records()))
-        if all(names == {} for names in changes):
+        changes = [(record, change(record)) for record in self.records()]
+        if all(cells == {} for _, cells in changes):
             return self.data
-        pairs = zip(self._entries, changes, strict=True)
-        kept = (_renamed(entry, names) for entry, names in pairs if names is not None)
-        return Text.of(self.data).encode("[" + ",\n".join(kept) + "]\n")
+        kept = ((record, cells) for record, cells in changes if cells is not None)
+        return self._of(_json_with(self._entries[r.start], r, cells) for r, cells in kept)
+
+    def extended(self, others: Sequence["_JsonArray"]) -> bytes:
+        return self._of(entry for each in (self, *others) for entry in each._entries)
+
+    def with_column(self, title: str) -> bytes:
+        return self._of(_with_key(entry, title) for entry in self._entries)
+
+    def _of(self, entries: Iterable[str]) -> bytes:
+        return Text.of(self.data).encode("[" + ",\n".join(entries) + "]\n")
 
 
 class _Csv(_Lines):
@@ -157,17 +187,54 @@ class _Csv(_Lines):
         except csv.Error as error:
             raise BrokenFileError(f"not valid CSV: {error}. Repair it.", start + 1) from error
 
+    def extended(self, others: Sequence[Any]) -> bytes:
+        """Where the columns differ, the table is written anew with all of them."""
+        form = self._columns, self._delimiter
+        if not self._first or all((each._columns, each._delimiter) == form for each in others):
+            return super().extended(others)
+        titles = {k: v for each in (self, *others) for k, v in (each.titles | self.titles).items()}
+        writer = csv.writer(table := io.StringIO(), delimiter=self._delimiter, lineterminator="\n")
+        writer.writerow(titles.values())
+        for each in (self, *others):
+            writer.writerows(map(record.fields.get, titles) for record in each.records())
+        return self._text.encode("".join(self._lines[: self._first - 1]) + table.getvalue())
 
-def _renamed(text: str, names: dict[str, str]) -> str:
-    """JSON may escape a path's slashes and accents."""
-    for old, new in names.items():
-        quoted = [json.dumps(old, ensure_ascii=is_ascii) for is_ascii in (True, False)]
-        spellings = [*quoted, *(each.replace("/", "\\/") for each in quoted)]
-        found = next((each for each in spellings if each in text), "")
-        is_escaped = found.isascii() and "\\u" in found
-        text = text.replace(
-            found or old, json.dumps(new, ensure_ascii=is_escaped) if found else new
-        )
+    def with_column(self, title: str) -> bytes:
+        if not self._first:
+            return self.data
+        lines, width = list(self._lines), len(self._columns)
+        added = {r.end - 1: self._delimiter * (width + 1 - len(r.fields)) for r in self.records()}
+        for at, more in (added | {self._first - 1: self._delimiter + title}).items():
+            text = lines[at].rstrip("\r\n")
+            lines[at] = text + more + lines[at][len(text) :]
+        return self._text.encode("".join(lines))
+
+    def _with(self, text: str, record: Record, cells: Cells) -> str:
+        ends = re.escape(self._delimiter)
+        pattern = rf'(?:^|(?<={ends})) *("(?:[^"]|"")*"[^{ends}\r\n]*|[^{ends}\r\n]*)'
+        for column, old in reversed(list(zip(self._columns, re.finditer(pattern, text)))):  # noqa: B905
+            if (new := cells.get(column)) is not None:
+                if old[1].startswith('"') or re.search(rf'[{ends}"\r\n]', new):
+                    new = '"' + new.replace('"', '""') + '"'
+                text = text[: old.start(1)] + new + text[old.end(1) :]
+        return text
+
+
+def _with_key(text: str, key: str) -> str:
+    return re.sub(r"(?<=[^\s{])(?=\s*\}\s*\Z)", f', "{key}": ""', text, count=1)
+
+
+def _json_with(text: str, record: Record, cells: Cells) -> str:
+    """All but the cells keeps its bytes."""
+    for column, new in cells.items():
+        for key in JSON_KEY.finditer(text):
+            with suppress(ValueError):  # What looked like a key lay across two strings.
+                if column_key(json.loads(key[1])) == column:
+                    old, end = json.JSONDecoder().raw_decode(text, key.end())
+                    if old == record.fields[column]:
+                        value = json.dumps(new, ensure_ascii="\\u" in text[key.end() : end])
+                        text = text[: key.end()] + value + text[end:]
+                        break
     return text
 
 

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from pixsift.annotations.export import Document
+from pixsift.annotations.export import ABSOLUTE, Document
 from pixsift.annotations.lookup import Finder, joined, relative
 from pixsift.annotations.names import (
     FILE_NAME_END,
@@ -22,7 +22,8 @@ from pixsift.annotations.names import (
     words_of,
 )
 from pixsift.annotations.parsed import Parsed
-from pixsift.annotations.text import Text, glimpse, lines_of, read_lines, shown
+from pixsift.annotations.text import Text, glimpse, joined_lines, lines_of, read_lines, shown
+from pixsift.annotations.types import Choice
 from pixsift.sources.extensions import extension_of
 from pixsift.splits import TEST, TRAIN, VAL
 
@@ -78,28 +79,53 @@ def read_list(
     return found
 
 
-def rewrite(document: Document, anchor: bool = False) -> Iterator[bytes]:
-    text = Text.of(document.read())
+def rewrite(first: Document, *others: Document, anchor: bool = False) -> Iterator[bytes]:
+    text = Text.of(first.read())
     lines = lines_of(text.text)
-    for entry in list(_entries(lines, document.finder)):
-        if any(map(document.goes, entry.names)):
-            lines[entry.start : entry.end] = [""] * (entry.end - entry.start)
-            continue
-        for name in entry.names:
-            if new := _anchored(document, name) if anchor else document.repointed(name):
-                lines[entry.start] = lines[entry.start].replace(name, f"./{new}", 1)
-    yield text.encode("".join(lines))
+    for entry, new in list(_edited(first, lines, anchor)):
+        lines[entry.start : entry.end] = [new] + [""] * (entry.end - entry.start - 1)
+    for other in others:
+        lines += (new for _, new in _edited(other, lines_of(Text.of(other.read()).text), anchor))
+    yield text.encode(joined_lines(lines))
 
 
-def rewrite_for_yolo(document: Document) -> Iterator[bytes]:
+def rewrite_for_yolo(*documents: Document) -> Iterator[bytes]:
     """YOLO reads a path from the list's folder only if it starts with "./"."""
-    return rewrite(document, anchor=True)
+    return rewrite(*documents, anchor=True)
 
 
-def _anchored(document: Document, name: str) -> str | None:
-    file = document.finder.file(name)
-    is_right = name.startswith("./") and joined(folder_of(document.path), name) == file
-    return None if file is None or is_right else relative(file, document.path)
+def _edited(document: Document, lines: list[str], anchor: bool) -> Iterator[tuple[Entry, str]]:
+    """Each entry with its text in the export."""
+    entries = list(_entries(lines, document.finder))
+    rests = [entry.rest for entry in entries if entry.rest]
+    split_cell = document.split_cells(
+        "partition", rests if _are_splits(document.path, rests) else ()
+    )
+    for entry in entries:
+        if (edit := document.edit(entry.names)) is None:
+            yield entry, ""
+            continue
+        done, text = "", "".join(lines[entry.start : entry.end])
+        for name in entry.names:
+            new = edit.names.get(name, name)
+            new = f"./{new}" if ABSOLUTE.match(name) and not ABSOLUTE.match(new) else new
+            before, found, text = text.partition(name)
+            done += before + (found and (_anchored(document, name, new) if anchor else new))
+        rest = split_cell(entry.rest, edit.split)
+        rest = edit.label[1] if edit.label and edit.label[0] == entry.rest else rest
+        yield entry, done + (text.replace(entry.rest, rest, 1) if entry.rest else text)
+
+
+def _anchored(document: Document, name: str, new: str) -> str:
+    file = document.file_at(name)
+    is_right = new.startswith("./") and joined(folder_of(document.target), new) == file
+    return new if file is None or is_right else f"./{relative(file, document.target)}"
+
+
+def _are_splits(path: str, rests: list[str]) -> bool:
+    """Whether each name is followed by its split, as CelebA has it."""
+    are_words = all(rest.lower() in SPLIT_WORDS for rest in rests)
+    return bool(rests) and (are_words or "partition" in words_of(stem_of(path)))
 
 
 def _split_of(path: str, texts: Sequence[str]) -> int | None:
@@ -175,8 +201,7 @@ def _add_rests(
     parsed: Parsed, path: str, entries: list[tuple[int, str]], texts: Sequence[str]
 ) -> None:
     rests = [(row, rest) for row, rest in entries if rest]
-    are_splits = all(rest.lower() in SPLIT_WORDS for _, rest in rests)
-    if rests and (are_splits or "partition" in words_of(stem_of(path))):  # As CelebA has it.
+    if _are_splits(path, [rest for _, rest in rests]):
         add_split_values(parsed, path, "partition", rests)
         return
     beside = joined(folder_of(path), "_classes.txt")
@@ -207,8 +232,7 @@ def add_split_values(
 ) -> bool:
     """Whether the column proved to hold splits. Values that are not understood raise a doubt."""
     counts = Counter(value for _, value in cells if value)
-    usual = _usual_meanings(title, counts)
-    splits = {value: parsed.choice.split_of(value, usual[value]) for value in counts}
+    splits = split_values(title, counts, parsed.choice)
     if title not in CERTAIN_TITLES and not any(splits.values()):
         return False
     parsed.split_values.update(counts)
@@ -221,6 +245,10 @@ def add_split_values(
             "Say train, val, test or none, on the Labels page or with --split."
         )
     return bool(counts)
+
+
+def split_values(title: str, counts: Counter[str], choice: Choice) -> dict[str, int]:
+    return {v: choice.split_of(v, split) for v, split in _usual_meanings(title, counts).items()}
 
 
 def _usual_meanings(title: str, counts: Counter[str]) -> dict[str, int]:

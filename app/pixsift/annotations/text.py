@@ -83,6 +83,13 @@ def lines_of(text: str) -> list[str]:
     return list(io.StringIO(text, newline=""))
 
 
+def joined_lines(pieces: list[str]) -> str:
+    """A file's last line may lack its end, and gets one if more follows it."""
+    pieces = list(filter(None, pieces))
+    ended = (each if each[-1] in "\r\n" else f"{each}\n" for each in pieces[:-1])
+    return "".join([*ended, *pieces[-1:]])
+
+
 def read_lines(source: Source, path: str, limit: int = MAX_DOCUMENT_BYTES) -> list[str]:
     return lines_of(Text.of(read_bytes(source, path, limit)).text)
 

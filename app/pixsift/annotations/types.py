@@ -129,6 +129,13 @@ class Annotations:
         rows = map(self.row, paths) if self.companion_paths else ()
         return {path for row in rows if row is not None for path in self.companions(row)}
 
+    def takes_label(self, path: str, label: str) -> bool:
+        """Whether the format has a place for a new class of this image."""
+        if self.folders_are_classes:
+            return "/" not in label and label not in (".", "..")
+        row = self.row(path)
+        return self.format in ("list", "cvat") and row is not None and bool(self.labels(row))
+
     def unannotated(self) -> list[str]:
         """The images without annotations, in a dataset in which some have them."""
         rows = np.flatnonzero(~self.annotated).tolist() if self.annotated.any() else []

@@ -12,6 +12,7 @@ from pixsift.annotations.lookup import folded, joined, relative
 from pixsift.annotations.names import SPLIT_WORDS, folder_of, split_named
 from pixsift.annotations.text import MB, BrokenFileError, Text, glimpse, read_bytes
 from pixsift.sources.source import Source
+from pixsift.splits import SPLITS
 
 # The names of 21,000 classes take half of this.
 MAX_YAML_BYTES = 2 * MB
@@ -90,7 +91,7 @@ def load(source: Source, path: str) -> Config | None:
 
 def rewrite(document: Document) -> Iterator[bytes]:
     """Only paths change. Without `path`, trainers look for the splits beside the file."""
-    if (config := load(document.source, document.path)) is None:
+    if (config := load(document.contents.source, document.path)) is None:
         raise BrokenFileError("it has changed since the scan.")
     text = Text.of(document.read())
     edited = text.text
@@ -100,19 +101,51 @@ def rewrite(document: Document) -> Iterator[bytes]:
 
 
 def _edits(config: Config, document: Document, text: str) -> Iterator[tuple[int, int, str]]:
-    sources = config.sources(document.images.folders.union(document.documents))
+    contents, here = document.contents, folder_of(document.path)
+    sources = config.sources(contents.images.folders.union(contents.documents))
+    new = document.split_places(
+        {place for own in sources.values() for place in own.values() if place}
+    )
+    if new is not None:
+        yield from _new_splits(config, new, text)
     for key, value in config.top.value:
         name = _text(key).lower()
         if name == "path" and _text(value).strip("./"):
-            start, end = key.start_mark.index, value.end_mark.index
-            rest = REST_OF_ENTRY.match(text, end)
-            yield start, rest.end() if rest else end, ""
-        for node in _nodes(value) if name in sources else ():
-            place, here = sources[name].get(_text(node)), folder_of(document.path)
-            if place and joined(here, _text(node)) != place:
-                new = relative(place, document.path)
-                written = new if PLAIN_PATH.fullmatch(new) else json.dumps(new, ensure_ascii=False)
-                yield node.start_mark.index, node.end_mark.index, written
+            yield *_span(key, value, text), ""
+        for node in _nodes(value) if name in sources and new is None else ():
+            if (place := sources[name].get(_text(node))) and joined(here, _text(node)) != place:
+                yield node.start_mark.index, node.end_mark.index, _written(place, config.path)
+
+
+def _new_splits(
+    config: Config, places: dict[int, list[str]], text: str
+) -> Iterator[tuple[int, int, str]]:
+    """They stand where the first split did. Trainers know them as train, val and test."""
+    first, *others = (pair for pair in config.top.value if _text(pair[0]).lower() in SPLIT_WORDS)
+    entries = []
+    for split, own in places.items():
+        written = ", ".join(_written(place, config.path) for place in own)
+        entries += [f"{SPLITS[split]}: {f'[{written}]' if own[1:] else written}"] if own else []
+    line_end = "\r\n" if "\r\n" in text else "\n"
+    between = ", " if config.top.flow_style else line_end + " " * first[0].start_mark.column
+    yield first[0].start_mark.index, _end_of(first[1]), between.join(entries)
+    yield from ((*_span(key, value, text), "") for key, value in others)
+
+
+def _span(key: yaml.Node, value: yaml.Node, text: str) -> tuple[int, int]:
+    rest = REST_OF_ENTRY.match(text, _end_of(value))
+    return key.start_mark.index, rest.end() if rest else _end_of(value)
+
+
+def _end_of(node: yaml.Node) -> int:
+    """A list with a line for each entry would end only where the next key begins."""
+    is_block = isinstance(node, yaml.SequenceNode) and not node.flow_style
+    return int((node.value[-1] if is_block else node).end_mark.index)
+
+
+def _written(place: str, document: str) -> str:
+    path = relative(place, document)
+    return path if PLAIN_PATH.fullmatch(path) else json.dumps(path, ensure_ascii=False)
 
 
 def _nodes(node: yaml.Node) -> list[yaml.Node]:

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import Field
 
 from pixsift.output.table_files import TABLE_FORMATS
 from pixsift.review.filters import ImageFilter
+from pixsift.review.resplit import USUAL_SHARES, Preview, Resplit
 from pixsift.services import exports
 from pixsift.services.estimates import is_provisional
 from pixsift.services.exports import Export, TableName
@@ -22,16 +23,30 @@ router = APIRouter(prefix="/datasets/{dataset_id}", tags=["Exports"])
 ZIP, JSON, PYTHON, HTML = "application/zip", "application/json", "text/x-python", "text/html"
 
 
+class ExportQuery(ImageFilter, Resplit):
+    pass
+
+
+class PreviewQuery(ExportQuery):
+    limit: int = Field(100, ge=0, le=100_000, description="The most classes that are listed.")
+
+
 class TableQuery(ImageFilter):
     format: Literal["csv", "jsonl", "parquet", "txt"] = "csv"
 
 
-class ZipQuery(ImageFilter):
+class ManifestQuery(TableQuery, Resplit):
+    pass
+
+
+class ZipQuery(ExportQuery):
     images: bool = Field(True, description="With `false`, only the annotations and the tables.")
 
 
-def _export(site: CurrentSite, person: CurrentPerson, dataset_id: int) -> Export:
+def _export(site: CurrentSite, person: CurrentPerson, dataset_id: int, request: Request) -> Export:
     export = exports.export_of(site.workspace, dataset_id, person.name)
+    if "group_column" in request.query_params:  # Only then does a table need the dataset's files.
+        export = replace(export, allowed=site.roots.for_dataset(export.dataset))
     return replace(export, scan=redacted_scan(export.scan, person, export.dataset))
 
 
@@ -49,7 +64,7 @@ _TABLES = _giving(*(format.media_type for format in TABLE_FORMATS.values()))
 
 
 @router.get("/manifest", **_TABLES)
-def download_manifest(export: CurrentExport, query: Tables) -> Response:
+def download_manifest(export: CurrentExport, query: Annotated[ManifestQuery, Query()]) -> Response:
     """The images that stay, of all or of those that a filter matches."""
     return _table(export, "manifest", query)
 
@@ -66,6 +81,13 @@ def download_issues_summary(export: CurrentExport, query: Tables) -> Response:
     return _table(export, "issues_summary", query)
 
 
+@router.get("/resplit")
+def preview_new_splits(export: CurrentExport, query: Annotated[PreviewQuery, Query()]) -> Preview:
+    """Each class by split, as an export with this query would have them. By default 80/10/10."""
+    query = query.model_copy(update={"resplit": query.resplit or USUAL_SHARES})
+    return _filtered(export, query).preview(query.limit)
+
+
 @router.get("/zip", **_giving(ZIP))
 def download_zip(
     site: CurrentSite, export: CurrentExport, query: Annotated[ZipQuery, Query()]
@@ -77,7 +99,7 @@ def download_zip(
 
 
 @router.get("/export-record", **_giving(JSON))
-def download_record(export: CurrentExport, query: Filter) -> Response:
+def download_record(export: CurrentExport, query: Annotated[ExportQuery, Query()]) -> Response:
     """How the export is made. `pixsift export --again` makes the same one from it."""
     return _download("export.json", exports.record_chunks(_filtered(export, query)), JSON)
 
@@ -96,7 +118,8 @@ def download_report(snapshot: CurrentSnapshot, pictures: CurrentPictures) -> Res
 
 def _filtered(export: Export, query: ImageFilter) -> Export:
     parts = query.model_dump(include=set(ImageFilter.model_fields))
-    return replace(export, wanted=ImageFilter(**parts))
+    splits = Resplit(**query.model_dump(include=set(Resplit.model_fields)))
+    return replace(export, wanted=ImageFilter(**parts), resplit=splits)
 
 
 def _table(export: Export, name: TableName, query: TableQuery) -> Response:

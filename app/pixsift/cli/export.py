@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,12 +14,14 @@ from pixsift.settings import Settings
 
 if TYPE_CHECKING:
     from pixsift.review.filters import ImageFilter
+    from pixsift.review.resplit import Preview
     from pixsift.services.exports import Export, Record
     from pixsift.workspace import Workspace
 
 FOLDERS, ZIPS = ("links", "copies"), ("zip", "annotations")
 TABLES = ("csv", "jsonl", "parquet", "txt")
 FORMATS = (*FOLDERS, *ZIPS, *TABLES, "quarantine", "record")
+LISTED_CLASSES = 20
 BY_EXTENSION = {f".{name}": name for name in ("zip", *TABLES)}
 BY_EXTENSION |= {".py": "quarantine", ".json": "record", "": "links"}
 
@@ -30,6 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--format", type=str.lower, choices=FORMATS, help="by default, as OUT's extension says")
     add("--table", choices=("manifest", "excluded", "issues_summary"), help="default: manifest")
     add("--repair", action="store_true", help="first find repairs, and accept them all")
+    add("--resplit", metavar="SHARES", help="new train, val and test splits: 80/10/10, or mend")
+    add("--group-by", metavar="REGEX", help="keep paths together in which this finds the same")
+    add("--group-column", metavar="TITLE", help="keep images together by this column of a list")
     add = parser.add_mutually_exclusive_group().add_argument
     add("--filter", action="append", default=[], metavar="PART=VALUE", help="such as split=train")
     add(
@@ -40,6 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     from pixsift.cli.findings import warnings_of
     from pixsift.library.running import local_user, repair_all
+    from pixsift.review.resplit import Resplit
     from pixsift.services import exports
     from pixsift.services.logs import configure_logging
     from pixsift.services.uploads.problems import archive_problems
@@ -48,25 +55,43 @@ def run(options: argparse.Namespace) -> int:
     settings, wanted = Settings.from_environment(), _filter(options.filter)
     configure_logging(settings)
     record = exports.read_record(options.again) if options.again else None
-    format = _format(options, record)
+    format, table = _format(options, record), options.table or "manifest"
     out = None if options.out == "-" else _path(options.out)
     if options.repair and (record or format not in (*FOLDERS, "zip")):
         raise InvalidInputError("--repair needs a new export to a folder or a zip.")
+    splits = Resplit.model_construct(**{k: getattr(options, k) for k in Resplit.model_fields})
+    splits.shares()
+    if splits.resplit and (record or format in ("txt", "quarantine") or table != "manifest"):
+        raise InvalidInputError("--resplit needs a new export of the dataset or of its manifest.")
     with open_workspace(settings) as workspace:
         dataset_id = _find(workspace, options.dataset, record)
         if options.repair:
             repair_all(workspace, dataset_id, wanted, StatusLine())
         export = exports.export_of(workspace, dataset_id, local_user(), wanted)
-        export = exports.repeated(export, record) if record else export
+        export = exports.repeated(export, record) if record else replace(export, resplit=splits)
         for caution in warnings_of(export) if format in (*FOLDERS, *ZIPS) else ():
             print(printable(caution), file=sys.stderr)
         for problem in archive_problems(export.dataset):
             print(printable(problem.sentence), file=sys.stderr)
-        _write(export, format, options.table or "manifest", out)
+        _write(export, format, table, out)
+    if splits.resplit:
+        for line in _split_lines(export.preview(LISTED_CLASSES)):
+            print(printable(line), file=sys.stdout if out else sys.stderr)
     if out:
         counts = f"{len(export.rows):,} of {int(export.among.sum()):,} images stay"
         print(printable(f"Wrote {out}: {counts}."))
     return 0
+
+
+def _split_lines(preview: "Preview") -> Iterator[str]:
+    rows = [preview.images, *preview.classes]
+    width = max(len(row.name) for row in rows)
+    yield " " * width + "".join(f"{title:>10}" for title in (*preview.images.after, "moved"))
+    for row in rows:
+        yield f"{row.name:{width}}" + "".join(f"{n:10,}" for n in (*row.after.values(), row.moved))
+    if more := preview.class_count - len(preview.classes):
+        yield f"and {more:,} more classes"
+    yield from preview.notes
 
 
 def _write(export: "Export", format: str, table: str, out: Path | None) -> None:

@@ -1,6 +1,9 @@
 """What `pixsift.scan` returns."""
 
 import html
+import os
+import warnings
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,9 +12,10 @@ import numpy as np
 
 from pixsift.errors import UnavailableError
 from pixsift.review.export_columns import paths_of, summary_table
+from pixsift.review.resplit import Preview, Resplit
 from pixsift.review.summary import Summary, summarise
 from pixsift.services.estimates import Estimate, estimate, require_complete
-from pixsift.services.exports import Export
+from pixsift.services.exports import Export, write_folder
 from pixsift.services.pictures import Pictures
 from pixsift.services.report import report
 
@@ -62,6 +66,31 @@ class ScanResult:
             raise UnavailableError("A data frame needs pandas. Run `pip install pandas`.") from None
         table = summary_table(self._snapshot) | {"stays": self._snapshot.verdict.stays}
         return pandas.DataFrame({name: _series(pandas, column) for name, column in table.items()})
+
+    def preview_splits(
+        self, resplit: str, *, group_by: str | None = None, group_column: str | None = None
+    ) -> Preview:
+        """Each class by split, as `export` would have them."""
+        return self._resplit(resplit, group_by, group_column).preview()
+
+    def export(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        copy: bool = False,
+        resplit: str | None = None,
+        group_by: str | None = None,
+        group_column: str | None = None,
+    ) -> None:
+        """Write the dataset without what is left out, as `pixsift export` does to a folder."""
+        export = self._resplit(resplit, group_by, group_column)
+        write_folder(export, Path(folder).expanduser(), copy)
+        for sentence in (*export.cautions(), *export.splits.notes):
+            warnings.warn(sentence, stacklevel=2)
+
+    def _resplit(self, resplit: str | None, group_by: str | None, column: str | None) -> Export:
+        wanted = Resplit(resplit=resplit, group_by=group_by, group_column=column)
+        return replace(self._export, resplit=wanted)
 
     def report(self) -> str:
         """One HTML page that needs no other file."""

@@ -16,7 +16,7 @@ from typing import Self
 
 from pixsift.errors import UnavailableError
 from pixsift.output.ownership import checked, link_stamp, remove, replaceable, stamps_of, top_of
-from pixsift.output.sinks import chunks_of
+from pixsift.output.sinks import Originals, by_name, chunks_of
 from pixsift.output.writing import check_writable, held_stage, write_through, writing_to
 from pixsift.sources.marker import MARKER, STAGE, Stamps, write_marker
 from pixsift.sources.source import Source
@@ -68,16 +68,16 @@ class OutputFolder:
             target.parent.mkdir(parents=True, exist_ok=True)
             write_through(target, chunks, durable="/" not in name)
 
-    def mirror(self, name: str, source: Source, paths: Iterable[str], copy: bool) -> None:
+    def mirror(self, name: str, source: Source, paths: Originals, copy: bool) -> None:
         """A folder of links to these files, or of copies. A source that is on no disk is copied."""
         with writing_to(self.folder):
             self._staged(name).mkdir(parents=True, exist_ok=True)
             if (local := source.local_path()) is None:
-                for path in paths:
-                    self.write(f"{name}/{path}", chunks_of(source, path))
+                for new, path in by_name(paths):
+                    self.write(f"{name}/{new}", chunks_of(source, path))
                 return
             self._sources.append(origin := local.resolve())
-            originals = {f"{name}/{checked(path)}": f"{origin}/{path}" for path in paths}
+            originals = {f"{name}/{checked(new)}": f"{origin}/{p}" for new, p in by_name(paths)}
             if copy:
                 self._place(_copy, originals)
             else:
@@ -127,7 +127,7 @@ class FolderSink:
     def write(self, name: str, chunks: Iterable[bytes]) -> None:
         self.output.write(f"{self.name}/{name}", chunks)
 
-    def place(self, source: Source, paths: Iterable[str]) -> None:
+    def place(self, source: Source, paths: Originals) -> None:
         self.output.mirror(self.name, source, paths, self.copy)
 
 

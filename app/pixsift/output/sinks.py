@@ -4,7 +4,7 @@ import hashlib
 import io
 import time
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
 from typing import Any, Protocol
@@ -18,12 +18,19 @@ CHUNK_BYTES = 2**20
 FIRST_TIME, LAST_TIME = 315_619_200, 4_354_000_000
 
 
+# Files of a source: each at its own path, or by the name that it gets.
+Originals = Iterable[str] | Mapping[str, str]
+
+
+def by_name(paths: Originals) -> Iterable[tuple[str, str]]:
+    return paths.items() if isinstance(paths, Mapping) else ((path, path) for path in paths)
+
+
 class Sink(Protocol):
     def write(self, name: str, chunks: Iterable[bytes]) -> None:
         """A new file. The chunks may be taken later."""
 
-    def place(self, source: Source, paths: Iterable[str]) -> None:
-        """Originals of the source, each at its own relative path."""
+    def place(self, source: Source, paths: Originals) -> None: ...
 
 
 class ZipSink:
@@ -46,10 +53,10 @@ class ZipSink:
         self._entries: list[tuple[str, str, Source | Iterable[bytes]]] = []
 
     def write(self, name: str, chunks: Iterable[bytes]) -> None:
-        self._entries.append((self._prefix, _zip_name(name), chunks))
+        self._entries.append((self._prefix + _zip_name(name), "", chunks))
 
-    def place(self, source: Source, paths: Iterable[str]) -> None:
-        self._entries.extend((self._prefix, _zip_name(path), source) for path in paths)
+    def place(self, source: Source, paths: Originals) -> None:
+        self._entries.extend((self._prefix + _zip_name(n), p, source) for n, p in by_name(paths))
 
     def sink(self, name: str) -> "ZipSink":
         """A folder of this same zip."""
@@ -60,8 +67,8 @@ class ZipSink:
     def __iter__(self) -> Iterator[bytes]:
         pipe = Pipe()
         with zipfile.ZipFile(pipe, "w") as archive:
-            for prefix, name, content in self._entries:
-                info, chunks = self._entry(prefix + name, name, content)
+            for name, original, content in self._entries:
+                info, chunks = self._entry(name, original, content)
                 with archive.open(info, "w", force_zip64=not isinstance(content, Source)) as entry:
                     for chunk in chunks:
                         entry.write(chunk)

@@ -1,12 +1,16 @@
 """Taking a dataset away, and adding files to one that was uploaded."""
 
-from typing import Annotated
+from dataclasses import replace
+from typing import Annotated, Literal
+from urllib.parse import urlencode
 
 import numpy as np
 from fastapi import APIRouter, Query, Response
 
+from pixsift.errors import ConflictError, InvalidInputError
 from pixsift.pages.frame import CurrentFrame, Ready
 from pixsift.pages.listing import View
+from pixsift.review.resplit import MEND, USUAL_SHARES, Resplit
 from pixsift.review.results import shown
 from pixsift.services.estimates import is_provisional
 from pixsift.services.exports import export_of
@@ -16,6 +20,12 @@ from pixsift.splits import SPLITS
 from pixsift.web.site import CurrentPerson, CurrentSite
 
 router = APIRouter(prefix="/datasets/{dataset_id}")
+
+SHOWN_CLASSES = 30
+
+
+class SplitView(View, Resplit):
+    way: Literal["shares", "mend"] = "shares"
 
 
 @router.get("/export")
@@ -38,6 +48,27 @@ def show_export(
         splits=[name for at, name in enumerate(SPLITS) if name and (results.split == at).any()],
         tags=[tag for tag, marked in marks.items() if (marked & verdict.stays).any()],
     )
+
+
+@router.get("/parts/resplit")
+def show_new_splits(
+    site: CurrentSite, person: CurrentPerson, frame: Ready, query: Annotated[SplitView, Query()]
+) -> Response:
+    """A refusal is shown in the form, where what was typed can be put right."""
+    shares = MEND if query.way == MEND else query.resplit or USUAL_SHARES
+    wanted = Resplit(resplit=shares, group_by=query.group_by, group_column=query.group_column)
+    export = replace(
+        export_of(site.workspace, frame.state.dataset.id, person.name, query), resplit=wanted
+    )
+    found, refusal = None, ""
+    try:
+        allowed = site.roots.for_dataset(export.dataset) if query.group_column else None
+        found = replace(export, allowed=allowed).preview(SHOWN_CLASSES)
+    except (InvalidInputError, ConflictError) as error:
+        refusal = str(error)
+    asked = urlencode({name: value for name, value in wanted.model_dump().items() if value})
+    address = "&".join(filter(None, [asked, query.filter_query()]))
+    return frame.render("parts/new_splits.html", preview=found, refusal=refusal, query=address)
 
 
 @router.get("/upload")

@@ -1,7 +1,6 @@
 """A dataset's annotations: read with the listing, and lined up with the images."""
 
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 
@@ -9,19 +8,17 @@ from pixsift.analysis.corpus import HasColumns, required
 from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, group
 from pixsift.annotations import (
     Annotations,
-    Choice,
-    Format,
     annotations_stamp,
     read_annotations,
     still_skipped,
 )
 from pixsift.arrays import Columns
-from pixsift.jobs.scan_options import ScanOptions
 from pixsift.jobs.work import Work
 from pixsift.pipeline.label_columns import annotation_rows, label_columns, link_columns, variants
 from pixsift.pipeline.outline import outline
 from pixsift.review.results import ANNOTATIONS
 from pixsift.review.scan_facts import Layout
+from pixsift.services.labels import choice_of
 from pixsift.sources.folders import Listing
 
 NAMED_BACKUPS = 5
@@ -34,7 +31,7 @@ STRAYS = 0.05
 
 def annotate(work: Work, listing: Listing, reread: bool) -> tuple[Listing, str, int]:
     """The listing without masks, the annotations' stamp, and their number of classes."""
-    choice = _choice(work.options)
+    choice = choice_of(work.options)
     # A video's frames take the class and the split of its folder.
     pictured = replace(listing, files=sorted([*listing.files, *listing.videos]))
     stamp = annotations_stamp(pictured, choice)
@@ -80,18 +77,6 @@ def published(work: Work, corpus: HasColumns, arrays: Columns) -> tuple[Columns,
         columns["image.variant"] = variants(annotations, rows, arrays, work.dataset.source)
     columns |= link_columns(annotations, rows) | {ANNOTATIONS: stored}
     return columns, outline(annotations)
-
-
-def _choice(options: ScanOptions) -> Choice:
-    return Choice(
-        cast(Format | None, options.labels),
-        options.folders_are_classes,
-        options.label_column,
-        options.splits,
-        options.class_names,
-        options.roles,
-        options.trust_layout,
-    )
 
 
 def _backup_classes(arrays: Columns, labels: Columns) -> list[int]:

@@ -145,6 +145,11 @@ class Results:
         variant[rows[is_plain]] = plain[labels[is_plain]]
         return variant
 
+    @property
+    def label_pairs(self) -> tuple[Array, Array]:
+        """For each label on an image, its row and its place in `classes`."""
+        return self._label_rows, self._label_ids
+
     def labels_of(self, rows: Rows) -> list[list[str]]:
         wanted = rows.astype(self._label_rows.dtype)
         starts, ends = (self._label_rows.searchsorted(at).tolist() for at in (wanted, wanted + 1))

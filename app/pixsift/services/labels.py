@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from pixsift.annotations import Annotations, Box, read_annotations, upright_boxes
+from pixsift.annotations import Annotations, Box, Choice, Format, read_annotations, upright_boxes
 from pixsift.decoding.images import read_shape
 from pixsift.jobs.scan_options import ScanOptions
 from pixsift.review.layout import paired
@@ -37,6 +37,18 @@ def recognised(results: Results) -> Recognised:
         results.facts.labels, classes=[*compress(results.classes, results.class_sizes)]
     )
     return Recognised(**vars(layout), annotated=annotated, unannotated=unannotated, splits=splits)
+
+
+def choice_of(options: ScanOptions) -> Choice:
+    return Choice(
+        cast(Format | None, options.labels),
+        options.folders_are_classes,
+        options.label_column,
+        options.splits,
+        options.class_names,
+        options.roles,
+        options.trust_layout,
+    )
 
 
 def corrected(options: Mapping[str, Any], pattern: str, **said: str | None) -> ScanOptions:

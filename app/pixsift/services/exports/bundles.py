@@ -37,20 +37,20 @@ def write_folder(export: Export, folder: Path, copy: bool = False) -> None:
     """It replaces an earlier export there, and nothing else."""
     if folder.resolve() == export.dataset.root:
         raise InvalidInputError(f"{folder} is the dataset itself. Choose another output folder.")
-    tables = _tables(export, "copies" if copy else "links")
-    check_output(folder, [DATASET, *tables], export.dataset.root)
+    require_complete(export.snapshot)
+    check_output(folder, [DATASET, RECORD, "excluded.csv", "manifest.csv"], export.dataset.root)
     require_unchanged(export)
     with OutputFolder(folder, export.dataset.root) as output:
-        put_dataset(output.sink(DATASET, copy), export)
+        files = put_dataset(output.sink(DATASET, copy), export)
         require_same_content(export)
         require_unchanged(export)
-        for name, chunks in tables.items():
+        for name, chunks in _tables(export, "copies" if copy else "links", files).items():
             output.write(name, chunks)
 
 
 def zip_chunks(export: Export, with_images: bool = True) -> Iterator[bytes]:
     """A refusal comes before the first chunk, but for a file that changes on the way."""
-    tables = _tables(export, "zip" if with_images else "annotations")
+    require_complete(export.snapshot)
     require_unchanged(export)
 
     def last_check() -> None:
@@ -59,19 +59,18 @@ def zip_chunks(export: Export, with_images: bool = True) -> Iterator[bytes]:
             require_same_content(export, only_videos=True)
 
     archive = ZipSink(export.allowed, last_check, content_check(export))
-    put_dataset(archive.sink(DATASET), export, with_images)
-    for name, chunks in tables.items():
+    files = put_dataset(archive.sink(DATASET), export, with_images)
+    for name, chunks in _tables(export, "zip" if with_images else "annotations", files).items():
         archive.write(name, chunks)
     return iter(archive)
 
 
-def _tables(export: Export, form: str) -> dict[str, Iterator[bytes]]:
+def _tables(export: Export, form: str, files: list[str] | None) -> dict[str, Iterator[bytes]]:
     """The manifest is last, so where it is, all the rest is."""
-    require_complete(export.snapshot)
     return {
         RECORD: record_chunks(export, form),
         "excluded.csv": table_chunks(export, "excluded"),
-        "manifest.csv": table_chunks(export, "manifest"),
+        "manifest.csv": table_chunks(export, "manifest", files=files),
     }
 
 

@@ -6,11 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pixsift.errors import ConflictError, ForbiddenError, UnreadableImageError
-from pixsift.output.sinks import Sink
+from pixsift.jobs.scan_options import ScanOptions
+from pixsift.output.sinks import Originals, Sink, by_name
 from pixsift.review.export_columns import paths_of
 from pixsift.review.results import Rows, shown
 from pixsift.services.exports.selection import Export
@@ -19,29 +21,50 @@ from pixsift.sources.extensions import is_video
 from pixsift.sources.hashes import file_hash, hashes_of, is_from
 from pixsift.sources.source import Source, SourceFile, Version
 
+if TYPE_CHECKING:
+    from pixsift.annotations.export import Contents
+
+# By name, the files whose bytes are made. They are asked for late, once, and in this order.
 Made = dict[str, Iterable[bytes]]
 
 
-def _made_files(export: Export, rows: Rows) -> Made:
-    """By name in the export, the images whose bytes are made, and not linked or copied.
+def put_dataset(sink: Sink, export: Export, with_images: bool = True) -> list[str] | None:
+    """The exported images in the dataset's own layout, with all its other files.
 
-    An entry under an original's path takes its place, and its labels still come along. The bytes
-    are asked for late, once, and in this order.
+    If some have another split or class, it returns where each of them lies.
     """
-    return _frames(export, rows) | _repaired(export, rows)
+    from pixsift.annotations import contents_of, write_dataset
 
-
-def put_dataset(sink: Sink, export: Export, with_images: bool = True) -> None:
-    """The exported images in the dataset's own layout, with all its other files."""
-    from pixsift.annotations import write_dataset
-
-    kept = paths_of(export.snapshot, export.rows)
-    made = _made_files(export, export.rows) if with_images else {}
-    # A video is exported as its frames, but its labels come along.
-    originals = _Without(sink, frozenset([*made, *filter(is_video, kept)] if with_images else kept))
     source, exclude = export.dataset.source, export.scan.options["exclude"]
-    write_dataset(originals, source, export.annotations, kept, export.allowed, exclude)
-    _write(sink, made)
+    kept, names = paths_of(export.snapshot, export.rows), export.names(export.rows)
+    # An original that is made anew takes its place. A video is exported as its frames.
+    made = _frames(export, export.rows) | _repaired(export, export.rows) if with_images else {}
+    originals = _Without(sink, frozenset([*made, *filter(is_video, kept)] if with_images else kept))
+    taken = source, export.annotations, kept, export.allowed, exclude
+    if not (kept and (export.resplit.resplit or export.written_labels)):
+        write_dataset(originals, *taken)
+        _write(sink, made)
+        return None
+    moved = _put_rearranged(originals, export, contents_of(*taken), kept)
+    files = [new + name[len(old) :] for old, new, name in zip(kept, moved, names, strict=True)]
+    file_of = dict(zip(names, files, strict=True))
+    _write(sink, {file_of[name]: chunks for name, chunks in made.items()})
+    return files
+
+
+def _put_rearranged(sink: Sink, export: Export, contents: "Contents", kept: list[str]) -> list[str]:
+    from pixsift.annotations.placement import Placement
+    from pixsift.annotations.rearranging import rearranged
+    from pixsift.services.labels import choice_of
+
+    labels = (export.written_labels.get(row, "") for row in export.rows.tolist())
+    placements = list(map(Placement, kept, export.splits.split[export.rows].tolist(), labels))
+    options = ScanOptions(**{k: v for k, v in export.scan.options.items() if k != "allowed"})
+    distinct = list(dict.fromkeys(placements))
+    found = rearranged(contents, distinct, choice_of(options), bool(export.resplit.resplit))
+    sink.place(contents.source, dict(sorted(found.placed.items())))
+    _write(sink, {name: [data] for name, data in found.written.items()})
+    return [found.targets[each][each.path] for each in placements]
 
 
 def put_images(sink: Sink, export: Export, rows: Rows) -> None:
@@ -120,8 +143,8 @@ class _Without:
     def write(self, name: str, chunks: Iterable[bytes]) -> None:
         self.sink.write(name, chunks)
 
-    def place(self, source: Source, paths: Iterable[str]) -> None:
-        self.sink.place(source, (path for path in paths if path not in self.paths))
+    def place(self, source: Source, paths: Originals) -> None:
+        self.sink.place(source, {new: old for new, old in by_name(paths) if old not in self.paths})
 
 
 def _write(sink: Sink, made: Mapping[str, Iterable[bytes]]) -> None:

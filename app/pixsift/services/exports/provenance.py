@@ -18,12 +18,14 @@ from pixsift.jobs.scan_options import ScanOptions
 from pixsift.review.actions import Action, Change
 from pixsift.review.filters import ImageFilter
 from pixsift.review.layout import layout_doubts
+from pixsift.review.resplit import NewSplits, Resplit
 from pixsift.review.results import Mask, Rows, shown
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.summary import Summary, summarise
 from pixsift.services.estimates import require_complete
-from pixsift.services.exports.selection import EVERYTHING, Export
+from pixsift.services.exports.selection import EVERYTHING, SAME_SPLITS, Export
 from pixsift.services.thresholds import CheckSettings
+from pixsift.splits import SPLITS
 
 RECORD = "export.json"
 # Of each image's SHA-256: enough to tell that a file is another.
@@ -45,6 +47,10 @@ class Record(BaseModel):
     fallbacks: dict[str, str]
     images: dict[Any, str]  # pydantic's `str` would refuse a name that is not UTF-8
     repairs: dict[Any, Repair] = {}
+    resplit: Resplit = SAME_SPLITS
+    # Of the images whose split or class is not the dataset's.
+    splits: dict[Any, Literal["train", "val", "test"]] = {}
+    labels: dict[Any, str] = {}
 
     @property
     def scan_options(self) -> ScanOptions:
@@ -78,6 +84,7 @@ def repeated(export: Export, record: Record) -> Export:
     as they did. Elsewhere, two tags stand for whatever people decided.
     """
     listed, now = _listed(export, record), export.snapshot
+    export = replace(export, resplit=record.resplit, recorded=_recorded(export, record, listed))
     method = record.scan_options.method
     then = Snapshot(now.results, [a for a in now.log if a.revision <= record.revision], method)
     same, rows = replace(export, snapshot=then, wanted=record.filter), np.flatnonzero(listed)
@@ -100,6 +107,30 @@ def repeated(export: Export, record: Record) -> Export:
         for tag, mask in ((IN_RECORD, wrong & listed), (NOT_IN_RECORD, wrong & ~listed)):
             changes.append(Change("tag", {"tag": tag}, now.results.ids[mask]))
     return replace(export, snapshot=made, wanted=EVERYTHING)
+
+
+def _recorded(export: Export, record: Record, listed: Mask) -> tuple[NewSplits, dict[int, str]]:
+    rows, split = np.flatnonzero(listed), export.snapshot.results.split.copy()
+    named = list(zip(rows.tolist(), export.names(rows), strict=True))
+    for row, name in named:
+        split[row] = SPLITS.index(record.splits[name]) if name in record.splits else split[row]
+    labels = {row: record.labels[name] for row, name in named if name in record.labels}
+    return NewSplits(split), labels
+
+
+def _changes(export: Export) -> dict[str, Any]:
+    """The splits and classes that are not the dataset's, where there are any."""
+    split, found = export.splits.split, {}
+    if export.resplit.resplit:
+        rows = np.flatnonzero(export.exported & (split != export.snapshot.results.split))
+        found["resplit"] = export.resplit.model_dump(exclude_defaults=True)
+        found["splits"] = dict(
+            zip(export.names(rows), np.take(SPLITS, split[rows]).tolist(), strict=True)
+        )
+    if labels := sorted(export.labels.items()):
+        names = export.names(np.array([row for row, _ in labels]))
+        found["labels"] = {name: label for name, (_, label) in zip(names, labels, strict=True)}
+    return found
 
 
 def _head(export: Export, form: str | None) -> dict[str, Any]:
@@ -126,6 +157,7 @@ def _head(export: Export, form: str | None) -> dict[str, Any]:
         "not_rewritten": export.not_rewritten,
         "layout_doubts": layout_doubts(snapshot.results),
         "repairs": {name: asdict(repair) for name, repair in _repairs(export).items()},
+        **_changes(export),
     }
 
 

@@ -1,6 +1,6 @@
 """What an export is made from: one revision, a filter, and who asked. And its tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
@@ -17,9 +17,19 @@ from pixsift.output.table_files import TABLE_FORMATS
 from pixsift.review.export_columns import Table, excluded_table, manifest_table, summary_table
 from pixsift.review.filters import ImageFilter, matches
 from pixsift.review.layout import files_naming, layout_doubts, with_partners
+from pixsift.review.resplit import (
+    Links,
+    NewSplits,
+    Preview,
+    Resplit,
+    links_by_key,
+    preview,
+    resplit,
+)
 from pixsift.review.results import ANNOTATIONS, Mask, Rows
 from pixsift.review.snapshot import Snapshot
 from pixsift.services.estimates import require_complete
+from pixsift.splits import SPLITS
 from pixsift.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -27,6 +37,7 @@ if TYPE_CHECKING:
 
 NAMED_FILES = 20
 EVERYTHING = ImageFilter.model_validate({})
+SAME_SPLITS = Resplit()
 TableName = Literal["manifest", "excluded", "issues_summary"]
 
 
@@ -41,6 +52,9 @@ class Export:
     who: str
     wanted: ImageFilter = EVERYTHING
     allowed: Sequence[Path] | None = None
+    resplit: Resplit = SAME_SPLITS
+    # In a repeat: by row, the splits and the new classes of the record, whatever would be now.
+    recorded: tuple[NewSplits, Mapping[int, str]] | None = None
 
     @cached_property
     def among(self) -> Mask:
@@ -49,7 +63,48 @@ class Export:
     @cached_property
     def rows(self) -> Rows:
         """The images that are exported."""
-        return np.flatnonzero(self.among & self.snapshot.verdict.stays)
+        return np.flatnonzero(self.exported)
+
+    @cached_property
+    def exported(self) -> Mask:
+        return self.among & self.snapshot.verdict.stays
+
+    @cached_property
+    def splits(self) -> NewSplits:
+        if self.recorded:
+            return self.recorded[0]
+        if self.resplit.shares() is None and not self.resplit.resplit:
+            return NewSplits(self.snapshot.results.split)
+        require_complete(self.snapshot)
+        column = self.resplit.group_column
+        by_column = self._column_links(column) if column else None
+        return resplit(self.snapshot, self.resplit, self.exported, by_column)
+
+    @cached_property
+    def labels(self) -> dict[int, str]:
+        """By row, the classes that people gave exported images in place of those they had."""
+        given = self.recorded[1] if self.recorded else getattr(self.snapshot, "relabelled", {})
+        return {row: label for row, label in given.items() if self.exported[row]}
+
+    @cached_property
+    def written_labels(self) -> dict[int, str]:
+        """Those of `labels` that the dataset's format has a place for."""
+        paths = self.snapshot.results.paths
+        return {r: n for r, n in self.labels.items() if self.annotations.takes_label(paths[r], n)}
+
+    def preview(self, limit: int | None = None) -> Preview:
+        return preview(self.snapshot.results, self.splits, self.exported, limit)
+
+    def _column_links(self, title: str) -> Links:
+        from pixsift.annotations.lists import column_values
+
+        results, source = self.snapshot.results, self.dataset.source
+
+        def read() -> Links:
+            values = column_values(source, self.annotations, title, self.allowed)
+            return links_by_key(map(values.get, results.paths))
+
+        return results.remember(("links by column", title), read)
 
     @property
     def annotations(self) -> "Annotations":
@@ -87,8 +142,9 @@ class Export:
 
     @cached_property
     def not_rewritten(self) -> list[str]:
-        """The files that are exported as they are, though they may name images that are not."""
-        going = ~(self.among & self.snapshot.verdict.stays)
+        """The files that are exported as they are, though images that they may name are not."""
+        going = ~self.exported | (self.splits.split != self.snapshot.results.split)
+        going[list(self.labels)] = True
         return files_naming(self.snapshot.results, going)
 
     def cautions(self) -> list[str]:
@@ -98,10 +154,16 @@ class Export:
             said.append(
                 f"No copy or leak is left out, as the labels may have been misread: {doubts[0]}"
             )
+        if count := len(self.labels) - len(self.written_labels):
+            said.append(
+                f"New labels that only the manifest has: {count:,}. They are written into class "
+                "folders, and in place of an old label in a list or in CVAT's tags."
+            )
         if files := self.not_rewritten:
+            what = "left out or moved" if self.resplit.resplit or self.labels else "left out"
             more = f" and {len(files) - NAMED_FILES:,} more" if files[NAMED_FILES:] else ""
             said.append(
-                "These files may name images that are left out, and are copied as they are: "
+                f"These files may name images that are {what}, and are copied as they are: "
                 f"{', '.join(files[:NAMED_FILES])}{more}."
             )
         if self.snapshot.results.has(ANNOTATIONS) and not layout.folder_count:
@@ -132,17 +194,28 @@ def export_of(
     return Export(workspace, dataset, snapshot, scan, who, wanted, allowed)
 
 
-def table_chunks(export: Export, name: TableName, format: str = "csv") -> Iterator[bytes]:
-    """A refusal comes before the first chunk. Only the summary may be of a sample."""
+def table_chunks(
+    export: Export, name: TableName, format: str = "csv", files: list[str] | None = None
+) -> Iterator[bytes]:
+    """A refusal comes before the first chunk. Only the summary may be of a sample.
+
+    `files` are where the manifest's images lie in an export that has moved some.
+    """
     if name != "issues_summary":
         require_complete(export.snapshot)
-    return TABLE_FORMATS[format].chunks(_chosen_table(export, name, is_list=format == "txt"))
+    table = _chosen_table(export, name, is_list=format == "txt")
+    return TABLE_FORMATS[format].chunks(table | {"file": files} if files else table)
 
 
 def _chosen_table(export: Export, name: TableName, is_list: bool) -> Table:
     snapshot, among = export.snapshot, export.among
     if name == "manifest":
         table, rows = manifest_table(snapshot, among), export.rows
+        if export.resplit.resplit:
+            table["split"] = np.array(SPLITS, object)[export.splits.split[rows]]
+        if export.recorded and snapshot.results.has_labels:
+            scanned = zip(rows.tolist(), snapshot.results.labels_of(rows), strict=True)
+            table["label"] = [export.labels.get(row) or ";".join(own) for row, own in scanned]
     elif name == "excluded":
         table, rows = (
             excluded_table(snapshot, among),

@@ -1,0 +1,289 @@
+"""New splits for an export, in which no group of images is parted, and what they would cost."""
+
+import math
+import re
+import time
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from pixsift.analysis.splitting import split_groups
+from pixsift.arrays import Array
+from pixsift.errors import InvalidInputError
+from pixsift.review.filters import Text
+from pixsift.review.layout import pair_rows
+from pixsift.review.results import Mask, Results, Rows, shown
+from pixsift.review.snapshot import Snapshot
+from pixsift.splits import NO_SPLIT, SPLITS, TRAIN
+
+MEND, USUAL_SHARES = "mend", "80/10/10"
+# A split that is off by more than this part of its share, and by a point, is told of.
+TOLERANCE, LEAST_MISS = 0.2, 0.01
+# For a pattern on all paths. An ordinary one takes two seconds on a million.
+PATTERN_SECONDS = 10
+NAMES = SPLITS[TRAIN:]
+
+# Pairs of rows that belong in one split.
+Links = tuple[Rows, Rows]
+
+
+class Resplit(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    resplit: Text | None = Field(
+        default=None,
+        description="New splits: the shares of train, val and test, such as `80/10/10`. "
+        "Or `mend`, for the least change that leaves no group in two splits.",
+    )
+    group_by: Text | None = Field(
+        default=None,
+        description="Paths in which this regular expression finds the same stay together.",
+    )
+    group_column: Text | None = Field(
+        default=None,
+        description="Images with the same value in this column of a list stay together.",
+    )
+
+    def shares(self) -> Array | None:
+        """Of train, val and test, or None if no new ones are asked for."""
+        if not self.resplit and (self.group_by or self.group_column):
+            raise InvalidInputError("Groups are for new splits. Ask for those too: 80/10/10.")
+        if not self.resplit or self.resplit.strip().lower() == MEND:
+            return None
+        try:
+            parts = [float(part.strip(" %")) for part in re.split("[/:]", self.resplit)]
+        except ValueError:
+            parts = []
+        is_whole = any(math.isclose(sum(parts), whole, rel_tol=0.011) for whole in (1, 10, 100))
+        if len(parts) not in (2, 3) or min(parts) < 0 or not parts[0] or not is_whole:
+            raise InvalidInputError(
+                f"{self.resplit[:60]!r} gives no splits. Write the shares of train, val and test, "
+                f"which add up to 100, as in 80/10/10 or 80/0/20. Or write {MEND}."
+            )
+        return np.array([part / sum(parts) for part in (*parts, 0)[:3]])
+
+
+@dataclass(frozen=True)
+class NewSplits:
+    """`split` has a place for every row. `notes` say why it is not quite what was asked for."""
+
+    split: Array
+    groups: int = 0
+    largest_group: int = 0
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Images by split, as they are and as they would be, and how many change their split."""
+
+    name: str
+    before: dict[str, int]
+    after: dict[str, int]
+    moved: int
+
+
+@dataclass(frozen=True)
+class Preview:
+    """Classes that a split would lack come first, then the largest."""
+
+    images: Counts
+    classes: list[Counts]
+    class_count: int
+    groups: int
+    largest_group: int
+    notes: list[str]
+
+
+def resplit(
+    snapshot: Snapshot, wanted: Resplit, among: Mask, by_column: Links | None = None
+) -> NewSplits:
+    """For the images in `among`. One that is left out still ties its group together."""
+    results, shares = snapshot.results, wanted.shares()
+    if shares is None and not results.has_splits:
+        raise InvalidInputError("There are no splits to mend. Give shares, such as 80/10/10.")
+    if not among.any():
+        return NewSplits(results.split)
+    links = [pair_rows(results), *([by_column] if by_column else [])]
+    for groups in (snapshot.groups,):
+        links.append((groups.rows, groups.first_rows[groups.numbers]))
+    if wanted.group_by:
+        links.append(_pattern_links(results, wanted.group_by))
+    whole = _components(results.size, [*links, _video_links(results, results.size)])
+    if shares is None:
+        return _mended(results, whole, among)
+    found, miss = _shared_out(results, whole, among, shares)
+    if miss and results.has_frames:
+        longest = math.ceil(shares[shares > 0].min() * np.count_nonzero(among))
+        parts = _components(results.size, [*links, _video_links(results, longest, among)])
+        if (other := _shared_out(results, parts, among, shares))[1] < miss:
+            note = "Whole videos do not fit the shares, so the long ones are cut into stretches."
+            return replace(other[0], notes=[note, *other[0].notes])
+    return found
+
+
+def preview(results: Results, new: NewSplits, among: Mask, limit: int | None = None) -> Preview:
+    rows, ids = results.label_pairs
+    width = len(SPLITS) ** 2
+    change = np.where(among, results.split * np.int8(len(SPLITS)) + new.split, np.int8(width))
+    cells = np.bincount(
+        ids * (width + 1) + change[rows], minlength=len(results.classes) * (width + 1)
+    )
+    tables = cells.reshape(-1, width + 1)[:, :width].reshape(-1, len(SPLITS), len(SPLITS))
+    total = np.bincount(change, minlength=width)[:width].reshape(len(SPLITS), -1)
+    after, sizes = tables.sum(axis=1), tables.sum(axis=(1, 2))
+    lacking = ((after == 0) & (total.sum(axis=0) > 0))[:, TRAIN:] & (sizes > 0)[:, None]
+    order = np.lexsort((-sizes, ~lacking.any(axis=1)))[: np.count_nonzero(sizes)]
+    notes = [
+        f"{name.capitalize()} would have no image of {count:,} of the {len(order):,} classes."
+        for name, count in zip(NAMES, lacking.sum(axis=0).tolist(), strict=True)
+        if count
+    ]
+    classes = [_counts(results.classes[at], tables[at]) for at in order[:limit].tolist()]
+    groups = new.groups, new.largest_group
+    return Preview(_counts("All images", total), classes, len(order), *groups, [*new.notes, *notes])
+
+
+def links_by_key(keys: Iterable[Hashable]) -> Links:
+    """Each row that has a key, with the first that has the same."""
+    first: dict[Hashable, int] = {}
+    firsts = np.array([first.setdefault(key, row) if key else -1 for row, key in enumerate(keys)])
+    rows = np.flatnonzero(firsts >= 0)
+    return rows, firsts[rows]
+
+
+def _counts(name: str, table: Array) -> Counts:
+    before, after = (dict(zip(NAMES, table.sum(at)[TRAIN:].tolist(), strict=True)) for at in (1, 0))
+    return Counts(name, before, after, int(table.sum() - table.trace()))
+
+
+def _pattern_links(results: Results, pattern: str) -> Links:
+    """By what its brackets hold, or else by all that it matches. Only the last is remembered."""
+    import regex  # Unlike `re`, it can give up on a pattern that would take years.
+
+    last: dict[str, Links] = results.remember("links by pattern", dict)
+    if (links := last.get(pattern)) is None:
+        deadline = time.monotonic() + PATTERN_SECONDS
+        try:
+            search = regex.compile(pattern).search
+            found = (search(p, timeout=max(0, deadline - time.monotonic())) for p in results.paths)
+            links = links_by_key(match and (match.groups() or match[0]) for match in found)
+        except (regex.error, RecursionError, OverflowError, ValueError) as error:
+            raise InvalidInputError(f"{pattern!r} is no regular expression: {error}.") from None
+        except TimeoutError:
+            raise InvalidInputError(f"{pattern!r} takes too long. Make it simpler.") from None
+        last.clear()
+        last[pattern] = links
+    if not len(links[0]):
+        raise InvalidInputError(f"{pattern!r} matches no path, such as {shown(results.paths[0])}.")
+    return links
+
+
+def _video_links(results: Results, longest: int, among: Mask | None = None) -> Links:
+    """Each frame with the one before it, in stretches of up to `longest`."""
+    rows = np.flatnonzero((results.frame_ms >= 0) & (True if among is None else among))
+    paths = results.paths if len(rows) else []
+    place = np.arange(len(rows)) - links_by_key(paths[row] for row in rows.tolist())[1]
+    following = np.flatnonzero(place % longest)
+    return rows[following], rows[following - 1]
+
+
+def _components(size: int, links: list[Links]) -> Array:
+    """A number for each row. Most rows are alone, and are left out of the graph."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    ends = np.concatenate([np.stack(pairs) for pairs in links], axis=1).astype(np.intp)
+    is_linked = np.zeros(size, bool)
+    is_linked[ends] = True
+    rows, numbers = np.flatnonzero(is_linked), np.arange(size, dtype=np.int32)
+    numbers[rows] = np.arange(len(rows))
+    graph = coo_array((np.ones(ends.shape[1], bool), numbers[ends]), (len(rows), len(rows)))
+    numbers[rows] = rows[connected_components(graph, directed=False)[1]]
+    return numbers
+
+
+def _mended(results: Results, group: Array, among: Mask) -> NewSplits:
+    """Each group goes where most of it is, and in a tie to test or val."""
+    counted = among & (results.split != NO_SPLIT)
+    most, best = np.zeros(results.size, np.intp), np.zeros(results.size, np.int8)
+    for split in range(TRAIN, len(SPLITS)):
+        counts = np.bincount(group[counted & (results.split == split)], minlength=results.size)
+        best[counts >= most] = split
+        most = np.maximum(most, counts)
+    unlabelled, notes = _unlabelled_splits(results, group, among)
+    best = np.where(unlabelled, unlabelled, best)
+    new = np.where(counted, best[group], results.split)
+    sizes = (np.bincount(each[counted], minlength=len(SPLITS)) for each in (results.split, new))
+    notes += [
+        f"{name.capitalize()} would keep only {after:,} of {before:,} images. New shares refill it."
+        for name, before, after in zip(SPLITS, *sizes, strict=True)
+        if 2 * after < before
+    ]
+    members = np.bincount(group[among])
+    return NewSplits(new, int(np.count_nonzero(members)), int(members.max()), notes)
+
+
+def _unlabelled_splits(results: Results, group: Array, among: Mask) -> tuple[Array, list[str]]:
+    """By group, the split that it stays in for having images in one that has no labels, or 0."""
+    fixed, notes = np.zeros(results.size, np.int8), []
+    labelled = results.count_by_split(results.annotated)
+    for split in range(TRAIN + 1, len(SPLITS)) if labelled[TRAIN] else ():
+        if not labelled[split] and (own := among & (results.split == split)).any():
+            fixed[group[own]] = split
+            notes.append(
+                f"No image in {SPLITS[split]} has a label, so these {np.count_nonzero(own):,} "
+                "stay there with their groups, on top of the shares."
+            )
+    return fixed, notes
+
+
+def _shared_out(
+    results: Results, group: Array, among: Mask, shares: Array
+) -> tuple[NewSplits, float]:
+    """And by how much it misses the shares, if that is worth telling."""
+    fixed, notes = _unlabelled_splits(results, group, among)
+    new = results.split.copy()
+    if 0 < 2 * results.split_sizes[NO_SPLIT] <= results.size:
+        if count := np.count_nonzero(among & (new == NO_SPLIT)):
+            notes.append(f"Images that are in no split stay in none: {count:,}.")
+        among = among & (new != NO_SPLIT)
+    if fixed.any():
+        new = np.where(among & (fixed[group] > 0), fixed[group], new)
+        among = among & (fixed[group] == 0)
+    if not len(rows := np.flatnonzero(among)):
+        return NewSplits(new, notes=notes), 0
+    sizes = np.bincount(group[rows], minlength=results.size)
+    of_row, sizes = (np.cumsum(sizes > 0, dtype=np.int32) - 1)[group], sizes[sizes > 0]
+    # By content, so that the same pictures get the same splits under any name, in any store.
+    lots = np.bincount(of_row[rows], results.column("random")[rows]) % 1
+    label_rows, label_ids = results.label_pairs
+    counted, bare = among[label_rows], np.flatnonzero(among & (results.label_counts == 0))
+    groups = of_row[np.append(label_rows[counted], bare)]
+    classes = np.append(label_ids[counted], np.full(len(bare), len(results.classes), np.int32))
+    used = np.flatnonzero(shares)
+    split = used.astype(np.int8)[split_groups(sizes, lots, groups, classes, shares[used])]
+    new[rows] = split[of_row[rows]] + TRAIN
+
+    reached = np.bincount(split, sizes, len(shares)) / len(rows)
+    off = np.abs(reached - shares)
+    miss = float(off.sum()) * (off > np.maximum(TOLERANCE * shares, LEAST_MISS)).any()
+    if miss:
+        largest = int(sizes.argmax())
+        example = shown(results.paths[rows[(of_row[rows] == largest).argmax()]])
+        notes.append(_why_missed(sizes, example, reached))
+    return NewSplits(new, len(sizes), int(sizes.max()), notes), miss
+
+
+def _why_missed(sizes: Array, example: str, reached: Array) -> str:
+    largest, total = int(sizes.max()), int(sizes.sum())
+    cause = f"there are only {total:,} images"
+    if largest > 1:
+        cause = (
+            f"one group holds {largest:,} of the {total:,} images, such as {example}, "
+            "and a group stays in one split"
+        )
+    closest = "/".join(f"{100 * share:.0f}" for share in reached)
+    return f"These shares cannot be met: {cause}. This comes to {closest}."
