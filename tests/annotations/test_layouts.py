@@ -145,6 +145,15 @@ def test_the_chosen_format_also_decides_the_splits(tmp_path):
     assert set(splits(read(tmp_path, format="voc"))) == {"train", ""}
 
 
+@pytest.mark.parametrize("extension", ["txt", "lst", "list"])
+def test_trainval_beside_its_parts_puts_no_image_in_two_splits(tmp_path, extension):
+    lists = {"train": "a.jpg\nb.jpg\n", "val": "c.jpg\n", "trainval": "a.jpg\nb.jpg\nc.jpg\n"}
+    files = {f"{name}.{extension}": text for name, text in lists.items()}
+    found = read(tmp_path, "a.jpg b.jpg c.jpg d.jpg", files)
+    assert [SPLITS[at] for at in found.split] == ["train", "train", "val", ""]
+    assert found.problems == []
+
+
 def test_a_class_that_was_seen_to_be_absent_is_no_label(tmp_path):
     text = "ImageID,LabelName,Confidence\na,cat,1\nb,cat,0\n"
     found = read(tmp_path, "a.jpg b.jpg", {"x.csv": text})

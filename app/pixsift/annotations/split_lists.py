@@ -132,7 +132,8 @@ def _split_of(path: str, texts: Sequence[str]) -> int | None:
     """cat_train.txt in ImageSets marks one class's images, and trainval.txt holds two splits."""
     stem = stem_of(path).lower()
     is_partial = "imagesets/" in path.lower() and stem not in SPLIT_WORDS
-    has_parts = stem == "trainval" and path[:-12] + "train.txt" in texts
+    beside = (joined(folder_of(path), f"train{extension}") for extension in EXTENSIONS)
+    has_parts = stem == "trainval" and any(train in texts for train in beside)
     return 0 if is_partial or has_parts or "partition" in words_of(stem_of(path)) else None
 
 
