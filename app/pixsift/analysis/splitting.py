@@ -75,11 +75,13 @@ def _systematic(sizes: Array, lots: Array, strata: Array, lacking: Array) -> Arr
     wanted = lacking.clip(1e-9)
     ends = np.cumsum(wanted / wanted.sum(axis=1, keepdims=True), axis=1) * totals[:, None]
     ends += (np.cumsum(totals) - totals)[:, None]
-    phases = (np.arange(1, len(lacking) + 1) * GOLDEN_RATIO % 1).repeat(
-        np.bincount(strata, minlength=len(lacking))
-    )
+    counts = np.bincount(strata, minlength=len(lacking))
+    phases = (np.arange(1, len(lacking) + 1) * GOLDEN_RATIO % 1).repeat(counts)
     lined_up = sizes[order]
     cuts = (np.cumsum(lined_up) - lined_up * phases).searchsorted(ends.ravel())
+    if 2 * np.count_nonzero(counts) <= len(sizes):  # Then no class need be missing from training.
+        firsts = np.cumsum(counts) - counts + (counts > 0) * (lacking[:, 0] > 0)
+        cuts = np.maximum(cuts, firsts.repeat(lacking.shape[1]))
     split = np.empty(len(sizes), np.int8)
     places = np.tile(np.arange(lacking.shape[1], dtype=np.int8), len(lacking))
     split[order] = places.repeat(np.diff(cuts, prepend=0))
