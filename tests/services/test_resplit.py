@@ -1,0 +1,182 @@
+"""New splits, from the preview to a scan of the export."""
+
+import csv
+import io
+import json
+import shutil
+import zipfile
+from collections import Counter
+from dataclasses import replace
+
+import av
+import numpy as np
+import pytest
+from PIL import Image
+
+from pixsift import ScanResult
+from pixsift.cli import main
+from pixsift.errors import InvalidInputError
+from pixsift.review import resplit
+from pixsift.review.resplit import Resplit
+from pixsift.services import exports
+from pixsift.settings import Settings
+from pixsift.workspace import open_workspace
+from sample_sets import photos, save
+from servers import Scanned
+from stores import scan
+
+
+@pytest.fixture
+def settings(tmp_path):
+    return Settings(tmp_path / "home")
+
+
+def write_patients(folder):
+    """Twenty pictures in two classes, two of each patient, and a copy in both val and test."""
+    for n, photo in enumerate(photos()[:20]):
+        split = "train" if n < 16 else "val" if n < 18 else "test"
+        save(photo, folder / split / ("cat", "dog")[n % 2] / f"p{n // 2}_{n}.jpg")
+    shutil.copy(folder / "val/cat/p8_16.jpg", folder / "test/cat/p8_again.jpg")
+    return folder
+
+
+def export_of(workspace, folder, shares=None, **groups):
+    export = exports.export_of(workspace, scan(workspace, folder, embeddings=False).dataset_id, "x")
+    return replace(export, resplit=Resplit(resplit=shares, **groups))
+
+
+def manifest(export):
+    return list(csv.DictReader(io.StringIO(b"".join(exports.table_chunks(export, "manifest")).decode())))
+
+
+def files_in(folder):
+    return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*.*") if p.is_file()}
+
+
+def test_a_scan_of_the_export_finds_the_new_splits_the_same_classes_and_no_leak(workspace, tmp_path):
+    export = export_of(workspace, write_patients(tmp_path / "set"), "60/20/20", group_by=r"p(\d+)_")
+    assert export.snapshot.leaked.any()
+
+    exports.write_folder(export, tmp_path / "out")
+
+    again = export_of(workspace, tmp_path / "out/dataset")
+    rows = list(csv.DictReader((tmp_path / "out/manifest.csv").read_text().splitlines()))
+    found = {row["path"]: (row["split"], row["label"]) for row in manifest(again)}
+    assert found == {row["file"]: (row["split"], row["path"].split("/")[1]) for row in rows}
+    assert not again.snapshot.leaked.any()
+    assert len({(row["path"].split("/")[2][:2], row["split"]) for row in rows}) == 10
+    assert Counter(row["split"] for row in rows if row["label"] == "dog") == {"train": 6, "val": 2, "test": 2}
+
+
+def test_mending_moves_only_what_has_leaked(workspace, tmp_path):
+    rows = manifest(export_of(workspace, write_patients(tmp_path / "set"), "mend"))
+    moved = {row["path"]: row["split"] for row in rows if not row["path"].startswith(row["split"])}
+    assert moved == {"val/cat/p8_16.jpg": "test"}
+
+
+def test_the_same_pictures_get_the_same_splits_under_other_names(workspace, tmp_path):
+    def splits(name, number):
+        for n, photo in enumerate(photos()[:20]):
+            save(photo, tmp_path / name / f"{number(n):02}.jpg")
+        rows = manifest(export_of(workspace, tmp_path / name, "50/25/25"))
+        return [rows[number(n)]["split"] for n in range(20)]
+
+    assert splits("one", lambda n: n) == splits("other", lambda n: 19 - n)
+
+
+def test_a_column_groups_and_a_group_that_is_too_large_is_told(workspace, tmp_path):
+    for n, photo in enumerate(photos()[:10]):
+        save(photo, tmp_path / f"set/{n}.jpg")
+    lines = "".join(f"{n}.jpg,{'ab'[n % 2]},{max(n, 7)}\n" for n in range(10))
+    (tmp_path / "set/x.csv").write_text("file,label,Patient ID\n" + lines)
+
+    preview = export_of(workspace, tmp_path / "set", "40/30/30", group_column="patient_id").preview()
+
+    assert preview.images.after == {"train": 8, "val": 1, "test": 1}
+    assert preview.notes[0] == (
+        "These shares cannot be met: one group holds 8 of the 10 images, such as 0.jpg, and a "
+        "group stays in one split. This comes to 80/10/10."
+    )
+    with pytest.raises(InvalidInputError, match="Use one of: file, label, Patient ID"):
+        export_of(workspace, tmp_path / "set", "80/20", group_column="ward").preview()
+
+
+def test_a_test_split_without_labels_stays_as_it_is(workspace, tmp_path):
+    for n, photo in enumerate(photos()[:14]):
+        save(photo, tmp_path / "set" / (f"train/{'ab'[n % 2]}" if n < 10 else "test") / f"{n}.jpg")
+    preview = export_of(workspace, tmp_path / "set", "80/20").preview()
+    assert (preview.images.after, preview.images.moved) == ({"train": 8, "val": 2, "test": 4}, 2)
+
+
+@pytest.mark.parametrize((X, [(4, 1), (1, 4)])
+def test_videos_stay_whole_if_they_can_and_else_are_cut_into_stretches(
+    workspace, tmp_path, videos
+):
+    (tmp_path / "set").mkdir()
+    for number, own in enumerate(np.split(np.arange(12), videos)):
+        with av.open(tmp_path / f"set/{number}.mp4", "w") as container:
+            stream = container.add_stream("mpeg4", 1, width=128, height=96, bit_rate=10**6)
+            for n in own:
+                container.mux(stream.encode(av.VideoFrame.from_image(photos()[n].resize((128, 96)))))
+            container.mux(stream.encode())
+
+    exports.write_folder(export_of(workspace, tmp_path / "set", "50/25/25"), tmp_path / "out")
+
+    frames = sorted((tmp_path / "out/dataset").glob("*/*.jpg"), key=lambda path: path.name)
+    assert Counter(path.parent.name for path in frames) == {"train": 6, "val": 3, "test": 3}
+    assert all(len({path.parent for path in frames[at : at + 3]}) == 1 for at in range(0, 12, 3))
+    assert Image.open(frames[0]).size == (128, 96)
+
+
+def test_the_command_prints_the_table_and_its_record_repeats_it_in_another_store(
+    workspace, tmp_path, monkeypatch, capsys
+):
+    folder = write_patients(tmp_path / "set")
+    scan(workspace, folder, embeddings=False)
+    monkeypatch.setenv("PIXSIFT_HOME", str(tmp_path / "home"))
+    out = tmp_path / "out"
+
+    assert main(["export", str(folder), str(out), "--resplit", "60/20/20"]) == 0
+
+    assert ["dog", "6", "2", "2"] in [line.split()[:4] for line in capsys.readouterr().out.split("\n")]
+    save(photos()[21], folder / "train/cat/later.jpg")
+    with open_workspace(Settings(tmp_path / "other")) as other:
+        again = exports.repeated(export_of(other, folder), exports.read_record(out / "export.json"))
+        exports.write_folder(again, tmp_path / "again")
+    assert files_in(tmp_path / "again/dataset") == files_in(out / "dataset")
+
+
+def test_the_api_the_page_and_python_agree(client, workspace, tmp_path):
+    dataset = Scanned(client, write_patients(tmp_path / "set"))
+    query = {"resplit": "60/20/20", "group_by": r"p\d+"}
+
+    preview = dataset.get("/resplit", **query)
+
+    archive = zipfile.ZipFile(io.BytesIO(dataset.call("GET", "/zip", params=query).content))
+    zipped = {name[8:]: archive.read(name) for name in archive.namelist() if "/" in name}
+    assert Counter(name.split("/")[0] for name in zipped) == preview["images"]["after"]
+    assert json.loads(archive.read("export.json"))["resplit"] == query
+    result = ScanResult(exports.export_of(workspace, 1, "x"))
+    result.export(tmp_path / "out", **query)
+    assert files_in(tmp_path / "out/dataset") == zipped
+    assert result.preview_splits(**query).images.moved == preview["images"]["moved"]
+    page = client.get("/datasets/1/parts/resplit", params=query).text
+    assert "zip?resplit=60%2F20%2F20&amp;group_by=p%5Cd%2B" in page
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [
+        ({"resplit": "80/10/20"}, "add up to 100"),
+        ({"resplit": "nan/1"}, "add up to 100"),
+        ({"group_by": "p"}, "Ask for those too"),
+        ({"resplit": "80/20", "group_by": "("}, "no regular expression"),
+        ({"resplit": "80/20", "group_by": "zebra"}, "matches no path"),
+        ({"resplit": "80/20", "group_by": r"(.|.|.)*(.*)*\1\2\0"}, "takes too long"),
+    ],
+)
+def test_what_cannot_be_done_is_refused_with_its_cause(client, tmp_path, monkeypatch, query, cause):
+    monkeypatch.setattr(resplit, "PATTERN_SECONDS", 0 if "long" in cause else 10)
+    save(photos()[0], tmp_path / "set/a picture with a long name.jpg")
+    answer = Scanned(client, tmp_path / "set").call("GET", "/manifest", 422, params=query)
+    assert cause in answer.json()["detail"]
