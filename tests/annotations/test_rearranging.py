@@ -173,7 +173,8 @@ def test_a_folder_that_a_person_called_a_split_is_used_as_one(tmp_path):
         (
             "x.json",
             '[{"id": "a", "label": "x"},\n{"id": "b", "label": "y"}]\n',
-            '[{"id": "a", "label": "x", "split": "train"},\n{"id": "b", "label": "y", "split": "test"}]\n',
+            '[{"id": "a", "label": "x", "split": "train"},\n'
+            '{"id": "b", "label": "y", "split": "test"}]\n',
         ),
     ],
 )

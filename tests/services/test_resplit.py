@@ -45,15 +45,17 @@ def export_of(workspace, folder, shares=None, **groups):
     return replace(export, resplit=Resplit(resplit=shares, **groups))
 
 
-def manifest(export):
-    return list(csv.DictReader(io.StringIO(b"".join(exports.table_chunks(export, "manifest")).decode())))
+def manifest(export, table="manifest"):
+    return list(csv.DictReader(io.StringIO(b"".join(exports.table_chunks(export, table)).decode())))
 
 
 def files_in(folder):
     return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*.*") if p.is_file()}
 
 
-def test_a_scan_of_the_export_finds_the_new_splits_the_same_classes_and_no_leak(workspace, tmp_path):
+def test_a_scan_of_the_export_finds_the_new_splits_the_same_classes_and_no_leak(
+    workspace, tmp_path
+):
     export = export_of(workspace, write_patients(tmp_path / "set"), "60/20/20", group_by=r"p(\d+)_")
     assert export.snapshot.leaked.any()
 
@@ -61,11 +63,15 @@ def test_a_scan_of_the_export_finds_the_new_splits_the_same_classes_and_no_leak(
 
     again = export_of(workspace, tmp_path / "out/dataset")
     rows = list(csv.DictReader((tmp_path / "out/manifest.csv").read_text().splitlines()))
-    found = {row["path"]: (row["split"], row["label"]) for row in manifest(again)}
+    found = {row["path"]: (row["split"], row["label"]) for row in manifest(again, "issues_summary")}
     assert found == {row["file"]: (row["split"], row["path"].split("/")[1]) for row in rows}
     assert not again.snapshot.leaked.any()
     assert len({(row["path"].split("/")[2][:2], row["split"]) for row in rows}) == 10
-    assert Counter(row["split"] for row in rows if row["label"] == "dog") == {"train": 6, "val": 2, "test": 2}
+    assert Counter(row["split"] for row in rows if row["label"] == "dog") == {
+        "train": 6,
+        "val": 2,
+        "test": 2,
+    }
 
 
 def test_mending_moves_only_what_has_leaked(workspace, tmp_path):
@@ -90,7 +96,9 @@ def test_a_column_groups_and_a_group_that_is_too_large_is_told(workspace, tmp_pa
     lines = "".join(f"{n}.jpg,{'ab'[n % 2]},{max(n, 7)}\n" for n in range(10))
     (tmp_path / "set/x.csv").write_text("file,label,Patient ID\n" + lines)
 
-    preview = export_of(workspace, tmp_path / "set", "40/30/30", group_column="patient_id").preview()
+    preview = export_of(
+        workspace, tmp_path / "set", "40/30/30", group_column="patient_id"
+    ).preview()
 
     assert preview.images.after == {"train": 8, "val": 1, "test": 1}
     assert preview.notes[0] == (
@@ -108,16 +116,16 @@ def test_a_test_split_without_labels_stays_as_it_is(workspace, tmp_path):
     assert (preview.images.after, preview.images.moved) == ({"train": 8, "val": 2, "test": 4}, 2)
 
 
-@pytest.mark.parametrize((X, [(4, 1), (1, 4)])
-def test_videos_stay_whole_if_they_can_and_else_are_cut_into_stretches(
-    workspace, tmp_path, videos
-):
+@pytest.mark.parametrize("videos", [4, 1])
+def test_videos_stay_whole_if_they_can_and_else_are_cut_into_stretches(workspace, tmp_path, videos):
     (tmp_path / "set").mkdir()
     for number, own in enumerate(np.split(np.arange(12), videos)):
         with av.open(tmp_path / f"set/{number}.mp4", "w") as container:
             stream = container.add_stream("mpeg4", 1, width=128, height=96, bit_rate=10**6)
             for n in own:
-                container.mux(stream.encode(av.VideoFrame.from_image(photos()[n].resize((128, 96)))))
+                container.mux(
+                    stream.encode(av.VideoFrame.from_image(photos()[n].resize((128, 96))))
+                )
             container.mux(stream.encode())
 
     exports.write_folder(export_of(workspace, tmp_path / "set", "50/25/25"), tmp_path / "out")
@@ -138,7 +146,9 @@ def test_the_command_prints_the_table_and_its_record_repeats_it_in_another_store
 
     assert main(["export", str(folder), str(out), "--resplit", "60/20/20"]) == 0
 
-    assert ["dog", "6", "2", "2"] in [line.split()[:4] for line in capsys.readouterr().out.split("\n")]
+    assert ["dog", "6", "2", "2"] in [
+        line.split()[:4] for line in capsys.readouterr().out.split("\n")
+    ]
     save(photos()[21], folder / "train/cat/later.jpg")
     with open_workspace(Settings(tmp_path / "other")) as other:
         again = exports.repeated(export_of(other, folder), exports.read_record(out / "export.json"))

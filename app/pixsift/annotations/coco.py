@@ -112,6 +112,8 @@ def _edited(document: Document, data: bytes) -> tuple[Fields, bool]:
     whole = parse(standard(data), dict[str, msgspec.Raw])
     images = parse(whole.get("images", b""), list[_Image])
     keeps = [document.edit([image.name]) is not None for image in images]
+    if all(keeps) and not document.may_move:
+        return {}, False
     staying = {_key(image.id) for image in compress(images, keeps)}
     gone = {_key(image.id) for image in images} - staying
     fields: Fields = dict(whole)
@@ -121,7 +123,7 @@ def _edited(document: Document, data: bytes) -> tuple[Fields, bool]:
             references = parse(value, list[_Reference])
             kept = keeps if name == "images" else [_key(r.image_id) not in gone for r in references]
             fields[name] = entries = list(compress(parse(value, list[msgspec.Raw]), kept))
-            for at, each in enumerate(compress(references, kept)):
+            for at, each in enumerate(compress(references, kept) if document.may_move else ()):
                 if isinstance(each.file_name, str) and (new := _moved(document, each.file_name)):
                     entries[at], is_changed = _with(entries[at], file_name=new), True
     return fields, is_changed

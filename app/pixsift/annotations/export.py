@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence, 
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from pixsift.annotations.companions import owners_of
 from pixsift.annotations.lookup import Finder, Images, relative
@@ -59,6 +59,7 @@ class Document:
     contents: Contents
     path: str
     target: str
+    may_move: ClassVar[bool] = False
 
     @cached_property
     def finder(self) -> Finder:

@@ -262,6 +262,7 @@ class _Part(Document):
     Entries that name no image go with the first part. `named` collects the images that are met.
     """
 
+    may_move = True
     plan: _Plan
     files: set[str] | None = None
     is_first: bool = True

@@ -60,8 +60,7 @@ def run(options: argparse.Namespace) -> int:
     if options.repair and (record or format not in (*FOLDERS, "zip")):
         raise InvalidInputError("--repair needs a new export to a folder or a zip.")
     splits = Resplit.model_construct(**{k: getattr(options, k) for k in Resplit.model_fields})
-    splits.shares()
-    if splits.resplit and (record or format in ("txt", "quarantine") or table != "manifest"):
+    if splits.is_asked and (record or format in ("txt", "quarantine") or table != "manifest"):
         raise InvalidInputError("--resplit needs a new export of the dataset or of its manifest.")
     with open_workspace(settings) as workspace:
         dataset_id = _find(workspace, options.dataset, record)
@@ -74,7 +73,7 @@ def run(options: argparse.Namespace) -> int:
         for problem in archive_problems(export.dataset):
             print(printable(problem.sentence), file=sys.stderr)
         _write(export, format, table, out)
-    if splits.resplit:
+    if splits.is_asked:
         for line in _split_lines(export.preview(LISTED_CLASSES)):
             print(printable(line), file=sys.stdout if out else sys.stderr)
     if out:

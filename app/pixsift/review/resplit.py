@@ -46,6 +46,11 @@ class Resplit(BaseModel):
         description="Images with the same value in this column of a list stay together.",
     )
 
+    @property
+    def is_asked(self) -> bool:
+        """A request that cannot be understood is refused here too."""
+        return self.shares() is not None or bool(self.resplit)
+
     def shares(self) -> Array | None:
         """Of train, val and test, or None if no new ones are asked for."""
         if not self.resplit and (self.group_by or self.group_column):

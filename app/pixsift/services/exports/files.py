@@ -41,7 +41,7 @@ def put_dataset(sink: Sink, export: Export, with_images: bool = True) -> list[st
     made = _frames(export, export.rows) | _repaired(export, export.rows) if with_images else {}
     originals = _Without(sink, frozenset([*made, *filter(is_video, kept)] if with_images else kept))
     taken = source, export.annotations, kept, export.allowed, exclude
-    if not (kept and (export.resplit.resplit or export.written_labels)):
+    if not (kept and (export.resplit.is_asked or export.written_labels)):
         write_dataset(originals, *taken)
         _write(sink, made)
         return None
@@ -61,7 +61,7 @@ def _put_rearranged(sink: Sink, export: Export, contents: "Contents", kept: list
     placements = list(map(Placement, kept, export.splits.split[export.rows].tolist(), labels))
     options = ScanOptions(**{k: v for k, v in export.scan.options.items() if k != "allowed"})
     distinct = list(dict.fromkeys(placements))
-    found = rearranged(contents, distinct, choice_of(options), bool(export.resplit.resplit))
+    found = rearranged(contents, distinct, choice_of(options), export.resplit.is_asked)
     sink.place(contents.source, dict(sorted(found.placed.items())))
     _write(sink, {name: [data] for name, data in found.written.items()})
     return [found.targets[each][each.path] for each in placements]

@@ -121,7 +121,7 @@ def _recorded(export: Export, record: Record, listed: Mask) -> tuple[NewSplits, 
 def _changes(export: Export) -> dict[str, Any]:
     """The splits and classes that are not the dataset's, where there are any."""
     split, found = export.splits.split, {}
-    if export.resplit.resplit:
+    if export.resplit.is_asked:
         rows = np.flatnonzero(export.exported & (split != export.snapshot.results.split))
         found["resplit"] = export.resplit.model_dump(exclude_defaults=True)
         found["splits"] = dict(

@@ -73,7 +73,7 @@ class Export:
     def splits(self) -> NewSplits:
         if self.recorded:
             return self.recorded[0]
-        if self.resplit.shares() is None and not self.resplit.resplit:
+        if not self.resplit.is_asked:
             return NewSplits(self.snapshot.results.split)
         require_complete(self.snapshot)
         column = self.resplit.group_column
@@ -160,7 +160,7 @@ class Export:
                 "folders, and in place of an old label in a list or in CVAT's tags."
             )
         if files := self.not_rewritten:
-            what = "left out or moved" if self.resplit.resplit or self.labels else "left out"
+            what = "left out or moved" if self.resplit.is_asked or self.labels else "left out"
             more = f" and {len(files) - NAMED_FILES:,} more" if files[NAMED_FILES:] else ""
             said.append(
                 f"These files may name images that are {what}, and are copied as they are: "
@@ -211,7 +211,7 @@ def _chosen_table(export: Export, name: TableName, is_list: bool) -> Table:
     snapshot, among = export.snapshot, export.among
     if name == "manifest":
         table, rows = manifest_table(snapshot, among), export.rows
-        if export.resplit.resplit:
+        if export.resplit.is_asked:
             table["split"] = np.array(SPLITS, object)[export.splits.split[rows]]
         if export.recorded and snapshot.results.has_labels:
             scanned = zip(rows.tolist(), snapshot.results.labels_of(rows), strict=True)
