@@ -19,6 +19,7 @@ from pixsift.errors import InvalidInputError
 from pixsift.review import resplit
 from pixsift.review.resplit import Resplit
 from pixsift.services import exports
+from pixsift.services.relabelling import relabel_paths
 from pixsift.settings import Settings
 from pixsift.workspace import open_workspace
 from sample_sets import photos, save
@@ -190,3 +191,34 @@ def test_what_cannot_be_done_is_refused_with_its_cause(client, tmp_path, monkeyp
     save(photos()[0], tmp_path / "set/a picture with a long name.jpg")
     answer = Scanned(client, tmp_path / "set").call("GET", "/manifest", 422, params=query)
     assert cause in answer.json()["detail"]
+
+
+def test_new_labels_reach_the_folders_and_the_record_but_not_the_originals(workspace, tmp_path):
+    folder = write_patients(tmp_path / "set")
+    before = files_in(folder)
+    relabel_paths(scan(workspace, folder, embeddings=False), {"train/cat/p0_0.jpg": "dog"})
+
+    exports.write_folder(export_of(workspace, folder), tmp_path / "out")
+
+    expected = {path.replace("cat/p0_0", "dog/p0_0"): data for path, data in before.items()}
+    assert (files_in(tmp_path / "out/dataset"), files_in(folder)) == (expected, before)
+    with open_workspace(Settings(tmp_path / "other")) as other:
+        record = exports.read_record(tmp_path / "out/export.json")
+        again = exports.repeated(export_of(other, folder), record)
+        exports.write_folder(again, tmp_path / "again")
+    assert files_in(tmp_path / "again/dataset") == expected
+    assert {row["path"]: row["label"] for row in manifest(again)}["train/cat/p0_0.jpg"] == "dog"
+
+
+def test_a_format_without_a_place_for_a_new_label_says_so(workspace, tmp_path):
+    for n, name in enumerate(["cat", "cat", "dog"]):
+        save(photos()[n], tmp_path / f"set/{n}.jpg")
+        text = f"<annotation><object><name>{name}</name></object></annotation>"
+        (tmp_path / f"set/{n}.xml").write_text(text)
+    relabel_paths(scan(workspace, tmp_path / "set", embeddings=False), {"0.jpg": "dog"})
+
+    exports.write_folder(export := export_of(workspace, tmp_path / "set"), tmp_path / "out")
+
+    assert files_in(tmp_path / "out/dataset") == files_in(tmp_path / "set")
+    assert "only the manifest has: 1." in export.cautions()[0]
+    assert manifest(export)[0]["label"] == "dog"

@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 
 FOLDERS, ZIPS = ("links", "copies"), ("zip", "annotations")
 TABLES = ("csv", "jsonl", "parquet", "txt")
-FORMATS = (*FOLDERS, *ZIPS, *TABLES, "quarantine", "record")
 LISTED_CLASSES = 20
+FORMATS = (*FOLDERS, *ZIPS, *TABLES, "quarantine", "record", "npz")
 BY_EXTENSION = {f".{name}": name for name in ("zip", *TABLES)}
-BY_EXTENSION |= {".py": "quarantine", ".json": "record", "": "links"}
+BY_EXTENSION |= {".py": "quarantine", ".json": "record", ".npz": "npz", "": "links"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +31,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("dataset", metavar="DATASET", help="a scanned folder, or a dataset's number")
     add("out", metavar="OUT", help="a folder or a new file, or - for standard output")
     add("--format", type=str.lower, choices=FORMATS, help="by default, as OUT's extension says")
-    add("--table", choices=("manifest", "excluded", "issues_summary"), help="default: manifest")
+    add(
+        "--table",
+        choices=("manifest", "excluded", "issues_summary", "vectors"),
+        help="default: manifest",
+    )
     add("--repair", action="store_true", help="first find repairs, and accept them all")
     add("--resplit", metavar="SHARES", help="new train, val and test splits: 80/10/10, or mend")
     add("--group-by", metavar="REGEX", help="keep paths together in which this finds the same")
@@ -60,7 +64,9 @@ def run(options: argparse.Namespace) -> int:
     if options.repair and (record or format not in (*FOLDERS, "zip")):
         raise InvalidInputError("--repair needs a new export to a folder or a zip.")
     splits = Resplit.model_construct(**{k: getattr(options, k) for k in Resplit.model_fields})
-    if splits.is_asked and (record or format in ("txt", "quarantine") or table != "manifest"):
+    if splits.is_asked and (
+        record or format in ("txt", "quarantine", "npz") or table != "manifest"
+    ):
         raise InvalidInputError("--resplit needs a new export of the dataset or of its manifest.")
     with open_workspace(settings) as workspace:
         dataset_id = _find(workspace, options.dataset, record)
@@ -108,6 +114,13 @@ def _write(export: "Export", format: str, table: str, out: Path | None) -> None:
 def _chunks(export: "Export", format: str, table: str) -> Iterator[bytes]:
     from pixsift.services import exports
 
+    if format == "npz" or table == "vectors":
+        from pixsift.services.vector_files import vector_chunks, vector_table
+
+        found = vector_table(
+            export.workspace, export.dataset.id, export.snapshot.results, export.among
+        )
+        return vector_chunks(found, "npz" if format == "npz" else "parquet")
     if format in ZIPS:
         return exports.zip_chunks(export, with_images=format == "zip")
     if format in TABLES:
@@ -128,7 +141,10 @@ def _format(options: argparse.Namespace, record: "Record | None") -> str:
         raise InvalidInputError(f"Say what {options.out} is with --format: {', '.join(FORMATS)}.")
     if is_stream and format in FOLDERS:
         raise InvalidInputError("A folder cannot go to standard output. Use --format zip.")
-    if options.table and format not in TABLES:
+    if options.table == "vectors":
+        if format not in ("parquet", "npz"):
+            raise InvalidInputError("Vectors are written as parquet or npz.")
+    elif options.table and format not in TABLES:
         raise InvalidInputError(f"--table needs one of the formats {', '.join(TABLES)}.")
     return format
 

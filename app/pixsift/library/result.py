@@ -3,6 +3,7 @@
 import html
 import os
 import warnings
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -10,14 +11,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pixsift.db.tables import OWNER_ID
 from pixsift.errors import UnavailableError
 from pixsift.review.export_columns import paths_of, summary_table
 from pixsift.review.resplit import Preview, Resplit
 from pixsift.review.summary import Summary, summarise
+from pixsift.services.deciding import Review
 from pixsift.services.estimates import Estimate, estimate, require_complete
-from pixsift.services.exports import Export, write_folder
+from pixsift.services.exports import Export, export_of, write_folder
 from pixsift.services.pictures import Pictures
+from pixsift.services.relabelling import relabel_paths
 from pixsift.services.report import report
+from pixsift.services.vector_files import vector_table
 
 if TYPE_CHECKING:
     import pandas  # type: ignore[import-untyped, import-not-found, unused-ignore]
@@ -91,6 +96,17 @@ class ScanResult:
     def _resplit(self, resplit: str | None, group_by: str | None, column: str | None) -> Export:
         wanted = Resplit(resplit=resplit, group_by=group_by, group_column=column)
         return replace(self._export, resplit=wanted)
+
+    def vectors(self) -> tuple[list[str], np.ndarray]:
+        """Paths, and a unit vector for each: the imported ones, or the deep ones, or the scan's."""
+        table = vector_table(self._export.workspace, self.dataset_id, self._snapshot.results)
+        return table["path"].tolist(), table["vector"].astype(np.float32)
+
+    def relabel(self, labels: Mapping[str, str]) -> "ScanResult":
+        """Give the images at these paths new classes, and return the dataset as it then stands."""
+        export = self._export
+        relabel_paths(Review(export.workspace, self.dataset_id, OWNER_ID), labels)
+        return ScanResult(export_of(export.workspace, self.dataset_id, export.who))
 
     def report(self) -> str:
         """One HTML page that needs no other file."""

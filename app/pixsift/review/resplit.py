@@ -106,7 +106,7 @@ def resplit(
     snapshot: Snapshot, wanted: Resplit, among: Mask, by_column: Links | None = None
 ) -> NewSplits:
     """For the images in `among`. One that is left out still ties its group together."""
-    results, shares = snapshot.results, wanted.shares()
+    results, shares = snapshot.labelled, wanted.shares()
     if shares is None and not results.has_splits:
         raise InvalidInputError("There are no splits to mend. Give shares, such as 80/10/10.")
     if not among.any():
@@ -115,7 +115,7 @@ def resplit(
     for groups in (snapshot.groups,):
         links.append((groups.rows, groups.first_rows[groups.numbers]))
     if wanted.group_by:
-        links.append(_pattern_links(results, wanted.group_by))
+        links.append(_pattern_links(snapshot.results, wanted.group_by))
     whole = _components(results.size, [*links, _video_links(results, results.size)])
     if shares is None:
         return _mended(results, whole, among)

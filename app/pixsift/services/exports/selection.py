@@ -83,7 +83,7 @@ class Export:
     @cached_property
     def labels(self) -> dict[int, str]:
         """By row, the classes that people gave exported images in place of those they had."""
-        given = self.recorded[1] if self.recorded else getattr(self.snapshot, "relabelled", {})
+        given = self.recorded[1] if self.recorded else self.snapshot.relabelled
         return {row: label for row, label in given.items() if self.exported[row]}
 
     @cached_property
@@ -93,7 +93,7 @@ class Export:
         return {r: n for r, n in self.labels.items() if self.annotations.takes_label(paths[r], n)}
 
     def preview(self, limit: int | None = None) -> Preview:
-        return preview(self.snapshot.results, self.splits, self.exported, limit)
+        return preview(self.snapshot.labelled, self.splits, self.exported, limit)
 
     def _column_links(self, title: str) -> Links:
         from pixsift.annotations.lists import column_values
