@@ -64,9 +64,8 @@ def run(options: argparse.Namespace) -> int:
     if options.repair and (record or format not in (*FOLDERS, "zip")):
         raise InvalidInputError("--repair needs a new export to a folder or a zip.")
     splits = Resplit.model_construct(**{k: getattr(options, k) for k in Resplit.model_fields})
-    if splits.is_asked and (
-        record or format in ("txt", "quarantine", "npz") or table != "manifest"
-    ):
+    has_splits = table == "manifest" and format not in ("txt", "quarantine", "npz")
+    if splits.is_asked and (record or not has_splits):
         raise InvalidInputError("--resplit needs a new export of the dataset or of its manifest.")
     with open_workspace(settings) as workspace:
         dataset_id = _find(workspace, options.dataset, record)

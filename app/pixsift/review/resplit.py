@@ -112,8 +112,8 @@ def resplit(
     if not among.any():
         return NewSplits(results.split)
     links = [pair_rows(results), *([by_column] if by_column else [])]
-    for groups in (snapshot.groups,):
-        links.append((groups.rows, groups.first_rows[groups.numbers]))
+    sources = snapshot.sources  # Each duplicate group lies within one.
+    links.append((sources.rows, sources.first_rows[sources.numbers]))
     if wanted.group_by:
         links.append(_pattern_links(snapshot.results, wanted.group_by))
     whole = _components(results.size, [*links, _video_links(results, results.size)])

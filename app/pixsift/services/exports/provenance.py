@@ -18,6 +18,7 @@ from pixsift.jobs.scan_options import ScanOptions
 from pixsift.review.actions import Action, Change
 from pixsift.review.filters import ImageFilter
 from pixsift.review.layout import layout_doubts
+from pixsift.review.modes import LEAK
 from pixsift.review.resplit import NewSplits, Resplit
 from pixsift.review.results import Mask, Rows, shown
 from pixsift.review.snapshot import Snapshot
@@ -146,7 +147,8 @@ def _head(export: Export, form: str | None) -> dict[str, Any]:
         "filter": export.wanted.model_dump(exclude_defaults=True),
         "options": {k: v for k, v in export.scan.options.items() if k != "allowed"},
         "checks": _checks(summary),
-        "fallbacks": {case.name: case.mode for case in summary.fallbacks},
+        "fallbacks": {case.name: case.mode for case in summary.fallbacks}
+        | ({LEAK: snapshot.fallbacks[LEAK]} if summary.leaks else {}),
         "counts": {
             "images": summary.images,
             "stay": summary.stays,

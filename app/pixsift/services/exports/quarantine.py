@@ -13,8 +13,9 @@ from pixsift.db import images
 from pixsift.review.actions import DUPLICATE
 from pixsift.review.export_columns import paths_of
 from pixsift.review.layout import pair_rows
+from pixsift.review.modes import LEAK
 from pixsift.review.results import Mask, Rows
-from pixsift.review.verdict import COPY, LEAK, TAG_REASON
+from pixsift.review.verdict import COPY, TAG_REASON
 from pixsift.services.estimates import require_complete
 from pixsift.services.exports.selection import Export
 from pixsift.sources.extensions import is_video
@@ -107,7 +108,9 @@ def _keepers(export: Export) -> Rows:
 
 
 def _goes_for_itself(export: Export) -> Mask:
-    as_copy = (COPY, TAG_REASON + DUPLICATE, LEAK)
+    as_copy = [COPY, TAG_REASON + DUPLICATE]
+    if export.snapshot.fallbacks[LEAK] == "review":
+        as_copy.append(LEAK)
     reasons = export.snapshot.verdict.reasons
     return np.asarray(np.any([mask for why, mask in reasons.items() if why not in as_copy], axis=0))
 

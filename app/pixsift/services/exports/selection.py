@@ -1,7 +1,7 @@
 """What an export is made from: one revision, a filter, and who asked. And its tables."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
 from pathlib import Path
@@ -78,7 +78,8 @@ class Export:
         require_complete(self.snapshot)
         column = self.resplit.group_column
         by_column = self._column_links(column) if column else None
-        return resplit(self.snapshot, self.resplit, self.exported, by_column)
+        found = resplit(self.snapshot, self.resplit, self.exported, by_column)
+        return replace(found, notes=[*filter(None, [self.snapshot.sources_not_run]), *found.notes])
 
     @cached_property
     def labels(self) -> dict[int, str]:
