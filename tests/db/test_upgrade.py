@@ -73,7 +73,9 @@ def test_an_earlier_store_opens_whole_and_its_first_rescan_changes_nothing(setti
         assert opened["excluded"] == EXCLUDED
         assert opened["reviewed"] == ["cat/4.jpg", "cat/copy.jpg", "dog/3.jpg"]
         assert opened["threshold"] == pytest.approx(0.1)
+        assert "Scan again" in workspace.snapshot(1).sources_not_run
         results = scan(workspace, folder, embeddings=False).snapshot().results
+        assert workspace.snapshot(1).sources_not_run is None
         assert (state(workspace), results.changed_in_scan.any()) == (opened, False)
 
 

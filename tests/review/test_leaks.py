@@ -196,3 +196,11 @@ def test_groups_are_those_of_joining_ties_from_the_strongest_down(seed):
         if not any(pair <= both for pair in apart):
             parts |= dict.fromkeys(both, both)
     assert groups(desk) == {"".join(sorted(part)) for part in parts.values() if len(part) > 1}
+
+
+def test_a_class_that_is_dark_by_nature_is_no_serious_finding():
+    dark = {f"train/night/{n}": Content(f"night{n}", dark=BAD) for n in range(6)}
+    desk = Desk.of(dark | {f"train/day/{n}": Content(f"day{n}") for n in range(30)}, links={})
+    (found,) = findings(desk.now, summarise(desk.now))
+    assert "6 look like many others of their class" in found.to_do
+    assert not found.is_serious

@@ -235,8 +235,14 @@ def _flagged(snapshot: Snapshot, summary: Summary, kind: str, flags: dict[str, M
     checks = sorted(flags, key=lambda check: -_count(flags[check]))
     parts = ", ".join(f"{_count(flags[check]):,} {title(check).lower()}" for check in checks)
     to_do = f"Look at the {counted(waiting, 'image')} that {'stays' if waiting == 1 else 'stay'}."
-    if common := [c.title.lower() for c in summary.checks if c.is_common and c.name in flags]:
-        to_do = f"So many are {listed(common)} that it may be normal here. Say whether it is."
+    # Where a defect is common, in the set or in a class, it is probably the subject.
+    common = [c.name for c in summary.checks if c.is_common and c.name in flags]
+    usual = [flags[check] for check in common]
+    usual += [each.images for check, each in snapshot.common_flags.items() if check in flags]
+    normal = _count(reduce(np.logical_or, usual) & flagged & verdict.stays) if usual else 0
+    if normal:
+        where = "dataset" if common else "class"
+        to_do += f" {normal:,} look like many others of their {where}, so that may be normal."
     each = max(1, SINGLES // len(checks))
     examples = [
         [(image, f"{title(check)}, {_fate(image)}")]
@@ -250,7 +256,7 @@ def _flagged(snapshot: Snapshot, summary: Summary, kind: str, flags: dict[str, M
         cost,
         f"Left out: {left_out:,}." if left_out else "None was left out.",
         to_do if waiting and harm > CURIOUS else None,
-        harm * count / summary.images,
+        (harm * (count - normal) + CURIOUS * normal) / summary.images,
         examples,
     )
 
