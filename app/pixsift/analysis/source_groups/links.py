@@ -14,8 +14,9 @@ SOURCE_COLUMNS = ("source_group", "source_link_first", "source_link_second", "so
 LINK = np.dtype([("outcome", "u1"), ("strength", "f4"), ("warp", "f4", (3, 3))])
 CHECK = np.dtype([("pair", "i4", 2), ("round", "i1"), *LINK.descr])
 
-# Across a cut, the sketches of two frames seldom correlate this well.
-_UNCUT = 0.6
+# Across a cut, the sketches of two frames seldom correlate this well, nor keep this share within
+# those gray levels.
+_UNCUT, _SAME_GROUND = 0.55, 10
 # A picture that fills less than this share of another may be one tile of a collage.
 _TILE = 0.45
 # Tiles lie apart by at least this share of their size.
@@ -35,7 +36,11 @@ def uncut_frames(corpus: Corpus) -> Array:
         both = required(corpus, "sketch")[block["pair"].T].astype(np.float32)
         ours, theirs = centred = both - both.mean(axis=(2, 3), keepdims=True)
         lengths = np.linalg.norm(centred, axis=(2, 3)).prod(axis=0)
-        block["strength"] = (ours * theirs).sum(axis=(1, 2)) / (lengths + 1)
+        # Something large that crosses a plain ground spoils the correlation, but leaves the ground.
+        gaps = ours - theirs
+        kept = np.abs(gaps - np.median(gaps, axis=(1, 2), keepdims=True)) < _SAME_GROUND
+        correlation = (ours * theirs).sum(axis=(1, 2)) / (lengths + 1)
+        block["strength"] = np.maximum(correlation, kept.mean(axis=(1, 2)))
     return checks[checks["strength"] >= _UNCUT]
 
 
