@@ -70,7 +70,9 @@ async def _body(request: Request) -> bytes:
 @router.get("/deep")
 def get_deep_pass(site: CurrentSite, person: CurrentPerson, state: CurrentDataset) -> DeepPass:
     found = deep_pass.pass_state(site.workspace, state.dataset.id)
-    return DeepPass(**vars(found) | {"task": described(found.task, person, state.dataset)})
+    return DeepPass.model_validate(
+        vars(found) | {"task": described(found.task, person, state.dataset)}
+    )
 
 
 @router.post("/deep", status_code=202)

@@ -55,7 +55,7 @@ def typical_rows(snapshot: Snapshot, label: str) -> Rows:
 
     rows = results.remember(("typical", place), find)
     sound = snapshot.verdict.stays[rows] & (snapshot.suggested[rows] < 0)
-    return rows[sound & (snapshot.labelled.label[rows] == place)][:EXAMPLES]
+    return rows.compress(sound & (snapshot.labelled.label[rows] == place))[:EXAMPLES]
 
 
 def class_place(results: Results, name: str) -> int:

@@ -105,7 +105,7 @@ class Results:
     @cached_property
     def has_one_class(self) -> Mask:
         """The images whose label can be judged and changed. Boxes give no class to the whole."""
-        return self.readable & (self.label_counts == 1) & (not self.has_boxes)
+        return np.asarray(self.readable & (self.label_counts == 1) & (not self.has_boxes))
 
     @cached_property
     def has_class_labels(self) -> bool:

@@ -69,7 +69,7 @@ def import_numbers(
     if kind == "metrics":
         return _save_metrics(workspace, dataset_id, results, record, rows[rows >= 0], columns)
     titles, matrix = (_vectors if kind == "vectors" else _probabilities)(results, columns)
-    _require(np.isfinite(matrix).all(axis=1), results, rows[rows >= 0], "has a missing number")
+    _require(np.isfinite(matrix.sum(axis=1)), results, rows[rows >= 0], "has a missing number")
     if kind == "probabilities":
         is_sound = (matrix >= 0).all(axis=1) & (matrix.sum(axis=1) <= LARGEST_SUM)
         fault = "has numbers that are not probabilities. Apply a softmax to logits"

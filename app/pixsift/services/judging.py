@@ -17,7 +17,14 @@ from pixsift.review.layers import SUGGESTED, TYPICAL, WRONG_LABEL, Findings
 from pixsift.review.results import Results
 from pixsift.review.snapshot import Snapshot
 from pixsift.workspace import Workspace
-from pixsift.workspace.vectors import DEEP, IMPORTED, PROBABILITIES, by_content, stored_vectors
+from pixsift.workspace.vectors import (
+    DEEP,
+    IMPORTED,
+    PROBABILITIES,
+    by_content,
+    have_one,
+    stored_vectors,
+)
 
 ROWS_AT_ONCE = 50_000
 NAMED_PAIRS = 1000
@@ -62,9 +69,9 @@ def judge(
     return replace(findings, agreement=found.agreement, inseparable=pairs), columns
 
 
-def _rows_with(results: Results, by_content: Array) -> Rows:
+def _rows_with(results: Results, vectors: Array) -> Rows:
     """In the order of their contents' hashes, so that no name has a say."""
-    rows = np.flatnonzero(results.spread(by_content.any(axis=1), False))
+    rows = np.flatnonzero(have_one(results, vectors))
     return rows[np.argsort(results.content[rows], kind="stable")]
 
 

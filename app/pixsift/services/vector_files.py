@@ -12,7 +12,7 @@ from pixsift.output.sinks import Pipe
 from pixsift.output.table_files import ROW_GROUP_ROWS
 from pixsift.review.results import Results, shown
 from pixsift.workspace import Workspace
-from pixsift.workspace.vectors import best_vectors
+from pixsift.workspace.vectors import best_vectors, have_one
 
 VectorFormat = Literal["parquet", "npz"]
 
@@ -24,7 +24,7 @@ def vector_table(
     with workspace.database.read() as connection:
         if not (best := best_vectors(connection, dataset_id, results)):
             raise ConflictError("This dataset has no vectors. Scan it with embeddings, or --deep.")
-    rows = np.flatnonzero(results.spread(best[1].any(axis=1), False) & among)
+    rows = np.flatnonzero(have_one(results, best[1]) & among)
     table = {
         "path": np.array([shown(results.paths[row]) for row in rows.tolist()], str),
         "vector": best[1][results.content[rows]],

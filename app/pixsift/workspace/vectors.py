@@ -58,6 +58,11 @@ def by_content(
     return column
 
 
+def have_one(results: Results, vectors: Array) -> Mask:
+    """For each image, whether its content's row is filled."""
+    return results.spread(np.asarray(vectors.any(axis=1)), False)
+
+
 def stored_vectors(
     connection: Connection, dataset_id: int, results: Results, name: str
 ) -> Array | None:

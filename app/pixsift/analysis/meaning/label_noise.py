@@ -50,7 +50,8 @@ def fit_noise(scores: Array, agrees: Mask, usual_sharpness: float) -> Noise:
         return float(surprise.min()), float(RATES[surprise.argmin()])
 
     # A grid first: "unsure, and no errors" is a second optimum, in which a descent gets stuck.
-    grid, step = np.linspace(*np.log(SEARCHED) + np.log(usual_sharpness), 12, retstep=True)
+    low, high = np.log(SEARCHED) + np.log(usual_sharpness)
+    grid, step = np.linspace(low, high, 12, retstep=True)
     near = min(grid, key=likeliest_rate)
     log_sharpness = minimize_scalar(
         lambda at: likeliest_rate(at)[0], bounds=(near - step, near + step), options={"xatol": 0.01}
