@@ -36,6 +36,12 @@ def test_suggestions_are_accepted_in_one_action_and_undone(judged):
     assert (new_labels(judged), set(judged.images(flagged="wrong_label"))) == ({}, set(flagged))
 
 
+def test_suggestions_in_bulk_pass_over_what_a_person_kept(judged):
+    judged.post("/taggings", tag="Keep", image_ids=judged.ids("red/green1.png"))
+    judged.post("/relabellings", filter={"label": "red"}, suggested=True)
+    assert new_labels(judged) == {"red/green2.png": "green"}
+
+
 def test_a_relabel_reaches_the_copies_and_settles_their_conflict(judged):
     copies = {"green/00.png", "green/same.png", "blue/same.png"}
     assert set(judged.images(label_conflict=True)) == copies

@@ -77,7 +77,7 @@ def _rows_with(results: Results, vectors: Array) -> Rows:
 
 def _labelled(snapshot: Snapshot, rows: Rows) -> Labelled:
     """With the labels as they were scanned, so that an undo finds its flag again."""
-    results, groups = snapshot.results, snapshot.groups
+    results, groups = snapshot.results, snapshot.sources
     # Identical files stay together even if a person parted them.
     of_content = groups.count + np.arange(results.content_count)
     of_content[results.content[groups.rows]] = groups.numbers

@@ -6,6 +6,7 @@ import numpy as np
 
 from pixsift.errors import ConflictError, InvalidInputError
 from pixsift.review.actions import Change
+from pixsift.review.filters import ImageFilter
 from pixsift.review.labels import class_place, relabelling, with_copies
 from pixsift.review.layers import WRONG_LABEL
 from pixsift.review.results import Mask, Results, shown
@@ -26,14 +27,20 @@ def relabel(review: Review, selection: Selection, label: str) -> Receipt:
 
 
 def accept_suggestions(review: Review, selection: Selection, seen: int | None = None) -> Receipt:
-    """Images without a suggestion are passed over. `seen` is the revision that a person saw."""
+    """Images without a suggestion are passed over, and so among several are the decided ones.
+
+    `seen` is the revision of the suggestions that a person saw.
+    """
     require_owner_for_filter(review, selection)
 
     def decide(snapshot: Snapshot) -> Change | None:
         snapshot.values(WRONG_LABEL)
         if seen is not None and seen != snapshot.results.layers.judged_at:
             raise ConflictError("The labels were judged again meanwhile. Look at them again.")
-        return _change(snapshot, np.where(selected(snapshot, selection), snapshot.suggested, -1))
+        mask = selected(snapshot, selection)
+        if isinstance(selection.images, ImageFilter) or len(selection.images) > 1:
+            mask = mask & ~snapshot.verdict.reviewed
+        return _change(snapshot, np.where(mask, snapshot.suggested, -1))
 
     return review.record(decide)
 

@@ -1,7 +1,5 @@
 """Images that show something else than their class, and than any other. See docs/deep.md."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.special import expit
 
@@ -15,7 +13,8 @@ FEWEST_PICTURES = 11
 # is compared with. A kind of picture that fills that share belongs there.
 CLASS_REFERENCES, CLASS_SHARE = 256, 0.25
 SET_REFERENCES, SET_SHARE = 2048, 0.04
-FEWEST_NEAREST = 3
+# A class of many kinds, such as dogs of every breed, is tight only at this smaller scale.
+NEAR_SHARE, FEWEST_NEAREST = 0.02, 3
 # The cut, as a share of the usual likeness. Unrelated photographs have a fifth or so.
 CUT_SHARE = 0.4
 # Where all look alike, the cut is this many times as far under the median as the first decile.
@@ -29,60 +28,57 @@ DOUBTFUL = 0.8
 ROWS_AT_ONCE = 4096
 
 
-@dataclass(frozen=True)
 class _Topic:
-    """A class, or the whole set."""
+    """A class, or the whole set, with its usual likeness and its cut at each of two scales."""
 
-    units: Array
-    groups: Array
-    nearest: int
+    def __init__(self, vectors: Array, groups: Array, rows: Array, most: int, share: float) -> None:
+        rows = rows[spread_rows(len(rows), most)]
+        self._units, self._groups = unit_vectors(vectors[rows]), groups[rows]
+        self._nearest = [
+            max(FEWEST_NEAREST, round(each * len(rows))) for each in (share, NEAR_SHARE)
+        ]
+        low, usual = np.quantile(self._likeness(self._units, self._groups), (0.1, 0.5), axis=0)
+        self.gap = np.minimum((1 - CUT_SHARE) * usual, CUT_SPREADS * (usual - low)).clip(LEAST_GAP)
+        self.cut = usual - self.gap
 
-    def likeness(self, units: Array, groups: Array) -> Array:
+    def scores(self, vectors: Array, groups: Array, rows: Array, cut: Array) -> Array:
+        """By the scale at which an image fits worse."""
+        blocks = np.array_split(rows, len(rows) // ROWS_AT_ONCE + 1)
+        likeness = np.vstack([self._likeness(unit_vectors(vectors[b]), groups[b]) for b in blocks])
+        return np.asarray(expit(STEEPNESS * (likeness - cut) / self.gap).min(axis=1))
+
+    def _likeness(self, units: Array, groups: Array) -> Array:
         """The mean cosine to the nearest references of other groups."""
-        cosines = units @ self.units.T
-        cosines[groups[:, None] == self.groups] = -1
-        return np.asarray(np.partition(cosines, -self.nearest)[:, -self.nearest :].mean(axis=1))
+        cosines = units @ self._units.T
+        cosines[groups[:, None] == self._groups] = -1
+        cosines.sort(axis=1)
+        return np.column_stack([cosines[:, -count:].mean(axis=1) for count in self._nearest])
 
 
 def off_topic_scores(vectors: Array, images: Labelled) -> Array:
     """From 0 to 1, and under 0.5 for an image that is off topic."""
-    scores, distinct = np.ones(len(vectors), np.float32), images.distinct
-    if len(np.unique(images.groups)) < FEWEST_PICTURES:
+    scores, distinct, groups = np.ones(len(vectors), np.float32), images.distinct, images.groups
+    if len(np.unique(groups)) < FEWEST_PICTURES:
         return scores
     classes = images.classes_with(FEWEST_PICTURES)
     homes = np.where(np.isin(images.labels, classes), images.labels, -1)
-
-    def topic(rows: Array, most: int, share: float) -> tuple[_Topic, float, float]:
-        rows = rows[spread_rows(len(rows), most)]
-        nearest = max(FEWEST_NEAREST, round(share * len(rows)))
-        made = _Topic(unit_vectors(vectors[rows]), images.groups[rows], nearest)
-        return made, *_usual_and_cut(made.likeness(made.units, made.groups))
-
-    def score(rows: Array, at: _Topic, usual: float, cut: float) -> Array:
-        blocks = np.array_split(rows, len(rows) // ROWS_AT_ONCE + 1)
-        likeness = [at.likeness(unit_vectors(vectors[b]), images.groups[b]) for b in blocks]
-        return np.asarray(expit(STEEPNESS * (np.concatenate(likeness) - cut) / (usual - cut)))
-
     of_distinct = homes[distinct]
-    topics = {n: topic(distinct[of_distinct == n], CLASS_REFERENCES, CLASS_SHARE) for n in classes}
+    topics = {
+        label: _Topic(
+            vectors, groups, distinct[of_distinct == label], CLASS_REFERENCES, CLASS_SHARE
+        )
+        for label in classes
+    }
     if (homes < 0).any():
-        topics[-1] = topic(distinct, SET_REFERENCES, SET_SHARE)
+        topics[-1] = _Topic(vectors, groups, distinct, SET_REFERENCES, SET_SHARE)
     for label, home in topics.items():
         rows = np.flatnonzero(homes == label)
-        scores[rows] = score(rows, *home)
+        scores[rows] = home.scores(vectors, groups, rows, home.cut)
     # An image that another class would take is wrongly labelled, but on topic. A class of odds
     # and ends would take anything, so none may ask less than most classes do.
-    least_cut = float(np.median([cut for _, _, cut in topics.values()]))
+    least_cut = np.median([topic.cut for topic in topics.values()], axis=0)
     doubtful = np.flatnonzero(scores < DOUBTFUL)
-    for label in classes:
-        other, usual, cut = topics[label]
-        raised = max(0.0, least_cut - cut)
-        fit = score(doubtful, other, usual + raised, cut + raised)
+    for other in (topics[label] for label in classes):
+        fit = other.scores(vectors, groups, doubtful, np.maximum(other.cut, least_cut))
         scores[doubtful] = np.maximum(scores[doubtful], np.minimum(fit, DOUBTFUL))
     return scores
-
-
-def _usual_and_cut(likeness: Array) -> tuple[float, float]:
-    low, usual = np.quantile(likeness, (0.1, 0.5)).tolist()
-    gap = min((1 - CUT_SHARE) * usual, CUT_SPREADS * (usual - low))
-    return usual, usual - max(gap, LEAST_GAP)
