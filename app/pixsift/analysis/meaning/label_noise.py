@@ -21,7 +21,7 @@ RATES = np.geomspace(0.005, 0.45, 60)
 UNSEEN_ERRORS = 3
 # Where all scores are equally sure, the labels cannot say whether errors are theirs or the model's.
 # A log-normal prior on the sharpness then does. This is its deviation, and the range searched.
-PRIOR_DEVIATION, SEARCHED = 2.0, (1 / 8, 2.5)
+PRIOR_DEVIATION, SEARCHED = 0.5, (1 / 8, 4)
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,8 @@ MOST_CLASSES, MOST_TRAINING_ROWS = 2000, 30_000
 ROUNDS = 3
 # The model tells classes apart if it gets this far from chance towards agreeing with every label.
 LEAST_AGREEMENT = 0.45
-# What usually turns the classifier's scores into logits.
-RIDGE_SHARPNESS = 10
+# What usually turns the classifier's scores into logits, where it always agrees with the labels.
+RIDGE_SHARPNESS = 12
 # An imported probability of 0 is taken to be this.
 LEAST_PROBABILITY = 1e-6
 ROWS_AT_ONCE = 4096
@@ -60,16 +60,16 @@ def from_vectors(vectors: Array, images: Labelled) -> LabelFindings:
     gains = _gains(scores, targets)
     # From this first fit: in later ones an image's label has had a say in what the others teach.
     confusion = _confusion(given, scores * gains)
-    for _ in range(ROUNDS if _kappa(confusion) >= LEAST_AGREEMENT else 0):
-        targets = fit_noise(scores * gains, is_given, RIDGE_SHARPNESS).posterior(
-            scores * gains, is_given
-        )
+    agreement = _kappa(confusion)
+    sharpness = RIDGE_SHARPNESS * agreement**2
+    for _ in range(ROUNDS if agreement >= LEAST_AGREEMENT else 0):
+        targets = fit_noise(scores * gains, is_given, sharpness).posterior(scores * gains, is_given)
         gains = _gains(scores := model.fit(targets), targets)
 
     def scores_of(rows: Array) -> Array:
         return np.asarray(model.scores(vectors[rows], folds[rows]) * gains)
 
-    return _judged(scores_of, RIDGE_SHARPNESS, confusion, classes, labels, training)
+    return _judged(scores_of, sharpness, confusion, classes, labels, training)
 
 
 def from_probabilities(probabilities: Array, classes: Array, images: Labelled) -> LabelFindings:
