@@ -3,7 +3,6 @@ import pytest
 from PIL import Image
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import pdist
-from skimage import data
 
 from copy_edits import file
 from duplicate_cases import (
@@ -11,7 +10,6 @@ from duplicate_cases import (
     CAT,
     COFFEE,
     EDITS,
-    PHOTOS,
     corpus_of,
     drawn,
     grouped,
@@ -36,7 +34,6 @@ def pan(step):
 def test_one_picture_has_no_pairs_and_no_groups():
     corpus = corpus_of([CAT])
     assert grouped(corpus).anchor.tolist() == [-1]
-    assert corpus.columns["similar_group"].tolist() == [-1]
     assert len(corpus.columns["pair_first"]) == 0
 
 
@@ -68,27 +65,8 @@ def test_each_still_run_of_a_fixed_camera_is_a_group_of_its_own():
 
 
 def test_a_slow_pan_does_not_chain():
-    corpus = corpus_of(pan(step=2))
-    copies, similar = sets_of(grouped(corpus).anchor), sets_of(corpus.columns["similar_group"])
+    copies = sets_of(grouped(corpus_of(pan(step=2))).anchor)
     assert max(2 * (max(rows) - min(rows)) for rows in copies) <= 0.2 * 160
-    assert max(2 * (max(rows) - min(rows)) for rows in similar) < 160
-
-
-def test_another_angle_forms_a_similar_group_that_includes_the_copies():
-    left, right = (Image.fromarray(view) for view in data.stereo_motorcycle()[:2])
-    corpus = corpus_of([left, right, saved(left), *PHOTOS])
-    vectors = np.eye(7)
-    vectors[1], vectors[2] = vectors[0] + 0.3 * vectors[1], vectors[0]
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    cosines = vectors @ vectors.T - 3 * np.eye(7)
-    nearest = np.argsort(-cosines, axis=1)[:, :6]
-    corpus.columns |= {
-        "embedding": vectors,
-        "nearest": nearest,
-        "nearest_similarity": np.take_along_axis(cosines, nearest, 1),
-    }
-    assert sets_of(grouped(corpus).anchor) == {frozenset({0, 2})}
-    assert sets_of(corpus.columns["similar_group"]) == {frozenset({0, 1, 2})}
 
 
 def test_copies_alone_are_no_similar_group():
@@ -125,7 +103,7 @@ def test_results_do_not_depend_on_how_parts_are_cut(monkeypatch):
     monkeypatch.setattr("pixsift.analysis.corpus.FEWEST_ROWS", 3)
     grouped(cut)
     assert len(whole.columns["pair_first"]) > 9
-    for name in (*PAIR_COLUMNS, "similar_group"):
+    for name in PAIR_COLUMNS:
         assert np.array_equal(whole.columns[name], cut.columns[name])
 
 

@@ -1,6 +1,6 @@
-"""The whole-set steps that turn fingerprints into verified pairs and similar groups.
+"""The whole-set steps that turn fingerprints into verified pairs.
 
-candidates -> pairs whose sketches match -> up to six rounds on pixels -> pairs and groups
+candidates -> pairs whose sketches match -> up to six rounds on pixels -> pairs
 """
 
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, PAIR_COLUMNS, g
 from pixsift.analysis.duplicates.verification import VERDICT, Verdict, Verifier
 from pixsift.arrays import Array, Columns
 
-VERSION = "9"
+VERSION = "10"
 
 # The most rows in a part, for a second or so of work.
 _SEARCH_ROWS, _MATCH_ROWS = 10_000, 2000
@@ -23,8 +23,6 @@ _SEARCH_ROWS, _MATCH_ROWS = 10_000, 2000
 _PART_MEGAPIXELS, _PAIR_MEGAPIXELS, _KNOWN_MEGAPIXELS = 40, 0.2, 0.005
 # Pairs weaker than this, or further past the limit on their sketches, are never worth offering.
 _WEAKEST, _WORST_RATIO = 0.2, 1.5
-# Pictures whose detail agrees this well show one scene, whatever else sets them apart.
-_SAME_SCENE = 0.15
 
 _PAIR = np.dtype(
     [("pair_first", "i4"), ("pair_second", "i4")]
@@ -166,12 +164,10 @@ def _conclude(corpus: Corpus, _part: int) -> Columns:
     _, once = np.unique(pair_keys(ends), return_index=True)
     kept = once[table["pair_strength"][once] >= _WEAKEST]
     pairs = {name: table[name][kept] for name in (*PAIR_COLUMNS, "pair_warp")}
+    if not corpus.options.linkage:
+        return pairs
     anchor = group(pairs, corpus.size, DEFAULT_STRENGTH).anchor
-    if corpus.options.linkage:
-        label = _linked(corpus)
-    else:
-        label = similar.by_scene(corpus, ends[:, table["pair_mismatch"] < _SAME_SCENE], anchor)
-    return pairs | {"similar_group": similar.similar_groups(label, anchor)}
+    return pairs | {"similar_group": similar.similar_groups(_linked(corpus), anchor)}
 
 
 def _round(round_: int) -> tuple[Stage, Stage]:

@@ -35,24 +35,20 @@ _CROPPED, _TILTED, _TONED = 0.025, 0.008, 4
 
 
 class Verdict(NamedTuple):
-    """`mismatch` is how far the detail differs on pixels, whatever the other tests say.
+    """`warp` holds the first two rows of the one between the whole files.
 
-    `warp` holds the first two rows of the one between the whole files. `merit` and `plain` are the
-    pair's Lineage.
+    `merit` and `plain` are the pair's Lineage.
     """
 
     strength: float
     change: int
     differs: bool
-    mismatch: float
     warp: Array = np.eye(3)[:2]
     merit: int = 0
     plain: bool = False
 
 
-VERDICT = np.dtype(
-    list(zip(Verdict._fields, ("f4", "u1", "?", "f4", "(2,3)f4", "i1", "?"), strict=True))
-)
+VERDICT = np.dtype(list(zip(Verdict._fields, ("f4", "u1", "?", "(2,3)f4", "i1", "?"), strict=True)))
 # Where the strength depends on the neighbours: the ratio, and its bounds. Otherwise these are NaN.
 _COMPARISON = np.dtype([*VERDICT.descr, ("ratios", np.float64, 3)])
 
@@ -71,7 +67,7 @@ class Verifier:
         warp = self.sketches.fit(first, second).warp
         strength, change = rule.strength_of(_UNSEEN * ratio), self._move(first, second, warp)
         whole = alignment.between_files(self._box(first), self._box(second), warp)
-        return Verdict(strength, change, differs=True, mismatch=1.0, warp=whole[:2])
+        return Verdict(strength, change, differs=True, warp=whole[:2])
 
     def verdicts(self, pairs: Sequence[Sequence[int]]) -> list[Verdict]:
         """On pixels, wherever the sketches leave a chance. Each picture is decoded once."""
@@ -114,7 +110,7 @@ class Verifier:
         moved = moved and motion.surely_differ(self._corpus, first, second)
         # What a file holds beyond its picture was not compared.
         if moved or required(self._corpus, "partial")[[first, second]].any():
-            return Verdict(strength=0, change=0, differs=True, mismatch=fit.mismatch)
+            return Verdict(strength=0, change=0, differs=True)
         return None
 
     def _decoded(self, pairs: list[Pair]) -> Iterator[tuple[Pair, list[FramedPicture | None]]]:
@@ -156,20 +152,19 @@ class Verifier:
         lights = required(self._corpus, "sketch")[[first, second]].mean(axis=(1, 2))
         change = changes.TONED * bool(np.ptp(lights) > _TONED)
         strength, differs = rule.strength_of(ratio), ratio > 1 or relit
-        return Verdict(strength, change, differs, fit.mismatch, plain=True)
+        return Verdict(strength, change, differs, plain=True)
 
     def _as_copies(
         self, first: int, second: int, ours: FramedPicture, theirs: FramedPicture
     ) -> Verdict:
         compared = partial(compare, hopeless=rule.MISMATCH, cut=ours.box != theirs.box)
         seen = compared(ours.pixels, theirs.pixels, self.sketches.fit(first, second).warp)
-        mismatch = seen.mismatch
         ratio = self._ratio(first, second, *rule.ratio_bounds(seen))
         change = self._change(first, second, seen)
         differs = rule.differs(seen)
         whole = alignment.between_files(ours.box, theirs.box, seen.warp)
         if ratio > 1:
-            return Verdict(rule.strength_of(ratio), change, differs, mismatch, whole[:2])
+            return Verdict(rule.strength_of(ratio), change, differs, whole[:2])
         if (ours.box, theirs.box) != (WHOLE, WHOLE):
             if np.abs(alignment.beyond_orientation(whole) - np.eye(3)).max() < _CROPPED:
                 # They share their frame, which is then part of the picture.
@@ -180,7 +175,7 @@ class Verifier:
                 differs |= ours.has_writing() or theirs.has_writing() or rule.is_drawn(seen)
         closer = self._in_detail(first, ours, theirs), self._in_detail(second, theirs, ours)
         found = lineage(closer[0], closer[1], seen) if closer[0] and closer[1] else Lineage()
-        return Verdict(rule.strength_of(ratio), change, differs, mismatch, whole[:2], *found)
+        return Verdict(rule.strength_of(ratio), change, differs, whole[:2], *found)
 
     def _sides(self, row: int) -> tuple[int, int]:
         return int(required(self._corpus, "width")[row]), int(required(self._corpus, "height")[row])
