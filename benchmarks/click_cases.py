@@ -113,6 +113,7 @@ def _filters(files: list[int], turn: int) -> Iterator[dict[str, Any]]:
         "outdated": False,
         "status": "ok",
         "duplicate": "copy",
+        "reference": "none",
         "group": files[0],
         "similar": files[3],
         "source": files[3],
@@ -139,6 +140,9 @@ def decisions(ask: Ask, dataset: int, files: list[int], turn: int) -> None:
     write("tag one image", "POST", "/taggings", json={"tag": "Reject", "image_ids": [files[5]]})
     undo(write("accept a keeper", "POST", "/duplicate-acceptances", json=pair))
     undo(write("choose a keeper", "POST", "/duplicate-keepers", json=pair))
+    top = ask("sort by path", "GET", f"{API}/{dataset}/images", params={"limit": 1}).json()["items"]
+    folder = {"folder": top[0]["path"].rpartition("/")[0]}
+    undo(write("prefer a folder", "PUT", "/preferred-folder", json=folder))
     undo(write("not duplicates", "POST", "/duplicate-separations", json=pair))
     undo(write("relabel one image", "POST", "/relabellings", json=pair | {"label": "class003"}))
     frames = {"image_id": files[3], "other_id": files[4]}

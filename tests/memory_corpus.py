@@ -16,6 +16,7 @@ class MemoryCorpus:
     columns: dict = field(default_factory=dict)
     options: CorpusOptions = field(default_factory=CorpusOptions)
     kept: dict = field(default_factory=dict)
+    reference: object = None
 
     @property
     def size(self):

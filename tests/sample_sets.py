@@ -3,7 +3,7 @@
 import shutil
 from functools import cache
 
-from PIL import Image, ImageEnhance, ImageFilter
+from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 from skimage import data
 
 SIDE = 128
@@ -41,6 +41,21 @@ def write_sample(folder):
     save(photos()[7].resize((96, 96), Image.Resampling.LANCZOS), folder / "later" / "smaller.jpg")
     shutil.copyfile(folder / "good" / "00.jpg", folder / "later" / "same.jpg")
     return folder
+
+
+def write_overlapping(root):
+    """Two sets. The second has three images of its own, and four that come from the first."""
+    other, batch = root / "exam-set" / "theirs-only", root / "batch"
+    for number, photo in enumerate(photos()[:12]):
+        save(photo, other / f"{number}.jpg")
+    save(astronaut := Image.fromarray(data.astronaut()).reduce(2), other / "astronaut.jpg")
+    for number in (20, 21, 22):
+        save(photos()[number], batch / f"new{number}.jpg")
+    shutil.copyfile(other / "0.jpg", batch / "same.jpg")
+    save(photos()[1].resize((96, 96), Image.Resampling.LANCZOS), batch / "smaller.jpg")
+    save(ImageOps.mirror(photos()[2]), batch / "mirrored.jpg")
+    save(astronaut.rotate(30, Image.Resampling.BILINEAR), batch / "turned.jpg")
+    return other.parent, batch
 
 
 def write_model(path, side):

@@ -51,6 +51,7 @@ LOWEST = {
         GET PAGE/duplicates, GET PAGE/duplicates/more, GET PAGE/duplicates/{image_id}/card,
         GET PAGE/source-groups, GET PAGE/source-groups/more, GET PAGE/leaks,
         GET API/source-groups, GET API/leaks, GET API/leak-pairs,
+        GET API/reference-pairs, GET PAGE/reference,
         GET PAGE/labels, GET PAGE/export, GET PAGE/tags,
         GET PAGE/history, GET PAGE/validation, GET PAGE/validation/progress, GET PAGE/queues,
         GET PAGE/queues/{queue_id}, GET PAGE/questions, GET PAGE/repairs, GET PAGE/repairs/progress
@@ -75,7 +76,7 @@ LOWEST = {
         PUT API/members/{user_id}, DELETE API/members/{user_id}, GET API/invites,
         POST API/invites, DELETE API/invites/{invite_id}, GET PAGE/people, GET PAGE/upload,
         POST API/labels/corrections, POST API/repairs, DELETE API/repairs,
-        GET API/quarantine-script
+        PUT API/preferred-folder, GET API/quarantine-script
     """,
     "admin": """
         POST /api/v1/datasets, POST /api/v1/uploads, GET /api/v1/upload-rules,

@@ -37,7 +37,7 @@ def head_start(settings: Settings, workers: int) -> Iterator[None]:
 
 def launch(settings: Settings, name: str, dataset_id: int | None) -> Process:
     """A process that works in this worker's name, on one dataset or on all."""
-    process = _early.pop() if _early else _new_process(settings)
+    process = _early.pop(0) if _early else _new_process(settings)
     assert process.stdin
     # One that has died already is buried like any other.
     with suppress(BrokenPipeError):

@@ -23,6 +23,8 @@ class CorpusOptions:
     classes: int | None = None
     linkage: str | None = None
     hamming: int = 10
+    # A digest of the other dataset that the set is checked against.
+    reference: str | None = None
 
 
 class HasColumns(Protocol):
@@ -42,6 +44,10 @@ class Corpus(HasColumns, Protocol):
 
     @property
     def options(self) -> CorpusOptions: ...
+
+    @property
+    def reference(self) -> "Corpus | None":
+        """The other dataset that this one is checked against, as its last scan left it."""
 
     def picture(self, row: int, longest: int | None = WORKING_SIDE) -> Picture | None:
         """Decode the row's file again. None if it has changed or gone since it was measured."""

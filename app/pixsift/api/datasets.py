@@ -18,6 +18,7 @@ from pixsift.services import datasets
 from pixsift.services.datasets import DatasetState
 from pixsift.services.estimates import Estimate, estimate, has_provisional_results
 from pixsift.services.operations import Operations, operations
+from pixsift.services.references import require_may_check
 from pixsift.services.uploads.problems import ArchiveProblem, archive_problems
 from pixsift.web.site import CurrentDataset, CurrentPerson, CurrentSite, CurrentSnapshot, Site
 from pixsift.workspace.people import Person
@@ -44,6 +45,7 @@ class ScanChoices(Body):
     frame_rate: float = Field(1.0, description="Frames to take from each second of video.")
     sample: str | int | None = Field(None, description='Such as "1%" or 500. For this scan only.')
     reread: bool = Field(False, description="Read even what looks unchanged. For this scan only.")
+    against: int | None = Field(None, ge=1, description="Another dataset to check against.")
     embeddings: bool = True
     classes: int | None = Field(None, ge=1, le=100_000, description="Clusters for diversity.")
     include: list[Glob] = Field([], max_length=100)
@@ -90,9 +92,11 @@ def list_datasets(site: CurrentSite, person: CurrentPerson) -> Datasets:
 @router.post("", status_code=201)
 def register_folder(site: CurrentSite, person: CurrentPerson, new: NewDataset) -> Dataset:
     """Starts a scan. A folder that is registered already keeps its id and its decisions."""
-    _options({}, new)  # A bad choice leaves no dataset behind.
-    dataset = datasets.register(site.workspace, site.roots.folder(new.path), "server", new.name)
-    _start(site, dataset, new)
+    # A bad choice leaves no dataset behind.
+    options, folder = _options({}, new), site.roots.folder(new.path)
+    require_may_check(site.workspace, site.roots, person, folder, options.against)
+    dataset = datasets.register(site.workspace, folder, "server", new.name)
+    _start(site, person, dataset, new)
     return described(site, person, dataset.id)
 
 
@@ -123,7 +127,7 @@ def start_scan(
     choices: ScanChoices | None = None,
 ) -> Dataset:
     """Reads only new and changed files, so it also resumes a cancelled scan."""
-    _start(site, state.dataset, choices or ScanChoices.model_validate({}))
+    _start(site, person, state.dataset, choices or ScanChoices.model_validate({}))
     return described(site, person, state.dataset.id)
 
 
@@ -153,8 +157,9 @@ def described(site: Site, person: Person, dataset_id: int) -> Dataset:
     return _dataset(site, person, datasets.dataset_state(site.workspace, dataset_id, person))
 
 
-def _start(site: Site, dataset: StoredDataset, choices: ScanChoices) -> None:
+def _start(site: Site, person: Person, dataset: StoredDataset, choices: ScanChoices) -> None:
     options, allowed = _options(dataset.options, choices), site.roots.for_dataset(dataset)
+    require_may_check(site.workspace, site.roots, person, dataset.root, options.against)
     scans.start_scan(site.workspace, dataset.id, options, allowed, choices.reread)
 
 

@@ -47,7 +47,7 @@ def _export(site: CurrentSite, person: CurrentPerson, dataset_id: int, request: 
     export = exports.export_of(site.workspace, dataset_id, person.name)
     if "group_column" in request.query_params:  # Only then does a table need the dataset's files.
         export = replace(export, allowed=site.roots.for_dataset(export.dataset))
-    return replace(export, scan=redacted_scan(export.scan, person, export.dataset))
+    return replace(export, person=person, scan=redacted_scan(export.scan, person, export.dataset))
 
 
 CurrentExport = Annotated[Export, Depends(_export)]

@@ -10,6 +10,7 @@ from pixsift.api.schemas import Body
 from pixsift.jobs import scans
 from pixsift.review.classes import Balance, before_and_after
 from pixsift.services.labels import Recognised, boxes_of, corrected, recognised
+from pixsift.services.references import require_may_check
 from pixsift.web.site import (
     CurrentDataset,
     CurrentPerson,
@@ -61,6 +62,7 @@ def correct_labels(
         class_names=said.class_name,
         roles=said.role,
     )
+    require_may_check(site.workspace, site.roots, person, dataset.root, options.against)
     scans.start_scan(site.workspace, dataset.id, options, site.roots.for_dataset(dataset))
     return described(site, person, dataset.id)
 

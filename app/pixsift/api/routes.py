@@ -14,6 +14,7 @@ from pixsift.api import (
     labels,
     leaks,
     queues,
+    references,
     tags,
     tasks,
     thresholds,
@@ -44,6 +45,7 @@ for module in (
     exports,
     tasks,
     queues,
+    references,
     accounts,
 ):
     router.include_router(module.router)

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from pixsift.api.schemas import Body
 from pixsift.errors import NotFoundError
 from pixsift.review import distributions, views
+from pixsift.review.filters import Text
 from pixsift.review.modes import FALLBACKS, Mode, require_check
 from pixsift.review.summary import CheckSummary, summarise_check
 from pixsift.services.deciding import Receipt, Review
@@ -32,6 +33,10 @@ class NewThreshold(Body):
 
 class NewMode(Body):
     mode: Mode
+
+
+class NewFolder(Body):
+    folder: Text | None = Field(None, description="A path within the dataset. Null prefers none.")
 
 
 class ChangedCheck(BaseModel):
@@ -78,6 +83,12 @@ def set_fallback(review: CurrentReview, name: str, body: NewMode) -> Receipt:
     if name not in FALLBACKS:
         raise NotFoundError(f"There is no fall-back {name!r}. There are: {', '.join(FALLBACKS)}.")
     return apply_settings(review, CheckSettings(modes={name: body.mode}))
+
+
+@router.put("/preferred-folder")
+def set_preferred_folder(review: CurrentReview, body: NewFolder) -> Receipt:
+    """Of several copies, one in this folder or below it becomes the keeper."""
+    return apply_settings(review, CheckSettings(preferred_folder=body.folder or ""))
 
 
 @router.get("/thresholds/{check}/boundary")

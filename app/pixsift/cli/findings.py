@@ -139,6 +139,8 @@ def warnings_of(export: Export) -> Iterator[str]:
 
 
 def _remarks(summary: Summary, scan: Scan) -> Iterator[str]:
+    if summary.reference:
+        yield wording.in_other_dataset(summary.reference)
     if summary.waiting:
         yield (
             f"Flagged, but staying until you decide: {summary.waiting:,}. "

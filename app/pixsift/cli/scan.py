@@ -39,6 +39,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         add(option, type=_correction, action="append", default=[], metavar=metavar, help=meaning)
     add("--trust-layout", action="store_true", help="leave copies out despite layout warnings")
 
+    add = parser.add_argument_group("copies").add_argument
+    add("--against", type=arguments.folder, metavar="OTHER", help="also find what OTHER has")
+    add("--prefer", metavar="SUBFOLDER", help="of several copies, keep the one in here")
+
     add = parser.add_argument_group("output").add_argument
     add("--output-dir", type=arguments.path, metavar="OUT", help="write the tables and report here")
     add("--auto-cleaned", action="store_true", help="also write a folder of the images that stay")
@@ -109,6 +113,8 @@ def _scan(options: argparse.Namespace, settings: Settings) -> int:
         output,
         options.workers,
         options.reread,
+        against=options.against,
+        prefer=options.prefer,
         deep=options.deep,
         imports=imports_of(options.metrics, options.probabilities, options.vectors),
     )

@@ -72,6 +72,14 @@ def newest_first(connection: Connection) -> list[Dataset]:
     return [_dataset(row) for row in rows]
 
 
+def followers(connection: Connection, dataset_id: int) -> list[Dataset]:
+    """Those that are checked against this one."""
+    rows = connection.execute(
+        _PRESENT.where(datasets.c.options["against"].as_integer() == dataset_id)
+    )
+    return [_dataset(row) for row in rows]
+
+
 def lock(connection: Connection, dataset_id: int) -> Dataset:
     """Make other writers of this dataset wait. Every write takes this lock before any other."""
     return _one(connection, _LOCKED, dataset_id)

@@ -19,7 +19,7 @@ MAX_CORRECTIONS, MAX_PATTERN = 1000, 1000
 
 @dataclass(frozen=True)
 class ScanOptions:
-    """`sample`, such as "1%" or "500", holds for one scan only."""
+    """`sample`, such as "1%" or "500", holds for one scan only. `against` is a dataset's id."""
 
     method: str = "auto"
     embeddings: bool = True
@@ -37,6 +37,7 @@ class ScanOptions:
     roles: Mapping[str, str] = field(default_factory=dict)
     trust_layout: bool = False
     frame_rate: float = 1.0
+    against: int | None = None
     sample: str | None = None
 
     def __post_init__(self) -> None:

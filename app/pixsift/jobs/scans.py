@@ -1,6 +1,7 @@
 """Starting, watching and cancelling a dataset's scan."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import get_args
@@ -11,9 +12,11 @@ from pixsift.db import datasets, jobs, scans
 from pixsift.db.blocks import Blocks
 from pixsift.db.datasets import Dataset
 from pixsift.db.scans import Kind, Scan, Status
+from pixsift.errors import NotFoundError
 from pixsift.jobs.payloads import ListFiles
 from pixsift.jobs.scan_options import ScanOptions
 from pixsift.workspace import Workspace
+from pixsift.workspace.reference import reference_now
 
 
 def start_scan(
@@ -39,6 +42,30 @@ def start_scan(
         jobs.add(connection, dataset_id, scan.id, [ListFiles(reread).job()])
     workspace.wake()
     return scan
+
+
+def scan_again(workspace: Workspace, scan: Scan) -> None:
+    """With that scan's options and limits."""
+    options = ScanOptions(**{k: v for k, v in scan.options.items() if k != "allowed"})
+    roots = scan.options["allowed"]
+    start_scan(workspace, scan.dataset_id, options, roots and list(map(Path, roots)))
+
+
+def rescan_followers(workspace: Workspace, dataset_id: int) -> None:
+    """Those that a server checked against this dataset when it held other pictures.
+
+    One that a command scanned has no workers, and is shown as out of date until its next scan.
+    """
+    with workspace.database.read() as connection:
+        latest = (
+            scans.latest(connection, d.id) for d in datasets.followers(connection, dataset_id)
+        )
+        done = [s for s in latest if s and s.status == "done" and s.options["allowed"] is not None]
+        stamp = done and reference_now(connection, dataset_id)[0].stamp
+    for scan in done:
+        if scan.facts.reference and scan.facts.reference.stamp != stamp:
+            with suppress(NotFoundError):
+                scan_again(workspace, scan)
 
 
 def cancel_scan(workspace: Workspace, dataset_id: int, kind: Kind = "scan") -> None:

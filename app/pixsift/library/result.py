@@ -69,7 +69,8 @@ class ScanResult:
             import pandas
         except ImportError:
             raise UnavailableError("A data frame needs pandas. Run `pip install pandas`.") from None
-        table = summary_table(self._snapshot) | {"stays": self._snapshot.verdict.stays}
+        table = summary_table(self._snapshot, self._export.reference)
+        table |= {"stays": self._snapshot.verdict.stays}
         return pandas.DataFrame({name: _series(pandas, column) for name, column in table.items()})
 
     def preview_splits(

@@ -3,7 +3,8 @@
 import getpass
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
@@ -19,6 +20,7 @@ from pixsift.services.deciding import Review
 from pixsift.services.deep_pass import pass_state, start_pass
 from pixsift.services.estimates import duration
 from pixsift.services.exports import Export, Output, export_of, write_output
+from pixsift.services.references import require_apart
 from pixsift.services.repairs import accept, find_repairs
 from pixsift.services.tagging import Selection
 from pixsift.services.thresholds import CheckSettings, apply_settings
@@ -27,6 +29,7 @@ from pixsift.sources.source import FolderSource
 from pixsift.workspace import Workspace
 from pixsift_workers.broker import check_broker
 from pixsift_workers.choice import workers_for
+from pixsift_workers.launching import head_start
 
 if TYPE_CHECKING:
     from pixsift.services.import_tables import Numbers
@@ -34,7 +37,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Order:
-    """All that is asked of one scan. `folder` is a real path."""
+    """All that is asked of one scan. `folder` and `against` are real paths."""
 
     folder: Path
     options: ScanOptions
@@ -42,14 +45,38 @@ class Order:
     output: Output | None = None
     workers: int = field(default_factory=usable_cores)
     reread: bool = False
+    against: Path | None = None
+    prefer: str | None = None
     deep: bool = False
     imports: Mapping[ImportKind, "Numbers"] = field(default_factory=dict)
+
+    @property
+    def settings(self) -> CheckSettings:
+        """With the preferred folder, which is given from the dataset's top or as any other path."""
+        if self.prefer is None:
+            return self.checks
+        typed = Path(self.prefer).expanduser()
+        for place in (self.folder / typed, typed.resolve()):
+            place = Path(os.path.normpath(place))
+            if place.is_dir() and place.is_relative_to(self.folder):
+                folder = "/".join(place.relative_to(self.folder).parts)
+                return replace(self.checks, preferred_folder=folder)
+        raise InvalidInputError(
+            f"{self.prefer} cannot be preferred: it is no folder in {self.folder}."
+        )
 
     def check(self, settings: Settings) -> None:
         """Before anything is stored, so that a slip leaves no dataset and no options behind."""
         options = self.options
         check_folder(self.folder, settings.home)
         FolderSource(self.folder).require_images(options.include, options.exclude)
+        if self.against:
+            require_apart(self.folder, self.against)
+            check_folder(self.against, settings.home)
+            FolderSource(self.against).require_images((), ())
+            if self.output and self.output.folder.resolve().is_relative_to(self.against):
+                raise InvalidInputError(f"{self.against} is only read. Write the output elsewhere.")
+        _ = self.settings
         if settings.broker_url:
             check_broker(settings.broker_url)
         if options.model:
@@ -67,17 +94,33 @@ class Order:
 def carry_out(workspace: Workspace, order: Order, status: Status) -> Export:
     """Returns the dataset as the output shows it."""
     dataset = register(workspace, order.folder, "command")
-    with workers_for(workspace, order.workers, dataset.id) as check_workers:
-        scan = start_scan(workspace, dataset.id, order.options, reread=order.reread)
+    with ExitStack() as stack:
+        options = order.options
+        if order.against:
+            # The other's scan takes the workers that were started early.
+            stack.enter_context(head_start(workspace.settings, order.workers))
+            options = replace(options, against=_scan_other(workspace, order, order.against, status))
+        check_workers = stack.enter_context(workers_for(workspace, order.workers, dataset.id))
+        scan = start_scan(workspace, dataset.id, options, reread=order.reread)
         follow(workspace, scan, check_workers, status)
         patiently(lambda: _go_deeper(workspace, dataset.id, order, check_workers, status), status)
-    if order.checks.thresholds or order.checks.modes:
+    if order.settings != CheckSettings():
         review = Review(workspace, dataset.id, OWNER_ID)
-        patiently(lambda: apply_settings(review, order.checks), status)
+        patiently(lambda: apply_settings(review, order.settings), status)
     export = patiently(lambda: export_of(workspace, dataset.id, local_user()), status)
     if order.output:
         write_output(export, order.output)
     return export
+
+
+def _scan_other(workspace: Workspace, order: Order, folder: Path, status: Status) -> int:
+    """A known one keeps its options, so only what is new in it is read. Returns its id."""
+    other, ours = register(workspace, folder, "command"), order.options
+    options = ScanOptions(embeddings=ours.embeddings, model=ours.model, frame_rate=ours.frame_rate)
+    with workers_for(workspace, order.workers, other.id) as check_workers:
+        scan = start_scan(workspace, other.id, None if other.options else options)
+        follow(workspace, scan, check_workers, status)
+    return other.id
 
 
 def imports_of(*sources: object) -> dict[ImportKind, "Numbers"]:

@@ -48,6 +48,8 @@ def scan(
     embeddings: bool = True,
     model: str | os.PathLike[str] | None = None,
     classes: int | None = None,
+    against: str | os.PathLike[str] | None = None,
+    prefer: str | os.PathLike[str] | None = None,
     deep: bool = False,
     metrics: object = None,
     probabilities: object = None,
@@ -95,6 +97,8 @@ def scan(
         None if output_dir is None else Output(_path(output_dir), auto_cleaned, copy),
         workers or usable_cores(),
         reread,
+        against=None if against is None else Path(os.path.realpath(_path(against))),
+        prefer=None if prefer is None else os.fspath(prefer),
         deep=deep,
         imports=imports_of(metrics, probabilities, vectors),
     )

@@ -9,6 +9,7 @@ from pixsift.pages.frame import Ready
 from pixsift.review import group_lists, views
 from pixsift.review.actions import DUPLICATES
 from pixsift.review.group_lists import Tier
+from pixsift.review.paths import subfolders
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.summary import summarise_check, summarise_fallbacks
 from pixsift.services.duplicates import acceptance_of
@@ -17,6 +18,8 @@ router = APIRouter(prefix="/datasets/{dataset_id}")
 
 # A card shows this many members. The gallery and the comparison reach all of them.
 GROUPS, MEMBERS = 10, 5
+# Suggested to prefer. Any other can be typed.
+FOLDERS = 50
 
 Show = Literal["undecided", "decided", "all"]
 Members = Annotated[tuple[int, ...], Query(max_length=MEMBERS)]
@@ -33,6 +36,7 @@ def show_duplicates(frame: Ready, tier: Tier | None = None, show: Show = "undeci
         fallbacks=[
             each for each in summarise_fallbacks(snapshot) if keeps_copies and not each.pile_ups
         ],
+        folders=subfolders(snapshot.results, "", FOLDERS),
         tiers=group_lists.summarise_tiers(snapshot),
         acceptances={name: acceptance_of(snapshot, name) for name in group_lists.TIERS},
         **_duplicate_page(snapshot, tier, show, None),

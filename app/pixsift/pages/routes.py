@@ -16,6 +16,7 @@ from pixsift.pages import (
     leaks,
     overview,
     queues,
+    references,
     tasks,
 )
 
@@ -34,6 +35,7 @@ for module in (
     history,
     tasks,
     queues,
+    references,
     accounts,
 ):
     router.include_router(module.router)

@@ -8,8 +8,15 @@ import numpy as np
 
 from pixsift.decoding.isolation import open_decoder
 from pixsift.jobs.payloads import Analyse, Plan, Publish
-from pixsift.jobs.work import Work
-from pixsift.pipeline.corpus import MISSED, StoredCorpus, columns_of, first_part
+from pixsift.jobs.scans import scan_again
+from pixsift.jobs.work import SupersededError, Work
+from pixsift.pipeline.corpus import (
+    MISSED,
+    ReferenceChangedError,
+    StoredCorpus,
+    columns_of,
+    first_part,
+)
 from pixsift.pipeline.sampling import SECONDS
 from pixsift.pipeline.steps import STEPS
 
@@ -46,4 +53,10 @@ def analyse(work: Work) -> None:
 @contextmanager
 def _corpus(work: Work, stage: int) -> Iterator[StoredCorpus]:
     with open_decoder(work.workspace.settings, separate=work.job.deaths > 0) as decoder:
-        yield StoredCorpus(work, STAGES[stage][0], columns_of(work, stage), decoder)
+        try:
+            yield StoredCorpus(work, STAGES[stage][0], columns_of(work, stage), decoder)
+        except ReferenceChangedError:
+            with work.write():
+                pass  # Only the job's current attempt may start the scan over.
+            scan_again(work.workspace, work.scan)
+            raise SupersededError from None

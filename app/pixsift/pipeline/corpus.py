@@ -2,25 +2,29 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 from cachetools import LRUCache
+from sqlalchemy import Connection
 
 from pixsift.analysis.corpus import CorpusOptions, joined, required
 from pixsift.arrays import Array
-from pixsift.db import scans
+from pixsift.db import datasets, scans
 from pixsift.db.blocks import Allocate, Places
+from pixsift.db.datasets import Dataset
 from pixsift.decoding.isolation import Decoder
-from pixsift.errors import UnreadableImageError
+from pixsift.errors import ConflictError, UnavailableError, UnreadableImageError
 from pixsift.jobs.work import Work
 from pixsift.picture import WORKING_SIDE, Picture
 from pixsift.pipeline import scratch
 from pixsift.pipeline.scratch import SHARED_FROM_BYTES
-from pixsift.pipeline.steps import STEPS, Step, column_versions, kept_versions
+from pixsift.pipeline.steps import FILE_FACTS, STEPS, Step, column_versions, kept_versions
 from pixsift.services.pictures import scanned_picture
 from pixsift.workspace import Workspace
+from pixsift.workspace.reference import results_scan_of
 
 # A worker takes turns between scans, and keeps the columns of this many.
 SCANS_KEPT = 2
@@ -63,6 +67,10 @@ class StoredColumns:
         if name not in self._previous:
             self._previous[name] = self._shared(f"previous-{name}", partial(self._kept, name))
         return self._previous[name]
+
+    @cached_property
+    def reference(self) -> "ReferenceColumns | None":
+        return ReferenceColumns(self._work) if self._work.scan.facts.reference else None
 
     def is_input(self, name: str) -> bool:
         """Whether the column can be there before a step begins."""
@@ -135,6 +143,84 @@ class StoredColumns:
             return self._work.blocks(connection, "batch").places(ids)
 
 
+class ReferenceColumns(StoredColumns):
+    """Those of the other dataset, as its last results have them. Nothing of it is written."""
+
+    def __init__(self, work: Work) -> None:
+        assert work.scan.facts.reference
+        self._facts = work.scan.facts.reference
+        with work.workspace.database.read() as connection:
+            self._require_same(connection)
+            self.dataset = datasets.get(connection, self._facts.dataset_id)
+        super().__init__(replace(work, dataset=self.dataset))
+
+    def path(self, row: int) -> str:
+        return super().path(self._first_images[row])
+
+    @cached_property
+    def _first_images(self) -> Array:
+        contents, first = np.unique(required(self, "image.content"), return_index=True)
+        return np.asarray(first[contents >= 0])
+
+    def _load(self, name: str) -> Array | None:
+        if name == "image_id":
+            return np.asarray(required(self, "image.id")[self._first_images])
+        if name not in self._measured or name in FILE_FACTS:
+            return self._shared(name, partial(self._published, name))
+        if (column := super()._load(name)) is None and name != "embedding":
+            raise ConflictError(
+                "An earlier release scanned the dataset to check against. Scan that one first."
+            )
+        return column
+
+    def _published(self, name: str, _allocate: Allocate) -> Array | None:
+        with self._work.workspace.database.read() as connection:
+            return self._work.published(connection, "image.path" if name == "path" else name)
+
+    def _shared(self, key: str, load: Callable[[Allocate], Array | None]) -> Array | None:
+        column = super()._shared(f"reference-{key}", load)
+        with self._work.workspace.database.read() as connection:
+            self._require_same(connection)
+        return column
+
+    def _require_same(self, connection: Connection) -> None:
+        """Columns of two of its scans would not line up, so this scan starts over."""
+        if results_scan_of(connection, self._facts.dataset_id) != self._facts.scan_id:
+            raise ReferenceChangedError
+
+
+class ReferenceChangedError(Exception):
+    """The other dataset was rescanned or removed under way."""
+
+
+@dataclass
+class ReferenceCorpus:
+    """The other dataset, as one job of `corpus` sees it."""
+
+    corpus: "StoredCorpus"
+    columns: ReferenceColumns
+    reference = None
+    options = CorpusOptions()
+
+    @property
+    def size(self) -> int:
+        return self.columns.size
+
+    def column(self, name: str) -> Array | None:
+        return self.columns.column(name)
+
+    def previous(self, name: str) -> Array | None:
+        return self.columns.previous(name)
+
+    def picture(self, row: int, longest: int | None = WORKING_SIDE) -> Picture | None:
+        """No error leaves here, since it would name the other dataset's files."""
+        with suppress(OSError, UnavailableError, UnreadableImageError):
+            if found := self.corpus.decode(self.columns.dataset, self.columns, row, longest):
+                return found
+        self.corpus.missed = True
+        return None
+
+
 @dataclass
 class StoredCorpus:
     """As one job sees it. `missed` says that a file was not there as it had been measured."""
@@ -161,19 +247,27 @@ class StoredCorpus:
     def previous(self, name: str) -> Array | None:
         return self.columns.previous(name)
 
+    @cached_property
+    def reference(self) -> ReferenceCorpus | None:
+        return ReferenceCorpus(self, other) if (other := self.columns.reference) else None
+
     def picture(self, row: int, longest: int | None = WORKING_SIDE) -> Picture | None:
-        path, white = self.columns.path(row), float(required(self.columns, "white")[row])
-        content = required(self.columns, "content_hash")[row].tobytes()
-        where = self.work.workspace.database, self.work.dataset, path
         try:
-            if found := scanned_picture(*where, content, white, longest, self.decoder):
+            if found := self.decode(self.work.dataset, self.columns, row, longest):
                 return found
         except OSError as error:
-            self.work.leave_to_others(path, error)
+            self.work.leave_to_others(self.columns.path(row), error)
         except UnreadableImageError:
             return None
         self.missed = True
         return None
+
+    def decode(
+        self, dataset: Dataset, columns: StoredColumns, row: int, longest: int | None
+    ) -> Picture | None:
+        content, white = (required(columns, name)[row] for name in ("content_hash", "white"))
+        where = self.work.workspace.database, dataset, columns.path(row)
+        return scanned_picture(*where, content.tobytes(), float(white), longest, self.decoder)
 
 
 def first_part(stage: int) -> int:
@@ -184,7 +278,9 @@ def first_part(stage: int) -> int:
 def corpus_options(work: Work) -> CorpusOptions:
     """Diversity takes its number of clusters from the labels, unless a person gave one."""
     chosen = work.options.for_corpus
-    return replace(chosen, classes=chosen.classes or work.scan.facts.classes)
+    facts = work.scan.facts
+    reference = facts.reference.stamp if facts.reference else None
+    return replace(chosen, classes=chosen.classes or facts.classes, reference=reference)
 
 
 _kept: LRUCache[tuple[int, int, float], StoredColumns] = LRUCache(SCANS_KEPT)

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from pixsift.analysis.corpus import required
-from pixsift.arrays import Array, Columns
+from pixsift.arrays import Array, Columns, rows_among
 from pixsift.db import images, scans
 from pixsift.db.images import FIRST_FRAME, ImageRow
 from pixsift.db.jobs import NewJob
@@ -149,12 +149,8 @@ def _previous_rows(work: Work, corpus: StoredColumns) -> Array:
         hashes, whites = (work.published(connection, name) for name in ("content_hash", "white"))
     if hashes is None or whites is None or not (len(hashes) and corpus.size):
         return np.full(corpus.size, -1, np.int32)
-    now, then = (
-        each.view(f"S{HASH_BYTES}")[:, 0] for each in (required(corpus, "content_hash"), hashes)
-    )
-    rows = then.searchsorted(now).clip(max=len(then) - 1)
-    same = (then[rows] == now) & (whites[rows] == required(corpus, "white"))
-    return np.where(same, rows, -1).astype(np.int32)
+    rows = rows_among(required(corpus, "content_hash"), hashes)
+    return np.where(whites[rows] == required(corpus, "white"), rows, -1).astype(np.int32)
 
 
 def _step_stamps(work: Work, gathered: Columns) -> dict[str, str]:

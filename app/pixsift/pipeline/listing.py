@@ -27,6 +27,7 @@ from pixsift.review.scan_facts import ScanFacts
 from pixsift.services.uploads.unpacking import unpack_pending
 from pixsift.sources.folders import ListedFile, Listing
 from pixsift.sources.hashes import hashes_of
+from pixsift.workspace.reference import reference_now
 
 UNLISTED_NOTED = 100
 NEAREST_BYTES = 4 * NEIGHBOURS
@@ -79,12 +80,16 @@ def _survey(work: Work) -> tuple[Listing, ScanFacts]:
         skipped=unlisted | listing.skipped | not_unpacked,
         videos=len(listing.videos),
     )
+    if options.against:
+        with work.workspace.database.read() as connection:
+            facts = replace(facts, reference=reference_now(connection, options.against)[0])
     return listing, replace(facts, stamp=_stamp(work, listing, facts), reread=reread)
 
 
 def _stamp(work: Work, listing: Listing, facts: ScanFacts) -> str:
     """The labels' stamp holds every file's path and status, but not where a link leads."""
     options = {k: v for k, v in work.scan.options.items() if k not in IDLE_OPTIONS}
+    facts = replace(facts, reference=facts.reference and replace(facts.reference, scan_id=None))
     digest = hashlib.sha256(ascii((facts, options, listing.unlisted)).encode())
     for file in chain(listing.files, listing.videos):
         if file.is_link:

@@ -8,7 +8,7 @@ from pixsift.arrays import Columns
 from pixsift.db import datasets, jobs, scans
 from pixsift.db.blocks import FACTS, facts_block
 from pixsift.jobs.payloads import ListFiles
-from pixsift.jobs.scans import stop
+from pixsift.jobs.scans import rescan_followers, stop
 from pixsift.jobs.work import Work
 from pixsift.pipeline import labelling, sampling, scratch
 from pixsift.pipeline.corpus import MISSED, StoredColumns, columns_of, forget_ended_scans
@@ -34,6 +34,7 @@ def publish(work: Work) -> None:
         sample=facts.sample and sampling.timed(work, facts.sample),
         not_run=facts.not_run if corpus.size else "No image could be read.",
         labels_stamp=facts.labels_stamp,
+        reference=facts.reference,
         step_stamps=facts.step_stamps if is_whole else {},
     )
     work.save_whole("result", work.scan.id, arrays | labels | {FACTS: facts_block(found)})
@@ -55,6 +56,7 @@ def publish(work: Work) -> None:
         if facts.sample and facts.sample.is_preview:
             rest = scans.add(connection, work.dataset.id, work.scan.options, "Listing files")
             jobs.add(connection, work.dataset.id, rest.id, [ListFiles().job()])
+    rescan_followers(work.workspace, work.dataset.id)
     work.workspace.wake()
     forget_ended_scans(work.workspace)
 

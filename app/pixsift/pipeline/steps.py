@@ -19,6 +19,7 @@ from pixsift.analysis.duplicates.groups import MATCH_COLUMNS, PAIR_COLUMNS
 from pixsift.analysis.embeddings import stages as embeddings
 from pixsift.analysis.embeddings.model import DEFAULT_VERSION, embedder_for
 from pixsift.analysis.metrics import METRICS
+from pixsift.analysis.reference import stages as reference
 from pixsift.analysis.source_groups import keypoints
 from pixsift.analysis.source_groups import stages as source_groups
 from pixsift.analysis.source_groups.links import SOURCE_COLUMNS
@@ -159,6 +160,16 @@ STEPS = (
         outputs=SOURCE_COLUMNS,
         stages=source_groups.SOURCE_STAGES,
         kept=source_groups.KEPT,
+    ),
+    Step(
+        "reference",
+        "Checking against the other dataset",
+        reference.VERSION,
+        inputs=(*FILE_FACTS, *fingerprints.FINGERPRINTS, *keypoints.KEYPOINTS, "box", "embedding"),
+        outputs=("reference_matches",),
+        stages=reference.REFERENCE_STAGES,
+        options=("reference",),
+        kept=reference.KEPT,
     ),
     Step(
         "ranking",

@@ -61,6 +61,7 @@ class Change:
     | separate_sources | of two images from each other, or of one from all others | |
     | define_tag, delete_tag | tag, effect | |
     | settings | thresholds and modes by check; a threshold of None is automatic | |
+    | | folder, if the preferred one changes | |
     | answer | queue, check, and whether the image has that defect: yes | |
     | repair | accepted, or else withdrawn | the code of its accepted repair |
     | relabel | moves: pairs of the scanned class and the new one | the place of its move |

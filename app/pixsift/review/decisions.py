@@ -49,6 +49,7 @@ class Decisions:
     tags: dict[str, Effect] = field(default_factory=lambda: dict(BUILT_IN_TAGS))
     thresholds: dict[str, float] = field(default_factory=dict)
     modes: dict[str, Mode] = field(default_factory=dict)
+    preferred_folder: str = ""  # whose images are keepers before others. The top one prefers none
     other_sources: list[tuple[int, int]] = field(default_factory=list)  # rows not of one source
 
     def tagged(self, tag: str) -> Mask:
@@ -109,6 +110,7 @@ def _apply(decisions: Decisions, results: Results, actions: Sequence[Action]) ->
                 cuts = decisions.thresholds | action.detail["thresholds"]
                 decisions.thresholds = {name: at for name, at in cuts.items() if at is not None}
                 decisions.modes |= action.detail["modes"]
+                decisions.preferred_folder = action.detail.get("folder", decisions.preferred_folder)
     _apply_updates(decisions, results, waiting)
 
 

@@ -14,12 +14,15 @@ from pixsift.arrays import Array
 from pixsift.review.actions import DUPLICATE, DUPLICATES
 from pixsift.review.flags import SEVERITIES
 from pixsift.review.groups import Groups
+from pixsift.review.reference import MATCH_NAMES, REFERENCE, reference_matches
 from pixsift.review.results import Mask, Results, Rows
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.verdict import COPY, TAG_REASON
 from pixsift.splits import SPLITS
 
 Table = dict[str, Array | Sequence[str]]
+# In place of a path in a dataset that the reader may not see.
+NOT_SHARED = "(not shared with you)"
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ def manifest_table(snapshot: Snapshot, among: Mask | None = None) -> Table:
         "path": _Texts(rows, partial(paths_of, snapshot)),
         "width": snapshot.results.column("width")[rows],
         "height": snapshot.results.column("height")[rows],
-        "flags": _Texts(rows, partial(_names, snapshot.flags)),
+        "flags": _Texts(rows, partial(_names, _flags(snapshot))),
         "tags": _Texts(rows, partial(_names, snapshot.decisions.tag_masks)),
         **_repairs(snapshot, rows),
         **where_they_apply(snapshot, rows),
@@ -80,7 +83,8 @@ def where_they_apply(snapshot: Snapshot, rows: Rows) -> Table:
     return table
 
 
-def summary_table(snapshot: Snapshot) -> Table:
+def summary_table(snapshot: Snapshot, other: Results | None = None) -> Table:
+    """`other` are the results of the dataset that it is checked against, if those may be seen."""
     results = snapshot.results
     unreadable, empty = ~results.readable, np.full(results.size, np.nan, np.float32)
 
@@ -124,13 +128,38 @@ def summary_table(snapshot: Snapshot) -> Table:
     if len(rows := snapshot.relabelled_rows):
         given = np.where(results.mask_at(rows), results.label, -1)
         table["relabelled_from"] = _Texts(every, partial(_words, [*results.classes, ""], given))
-    table |= _unreadable_kinds(results, every)
+    table |= _unreadable_kinds(results, every) | _references(results, other)
     return table | {name: values(name) for name in results.imported_metrics if name not in table}
 
 
 def paths_of(snapshot: Snapshot, rows: Rows) -> list[str]:
     paths = snapshot.results.paths
     return [paths[row] for row in rows.tolist()]
+
+
+def _flags(snapshot: Snapshot) -> dict[str, Mask]:
+    return snapshot.flags | {REFERENCE: reference_matches(snapshot.results).found}
+
+
+def _references(results: Results, other: Results | None) -> Table:
+    if not results.facts.reference:
+        return {}
+    matches, paths = reference_matches(results), np.full(results.size, "", object)
+    rows, times = np.flatnonzero(matches.found), np.full(results.size, -1)
+    paths[rows] = NOT_SHARED
+    if other:
+        theirs = matches.rows_in(other, rows)
+        rows, theirs = rows[theirs >= 0], theirs[theirs >= 0]
+        paths[rows], times[rows] = [other.paths[at] for at in theirs], other.frame_ms[theirs]
+    table: Table = {
+        "reference_match": _Texts(
+            np.arange(results.size), partial(_words, MATCH_NAMES, matches.match)
+        ),
+        "reference_path": paths.tolist(),
+    }
+    if other and other.has_frames:
+        table["reference_timestamp_ms"] = np.ma.masked_less(times, 0)
+    return table
 
 
 def _unreadable_kinds(results: Results, rows: Rows) -> Table:

@@ -16,12 +16,13 @@ from pixsift.review.layers import WRONG_LABEL
 from pixsift.review.layout import PARTNER
 from pixsift.review.modes import FALLBACKS, LEAK
 from pixsift.review.paths import in_folder, path_search
+from pixsift.review.reference import REFERENCE, reference_matches
 from pixsift.review.results import Mask
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.verdict import COPY, PLACEHOLDER, TAG_REASON, UNREADABLE, main_reasons
 from pixsift.splits import SPLITS
 
-_REASONS = (UNREADABLE, COPY, LEAK, PLACEHOLDER, PARTNER)
+_REASONS = (UNREADABLE, COPY, LEAK, PLACEHOLDER, PARTNER, REFERENCE)
 # Far more than the checks, tags or metrics that anyone combines, and longer than any path.
 MAX_TERMS, MAX_TEXT = 50, 4096
 
@@ -63,6 +64,9 @@ class ImageFilter(BaseModel):
     status: Literal["ok", "unreadable", "damaged", "not_read"] | None = None
     duplicate: Literal["keeper", "copy", "held", "none"] | None = Field(
         None, description="Its place in a duplicate group. A held copy differs from its keeper."
+    )
+    reference: Literal["any", "copy", "flagged", "none"] | None = Field(
+        None, description="Its match in the other dataset: a plain copy, or a looser one."
     )
     group: int | None = Field(None, description="In the duplicate group of the image of this id.")
     similar: int | None = Field(None, description="In the similar group of the image of this id.")
@@ -122,6 +126,8 @@ def _conditions(snapshot: Snapshot, wanted: ImageFilter) -> Iterator[Mask]:
         yield statuses[wanted.status]
     if wanted.duplicate:
         yield _place_in_group(snapshot, wanted.duplicate)
+    if wanted.reference:
+        yield reference_matches(results).of_kind(wanted.reference)
     if wanted.group is not None:
         yield _group_of(snapshot.groups, results.row_of(wanted.group))
     if wanted.similar is not None:

@@ -122,6 +122,8 @@ def _what_it_did(action: Action, results: Results) -> str:
         for name, value in detail["thresholds"].items()
     ]
     changes += [f"{title(name)} to {MODES[mode][0]}" for name, mode in detail["modes"].items()]
+    if "folder" in detail:
+        changes.append(f"the preferred folder to {shown(detail['folder']) or 'none'}")
     return f"Set {', '.join(changes)}"
 
 

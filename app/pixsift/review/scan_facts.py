@@ -1,6 +1,7 @@
 """What a scan records beside its columns. A new field needs a default: old stores lack it."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from pixsift.analysis.sampling import Timing
 
@@ -13,6 +14,16 @@ class Sample:
     bytes: int
     is_preview: bool
     timing: Timing
+
+
+@dataclass(frozen=True)
+class ReferenceFacts:
+    """The dataset that a scan checks against, a digest of its pictures, and its results' scan."""
+
+    dataset_id: int
+    stamp: str
+    scan_id: int | None
+    state: Literal["current", "outdated", "removed"] = "current"
 
 
 @dataclass(frozen=True)
@@ -29,6 +40,7 @@ class ScanFacts:
     stamp: str = ""
     labels_stamp: str = ""
     classes: int | None = None
+    reference: ReferenceFacts | None = None
     reread: bool = False
     sample: Sample | None = None
     # Counts of files: `compared` were only hashed, to see whether they had changed.
@@ -97,4 +109,5 @@ class ResultFacts:
     sample: Sample | None = None
     not_run: str | None = None
     labels_stamp: str | None = None
+    reference: ReferenceFacts | None = None
     step_stamps: dict[str, str] = field(default_factory=dict)

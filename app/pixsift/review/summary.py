@@ -12,7 +12,8 @@ from pixsift.review.flags import MILD, SEVERE, SEVERITIES, WATCH, FlaggedClass, 
 from pixsift.review.layers import WRONG_LABEL
 from pixsift.review.leaks import Leak, leaks
 from pixsift.review.modes import CLASS_FALLBACKS, EVALUATION_SPLITS, EXCLUDING, Mode, require_check
-from pixsift.review.results import Mask
+from pixsift.review.reference import REFERENCE, reference_matches
+from pixsift.review.results import Mask, shown
 from pixsift.review.snapshot import Snapshot, Threshold
 from pixsift.review.verdict import COPY, main_reasons
 from pixsift.unreadable import DAMAGED, NOT_READ
@@ -47,6 +48,17 @@ class Fallback:
 
 
 @dataclass(frozen=True)
+class ReferenceSummary:
+    """Of the check against another dataset. It is `outdated` once that holds other pictures."""
+
+    state: Literal["current", "outdated", "removed"]
+    matches: int
+    copies: int  # of the matches, the plain copies
+    excluded: int  # left out for that
+    waiting: int  # matches that stay, with no person's decision
+
+
+@dataclass(frozen=True)
 class Summary:
     images: int
     stays: int
@@ -71,6 +83,8 @@ class Summary:
     leaks: list[Leak]  # the one leak figure
     possible_leaks: int  # similar groups that span splits
     fallbacks: list[Fallback]
+    reference: ReferenceSummary | None  # None unless it is checked against another dataset
+    preferred_folder: str | None
 
 
 def summarise(snapshot: Snapshot) -> Summary:
@@ -101,6 +115,21 @@ def summarise(snapshot: Snapshot) -> Summary:
         leaks=leaks(snapshot),
         possible_leaks=_count(snapshot.similar.across(results.split, 1)),
         fallbacks=summarise_fallbacks(snapshot),
+        reference=summarise_reference(snapshot),
+        preferred_folder=shown(decisions.preferred_folder) or None,
+    )
+
+
+def summarise_reference(snapshot: Snapshot) -> ReferenceSummary | None:
+    if not (facts := snapshot.results.facts.reference):
+        return None
+    matches, verdict = reference_matches(snapshot.results), snapshot.verdict
+    return ReferenceSummary(
+        state=facts.state,
+        matches=_count(matches.found),
+        copies=_count(matches.plain),
+        excluded=_count(verdict.reasons[REFERENCE]),
+        waiting=_count(matches.found & verdict.stays & ~verdict.decided),
     )
 
 
@@ -160,7 +189,7 @@ def _count(mask: Mask) -> int:
 
 @dataclass(frozen=True)
 class NextStep:
-    kind: Literal["leaks", "outdated", "disputed", "held", "check"]
+    kind: Literal["leaks", "reference", "outdated", "disputed", "held", "check"]
     image_count: int
     check: CheckSummary | None = None
 
@@ -169,6 +198,7 @@ def next_steps(summary: Summary) -> list[NextStep]:
     """Leaks, decisions that may no longer hold, uncertain copies, and then checks that exclude."""
     steps = [
         NextStep("leaks", sum(leak.remaining for leak in summary.leaks)),
+        NextStep("reference", summary.reference.waiting if summary.reference else 0),
         NextStep("outdated", summary.outdated),
         NextStep("disputed", summary.disputed),
         NextStep("held", summary.held),

@@ -16,6 +16,8 @@ from pixsift.review.groups import DuplicateGroups
 from pixsift.review.keeper import OUTDONE, Copies, assign_roles, best_of_each
 from pixsift.review.layout import layout_doubts, together
 from pixsift.review.modes import CLASS_FALLBACKS, EVALUATION_SPLITS, LEAK, Mode
+from pixsift.review.paths import in_folder
+from pixsift.review.reference import REFERENCE, reference_matches
 from pixsift.review.results import Mask, Results, Rows
 from pixsift.review.source_groups import SourceGroups
 from pixsift.splits import TEST
@@ -116,6 +118,7 @@ class Case:
             "annotation": ~self.results.annotated,
             "evaluation": ~self.results.in_evaluation,
             "test": self.results.split != TEST,
+            "folder": ~in_folder(self.results, self.decisions.preferred_folder),
             OUTDONE: self.groups.outdone_in > 0,
             "flag": self.flagged,
         }
@@ -138,6 +141,11 @@ class Case:
     @property
     def drops_copies(self) -> bool:
         return self.modes[DUPLICATES] == "exclude" and not layout_doubts(self.results)
+
+    @property
+    def reference_copies(self) -> Mask:
+        """Plain copies of the other dataset's images, where copies go at all."""
+        return reference_matches(self.results).plain & self.drops_copies
 
     @cached_property
     def plain_copies(self) -> Mask:
@@ -167,6 +175,11 @@ def in_evaluation_split(case: Case, ruling: Ruling) -> None:
 def source_is_tested_on(case: Case, ruling: Ruling) -> None:
     if case.modes[LEAK] == "exclude":
         ruling.leave_out(LEAK, case.training_side)
+
+
+def copy_of_reference(case: Case, ruling: Ruling) -> None:
+    if case.results.facts.reference:
+        ruling.leave_out(REFERENCE, case.reference_copies)
 
 
 def side_of_label_conflict(case: Case, ruling: Ruling) -> None:
@@ -207,6 +220,7 @@ RULES = (
     tagged_to_exclude,
     in_evaluation_split,
     source_is_tested_on,
+    copy_of_reference,
     side_of_label_conflict,
     flagged_by_check,
     placeholder,
@@ -242,7 +256,9 @@ def main_reasons(verdict: Verdict) -> Iterator[tuple[str, Mask]]:
 
 
 def _kept_by_fallback(case: Case, staying: Mask) -> dict[str, Mask]:
-    would_go = reduce(np.logical_or, case.faults.values(), case.plain_copies)
+    would_go = reduce(
+        np.logical_or, case.faults.values(), case.plain_copies | case.reference_copies
+    )
     return {
         CLASS_FALLBACKS[name]: staying & images & case.faults.get(name, False)
         for name, images in case.subjects.items()

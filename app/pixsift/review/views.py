@@ -19,6 +19,7 @@ from pixsift.review.flags import SEVERITIES
 from pixsift.review.group_lists import TIERS, Tier, members_to_show, undecided_copies
 from pixsift.review.groups import Groups
 from pixsift.review.keeper import won_by
+from pixsift.review.reference import MATCH_NAMES, reference_matches
 from pixsift.review.results import Mask, Rows, shown
 from pixsift.review.snapshot import Snapshot
 from pixsift.splits import SPLITS
@@ -75,6 +76,7 @@ class Image:
     annotated: bool  # a background is, and has no labels
     leaked: bool
     label_conflict: bool
+    reference_match: str | None  # how it matches an image of the dataset that it is checked against
     severity: str | None  # the worst of `severities`
     severities: dict[str, str]  # by check
     spared_by: list[str]  # the fall-backs to review that keep it in
@@ -163,6 +165,7 @@ def _image(snapshot: Snapshot, row: int, wide: dict[str, Any]) -> Image:
         annotated=bool(results.annotated[row]),
         leaked=bool(snapshot.leaked[row]),
         label_conflict=bool(snapshot.label_conflict[row]),
+        reference_match=MATCH_NAMES[reference_matches(results).match[row]] or None,
         severity=SEVERITIES[snapshot.severity[row]] or None,
         **wide,
     )

@@ -8,7 +8,8 @@ from pixsift.review.layout import PARTNER
 from pixsift.review.leaks import Leak
 from pixsift.review.modes import CLASS_FALLBACKS, EVALUATION_SPLITS, LEAK
 from pixsift.review.ranking import BY_PATH
-from pixsift.review.summary import Fallback
+from pixsift.review.reference import REFERENCE
+from pixsift.review.summary import Fallback, ReferenceSummary
 from pixsift.review.verdict import COPY, PLACEHOLDER, TAG_REASON
 
 _TITLES = {
@@ -16,6 +17,7 @@ _TITLES = {
     COPY: "Copy",
     LEAK: "Leaks into val or test",
     PLACEHOLDER: "Placeholder image",
+    REFERENCE: "In the other dataset",
     PARTNER: "Its pair is left out",
     EVALUATION_SPLITS: "Val and test",
     **{
@@ -32,6 +34,17 @@ MODES = {
     "off": ("Off", "Nothing is flagged."),
 }
 LAYOUT_IN_DOUBT = "All copies stay for now, as the labels or splits may have been misread"
+MATCHES = {
+    "identical": "Identical files",
+    "copy": "A plain copy",
+    "changed": "A changed copy",
+    "variant": "A variant, or a frame of the same scene",
+    "unverified": "They look alike, but a file could not be read to compare them",
+}
+REFERENCE_STATES = {
+    "outdated": "The other dataset has changed since the check. Scan this one again to catch up.",
+    "removed": "The other dataset was removed, so no image is left out for it.",
+}
 SCORES = "Scores run from 0 (worst) to 1 (best)."
 NAMED_CLASSES = 3
 
@@ -83,6 +96,15 @@ def leak_figure(leak: Leak) -> str:
 def shared_sources(count: int) -> str:
     return (
         f"Val and test have {counted(count, 'picture or scene', 'pictures or scenes')} in common."
+    )
+
+
+def in_other_dataset(found: ReferenceSummary) -> str:
+    if not found.matches:
+        return "No image is in the other dataset."
+    return (
+        f"In the other dataset: {counted(found.matches, 'image')}. Left out as plain copies: "
+        f"{found.excluded:,}. Staying until you decide: {found.waiting:,}."
     )
 
 

@@ -1,6 +1,7 @@
 """Registering, renaming and removing datasets."""
 
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -11,7 +12,7 @@ from pixsift.db import datasets, removal, scans
 from pixsift.db.database import Lock
 from pixsift.db.datasets import Dataset, Origin
 from pixsift.db.scans import Scan
-from pixsift.errors import InvalidInputError
+from pixsift.errors import InvalidInputError, NotFoundError
 from pixsift.review.results import shown
 from pixsift.services.redaction import redacted_scan
 from pixsift.sources.folders import require_folder
@@ -96,6 +97,11 @@ def remove(workspace: Workspace, dataset_id: int) -> None:
     """Forget the dataset. Uploaded files are deleted with it; a registered folder is untouched."""
     with workspace.database.write() as connection:
         removal.hide(connection, datasets.lock(connection, dataset_id))
+        followers = datasets.followers(connection, dataset_id)
+    for follower in followers:
+        with suppress(NotFoundError), workspace.database.write() as connection:
+            options = datasets.lock(connection, follower.id).options
+            datasets.revise(connection, follower.id, options=options | {"against": None})
     workspace.snapshots.forget(dataset_id)
     finish_removals(workspace)
 

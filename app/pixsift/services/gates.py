@@ -6,6 +6,7 @@ from fractions import Fraction
 
 from pixsift.errors import InvalidInputError
 from pixsift.review.modes import DEFAULT_MODES
+from pixsift.review.reference import REFERENCE
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.summary import Summary, summarise
 from pixsift.review.wording import leak_figure
@@ -13,8 +14,9 @@ from pixsift.services.estimates import require_complete
 from pixsift.unreadable import DAMAGED, NOT_READ
 
 LEAKAGE, CONFLICTS, UNREADABLE = "leakage", "label_conflicts", "unreadable"
-REMAINING = "remaining_leakage"
+REMAINING, REFERENCE_COPIES = "remaining_leakage", "reference_copies"
 NAMES = (*DEFAULT_MODES, UNREADABLE, DAMAGED, NOT_READ, LEAKAGE, REMAINING, CONFLICTS)
+NAMES += (REFERENCE, REFERENCE_COPIES)
 # As the tables spell them.
 _OTHER_NAMES = {"label_conflict": CONFLICTS, "duplicate": "duplicates"}
 _NEEDS_SPLITS = "It needs splits, and duplicates not set to off."
@@ -97,6 +99,10 @@ def _count(name: str, summary: Summary) -> tuple[int | None, str]:
         **dict.fromkeys((LEAKAGE, REMAINING), (None, _NEEDS_SPLITS)),
         CONFLICTS: (summary.label_conflicts, "It needs labels, and duplicates not set to off."),
     }
+    found = summary.reference
+    numbers = (found.matches, found.copies) if found and found.state == "current" else (None, None)
+    for gate, number in zip((REFERENCE, REFERENCE_COPIES), numbers, strict=True):
+        counts[gate] = number, "It needs --against, and the other dataset as it is now."
     counts |= {
         check.name: (check.flagged, check.not_run or "It is off.") for check in summary.checks
     }

@@ -8,6 +8,7 @@ from typing import Any
 from pixsift.errors import InvalidInputError, LimitError
 from pixsift.review.actions import Change
 from pixsift.review.modes import modes_of, require_check
+from pixsift.review.paths import folder_rows
 from pixsift.review.snapshot import Snapshot
 from pixsift.services.deciding import Receipt, Review
 
@@ -20,11 +21,12 @@ _EXAMPLE = '{"blurry": {"threshold": 0.3, "mode": "exclude"}}'
 class CheckSettings:
     """By check, or "duplicates". A threshold of None is automatic. Others stay as they are.
 
-    `modes` may also name a fall-back to review.
+    `modes` may also name a fall-back to review. `preferred_folder` is for keepers, and "" is none.
     """
 
     thresholds: Mapping[str, float | None] = field(default_factory=dict)
     modes: Mapping[str, str] = field(default_factory=dict)
+    preferred_folder: str | None = None
 
     def __post_init__(self) -> None:
         for name, value in self.thresholds.items():
@@ -44,11 +46,18 @@ class CheckSettings:
 def apply_settings(review: Review, settings: CheckSettings) -> Receipt:
     def decide(snapshot: Snapshot) -> Change | None:
         present, modes = snapshot.decisions.thresholds, snapshot.modes | snapshot.fallbacks
-        detail = {
+        detail: dict[str, Any] = {
             "thresholds": {k: v for k, v in settings.thresholds.items() if present.get(k) != v},
             "modes": {k: v for k, v in settings.modes.items() if modes[k] != v},
         }
-        return Change("settings", detail) if any(detail.values()) else None
+        folder = settings.preferred_folder and settings.preferred_folder.strip("/")
+        if folder not in (None, snapshot.decisions.preferred_folder):
+            if not (folder_rows(snapshot.results, folder or "") or snapshot.results.facts.sample):
+                raise InvalidInputError(
+                    f"There is no image in {folder!r}. Give a folder's path within the dataset."
+                )
+            detail["folder"] = folder
+        return Change("settings", detail) if "folder" in detail or any(detail.values()) else None
 
     return review.record(decide)
 

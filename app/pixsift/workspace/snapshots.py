@@ -12,6 +12,7 @@ from pixsift.db.datasets import Dataset
 from pixsift.errors import ConflictError
 from pixsift.review.results import Results
 from pixsift.review.snapshot import Snapshot
+from pixsift.workspace.reference import followed, results_scan_of
 
 # A million images take about 1 GB while they are under review.
 DATASETS_IN_MEMORY = 8
@@ -40,6 +41,9 @@ class Snapshots:
         with self._lock:
             slot = self._slots.setdefault(dataset.id, _Slot())
         with slot.lock:
+            other = slot.snapshot and slot.snapshot.results.facts.reference
+            if other and other.scan_id != results_scan_of(connection, other.dataset_id):
+                slot.snapshot = None
             if slot.snapshot is None or slot.revision < dataset.revision:
                 slot.snapshot = _updated(connection, dataset, slot.snapshot)
                 slot.revision = dataset.revision
@@ -59,7 +63,7 @@ def _updated(connection: Connection, dataset: Dataset, known: Snapshot | None) -
         results = known.results
     else:
         arrays = Blocks(connection, dataset.id, "result").of_part(dataset.results_scan_id)
-        facts = facts_in(arrays.pop(FACTS))
+        facts = followed(connection, arrays, facts_in(arrays.pop(FACTS)))
         results = Results(dataset.results_scan_id, arrays, facts)
     results = layers.laid_over(connection, dataset.id, results)
     if known and known.results is results:

@@ -37,26 +37,39 @@ def rank_candidates(corpus: Corpus, rows: slice) -> Columns:
     """
     own = np.arange(corpus.size)[rows]
     views = _recalled_or(corpus, "view_hashes", own, _view_hashes)
-    found = _gathered(corpus, own, views)
+    nearest, index = corpus.column("nearest"), corpus.column("hash_index")
+    nearest = None if nearest is None else nearest[own]
+    found = gathered(required(corpus, "phash"), index, views, nearest, own[:, None])
 
-    def outline_distances(corpus: Corpus, some: Array) -> Array:
-        dimmed = fingerprints.dim_highlights(required(corpus, "sketch")[some])
-        windows = fingerprints.outlines(fingerprints.spectra(dimmed, fingerprints.LIGHT_CROPS))
+    def to_hits(corpus: Corpus, some: Array) -> Array:
         others = required(corpus, "outline")[found[some - own[0]]]
-        return np.asarray(fingerprints.distances(windows, others).min(axis=2))
+        return outline_distances(required(corpus, "sketch")[some], others)
 
     changed = _has_other_hits(corpus, own, found)
-    distance = _recalled_or(corpus, "hit_distance", own, outline_distances, changed)
-    distance[found < 0] = _NOT_A_CANDIDATE
-    # The partner is kept whatever its outline, since it may be a deeper crop than these windows.
-    partner = found == _embedding_partner(corpus, own)[:, None]
-    ranking = np.where(partner & (found >= 0), np.minimum(distance, _FAR), distance)
-    best = ranking.argsort(axis=1, kind="stable")[:, :CANDIDATES]
+    distance = _recalled_or(corpus, "hit_distance", own, to_hits, changed)
+    best, best_distance = ranked(found, distance, _embedding_partner(corpus, own))
     return {
-        "candidates": np.take_along_axis(found, best, 1),
-        "candidate_distance": np.take_along_axis(distance, best, 1).astype(np.float16),
+        "candidates": best,
+        "candidate_distance": best_distance.astype(np.float16),
         **dict(zip(RECALLED, (views, found, distance), strict=True)),
     }
+
+
+def outline_distances(sketches: Array, others: Array) -> Array:
+    """(n, k): from the closest view of each sketch to each of its k other outlines."""
+    dimmed = fingerprints.dim_highlights(sketches)
+    windows = fingerprints.outlines(fingerprints.spectra(dimmed, fingerprints.LIGHT_CROPS))
+    return np.asarray(fingerprints.distances(windows, others).min(axis=2))
+
+
+def ranked(found: Array, distance: Array, partner: Array) -> tuple[Array, Array]:
+    """The closest of each row's hits, and their distances."""
+    distance = np.where(found < 0, np.float32(_NOT_A_CANDIDATE), distance)
+    # The partner is kept whatever its outline, since it may be a deeper crop than these windows.
+    is_partner = (found == partner[:, None]) & (found >= 0)
+    ranking = np.where(is_partner, np.minimum(distance, _FAR), distance)
+    best = ranking.argsort(axis=1, kind="stable")[:, :CANDIDATES]
+    return np.take_along_axis(found, best, 1), np.take_along_axis(distance, best, 1)
 
 
 def _recalled_or(
@@ -92,16 +105,18 @@ def _view_hashes(corpus: Corpus, rows: Array) -> Array:
     return fingerprints.hashes_of_views(required(corpus, "sketch")[rows], cropped=cropped)
 
 
-def _gathered(corpus: Corpus, rows: Array, views: Array) -> Array:
-    search = partial(hash_index.nearest, required(corpus, "phash"), corpus.column("hash_index"))
+def gathered(
+    hashes: Array, tables: Array | None, views: Array, nearest: Array | None, own: Array | int = -1
+) -> Array:
+    """The distinct hits of some rows' `views` and their `nearest`, but for their `own` rows."""
+    search = partial(hash_index.nearest, hashes, tables)
     _, upright = search(views[:, 0], _UPRIGHT_HITS)
     # Most copies are upright, so the many other views get a quicker search.
     _, hits = search(views[:, 1:].reshape(-1, 8), 2, hash_index.QUICK)
-    best, next_best = hits.T.reshape(2, len(rows), -1)
-    own, nearest = rows[:, None], corpus.column("nearest")
+    best, next_best = hits.T.reshape(2, len(views), -1)
     # A symmetric picture is its own first hit in other views too.
     others = np.where(best == own, next_best, best)
-    found = np.hstack([upright, others, *([] if nearest is None else [nearest[rows]])])
+    found = np.hstack([upright, others, *([] if nearest is None else [nearest])])
     found.sort(axis=1)
     found[:, 1:][found[:, 1:] == found[:, :-1]] = -1
     return np.where(found == own, -1, found).astype(np.int32)
@@ -120,22 +135,30 @@ def promising_pairs(corpus: Corpus, rows: slice) -> tuple[Array, Array]:
 
 def _worth_aligning(corpus: Corpus, rows: Array) -> Array:
     found, distances = required(corpus, "candidates")[rows], required(corpus, "candidate_distance")
-    distance = distances[rows].astype(np.float32)
-    ordinary = (distance[:, _ORDINARY_RANK, None] + distances[found, _ORDINARY_RANK]) / 2
+    distance, partner = distances[rows].astype(np.float32), _embedding_partner(corpus, rows)
+    return worth_aligning(found, distance, distances.take(found, 0), partner)
+
+
+def worth_aligning(found: Array, distance: Array, theirs: Array, partner: Array) -> Array:
+    """For each candidate, given also the distances to `theirs`, and the embedding's partner."""
+    ordinary = (distance[:, _ORDINARY_RANK, None] + theirs[..., _ORDINARY_RANK]) / 2
     leading = np.arange(CANDIDATES) < _LEADING
     # Nothing stands out among candidates that are all copies of one another.
-    crowd = (np.arange(CANDIDATES) == 0) & (distances[found, _LEADING] < SAME_OUTLINE)
-    partner = found == _embedding_partner(corpus, rows)[:, None]
+    crowd = (np.arange(CANDIDATES) == 0) & (theirs[..., _LEADING] < SAME_OUTLINE)
     worth = (distance < _STANDS_OUT * ordinary) | (leading & (distance < _NEAR))
     worth |= crowd | (distance < SAME_OUTLINE)
-    return np.asarray((found >= 0) & (partner | (worth & (distance < _FAR))))
+    return np.asarray((found >= 0) & ((found == partner[:, None]) | (worth & (distance < _FAR))))
 
 
 def _embedding_partner(corpus: Corpus, rows: Array) -> Array:
     nearest = corpus.column("nearest")
     if nearest is None:
         return np.full(len(rows), -1)
-    apart = 1 - required(corpus, "nearest_similarity")[rows].astype(np.float32)
-    clear = apart[:, 0] < _EMBEDDING_STANDS_OUT * apart[:, : _ORDINARY_RANK + 1].max(axis=1)
-    best = nearest[rows, 0]
+    clear, best = stands_out(required(corpus, "nearest_similarity")[rows]), nearest[rows, 0]
     return np.where(clear & (nearest[best, 0] == rows), best, -1)
+
+
+def stands_out(similarity: Array) -> Array:
+    """Whether each row's nearest embedding is clearly closer than the next few."""
+    apart = 1 - similarity[:, : _ORDINARY_RANK + 1].astype(np.float32)
+    return np.asarray(apart[:, 0] < _EMBEDDING_STANDS_OUT * apart.max(axis=1))

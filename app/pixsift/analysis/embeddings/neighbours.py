@@ -94,17 +94,32 @@ def closest_cells(embedding: Array, rows: slice, centres: Vectors) -> Array:
 
 def search_all(embedding: Array, rows: slice) -> Array:
     """What is FOUND for `rows` by comparing every pair."""
-    own, every = np.arange(len(embedding))[rows], np.arange(len(embedding))
-    searches = iter([(np.arange(len(own)), every)])
-    queries = unit_vectors(embedding[rows])
-    return _best(own, *_most_similar(queries, embedding, unit_vectors, searches, NEIGHBOURS + 1))
+    return _among_all(embedding, np.arange(len(embedding))[rows], embedding[rows])
+
+
+def search_from_outside(
+    stored: Array, embedding: Array, centres: Vectors | None, cells: Array | None
+) -> Array:
+    """What is FOUND for another set's vectors, in this one's cells if it has any."""
+    own = np.full(len(stored), -1)
+    if centres is None or cells is None:
+        return _among_all(embedding, own, stored)
+    _, visited = closest_centres(unit_vectors(stored), centres, cells.shape[1])
+    return _best(own, *_compared(embedding, cells, own, guests=(stored, visited)))
+
+
+def _among_all(embedding: Array, own: Rows, stored: Array) -> Array:
+    searches = iter([(np.arange(len(own)), np.arange(len(embedding)))])
+    return _best(
+        own, *_most_similar(unit_vectors(stored), embedding, unit_vectors, searches, _HELD)
+    )
 
 
 def search_cells(embedding: Array, rows: slice, cells: Array, last: LastSearch | None) -> Array:
     """What is FOUND for `rows` in their cells. The `last` search only makes that quicker."""
     own = np.arange(len(embedding))[rows]
     if last is None:
-        return _best(own, *_compared(embedding, own, cells))
+        return _best(own, *_compared(embedding, cells, own))
     then, cells_then = last.row[own], last.cell[cells[own]]
     is_whole = ~(_crowded(cells)[cells[own]] | np.isin(cells_then, _crowded(last.cells).nonzero()))
     repeated = (cells_then[:, :, None] == last.cells[then][:, None]).any(axis=2)
@@ -119,25 +134,32 @@ def search_cells(embedding: Array, rows: slice, cells: Array, last: LastSearch |
     known[~(cells[known, 0][:, :, None] == visited[:, None]).any(axis=2)] = -1
     skipped_some = repeated.any(axis=1)
     floor = np.where(skipped_some, before["bound"], _NO_MATCH)
-    cosines, others = _compared(embedding, own, cells, _Known(repeated, settled, floor))
+    cosines, others = _compared(embedding, cells, own, _Known(repeated, settled, floor))
     found = _best(own, np.hstack([cosines, before["cosines"]]), np.hstack([others, known]))
     found["bound"] = np.maximum(found["bound"], floor)
     # Where a neighbour has gone, one of the skipped pairs may be the next best.
     if (again := skipped_some & (found["cosines"][:, NEIGHBOURS - 1] <= found["bound"])).any():
-        found[again] = _best(own[again], *_compared(embedding, own[again], cells))
+        found[again] = _best(own[again], *_compared(embedding, cells, own[again]))
     return found
 
 
 def _compared(
-    embedding: Array, own: Rows, cells: Array, known: _Known | None = None
+    embedding: Array,
+    cells: Array,
+    own: Rows,
+    known: _Known | None = None,
+    guests: tuple[Array, Array] | None = None,
 ) -> tuple[Array, Array]:
+    """`guests` are the vectors and cells of queries that are no rows of this set."""
+    stored, visited = guests or (embedding[own], cells[own])
+
     def searches() -> Searches:
         crowded, limit = _crowded(cells), _limit(cells)
-        visitors, residents = (_by_cell(c.ravel(), len(crowded)) for c in (cells[own], cells[:, 0]))
-        for visits, members, is_crowded in zip(visitors, residents, crowded, strict=True):
+        visitors, residents = (_by_cell(c.ravel(), len(crowded)) for c in (visited, cells[:, 0]))
+        for visits, members, is_crowded in zip(visitors, residents, crowded, strict=False):
             asking = visits // cells.shape[1]
             if is_crowded and len(asking):
-                for among, block in _sliced(embedding, own[asking], members, limit):
+                for among, block in _sliced(embedding, stored[asking], own[asking], members, limit):
                     yield asking[among], block
             elif known is None:
                 yield asking, members
@@ -146,7 +168,7 @@ def _compared(
                 yield asking[~again], members
                 yield asking[again], members[~known.settled[members]]
 
-    queries = _rounded(embedding[own])
+    queries = _rounded(stored)
     queries[:, -2:] = queries[:, :-3:-1]
     floor = known.floor[:, None] if known else _NO_MATCH
     # One more is the row itself, and one more gives the bound.
@@ -203,18 +225,20 @@ def _by_cell(cells: Array, count: int) -> list[Rows]:
 
 
 def _sliced(
-    embedding: Array, asking: Rows, members: Rows, limit: int
+    embedding: Array, stored: Array, asking: Rows, members: Rows, limit: int
 ) -> Iterator[tuple[Rows, Rows]]:
     """Cut a crowd along its widest axis, and send each query to the one slice that it falls in."""
     axis = unit_vectors(embedding[members[spread_rows(len(members), limit)]]).var(axis=0).argmax()
 
-    def place(rows: Rows) -> Array:
+    def place(values: Array, rows: Rows) -> Array:
         # Complex numbers sort by their real part first, so the row parts equal vectors.
-        return np.asarray(embedding[rows, axis].astype(np.float64) + 1j * rows)
+        return np.asarray(values.astype(np.float64) + 1j * rows)
 
-    blocks = np.array_split(members[np.argsort(place(members))], math.ceil(len(members) / limit))
-    starts = place(np.array([block[0] for block in blocks[1:]]))
-    chosen = np.searchsorted(starts, place(asking), side="right")
+    ordered = members[np.argsort(place(embedding[members, axis], members))]
+    blocks = np.array_split(ordered, math.ceil(len(members) / limit))
+    firsts = np.array([block[0] for block in blocks[1:]])
+    starts = place(embedding[firsts, axis], firsts)
+    chosen = np.searchsorted(starts, place(stored[:, axis], asking), side="right")
     for among, block in zip(_by_cell(chosen, len(blocks)), blocks, strict=True):
         if len(among):
             yield among, block

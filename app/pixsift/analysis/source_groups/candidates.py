@@ -15,11 +15,11 @@ _NEIGHBOURS = 5
 # Embeddings that coincide are worth this many keypoints, and ones as far as the tenth are nothing.
 _PER_EMBEDDING = 10
 # A pair with less merit than about one keypoint's is not tried.
-_LEAST_MERIT = 1.3
+LEAST_MERIT = 1.3
 # Matches that spread over less than this share of either picture's keypoints may be on a logo.
 _WIDE = 0.4
 # The candidate at this rank stands for a picture's look-alikes. This share of its merit comes off.
-_RIVAL, _RIVAL_SHARE = 3, 0.75
+RIVAL, RIVAL_SHARE = 3, 0.75
 # Pairs whose arrays fit the processor's cache.
 _BLOCK = 64
 
@@ -33,12 +33,12 @@ def candidates(corpus: Corpus, group: Array, wanted: Array, tried: Array) -> tup
     ends = np.stack([keys >> 32, keys & 0xFFFFFFFF]).astype(np.int32)
     merit = np.empty(len(keys), np.float32)
     for start in range(0, len(keys), _BLOCK):
-        merit[start : start + _BLOCK] = _merit(corpus, ends[:, start : start + _BLOCK])
+        merit[start : start + _BLOCK] = merit_of(corpus, ends[:, start : start + _BLOCK])
     rival = np.zeros(corpus.size, np.float32)
     ranks = ranks_within(ends.ravel(), -np.tile(merit, 2))
-    rival[ends.ravel()[ranks == _RIVAL]] = np.tile(merit, 2)[ranks == _RIVAL]
-    worth = merit >= _LEAST_MERIT
-    return ends[:, worth], (merit - _RIVAL_SHARE * rival[ends].mean(axis=0))[worth]
+    rival[ends.ravel()[ranks == RIVAL]] = np.tile(merit, 2)[ranks == RIVAL]
+    worth = merit >= LEAST_MERIT
+    return ends[:, worth], (merit - RIVAL_SHARE * rival[ends].mean(axis=0))[worth]
 
 
 def _pool(corpus: Corpus, group: Array, wanted: Array) -> Array:
@@ -63,7 +63,7 @@ def _first_outside(listed: Array, allowed: Array, group: Array, count: int) -> A
     return np.stack([rows, listed[rows, ranks]]).astype(np.int32)
 
 
-def _merit(corpus: Corpus, ends: Array) -> Array:
+def merit_of(corpus: Corpus, ends: Array) -> Array:
     both = [keypoints_of(corpus, rows) for rows in ends]
     matches = matched(*both)
     weight = matches.weight[np.arange(ends.shape[1]), matches.weight.sum(axis=2).argmax(axis=1)]

@@ -10,6 +10,7 @@ from pixsift.errors import InvalidInputError
 from pixsift.output.folder import OutputFolder, check_output
 from pixsift.output.sinks import ZipSink
 from pixsift.review.actions import DUPLICATES
+from pixsift.review.reference import REFERENCE, reference_matches
 from pixsift.review.results import Mask
 from pixsift.review.snapshot import Snapshot
 from pixsift.services.estimates import is_provisional, require_complete
@@ -115,7 +116,7 @@ def _put_folders(folder: OutputFolder, export: Export, output: Output) -> None:
 
 
 def _to_review(snapshot: Snapshot) -> dict[str, Mask]:
-    masks = dict(snapshot.flags)
+    masks = snapshot.flags | {REFERENCE: reference_matches(snapshot.results).found}
     if snapshot.modes[DUPLICATES] != "off":
         masks[DUPLICATES] = snapshot.groups.of_row >= 0
     return {name: mask for name, mask in masks.items() if mask.any()}

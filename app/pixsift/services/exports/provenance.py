@@ -55,7 +55,8 @@ class Record(BaseModel):
 
     @property
     def scan_options(self) -> ScanOptions:
-        known = {field.name for field in fields(ScanOptions)}
+        # In another store, the id to check against would be that of another dataset.
+        known = {field.name for field in fields(ScanOptions)} - {"against"}
         return ScanOptions(**{name: self.options[name] for name in known & set(self.options)})
 
 

@@ -26,11 +26,14 @@ from pixsift.review.resplit import (
     preview,
     resplit,
 )
-from pixsift.review.results import ANNOTATIONS, Mask, Rows
+from pixsift.review.results import ANNOTATIONS, Mask, Results, Rows
 from pixsift.review.snapshot import Snapshot
+from pixsift.review.wording import REFERENCE_STATES
 from pixsift.services.estimates import require_complete
+from pixsift.services.references import visible_reference
 from pixsift.splits import SPLITS
 from pixsift.workspace import Workspace
+from pixsift.workspace.people import Person
 
 if TYPE_CHECKING:
     from pixsift.annotations import Annotations
@@ -55,6 +58,13 @@ class Export:
     resplit: Resplit = SAME_SPLITS
     # In a repeat: by row, the splits and the new classes of the record, whatever would be now.
     recorded: tuple[NewSplits, Mapping[int, str]] | None = None
+    person: Person | None = None
+
+    @cached_property
+    def reference(self) -> Results | None:
+        """Of the dataset that it is checked against, if the `person` who asks may see that."""
+        seen = visible_reference(self.workspace, self.snapshot, self.person)
+        return seen[1].results if seen else None
 
     @cached_property
     def among(self) -> Mask:
@@ -160,6 +170,8 @@ class Export:
                 f"New labels that only the manifest has: {count:,}. They are written into class "
                 "folders, and in place of an old label in a list or in CVAT's tags."
             )
+        if (other := self.snapshot.results.facts.reference) and other.state != "current":
+            said.append(REFERENCE_STATES[other.state])
         if files := self.not_rewritten:
             what = "left out or moved" if self.resplit.is_asked or self.labels else "left out"
             more = f" and {len(files) - NAMED_FILES:,} more" if files[NAMED_FILES:] else ""
@@ -223,7 +235,7 @@ def _chosen_table(export: Export, name: TableName, is_list: bool) -> Table:
             np.flatnonzero(among & ~snapshot.verdict.stays),
         )
     else:
-        table, rows = summary_table(snapshot), np.flatnonzero(among)
+        table, rows = summary_table(snapshot, export.reference), np.flatnonzero(among)
         if not among.all():
             table = {
                 key: column[rows]
