@@ -16,6 +16,7 @@ from pixsift.review.layers import WRONG_LABEL
 from pixsift.review.layout import layout_doubts
 from pixsift.review.leaks import leak_pairs, shared_by_val_and_test, training_side
 from pixsift.review.modes import LEAK
+from pixsift.review.reference import REFERENCE, reference_matches
 from pixsift.review.results import Mask, Rows
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.summary import Summary
@@ -274,6 +275,25 @@ def _unreadable(snapshot: Snapshot, summary: Summary) -> Iterator[Finding]:
         )
 
 
+def _in_other_dataset(snapshot: Snapshot, summary: Summary) -> Iterator[Finding]:
+    """A report is passed around, so it shows nothing of the other dataset."""
+    if (found := summary.reference) and found.matches:
+        rows = np.flatnonzero(reference_matches(snapshot.results).found)
+        yield Finding(
+            REFERENCE,
+            f"{_of_all(found.matches, summary)} {_is(found.matches)} a copy or a variant of an "
+            "image in the dataset that this one was checked against.",
+            "They add little to that dataset. If it is a test set, a model that is trained on them "
+            "scores too well on it.",
+            f"Left out as plain copies: {found.excluded:,}.",
+            f"Decide about {counted(found.waiting, 'image')}, on the page Another dataset."
+            if found.waiting
+            else None,
+            FALSE_LESSONS * found.matches / summary.images,
+            _captioned(snapshot, _spread(rows, SINGLES)[:, None], _fate),
+        )
+
+
 def _thinned_classes(snapshot: Snapshot, summary: Summary) -> Iterator[Finding]:
     balance = before_and_after(snapshot, NAMED_CLASSES)
     if count := balance.gutted_count:
@@ -293,6 +313,7 @@ _FINDERS = (
     _leaks,
     _shared_by_evaluation,
     _copies_in_evaluation,
+    _in_other_dataset,
     _label_conflicts,
     _copies,
     _flags,
