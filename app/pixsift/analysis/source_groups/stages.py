@@ -19,7 +19,7 @@ from pixsift.analysis.source_groups.links import CHECK, LINK
 from pixsift.analysis.source_groups.verification import Link, Outcome, verify
 from pixsift.arrays import Array, Columns
 
-VERSION = "1"
+VERSION = "2"
 # What the next scan starts from.
 KEPT = ("source_comparisons",)
 _ROUNDS = 3

@@ -20,8 +20,11 @@ _FEWEST_CELLS, _LEAST_AREA = 8, 0.1
 # How far a warp's terms are from the identity. Within the first, a watermark or a template agrees
 # too. Within the second, so do parts on one jig. The third is as far as a camera moves in a frame.
 _IN_PLACE, _ON_A_JIG, _NEXT_FRAME = 0.02, 0.08, 0.6
-# A moved picture needs this share of its cells, or the second with a likeness of the third.
-_MOVED_AREA, _FAINT_AREA, _FAINT_LIKENESS = 0.35, 0.25, 0.8
+# The share of its cells that a moved picture needs at each likeness of the sketches. Two mosaics
+# with a tile in common agree in part, and are unlike as a whole.
+_LIKENESS, _MOVED_AREA = (0.5, 0.8), (0.55, 0.25)
+# With this share, a pair has too much detail in common to be plain, or to be parts on a jig.
+_AMPLE_AREA = 0.35
 # Any picture passes if the shares of its cells and of its tones add up to this.
 _AREA_AND_TONES = 0.9
 # Scans and plots have one channel, and many look-alikes. On a jig, they need these two shares,
@@ -80,9 +83,9 @@ def _on_pixels(part: Content, whole: Content, start: Start) -> Link:
         needed = _SCAN_TONES if seen.area >= _SCAN_AREA else _NEARLY_ALL
         tied = _covers(seen, _LEAST_AREA) and same_tones(both) >= needed
     else:
-        alike = moved > _ON_A_JIG and likeness(part.sketch, whole.sketch, warp) >= _FAINT_LIKENESS
+        area = float(np.interp(likeness(part.sketch, whole.sketch, warp), _LIKENESS, _MOVED_AREA))
         tied = (
-            (moved > _IN_PLACE and _covers(seen, _FAINT_AREA if alike else _MOVED_AREA))
+            (moved > _IN_PLACE and _covers(seen, max(area, _AMPLE_AREA * (moved <= _ON_A_JIG))))
             or (_covers(seen, _LEAST_AREA) and seen.area + same_tones(both) >= _AREA_AND_TONES)
             or (moved <= _NEXT_FRAME and part.size == whole.size and _flows(both, seen))
         )
@@ -91,7 +94,7 @@ def _on_pixels(part: Content, whole: Content, start: Start) -> Link:
 
 def _is_graphic(ours: View, theirs: View, seen: Agreement) -> bool:
     """Padding or a cover makes one picture of a pair plain, and noise makes one less so."""
-    return (all if seen.area >= _MOVED_AREA else any)((ours.is_plain, theirs.is_plain))
+    return (all if seen.area >= _AMPLE_AREA else any)((ours.is_plain, theirs.is_plain))
 
 
 def _covers(seen: Agreement, area: float) -> bool:
