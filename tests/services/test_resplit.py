@@ -81,6 +81,13 @@ def test_mending_moves_only_what_has_leaked(workspace, tmp_path):
     assert moved == {"val/cat/p8_16.jpg": "test"}
 
 
+def test_mending_does_not_drain_a_split_whose_groups_are_mostly_in_training(workspace, tmp_path):
+    for n, photo in enumerate(photos()[:18]):
+        save(photo, tmp_path / "set" / ("train" if n % 3 else "test") / f"p{n // 3}_{n}.jpg")
+    images = export_of(workspace, tmp_path / "set", "mend", group_by=r"p\d").preview().images
+    assert (images.after, images.moved) == (images.before, 4 * 1 + 2 * 2)
+
+
 def test_the_same_pictures_get_the_same_splits_under_other_names(workspace, tmp_path):
     def splits(name, number):
         for n, photo in enumerate(photos()[:20]):

@@ -16,7 +16,7 @@ from pixsift.review.filters import Text
 from pixsift.review.layout import pair_rows
 from pixsift.review.results import Mask, Results, Rows, shown
 from pixsift.review.snapshot import Snapshot
-from pixsift.splits import NO_SPLIT, SPLITS, TRAIN
+from pixsift.splits import NO_SPLIT, SPLITS, TEST, TRAIN, VAL
 
 MEND, USUAL_SHARES = "mend", "80/10/10"
 # A split that is off by more than this part of its share, and by a point, is told of.
@@ -213,11 +213,11 @@ def _components(size: int, links: list[Links]) -> Array:
 def _mended(results: Results, group: Array, among: Mask) -> NewSplits:
     """Each group goes where most of it is, and in a tie to test or val."""
     counted = among & (results.split != NO_SPLIT)
-    most, best = np.zeros(results.size, np.intp), np.zeros(results.size, np.int8)
-    for split in range(TRAIN, len(SPLITS)):
-        counts = np.bincount(group[counted & (results.split == split)], minlength=results.size)
-        best[counts >= most] = split
-        most = np.maximum(most, counts)
+    cells = group[counted] * len(SPLITS) + results.split[counted]
+    table = np.bincount(cells, minlength=results.size * len(SPLITS)).reshape(-1, len(SPLITS))
+    best = (TEST - table[:, :NO_SPLIT:-1].argmax(axis=1)).astype(np.int8)
+    for split in (TEST, VAL):
+        best[_refill(table, best, split)] = split
     unlabelled, notes = _unlabelled_splits(results, group, among)
     best = np.where(unlabelled, unlabelled, best)
     new = np.where(counted, best[group], results.split)
@@ -231,11 +231,23 @@ def _mended(results: Results, group: Array, among: Mask) -> NewSplits:
     return NewSplits(new, int(np.count_nonzero(members)), int(members.max()), notes)
 
 
+def _refill(table: Array, best: Array, split: int) -> Rows:
+    """If training would drain the split, the groups that bring it back with the fewest moves."""
+    own = np.flatnonzero(table[:, split])
+    counts, sizes = table[own], table[own].sum(axis=1)
+    size = counts[:, split].sum()
+    if (lost := size - sizes[best[own] == split].sum()) <= TOLERANCE * size:
+        return own[:0]
+    order = np.argsort((counts[:, TRAIN] - counts[:, split]) / sizes, kind="stable")
+    order = order[(best[own[order]] == TRAIN) & (sizes[order] < 2 * lost)]
+    return own[order[np.cumsum(sizes[order]) - sizes[order] / 2 < lost]]
+
+
 def _unlabelled_splits(results: Results, group: Array, among: Mask) -> tuple[Array, list[str]]:
     """By group, the split that it stays in for having images in one that has no labels, or 0."""
     fixed, notes = np.zeros(results.size, np.int8), []
     labelled = results.count_by_split(results.annotated)
-    for split in range(TRAIN + 1, len(SPLITS)) if labelled[TRAIN] else ():
+    for split in (VAL, TEST) if labelled[TRAIN] else ():
         if not labelled[split] and (own := among & (results.split == split)).any():
             fixed[group[own]] = split
             notes.append(
