@@ -82,3 +82,20 @@ def test_an_archive_that_is_chosen_again_goes_on_where_it_stopped(page, tmp_path
     expect(page.locator("#main")).to_contain_text("3 images · Uploaded")
     expect(page.locator("h1")).to_have_text("big")
     assert offsets == [0, 16 * 2**20, 16 * 2**20]
+
+
+def test_new_splits_are_previewed_as_they_are_typed_and_then_downloaded(page, serve, tmp_path):
+    for number, photo in enumerate(photos()[:12]):
+        save(photo, tmp_path / "set" / ("cat", "dog")[number % 2] / f"p{number // 2}_{number}.jpg")
+    page.goto(f"{serve(tmp_path / 'set').url}/export#resplit")
+    preview = page.locator("#new-splits")
+    expect(preview).to_contain_text("All images")
+    page.get_by_label("Train / val / test").fill("50/60")
+    expect(preview).to_contain_text("add up to 100")
+    page.get_by_label("Train / val / test").fill("50/50")
+    page.get_by_label("pattern on the path").fill(r"p(\d+)_")
+    expect(preview).to_contain_text("stays together has 2 images")
+    assert violations(page) == []
+    link = page.get_by_role("link", name="Download with these splits")
+    names = zipfile.ZipFile(downloaded(page, link)).namelist()[:-3]
+    assert sorted(name.split("/")[1] for name in names) == ["train"] * 6 + ["val"] * 6

@@ -13,10 +13,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from made_up_scans import Content, Desk
 from pixsift import ScanResult
 from pixsift.cli import main
 from pixsift.errors import InvalidInputError
-from pixsift.review import resplit
+from pixsift.review import resplit, split_links
 from pixsift.review.resplit import Resplit
 from pixsift.services import exports
 from pixsift.services.relabelling import relabel_paths
@@ -194,7 +195,7 @@ def test_the_api_the_page_and_python_agree(client, workspace, tmp_path):
     ],
 )
 def test_what_cannot_be_done_is_refused_with_its_cause(client, tmp_path, monkeypatch, query, cause):
-    monkeypatch.setattr(resplit, "PATTERN_SECONDS", 0 if "long" in cause else 10)
+    monkeypatch.setattr(split_links, "PATTERN_SECONDS", 0 if "long" in cause else 10)
     save(photos()[0], tmp_path / "set/a picture with a long name.jpg")
     answer = Scanned(client, tmp_path / "set").call("GET", "/manifest", 422, params=query)
     assert cause in answer.json()["detail"]
@@ -229,3 +230,19 @@ def test_a_format_without_a_place_for_a_new_label_says_so(workspace, tmp_path):
     assert files_in(tmp_path / "out/dataset") == files_in(tmp_path / "set")
     assert "only the manifest has: 1." in export.cautions()[0]
     assert manifest(export)[0]["label"] == "dog"
+
+
+def test_frames_that_no_source_group_holds_stay_with_the_run_that_they_look_like():
+    """Ten clips of twelve frames, of which the last two were not tied to the others."""
+    names = [f"{n:03}" for n in range(120)]
+    links = {(names[n], names[n + 1]): 0.9 for n in range(120) if n % 12 < 9}
+    snapshot = Desk.of({f"{name}.jpg": Content(name) for name in names}, links=links).now
+    results, rows = snapshot.results, np.arange(120)
+    nearest = np.empty((120, 1), np.int32)
+    nearest[results.content, 0] = results.content[np.where(rows % 12, rows - 1, rows + 1)]
+    results.arrays |= {"nearest": nearest, "random": np.random.default_rng(0).random(120)}
+
+    split = resplit.resplit(snapshot, Resplit(resplit="76/12/12"), np.ones(120, bool)).split
+
+    assert sorted(split[::12]) == [1] * 8 + [2, 3]
+    assert (split.reshape(10, 12) == split[::12, None]).all()

@@ -60,15 +60,18 @@ def show_new_splits(
     export = replace(
         export_of(site.workspace, frame.state.dataset.id, person.name, query), resplit=wanted
     )
-    found, refusal = None, ""
+    found, refusal, unread = None, "", []
     try:
         allowed = site.roots.for_dataset(export.dataset) if query.group_column else None
-        found = replace(export, allowed=allowed).preview(SHOWN_CLASSES)
+        export = replace(export, allowed=allowed)
+        found, unread = export.preview(SHOWN_CLASSES), export.not_rewritten
     except (InvalidInputError, ConflictError) as error:
         refusal = str(error)
     asked = urlencode({name: value for name, value in wanted.model_dump().items() if value})
     address = "&".join(filter(None, [asked, query.filter_query()]))
-    return frame.render("parts/new_splits.html", preview=found, refusal=refusal, query=address)
+    return frame.render(
+        "parts/new_splits.html", preview=found, refusal=refusal, unread=unread, query=address
+    )
 
 
 @router.get("/upload")

@@ -2,8 +2,7 @@
 
 import math
 import re
-import time
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,17 +15,21 @@ from pixsift.review.filters import Text
 from pixsift.review.layout import pair_rows
 from pixsift.review.results import Mask, Results, Rows, shown
 from pixsift.review.snapshot import Snapshot
+from pixsift.review.split_links import (
+    TIED_NEIGHBOURS,
+    Links,
+    is_footage,
+    linked_groups,
+    nearest_links,
+    pattern_links,
+    video_links,
+)
 from pixsift.splits import NO_SPLIT, SPLITS, TEST, TRAIN, VAL
 
 MEND, USUAL_SHARES = "mend", "80/10/10"
 # A split that is off by more than this part of its share, and by a point, is told of.
 TOLERANCE, LEAST_MISS = 0.2, 0.01
-# For a pattern on all paths. An ordinary one takes two seconds on a million.
-PATTERN_SECONDS = 10
 NAMES = SPLITS[TRAIN:]
-
-# Pairs of rows that belong in one split.
-Links = tuple[Rows, Rows]
 
 
 class Resplit(BaseModel):
@@ -115,17 +118,25 @@ def resplit(
     sources = snapshot.sources  # Each duplicate group lies within one.
     links.append((sources.rows, sources.first_rows[sources.numbers]))
     if wanted.group_by:
-        links.append(_pattern_links(snapshot.results, wanted.group_by))
-    whole = _components(results.size, [*links, _video_links(results, results.size)])
+        links.append(pattern_links(snapshot.results, wanted.group_by))
+    whole = linked_groups(results.size, [*links, video_links(results, results.size)])
     if shares is None:
         return _mended(results, whole, among)
     found, miss = _shared_out(results, whole, among, shares)
     if miss and results.has_frames:
         longest = math.ceil(shares[shares > 0].min() * np.count_nonzero(among))
-        parts = _components(results.size, [*links, _video_links(results, longest, among)])
+        parts = linked_groups(results.size, [*links, video_links(results, longest, among)])
         if (other := _shared_out(results, parts, among, shares))[1] < miss:
             note = "Whole videos do not fit the shares, so the long ones are cut into stretches."
             return replace(other[0], notes=[note, *other[0].notes])
+    for count in range(TIED_NEIGHBOURS, -1, -1) if is_footage(snapshot) else ():
+        nearest = nearest_links(snapshot.results, count)
+        wider = linked_groups(results.size, [(np.arange(results.size), whole), nearest])
+        tied, more = _shared_out(results, wider, among, shares)
+        # Fewer leaks are worth a miss, but none as large as that of an empty split.
+        is_near = more < miss + 1.5 * shares[shares > 0].min()
+        if is_near and _gaps(results, tied, among) <= _gaps(results, found, among):
+            return tied
     return found
 
 
@@ -151,63 +162,15 @@ def preview(results: Results, new: NewSplits, among: Mask, limit: int | None = N
     return Preview(_counts("All images", total), classes, len(order), *groups, [*new.notes, *notes])
 
 
-def links_by_key(keys: Iterable[Hashable]) -> Links:
-    """Each row that has a key, with the first that has the same."""
-    first: dict[Hashable, int] = {}
-    firsts = np.array([first.setdefault(key, row) if key else -1 for row, key in enumerate(keys)])
-    rows = np.flatnonzero(firsts >= 0)
-    return rows, firsts[rows]
-
-
 def _counts(name: str, table: Array) -> Counts:
     before, after = (dict(zip(NAMES, table.sum(at)[TRAIN:].tolist(), strict=True)) for at in (1, 0))
     return Counts(name, before, after, int(table.sum() - table.trace()))
 
 
-def _pattern_links(results: Results, pattern: str) -> Links:
-    """By what its brackets hold, or else by all that it matches. Only the last is remembered."""
-    import regex  # Unlike `re`, it can give up on a pattern that would take years.
-
-    last: dict[str, Links] = results.remember("links by pattern", dict)
-    if (links := last.get(pattern)) is None:
-        deadline = time.monotonic() + PATTERN_SECONDS
-        try:
-            search = regex.compile(pattern).search
-            found = (search(p, timeout=max(0, deadline - time.monotonic())) for p in results.paths)
-            links = links_by_key(match and (match.groups() or match[0]) for match in found)
-        except (regex.error, RecursionError, OverflowError, ValueError) as error:
-            raise InvalidInputError(f"{pattern!r} is no regular expression: {error}.") from None
-        except TimeoutError:
-            raise InvalidInputError(f"{pattern!r} takes too long. Make it simpler.") from None
-        last.clear()
-        last[pattern] = links
-    if not len(links[0]):
-        raise InvalidInputError(f"{pattern!r} matches no path, such as {shown(results.paths[0])}.")
-    return links
-
-
-def _video_links(results: Results, longest: int, among: Mask | None = None) -> Links:
-    """Each frame with the one before it, in stretches of up to `longest`."""
-    rows = np.flatnonzero((results.frame_ms >= 0) & (True if among is None else among))
-    paths = results.paths if len(rows) else []
-    place = np.arange(len(rows)) - links_by_key(paths[row] for row in rows.tolist())[1]
-    following = np.flatnonzero(place % longest)
-    return rows[following], rows[following - 1]
-
-
-def _components(size: int, links: list[Links]) -> Array:
-    """A number for each row. Most rows are alone, and are left out of the graph."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    ends = np.concatenate([np.stack(pairs) for pairs in links], axis=1).astype(np.intp)
-    is_linked = np.zeros(size, bool)
-    is_linked[ends] = True
-    rows, numbers = np.flatnonzero(is_linked), np.arange(size, dtype=np.int32)
-    numbers[rows] = np.arange(len(rows))
-    graph = coo_array((np.ones(ends.shape[1], bool), numbers[ends]), (len(rows), len(rows)))
-    numbers[rows] = rows[connected_components(graph, directed=False)[1]]
-    return numbers
+def _gaps(results: Results, new: NewSplits, among: Mask) -> int:
+    """The empty cells in the table of class by split."""
+    counts = (results.count_by_class(among & (new.split == split)) for split in (TRAIN, VAL, TEST))
+    return sum(int((each == 0).sum()) for each in counts)
 
 
 def _mended(results: Results, group: Array, among: Mask) -> NewSplits:
@@ -240,7 +203,7 @@ def _refill(table: Array, best: Array, split: int) -> Rows:
         return own[:0]
     order = np.argsort((counts[:, TRAIN] - counts[:, split]) / sizes, kind="stable")
     order = order[(best[own[order]] == TRAIN) & (sizes[order] < 2 * lost)]
-    return own[order[np.cumsum(sizes[order]) - sizes[order] / 2 < lost]]
+    return own[order].compress(np.cumsum(sizes[order]) - sizes[order] / 2 < lost)
 
 
 def _unlabelled_splits(results: Results, group: Array, among: Mask) -> tuple[Array, list[str]]:
@@ -291,7 +254,7 @@ def _shared_out(
         largest = int(sizes.argmax())
         example = shown(results.paths[rows[(of_row[rows] == largest).argmax()]])
         notes.append(_why_missed(sizes, example, reached))
-    return NewSplits(new, len(sizes), int(sizes.max()), notes), miss
+    return NewSplits(new, len(sizes), int(sizes.max()), notes), float(miss)
 
 
 def _why_missed(sizes: Array, example: str, reached: Array) -> str:

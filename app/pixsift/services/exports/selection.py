@@ -18,16 +18,15 @@ from pixsift.review.export_columns import Table, excluded_table, manifest_table,
 from pixsift.review.filters import ImageFilter, matches
 from pixsift.review.layout import files_naming, layout_doubts, with_partners
 from pixsift.review.resplit import (
-    Links,
     NewSplits,
     Preview,
     Resplit,
-    links_by_key,
     preview,
     resplit,
 )
 from pixsift.review.results import ANNOTATIONS, Mask, Results, Rows
 from pixsift.review.snapshot import Snapshot
+from pixsift.review.split_links import Links, links_by_key
 from pixsift.review.wording import REFERENCE_STATES
 from pixsift.services.estimates import require_complete
 from pixsift.services.references import visible_reference
