@@ -25,6 +25,7 @@ Ask = Callable[..., httpx.Response]
 API = "/api/v1/datasets"
 # A download of the whole set takes seconds, so it is read to its end only once.
 DOWNLOADS = ("/manifest", "/excluded", "/issues-summary", "/quarantine-script", "/export-record")
+DOWNLOADS += ("/map/points",)
 # These need an uploaded dataset, a sample or every file, so `other_dataset` asks for them.
 NOT_ON_RECORDS = ("{dataset_id}/upload", "{dataset_id}/upload-rules", "/estimate", "/zip")
 NOT_ON_RECORDS += ("/join", "/{side}", "/vectors")
@@ -117,12 +118,40 @@ def _filters(files: list[int], turn: int) -> Iterator[dict[str, Any]]:
         "group": files[0],
         "similar": files[3],
         "source": files[3],
+        "area": f"0,0,{2000 + turn},100,3000,3000,100,2000",
+        "cluster": 1,
         "action": 1,
         "folder": "part3",
         "search": f"img_00{turn}",
     }
     yield from ({name: parts[name]} for name in ImageFilter.model_fields)
     yield {name: parts[name] for name in ("flagged", "tag", "outcome", "reviewed", "folder")}
+
+
+def draw_map(ask: Ask, dataset: int) -> None:
+    ask("", "POST", f"{API}/{dataset}/map")
+    while (task := ask("", "GET", f"{API}/{dataset}/map").json()["task"])["status"] == "running":
+        time.sleep(0.5)
+    assert task["status"] == "done", task
+
+
+def searches(ask: Ask, dataset: int, files: list[int], turn: int) -> None:
+    """Each is new, so none is answered from memory."""
+    base, gallery = f"{API}/{dataset}", f"/datasets/{dataset}/gallery"
+    photo = ask("", "GET", f"{base}/images/{files[turn % FILES]}/picture").content
+    file = ask("send a file to search by", "POST", f"{base}/file-likenesses", content=photo)
+    for title, metric in {
+        "one image": f"like:{files[turn % FILES]}",
+        "ten images": "like:" + ",".join(map(str, files[turn % 30 :][:10])),
+        "a file": file.json()["metric"],
+        "a phrase": f"phrase:{turn} logos",
+    }.items():
+        query = {"sort": metric, "descending": True}
+        ask(f"a gallery by likeness to {title}", "GET", gallery, params=query)
+    ask("a cut on a likeness", "GET", gallery, params=query | {"range": f"{metric}:0:"})
+    lasso = {"area": f"0,0,{2000 + turn},100,3000,3000,100,2000", "colour": "class"}
+    for address in ("map", "map/colours"):
+        ask(f"a lasso: {address}", "GET", f"/datasets/{dataset}/{address}", params=lasso)
 
 
 def decisions(ask: Ask, dataset: int, files: list[int], turn: int) -> None:
@@ -254,6 +283,6 @@ def people(ask: Ask, dataset: int, turn: int) -> None:
 
 
 def long_work(ask: Ask, dataset: int) -> None:
-    for task in ("validation", "repairs", "deep"):
+    for task in ("validation", "repairs", "deep", "phrase", "map"):
         ask("start or cancel long work", "POST", f"{API}/{dataset}/{task}")
         ask("start or cancel long work", "DELETE", f"{API}/{dataset}/{task}")

@@ -55,7 +55,7 @@ class Stopwatch:
         self.asked.add((method, address))
         cpu, start = self.cpu(), time.perf_counter()
         with self.client.stream(method, address, **more) as answer:
-            is_table = address.endswith(cases.DOWNLOADS)
+            is_table = address.startswith(cases.API) and address.endswith(cases.DOWNLOADS)
             chunks = answer.iter_raw(FIRST_BYTES)
             next(chunks) if is_table else answer.read()
             if answer.is_error:
@@ -107,7 +107,10 @@ def measure(size: int, turns: int) -> Stopwatch:
             dataset = write_dataset(workspace, folder, size)
         with serving(home) as watch:
             files = _open_dataset(watch, dataset)
-            for clicks in (cases.reads, cases.lists, cases.decisions):
+            start = time.perf_counter()
+            cases.draw_map(watch.ask, dataset)
+            watch.notes.append(f"drawing the map: {_since(start):.0f} s")
+            for clicks in (cases.reads, cases.lists, cases.searches, cases.decisions):
                 for turn in range(turns):
                     clicks(watch.ask, dataset, files, turn)
             _tag_all(watch, f"{cases.API}/{dataset}")

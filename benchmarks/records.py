@@ -11,6 +11,7 @@ from PIL import Image
 from skimage import data
 
 from pixsift.analysis.checks import CHECKS
+from pixsift.analysis.embeddings.embedder import stored
 from pixsift.analysis.metrics import METRICS
 from pixsift.analysis.source_groups.graphs import components
 from pixsift.arrays import Array, Columns
@@ -23,6 +24,7 @@ from pixsift.review.results import join_texts
 from pixsift.review.scan_facts import Layout, ResultFacts
 from pixsift.splits import TEST, TRAIN, VAL
 from pixsift.workspace import Workspace
+from pixsift.workspace.vectors import save_vectors
 
 FLAGGED, GROUPED, VARIANTS, UNREADABLE = 0.15, 0.20, 0.30, 0.001
 # One picture in this many changed copies, and one file this many times. Each takes at most a
@@ -31,9 +33,10 @@ CHANGED_COPIES, IDENTICAL_FILES = 5_000, 50_000
 # The frames of the longest run of footage, which likewise takes at most a twentieth.
 FRAMES = 20_000
 SMALL_ACTIONS = 20_000
-# Only the first rows have files. Every image has the hash of one of them, and so its thumbnail.
+# Only the first rows have files. Each hash begins as one of theirs, which names its thumbnail.
 FILES = 40
 NEIGHBOURS = 10
+WIDTHS, VECTORS_AT_ONCE, KINDS = {"deep": 384, "phrase": 768}, 10_000, 60
 CLASSES, CONFLICTS = 997, 0.01
 
 
@@ -46,6 +49,7 @@ def write_dataset(workspace: Workspace, root: Path, size: int) -> int:
     arrays |= _measurements(rng, count) | _relations(rng, count, size)
     hashes = np.array([_write_photo(root / path, at) for at, path in enumerate(paths[:FILES])])
     arrays["content_hash"] = hashes[np.arange(count) % FILES]
+    arrays["content_hash"][FILES:, -8:] = rng.integers(0, 256, (count - FILES, 8), np.uint8)
     arrays |= _labels(paths)
     classes = [f"class{n:03}" for n in range(CLASSES)]
     layout = Layout(folders_are_classes=True, summary="Class folders.", classes=classes)
@@ -64,6 +68,11 @@ def write_dataset(workspace: Workspace, root: Path, size: int) -> int:
         scans.end(connection, scan.id, "done")
         datasets.revise(connection, dataset_id, results_scan_id=scan.id, image_count=size)
         dataset = datasets.get(connection, dataset_id)
+        blocks = Blocks(connection, dataset_id, "vectors")
+        for name, width in WIDTHS.items():
+            for start in range(0, count, VECTORS_AT_ONCE):
+                part = arrays["content_hash"][start : start + VECTORS_AT_ONCE]
+                save_vectors(blocks, name, start, part, _vectors(rng, len(part), width))
         for change in _log(rng, arrays["image.id"]):
             actions.append(connection, dataset, OWNER_ID, change)
     return dataset_id
@@ -168,6 +177,13 @@ def _sources(rng: Generator, count: int, copies: Array) -> Columns:
         "source_link_second": links[1],
         "source_link_strength": rng.uniform(0.3, 1, links.shape[1]).astype(np.float32),
     }
+
+
+def _vectors(rng: Generator, count: int, width: int) -> Array:
+    """In a few dozen clouds."""
+    middles = np.random.default_rng(width).random((KINDS, width), np.float32)
+    noise = rng.random((count, width), np.float32)
+    return stored(middles[rng.integers(0, KINDS, count)] - noise)
 
 
 def _log(rng: Generator, ids: Array) -> Iterator[Change]:

@@ -39,14 +39,15 @@ def client(workspace, tmp_path):
 
 
 class Scanned:
-    """A folder that was scanned without embeddings, and its part of the API."""
+    """A folder that was scanned, by default without embeddings, and its part of the API."""
 
-    def __init__(self, client, folder):
-        self.client, self.folder = client, folder
+    def __init__(self, client, folder, embeddings=False):
+        self.client, self.folder, self.embeddings = client, folder, embeddings
         self.rescan()
 
     def rescan(self):
-        self.review = scan(self.client.app.state.site.workspace, self.folder, embeddings=False)
+        workspace = self.client.app.state.site.workspace
+        self.review = scan(workspace, self.folder, embeddings=self.embeddings)
         self.url = f"/api/v1/datasets/{self.review.dataset_id}"
 
     def member(self, name, role):

@@ -2,16 +2,18 @@
 
 TYPE_CHECKING = False  # Importing `typing` would cost more than all the rest.
 if TYPE_CHECKING:
+    from pixsift.library.exploring import draw_map, search
     from pixsift.library.result import ScanResult
     from pixsift.library.scan import scan
 
-__all__ = ["ScanResult", "scan"]
+__all__ = ["ScanResult", "draw_map", "scan", "search"]
 
 
 def __getattr__(name: str) -> object:
     """NumPy and the rest are loaded only when they are first needed."""
     if name not in __all__:
         raise AttributeError(f"module 'pixsift' has no attribute {name!r}")
-    from pixsift.library import scan as module
+    from importlib import import_module
 
-    return getattr(module, name)
+    module = "scan" if name in ("ScanResult", "scan") else "exploring"
+    return getattr(import_module(f"pixsift.library.{module}"), name)

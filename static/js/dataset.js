@@ -8,12 +8,14 @@ import * as filters from "./filters.js";
 import * as grid from "./grid.js";
 import * as groups from "./groups.js";
 import { bind, enqueue } from "./keys.js";
+import * as map from "./map.js";
 import * as queue from "./queue.js";
 import { redo, undo } from "./saving.js";
+import * as search from "./search.js";
 import * as threshold from "./threshold.js";
 import { viewLinked } from "./viewer.js";
 
-const features = { ".grid": grid, ".groups": groups, "#filters": filters, "#threshold": threshold, "#work": queue };
+const features = { ".grid": grid, ".groups": groups, "#filters": filters, "#find": search, "#map": map, "#threshold": threshold, "#work": queue };
 for (const [selector, feature] of Object.entries(features)) if (find(selector)) feature.start();
 
 bind("anywhere", {

@@ -20,7 +20,14 @@ function change(edit, options) {
 const setPart = (name, value, options) =>
   change((wanted) => (value ? wanted.set(name, value) : wanted.delete(name)), options);
 
-const rangeOf = (name) => query().getAll("range").find((term) => term.startsWith(`${name}:`));
+const setSort = (name) =>
+  change((wanted) => {
+    // A likeness, whose name has a colon, is ranked from the top. Nothing else is by default.
+    if (wanted.get("sort")?.includes(":")) wanted.delete("descending");
+    wanted.set("sort", name);
+  });
+
+const rangeOf = (name) => query().getAll("range").find((term) => term.split(":").slice(0, -2).join(":") === name);
 
 function setRange(name, ends) {
   change((wanted) => {
@@ -75,7 +82,7 @@ function drag(plot, down) {
 
 function showQuery() {
   for (const brush of findAll(".brush")) {
-    paint(brush, rangeOf(brush.dataset.name)?.split(":").slice(1) ?? ["", ""]);
+    paint(brush, rangeOf(brush.dataset.name)?.split(":").slice(-2) ?? ["", ""]);
   }
   find("#sort").value = query().get("sort") ?? "path";
   if (!typing) find("#search").value = query().get("search") ?? "";
@@ -89,8 +96,8 @@ export function start() {
       setPart("search", input.value, { replace: query().has("search") });
     }, TYPING_PAUSE_MS);
   });
-  on("change", "#sort", (select) => setPart("sort", select.value));
-  on("click", "[data-sort]", (button) => setPart("sort", button.dataset.sort));
+  on("change", "#sort", (select) => setSort(select.value));
+  on("click", "[data-sort]", (button) => setSort(button.dataset.sort));
   on("pointerdown", ".brush .plot", drag);
   on("change", ".brush", (brush) =>
     setRange(brush.dataset.name, findAll("input", brush).map((input) => input.value)),

@@ -1,8 +1,9 @@
 // The grid of tiles: their size, the one in focus, selecting, and deciding.
 import { IMAGE_KEYS, registerView } from "./deciding.js";
-import { clamp, find, on } from "./dom.js";
+import { clamp, find, findAll, on } from "./dom.js";
 import { bind, enqueue } from "./keys.js";
 import { onRender } from "./refresh.js";
+import { findAlike } from "./search.js";
 import * as selection from "./selection.js";
 import { itemAfter, itemsAround } from "./listing.js";
 import { chooseTag } from "./tagging.js";
@@ -95,6 +96,7 @@ const commands = {
   smaller: () => resize(1),
   larger: () => resize(-1),
   tag: chooseOther,
+  alike: () => findAlike(selection.count() ? findAll(".tile[aria-selected=true]") : [current]),
 };
 const moves = {
   ArrowLeft: () => itemAfter(current, -1),
@@ -109,6 +111,7 @@ const keys = {
   "Ctrl+a": selection.selectAll,
   ...registerView(grid, IMAGE_KEYS),
   t: chooseOther,
+  m: commands.alike,
   "-": commands.smaller,
   "+": commands.larger,
   "=": commands.larger,

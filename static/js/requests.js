@@ -26,6 +26,8 @@ export async function call(method, path, body, signal) {
   return response.status === 204 ? {} : response.json();
 }
 
+export const bytes = async (url) => (await answer(url)).arrayBuffer();
+
 /** A page or a part of one, as HTML. After Back, a browser would else answer from its cache. */
 export async function html(url, body) {
   const post = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };

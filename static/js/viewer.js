@@ -8,6 +8,7 @@ import { bind, enqueue } from "./keys.js";
 import { swap } from "./refresh.js";
 import { BASE, call, html } from "./requests.js";
 import { itemAfter, itemsAround, listed } from "./listing.js";
+import { findAlike } from "./search.js";
 import { chooseTag } from "./tagging.js";
 import { addressOf, imageTarget } from "./targets.js";
 import { notify } from "./toasts.js";
@@ -101,6 +102,7 @@ const steps = {
   previous: async () => (await step(-1)) ?? notify("This is the first image."),
   next: async () => (await step(1)) ?? notify("This is the last image."),
   tag: () => chooseTag(target()),
+  alike: () => findAlike([shown]),
   zoom: () => zoom.toggle(),
   boxes: () => boxesButton?.setAttribute("aria-pressed", String(boxesButton.ariaPressed === "false")),
 };
@@ -110,6 +112,7 @@ bind("viewer", {
   ArrowLeft: steps.previous,
   ArrowRight: steps.next,
   t: steps.tag,
+  m: steps.alike,
   b: steps.boxes,
 });
 on("click", "#viewer [data-step]", (button) => enqueue(steps[button.dataset.step]));

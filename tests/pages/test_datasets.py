@@ -35,7 +35,7 @@ def test_a_folder_goes_from_its_path_to_a_cleaned_manifest(page, tmp_path):
     expect_notice(page, "Dark threshold set to 0.000")
     expect(page.locator("#listing")).to_contain_text("Nothing is flagged")
 
-    click(page, "Gallery", "link")
+    click(page, "Explore", "link")
     page.get_by_role("link", name="Extra copies").click()
     expect(page.locator("#total")).to_have_text("2 images")
     click(page, "Select all")
@@ -162,7 +162,7 @@ def test_a_picked_folder_keeps_its_inner_paths_and_a_refused_upload_can_go_on(pa
     chooser.value.set_files(few(tmp_path / "picked"))
     expect(page.locator("#upload .problem")).to_contain_text("The disk is full.")
     click(page, "Try again")
-    click(page, "Gallery", "link")
+    click(page, "Explore", "link")
     expect(page.locator(".tile").first).to_have_attribute("data-path", "inner/0.jpg")
 
 

@@ -43,7 +43,7 @@ SCENES = [
                 "/queues",
                 "/questions",
             ),
-            *("/tags", "/history", "/export"),
+            *("/map", "/tags", "/history", "/export"),
         )
     ),
     ("/duplicates", ["c"], "#comparer .sides"),

@@ -15,6 +15,7 @@ def test_a_tag_of_one_s_own_excludes_keeps_or_only_labels(page, sample):
     click(page, "Put Wrong class on")
     expect(page.locator("#tally")).to_have_text("24 stay 7 left out")
 
+    click(page, "Review", "link")
     click(page, "Tags", "link")
     expect(page.locator("#tags li").last).to_contain_text("1 image")
     click(page, "Only labels")

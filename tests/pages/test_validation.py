@@ -40,6 +40,7 @@ def test_a_model_near_chance_gives_no_verdict_and_repairs_are_said_to_be_unteste
     page.goto(f"{random.url}/repairs")
     click(page, "Find repairs")
     click(page, "Accept")
+    click(page, "Labels", "link")
     click(page, "Model check", "link")
     click(page, "Run the check")
     expect(page.locator("#verdict h2")).to_have_text("The model learnt too little to tell")

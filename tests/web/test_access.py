@@ -34,7 +34,7 @@ LOWEST = {
         GET API/images/{image_id}/nearest, GET API/images/{image_id}/thumbnail,
         GET API/images/{image_id}/picture, GET API/images/{image_id}/boxes,
         GET API/thresholds, GET API/thresholds/{check}, GET API/thresholds/{check}/boundary,
-        GET API/histograms/{name}, GET API/tags, POST API/selections, GET API/duplicate-groups,
+        GET API/histograms/{name:path}, GET API/tags, POST API/selections, GET API/duplicate-groups,
         GET API/duplicate-groups/{image_id}, GET API/duplicate-tiers, GET API/similar-groups,
         GET API/actions, GET API/labels, GET API/classes, GET API/manifest, GET API/excluded,
         GET API/issues-summary, GET API/zip, GET API/export-record, GET API/resplit,
@@ -54,7 +54,10 @@ LOWEST = {
         GET API/reference-pairs, GET PAGE/reference,
         GET PAGE/labels, GET PAGE/export, GET PAGE/tags,
         GET PAGE/history, GET PAGE/validation, GET PAGE/validation/progress, GET PAGE/queues,
-        GET PAGE/queues/{queue_id}, GET PAGE/questions, GET PAGE/repairs, GET PAGE/repairs/progress
+        GET PAGE/queues/{queue_id}, GET PAGE/questions, GET PAGE/repairs, GET PAGE/repairs/progress,
+        POST API/file-likenesses, GET API/phrase, GET PAGE/phrase/progress, GET API/map,
+        POST API/map, GET API/map/points, GET PAGE/map, GET PAGE/map/progress,
+        GET PAGE/map/points, GET PAGE/map/colours
     """,
     "reviewer": """
         POST API/relabellings,
@@ -65,6 +68,7 @@ LOWEST = {
         POST API/repairs/acceptances, POST API/source-separations, POST PAGE/queues/{queue_id}/items
     """,
     "owner": """
+        POST API/phrase, DELETE API/phrase, DELETE API/map,
         POST API/deep, DELETE API/deep, PUT API/imports/{kind}, DELETE API/imports,
         PATCH API, DELETE API, POST API/scan, DELETE API/scan, GET API/upload-rules,
         POST API/folder-changes, POST API/archive-changes, POST API/file-removals,

@@ -15,7 +15,7 @@ from pixsift.jobs.scans import stop
 from pixsift.jobs.work import CannotOpenError, SupersededError, Work
 from pixsift.pipeline import analysing, gathering, listing, measuring, publishing, video_frames
 from pixsift.pipeline.steps import code_version
-from pixsift.services import deep_jobs, repair_search, validation
+from pixsift.services import deep_jobs, image_map, repair_search, validation
 from pixsift.workspace import Workspace
 
 HANDLERS: dict[str, Callable[[Work], None]] = {
@@ -28,6 +28,7 @@ HANDLERS: dict[str, Callable[[Work], None]] = {
     payloads.Analyse.kind: analysing.analyse,
     payloads.Publish.kind: publishing.publish,
     "validation": validation.run,
+    "map": image_map.draw,
     "repairs": repair_search.plan,
     payloads.TryRepairs.kind: repair_search.try_images,
     "end_repairs": repair_search.end,

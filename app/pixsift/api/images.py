@@ -36,7 +36,7 @@ def list_images(
 ) -> Paged[views.Image]:
     mask = matches(snapshot, query)
     page = ranked(snapshot, mask, query.sort, query.descending, query.limit, query.cursor)
-    items = views.images(snapshot, page.rows)
+    items = views.ranked_images(snapshot, page.rows, query.sort)
     return Paged(items=items, total=page.total, next_cursor=page.next_cursor)
 
 

@@ -106,7 +106,7 @@ def get_boundary(
     return Boundary(below=below, above=above)
 
 
-@router.get("/histograms/{name}")
+@router.get("/histograms/{name:path}")
 def get_histogram(
     snapshot: CurrentSnapshot,
     name: str,

@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 Status = Literal["running", "done", "failed", "cancelled"]
 # All but the first are tasks. A dataset runs at most one of each kind.
-Kind = Literal["scan", "validation", "repairs", "deep", "phrase"]
+Kind = Literal["scan", "validation", "repairs", "deep", "phrase", "map"]
 
 _SCANS = select(scans, Now())
 # What a step counts, by its first word. The other steps count jobs, which mean nothing to a person.

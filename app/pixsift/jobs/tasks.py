@@ -49,7 +49,7 @@ def task_state(workspace: Workspace, dataset_id: int, kind: Kind) -> TaskState:
 
 def snapshot_for(work: Work, connection: Connection) -> Snapshot:
     """Loaded for this job alone, so that the worker does not go on holding its memory."""
-    return Snapshots().current(connection, work.dataset.id)
+    return Snapshots(work.workspace.database).current(connection, work.dataset.id)
 
 
 def complete(work: Work, result: object) -> None:

@@ -17,7 +17,7 @@ from pixsift.review.filters import ImageFilter
 from pixsift.review.layers import ImportKind
 from pixsift.services.datasets import check_folder, register
 from pixsift.services.deciding import Review
-from pixsift.services.deep_pass import pass_state, start_pass
+from pixsift.services.deep_pass import PassState, pass_state, start_pass
 from pixsift.services.estimates import duration
 from pixsift.services.exports import Export, Output, export_of, write_output
 from pixsift.services.references import require_apart
@@ -156,15 +156,19 @@ def _go_deeper(
         )
         if state.is_current:
             return
-        if state.images and state.seconds:
-            fetching = f", after a download of {state.megabytes} MB" if state.megabytes else ""
-            status.say_once(
-                f"The deep pass over {state.images:,} images should take about "
-                f"{duration(state.seconds)}{fetching}."
-            )
+        announce_pass("deep", state, status)
     elif layers.findings or not layers.can_judge:
         return
     follow(workspace, start_pass(workspace, dataset_id, embed=order.deep), check_workers, status)
+
+
+def announce_pass(kind: str, state: PassState, status: Status) -> None:
+    if state.images and state.seconds:
+        fetching = f", after a download of {state.megabytes} MB" if state.megabytes else ""
+        status.say_once(
+            f"The {kind} pass over {state.images:,} images should take about "
+            f"{duration(state.seconds)}{fetching}."
+        )
 
 
 def local_user() -> str:

@@ -16,8 +16,6 @@ from pixsift.services.thresholds import CheckSettings
 from pixsift.settings import Settings, usable_cores
 from pixsift.workspace import open_workspace
 
-__all__ = ["ScanResult", "scan"]
-
 Method = Literal["auto", "li", "otsu", "ght", "gamma", "fixed"]
 Labels = Literal["coco", "yolo", "voc", "cvat", "list", "none"]
 # Often enough to see that it moves, and seldom enough to print.
@@ -76,7 +74,7 @@ def scan(
     options = ScanOptions(
         method=method,
         embeddings=embeddings,
-        model=None if model is None else str(_path(model)),
+        model=None if model is None else str(absolute(model)),
         classes=classes,
         include=_globs(include),
         exclude=_globs(exclude),
@@ -91,13 +89,13 @@ def scan(
         sample=None if sample is None else str(sample),
     )
     order = Order(
-        Path(os.path.realpath(_path(folder))),
+        Path(os.path.realpath(absolute(folder))),
         options,
         CheckSettings(thresholds or {}, checks or {}),
-        None if output_dir is None else Output(_path(output_dir), auto_cleaned, copy),
+        None if output_dir is None else Output(absolute(output_dir), auto_cleaned, copy),
         workers or usable_cores(),
         reread,
-        against=None if against is None else Path(os.path.realpath(_path(against))),
+        against=None if against is None else Path(os.path.realpath(absolute(against))),
         prefer=None if prefer is None else os.fspath(prefer),
         deep=deep,
         imports=imports_of(metrics, probabilities, vectors),
@@ -105,12 +103,14 @@ def scan(
     settings = Settings.from_environment()
     order.check(settings)
     with open_workspace(settings) as workspace:
-        return ScanResult(carry_out(workspace, order, _Lines(progress or (lambda _: None))))
+        return ScanResult(carry_out(workspace, order, Lines(progress)))
 
 
 @dataclass
-class _Lines:
-    tell: Callable[[str], object]
+class Lines:
+    """A Status that hands its lines to a function, if there is one."""
+
+    tell: Callable[[str], object] | None
     last: str = ""
     told_at: float = -PROGRESS_SECONDS
 
@@ -119,7 +119,7 @@ class _Lines:
             self.say_once(text)
 
     def say_once(self, text: str) -> None:
-        if text != self.last:
+        if self.tell and text != self.last:
             self.last, self.told_at = text, time.monotonic()
             self.tell(text)
 
@@ -132,7 +132,7 @@ def _require_among(name: str, value: object, known: tuple[object, ...]) -> None:
         raise InvalidInputError(f"{name} is {value!r}. Use one of: {', '.join(map(repr, known))}.")
 
 
-def _path(path: str | os.PathLike[str]) -> Path:
+def absolute(path: str | os.PathLike[str]) -> Path:
     if not os.fspath(path):
         raise InvalidInputError("The path is empty. For the working folder, give '.'.")
     return Path(path).expanduser().absolute()

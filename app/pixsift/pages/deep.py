@@ -5,6 +5,7 @@ from fastapi import APIRouter, Response
 from pixsift.jobs.scans import latest_scan
 from pixsift.pages.frame import Ready, polled
 from pixsift.pages.listing import View, sheet
+from pixsift.pages.tasks import show_progress
 from pixsift.review.labels import confusions
 from pixsift.review.layers import WRONG_LABEL
 from pixsift.review.summary import summarise_check
@@ -27,10 +28,8 @@ def ask_whether_started(frame: Ready) -> Response:
 
 
 @router.get("/deep/progress")
-def show_progress(frame: Ready) -> Response:
-    task = latest_scan(frame.site.workspace, frame.state.dataset.id, "deep")
-    is_running = task is not None and task.status == "running"
-    return polled(frame.render("parts/task.html", task=task), is_running)
+def show_deep_progress(frame: Ready) -> Response:
+    return show_progress(frame, "deep")
 
 
 @router.get("/wrong-labels")

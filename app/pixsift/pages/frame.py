@@ -24,6 +24,7 @@ from pixsift.services.deep_pass import PassState, pass_state
 from pixsift.services.estimates import Estimate, duration, estimate
 from pixsift.services.operations import connected_workers
 from pixsift.services.redaction import redacted_scan
+from pixsift.services.search import why_no_search
 from pixsift.services.uploads.problems import ArchiveProblem, archive_problems
 from pixsift.web.rendering import render
 from pixsift.web.site import CurrentDataset, CurrentPerson, CurrentSite, Site
@@ -46,6 +47,10 @@ class Frame:
     @property
     def url(self) -> str:
         return f"/datasets/{self.state.dataset.id}"
+
+    @property
+    def is_searchable(self) -> bool:
+        return False
 
     @property
     def has_worker(self) -> bool:
@@ -85,6 +90,10 @@ class Frame:
 @dataclass(frozen=True)
 class ReadyFrame(Frame):
     snapshot: Snapshot
+
+    @property
+    def is_searchable(self) -> bool:
+        return why_no_search(self.snapshot) is None
 
     @cached_property
     def stays(self) -> int:

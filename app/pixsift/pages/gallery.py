@@ -10,13 +10,16 @@ from pydantic import Field
 
 from pixsift.pages.frame import Ready
 from pixsift.pages.listing import SHEET, View, same_sheet, sheet
+from pixsift.pages.tasks import show_progress
 from pixsift.review import views
 from pixsift.review.distributions import histogram
 from pixsift.review.filters import matches
+from pixsift.review.likeness import PHRASE, is_likeness, parse_likeness
 from pixsift.review.paths import subfolders
 from pixsift.review.ranking import BY_PATH, next_to
 from pixsift.review.results import Mask
 from pixsift.review.snapshot import Snapshot
+from pixsift.services.deep_pass import pass_state
 from pixsift.splits import SPLITS
 
 router = APIRouter(prefix="/datasets/{dataset_id}")
@@ -24,6 +27,8 @@ router = APIRouter(prefix="/datasets/{dataset_id}")
 # More than anyone reads down. The search on paths, and a label's own link, reach the rest.
 FOLDERS = LABELS = 100
 SMALL_BINS = 40
+# Of a search by several images, as many as fit on a line.
+EXAMPLES = 10
 
 
 class SheetQuery(View):
@@ -81,9 +86,20 @@ class Facets:
 @router.get("/gallery")
 def show_gallery(frame: Ready, view: Annotated[View, Query()]) -> Response:
     snapshot = frame.snapshot
+    likeness = parse_likeness(view.sort) if is_likeness(view.sort) else None
+    phrase_pass = None
+    if likeness and likeness.phrase and not snapshot.lookups.has_vectors("phrase"):
+        phrase_pass = pass_state(frame.site.workspace, frame.state.dataset.id, "phrase")
+        ranges = [term for term in view.range if not term.startswith(PHRASE)]
+        likeness, view = None, view.but(sort=BY_PATH, descending=False, range=ranges)
+    example_ids = likeness.image_ids[:EXAMPLES] if likeness else ()
     mask = matches(snapshot, view)
     return frame.render(
         "gallery.html",
+        likeness=likeness,
+        phrase_pass=phrase_pass,
+        task=phrase_pass.task if phrase_pass else None,
+        examples=[views.image(snapshot, snapshot.results.row_of(each)) for each in example_ids],
         view=view,
         sheet=sheet(snapshot, view),
         histogram=None if view.sort == BY_PATH else histogram(snapshot, view.sort),
@@ -92,6 +108,11 @@ def show_gallery(frame: Ready, view: Annotated[View, Query()]) -> Response:
         folders=subfolders(snapshot.results, view.folder or "", FOLDERS),
         most_folders=FOLDERS,
     )
+
+
+@router.get("/phrase/progress")
+def show_phrase_progress(frame: Ready) -> Response:
+    return show_progress(frame, "phrase")
 
 
 @router.get("/tiles")

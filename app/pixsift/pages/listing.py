@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 from urllib.parse import urlencode
 
+import numpy as np
+
 from pixsift.review import views
 from pixsift.review.filters import ImageFilter, matches
 from pixsift.review.ranking import BY_PATH, ranked
@@ -29,6 +31,9 @@ class View(ImageFilter):
 
     def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
+
+    def unfiltered(self) -> "View":
+        return View.model_validate({"sort": self.sort, "descending": self.descending})
 
     def has(self, part: str, value: object) -> bool:
         present = getattr(self, part)
@@ -62,16 +67,18 @@ class Sheet:
 
 def sheet(snapshot: Snapshot, view: View, cursor: str | None = None) -> Sheet:
     page = ranked(snapshot, matches(snapshot, view), view.sort, view.descending, SHEET, cursor)
-    return Sheet(view, views.images(snapshot, page.rows), page.total, page.next_cursor)
+    images = views.ranked_images(snapshot, page.rows, view.sort)
+    return Sheet(view, images, page.total, page.next_cursor)
 
 
 def same_sheet(snapshot: Snapshot, view: View, image_ids: list[int]) -> Sheet:
     """These images as they stand now. Tiles keep their places while a person works through them."""
     rows, mask = [snapshot.results.row_of(each) for each in image_ids], matches(snapshot, view)
     unmatched = frozenset(each for each, row in zip(image_ids, rows, strict=True) if not mask[row])
-    return Sheet(view, [views.image(snapshot, row) for row in rows], unmatched=unmatched)
+    images = views.ranked_images(snapshot, np.array(rows), view.sort)
+    return Sheet(view, images, unmatched=unmatched)
 
 
 def _encoded(parts: dict[str, Any]) -> str:
     plain = {k: str(v).lower() if isinstance(v, bool) else v for k, v in parts.items()}
-    return urlencode(plain, doseq=True, safe=":/")
+    return urlencode(plain, doseq=True, safe=":/,")

@@ -39,7 +39,7 @@ def show_repairs(frame: Ready, cursor: str | None = None) -> Response:
 
 @router.get("/repairs/progress")
 def show_repairs_progress(frame: Ready) -> Response:
-    return _progress(frame, "repairs")
+    return show_progress(frame, "repairs")
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def show_validation(frame: Ready) -> Response:
 
 @router.get("/validation/progress")
 def show_validation_progress(frame: Ready) -> Response:
-    return _progress(frame, "validation")
+    return show_progress(frame, "validation")
 
 
 def axis_for(charts: Iterable[Mapping[str, Mapping[str, float]]]) -> Axis:
@@ -80,7 +80,7 @@ def axis_for(charts: Iterable[Mapping[str, Mapping[str, float]]]) -> Axis:
     return Axis(range(first, max(math.ceil(high / step) * step, first + step) + 1, step))
 
 
-def _progress(frame: Frame, kind: Kind) -> Response:
+def show_progress(frame: Frame, kind: Kind) -> Response:
     task = latest_scan(frame.site.workspace, frame.state.dataset.id, kind)
     is_running = task is not None and task.status == "running"
     return polled(frame.render("parts/task.html", task=task), is_running)

@@ -7,6 +7,7 @@ import numpy as np
 from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.thresholds import METHODS
 from pixsift.review.actions import DUPLICATES
+from pixsift.review.likeness import is_likeness
 from pixsift.review.modes import require_check
 from pixsift.review.ranking import lowest, order_of
 from pixsift.review.results import Mask, Rows, Values
@@ -87,5 +88,6 @@ def _sorted_values(snapshot: Snapshot, name: str) -> Values:
         values = snapshot.values(name)
         return np.sort(values[~np.isnan(values)])
 
-    # Singularity alone moves with people's decisions.
-    return sort() if name == "singularity" else snapshot.results.remember(("sorted", name), sort)
+    # Singularity moves with people's decisions, and searches are too many to keep.
+    is_passing = name == "singularity" or is_likeness(name)
+    return sort() if is_passing else snapshot.results.remember(("sorted", name), sort)

@@ -41,12 +41,16 @@ class _Texts(Sequence[str]):
         )
 
 
+def path_column(snapshot: Snapshot, rows: Rows) -> Sequence[str]:
+    return _Texts(rows, partial(paths_of, snapshot))
+
+
 def manifest_table(snapshot: Snapshot, among: Mask | None = None) -> Table:
     """The images that stay, of all or of those that a filter matched."""
     stays = snapshot.verdict.stays
     rows = np.flatnonzero(stays if among is None else stays & among)
     return {
-        "path": _Texts(rows, partial(paths_of, snapshot)),
+        "path": path_column(snapshot, rows),
         "width": snapshot.results.column("width")[rows],
         "height": snapshot.results.column("height")[rows],
         "flags": _Texts(rows, partial(_names, _flags(snapshot))),
@@ -60,7 +64,7 @@ def excluded_table(snapshot: Snapshot, among: Mask | None = None) -> Table:
     verdict = snapshot.verdict
     rows = np.flatnonzero(~verdict.stays if among is None else ~verdict.stays & among)
     return {
-        "path": _Texts(rows, partial(paths_of, snapshot)),
+        "path": path_column(snapshot, rows),
         "reasons": _Texts(rows, partial(_names, verdict.reasons)),
         "decided_by_person": verdict.reviewed[rows] & snapshot.results.readable[rows],
         "keeper_path": _Texts(rows, partial(_keeper_paths, snapshot)),

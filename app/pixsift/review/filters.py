@@ -71,6 +71,8 @@ class ImageFilter(BaseModel):
     group: int | None = Field(None, description="In the duplicate group of the image of this id.")
     similar: int | None = Field(None, description="In the similar group of the image of this id.")
     source: int | None = Field(None, description="In the source group of the image of this id.")
+    area: Text | None = Field(None, description="Within the corners `X,Y,X,Y,...` on the map.")
+    cluster: int | None = Field(None, description="In this cluster of the map.")
     action: int | None = Field(None, description="The action of this id was about it.")
     folder: Text | None = Field(None, description="In this folder or below it.")
     search: Text | None = Field(None, description="Its path holds this text, in any letter case.")
@@ -134,6 +136,10 @@ def _conditions(snapshot: Snapshot, wanted: ImageFilter) -> Iterator[Mask]:
         yield _group_of(snapshot.similar, results.row_of(wanted.similar))
     if wanted.source is not None:
         yield _group_of(snapshot.sources, results.row_of(wanted.source))
+    if wanted.area:
+        yield snapshot.image_map().in_area(wanted.area)
+    if wanted.cluster is not None:
+        yield snapshot.image_map().in_cluster(wanted.cluster)
     if wanted.action is not None:
         yield _acted_on(snapshot, wanted.action)
     if wanted.folder:
@@ -189,7 +195,7 @@ def _graded(snapshot: Snapshot, term: str, checks: list[str]) -> Mask:
 
 def parse_range(term: str) -> tuple[str, np.float32, np.float32]:
     try:
-        name, low, high = term.split(":")
+        name, low, high = term.rsplit(":", 2)
         with np.errstate(over="ignore"):
             return name, np.float32(low or "-inf"), np.float32(high or "inf")
     except ValueError:

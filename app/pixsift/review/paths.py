@@ -35,6 +35,12 @@ def _rows_below(results: Results, prefix: bytes) -> range:
     return range(start, stop)
 
 
+def row_at(results: Results, path: str) -> int | None:
+    """The first row of that file, if the results have it."""
+    row = bisect_left(results.paths, os.fsencode(path), key=os.fsencode)
+    return row if results.paths[row : row + 1] == [path] else None
+
+
 def in_folder(results: Results, folder: str) -> Mask:
     mask, rows = np.zeros(results.size, bool), folder_rows(results, folder)
     mask[rows.start : rows.stop] = True

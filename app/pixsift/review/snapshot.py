@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
+from typing import Protocol
 
 import numpy as np
 
@@ -24,7 +25,9 @@ from pixsift.review.flags import (
     unrepaired,
 )
 from pixsift.review.groups import DuplicateGroups, Groups, duplicate_groups, numbered
+from pixsift.review.image_map import DrawnFrom, ImageMap
 from pixsift.review.layers import SUGGESTED, WRONG_LABEL
+from pixsift.review.likeness import is_likeness
 from pixsift.review.modes import (
     CLASS_FALLBACKS,
     DEFAULT_MODES,
@@ -51,6 +54,21 @@ class Threshold:
     reason: str
 
 
+class Lookups(Protocol):
+    """What is too large to load with the results, or is made after them."""
+
+    @property
+    def drawn_from(self) -> DrawnFrom: ...
+
+    def vectors(self, model: str | None = None) -> Array: ...
+
+    def has_vectors(self, model: str) -> bool: ...
+
+    def likeness(self, name: str) -> Values: ...
+
+    def image_map(self) -> ImageMap | None: ...
+
+
 class Snapshot:
     """Never changes, so each answer is worked out once and any thread may ask."""
 
@@ -60,8 +78,10 @@ class Snapshot:
         log: Sequence[Action],
         method: str = "auto",
         decisions: Decisions | None = None,
+        lookups: Lookups | None = None,
     ) -> None:
         self.results = results
+        self._lookups = lookups
         self.log = log
         self.method = method
         self.decisions = decisions or replay(results, log)
@@ -70,7 +90,7 @@ class Snapshot:
 
     def after(self, newer: Sequence[Action], method: str) -> "Snapshot":
         following = Snapshot(
-            self.results, [*self.log, *newer], method, self._decisions_after(newer)
+            self.results, [*self.log, *newer], method, self._decisions_after(newer), self._lookups
         )
         following._before_last = self.decisions if len(newer) == 1 else None
         same_strength = following.threshold(DUPLICATES).value == self.threshold(DUPLICATES).value
@@ -84,6 +104,10 @@ class Snapshot:
                 following.sources, following.similar = self.sources, self.similar
         return following
 
+    def with_log(self, log: Sequence[Action], method: str) -> "Snapshot":
+        """The same results under other decisions."""
+        return Snapshot(self.results, log, method, lookups=self._lookups)
+
     def _decisions_after(self, newer: Sequence[Action]) -> Decisions | None:
         """None if only a replay of the whole log can tell."""
         undone = [action.detail["action"] for action in newer if action.kind == "undo"]
@@ -91,6 +115,16 @@ class Snapshot:
             return extend(self.decisions, self.results, newer)
         is_last = len(newer) == 1 and undone == [action.id for action in self.log[-1:]]
         return self._before_last if is_last else None
+
+    @property
+    def lookups(self) -> Lookups:
+        assert self._lookups, "only a snapshot from a store has them"
+        return self._lookups
+
+    def image_map(self) -> ImageMap:
+        if found := self.lookups.image_map():
+            return found
+        raise ConflictError("These images have no map yet. Open the map, or run `pixsift map`.")
 
     @cached_property
     def modes(self) -> dict[str, Mode]:
@@ -138,6 +172,8 @@ class Snapshot:
 
     def values(self, name: str) -> Values:
         """A metric or a score for each image, with NaN for the unreadable."""
+        if is_likeness(name):
+            return self.lookups.likeness(name)
         if name not in METRICS and name not in CHECKS and name not in self.results.imported_metrics:
             known = ", ".join([*METRICS, *self.results.imported_metrics, *CHECKS])
             raise InvalidInputError(f"{name!r} is not a metric or a check. Use one of: {known}.")

@@ -19,6 +19,7 @@ from pixsift.review.flags import SEVERITIES
 from pixsift.review.group_lists import TIERS, Tier, members_to_show, undecided_copies
 from pixsift.review.groups import Groups
 from pixsift.review.keeper import won_by
+from pixsift.review.likeness import is_likeness
 from pixsift.review.reference import MATCH_NAMES, reference_matches
 from pixsift.review.results import Mask, Rows, shown
 from pixsift.review.snapshot import Snapshot
@@ -125,6 +126,15 @@ def images(snapshot: Snapshot, rows: Rows) -> list[Image]:
         _image(snapshot, row, {name: column[at] for name, column in wide.items()})
         for at, row in enumerate(rows.tolist())
     ]
+
+
+def ranked_images(snapshot: Snapshot, rows: Rows, sort: str) -> list[Image]:
+    """If they are ranked by a likeness, that is among their metrics as `likeness`."""
+    found = images(snapshot, rows)
+    if is_likeness(sort):
+        for each, value in zip(found, snapshot.values(sort)[rows].tolist(), strict=True):
+            each.metrics.update({"likeness": value} if not np.isnan(value) else {})
+    return found
 
 
 def unreadable_images(snapshot: Snapshot, most: int) -> dict[str, list[Image]]:

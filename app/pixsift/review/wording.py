@@ -6,6 +6,7 @@ from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.metrics import METRICS
 from pixsift.review.layout import PARTNER
 from pixsift.review.leaks import Leak
+from pixsift.review.likeness import is_likeness, parse_likeness
 from pixsift.review.modes import CLASS_FALLBACKS, EVALUATION_SPLITS, LEAK
 from pixsift.review.ranking import BY_PATH
 from pixsift.review.reference import REFERENCE
@@ -53,6 +54,8 @@ def title(name: str) -> str:
     """Of a check, a metric, a setting, or a reason for leaving an image out."""
     if name.startswith(TAG_REASON):
         return f"Tagged {name.removeprefix(TAG_REASON)}"
+    if is_likeness(name):
+        return parse_likeness(name).title
     known = CHECKS.get(name) or METRICS.get(name)
     return known.title if known else _TITLES.get(name, name.replace("_", " ").capitalize())
 

@@ -36,7 +36,7 @@ _SERVER: dict[Need, list[str]] = {
 }
 # Inside a dataset, any other GET is for viewers, and any other method for owners.
 _DATASET: dict[Role, list[str]] = {
-    "viewer": ["POST /selections"],
+    "viewer": ["POST /selections", "POST /file-likenesses", "POST /map"],
     "reviewer": [
         "POST /taggings",
         "POST /relabellings",

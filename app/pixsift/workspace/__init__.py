@@ -26,8 +26,11 @@ class Workspace:
     settings: Settings
     database: Database
     wake: Callable[[], None] = lambda: None
-    snapshots: Snapshots = field(default_factory=Snapshots)
+    snapshots: Snapshots = field(init=False)
     people: People = field(default_factory=People)
+
+    def __post_init__(self) -> None:
+        self.snapshots = Snapshots(self.database)
 
     def snapshot(self, dataset_id: int) -> Snapshot:
         """The dataset as it stands now."""

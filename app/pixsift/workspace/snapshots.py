@@ -8,10 +8,12 @@ from sqlalchemy import Connection
 
 from pixsift.db import actions, datasets, layers
 from pixsift.db.blocks import FACTS, Blocks, facts_in
+from pixsift.db.database import Database
 from pixsift.db.datasets import Dataset
 from pixsift.errors import ConflictError
 from pixsift.review.results import Results
 from pixsift.review.snapshot import Snapshot
+from pixsift.workspace.lookups import StoredLookups
 from pixsift.workspace.reference import followed, results_scan_of
 
 # A million images take about 1 GB while they are under review.
@@ -26,7 +28,8 @@ class _Slot:
 
 
 class Snapshots:
-    def __init__(self) -> None:
+    def __init__(self, database: Database) -> None:
+        self._database = database
         self._slots: LRUCache[int, _Slot] = LRUCache(DATASETS_IN_MEMORY)
         self._lock = Lock()
 
@@ -45,7 +48,7 @@ class Snapshots:
             if other and other.scan_id != results_scan_of(connection, other.dataset_id):
                 slot.snapshot = None
             if slot.snapshot is None or slot.revision < dataset.revision:
-                slot.snapshot = _updated(connection, dataset, slot.snapshot)
+                slot.snapshot = _updated(self._database, connection, dataset, slot.snapshot)
                 slot.revision = dataset.revision
             return slot.snapshot
 
@@ -54,7 +57,9 @@ class Snapshots:
             self._slots.pop(dataset_id, None)
 
 
-def _updated(connection: Connection, dataset: Dataset, known: Snapshot | None) -> Snapshot:
+def _updated(
+    database: Database, connection: Connection, dataset: Dataset, known: Snapshot | None
+) -> Snapshot:
     assert dataset.results_scan_id is not None
     log = known.log if known else []
     newer = actions.after(connection, dataset.id, log[-1].revision if log else 0)
@@ -68,4 +73,5 @@ def _updated(connection: Connection, dataset: Dataset, known: Snapshot | None) -
     results = layers.laid_over(connection, dataset.id, results)
     if known and known.results is results:
         return known.after(newer, method) if newer or method != known.method else known
-    return Snapshot(results, [*log, *newer], method)
+    lookups = StoredLookups(database, dataset.id, results)
+    return Snapshot(results, [*log, *newer], method, lookups=lookups)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from pixsift.arrays import Array
 from pixsift.errors import UnavailableError
 
 Weights = Mapping[str, Array]
+Loaded = TypeVar("Loaded")
 
 # A whole model is this much slower than its linear layers alone, as its attention is not quantised.
 ATTENTION_COST = 1.4
@@ -58,6 +60,16 @@ class Pretrained:
             hub.keep(self.kept, graph)
         return graph
 
+    def opened(self, load: Callable[[str | bytes], Loaded]) -> Loaded:
+        graph = self.graph()
+        try:
+            return load(graph)
+        # ONNX Runtime's errors share no base class.
+        except Exception as error:
+            raise UnavailableError(
+                f"{self.title} {self.kept} is damaged. Delete that file and try again."
+            ) from error
+
     def embedder(self) -> Embedder:
         return _embedder(self)
 
@@ -68,14 +80,9 @@ class Pretrained:
 
 @cache
 def _embedder(model: Pretrained) -> Embedder:
-    graph = model.graph()
-    try:
-        return Embedder(graph, model.preprocessing, detailed=True, embedding=stored)
-    # ONNX Runtime's errors share no base class.
-    except Exception as error:
-        raise UnavailableError(
-            f"{model.title} {model.kept} is damaged. Delete that file and try again."
-        ) from error
+    return model.opened(
+        lambda graph: Embedder(graph, model.preprocessing, detailed=True, embedding=stored)
+    )
 
 
 @cache
@@ -98,6 +105,12 @@ def _dinov2(weights: Weights, quantised: bool) -> bytes:
     return build_graph(weights, Preprocessing().height, quantised)
 
 
+def _siglip(weights: Weights, quantised: bool) -> bytes:
+    from pixsift.analysis.embeddings.siglip import image_graph
+
+    return image_graph(weights, quantised)
+
+
 MODELS = {
     "deep": Pretrained(
         "The deep model",
@@ -111,5 +124,18 @@ MODELS = {
         _dinov2,
         gigaflops=11.4,
         preprocessing=Preprocessing(),
+    ),
+    "phrase": Pretrained(
+        "The phrase model",
+        "siglip-base-224px-1",
+        hub.Pinned(
+            "google/siglip-base-patch16-224",
+            "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
+            "2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8",
+            megabytes=813,
+        ),
+        _siglip,
+        gigaflops=35.4,
+        preprocessing=Preprocessing(mean=(0.5, 0.5, 0.5), std=(0.5, 0.5, 0.5)),
     ),
 }

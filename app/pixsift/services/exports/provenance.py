@@ -88,7 +88,7 @@ def repeated(export: Export, record: Record) -> Export:
     listed, now = _listed(export, record), export.snapshot
     export = replace(export, resplit=record.resplit, recorded=_recorded(export, record, listed))
     method = record.scan_options.method
-    then = Snapshot(now.results, [a for a in now.log if a.revision <= record.revision], method)
+    then = now.with_log([a for a in now.log if a.revision <= record.revision], method)
     same, rows = replace(export, snapshot=then, wanted=record.filter), np.flatnonzero(listed)
     with suppress(PixsiftError):  # The filter may name an image or a check that is not here.
         is_alike = _checks(summarise(then)) == record.checks and _repairs(same) == record.repairs
@@ -229,4 +229,4 @@ def _after(snapshot: Snapshot, changes: list[Change], method: str) -> Snapshot:
         Action(**vars(change), id=number, revision=number, user_name=RECORD, **seen)  # type: ignore[arg-type]
         for number, change in enumerate(changes, start=1)
     ]
-    return Snapshot(snapshot.results, log, method)
+    return snapshot.with_log(log, method)
