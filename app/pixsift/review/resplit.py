@@ -203,7 +203,7 @@ def _refill(table: Array, best: Array, split: int) -> Rows:
         return own[:0]
     order = np.argsort((counts[:, TRAIN] - counts[:, split]) / sizes, kind="stable")
     order = order[(best[own[order]] == TRAIN) & (sizes[order] < 2 * lost)]
-    return own[order].compress(np.cumsum(sizes[order]) - sizes[order] / 2 < lost)
+    return np.asarray(own[order[np.cumsum(sizes[order]) - sizes[order] / 2 < lost]])
 
 
 def _unlabelled_splits(results: Results, group: Array, among: Mask) -> tuple[Array, list[str]]:
