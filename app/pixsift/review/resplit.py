@@ -27,7 +27,7 @@ from pixsift.review.split_links import (
 from pixsift.splits import NO_SPLIT, SPLITS, TEST, TRAIN, VAL
 
 MEND, USUAL_SHARES = "mend", "80/10/10"
-# A split that is off by more than this part of its share, and by a point, is told of.
+# A split that is off by more than this part of its share, and by a point and an image, is told of.
 TOLERANCE, LEAST_MISS = 0.2, 0.01
 NAMES = SPLITS[TRAIN:]
 
@@ -249,17 +249,18 @@ def _shared_out(
 
     reached = np.bincount(split, sizes, len(shares)) / len(rows)
     off = np.abs(reached - shares)
-    miss = float(off.sum()) * (off > np.maximum(TOLERANCE * shares, LEAST_MISS)).any()
+    is_off = off > np.maximum(TOLERANCE * shares, max(LEAST_MISS, 1 / len(rows)))
+    miss = float(off.sum()) * bool(is_off.any() or not reached[used].all())
     if miss:
         largest = int(sizes.argmax())
         example = shown(results.paths[rows[(of_row[rows] == largest).argmax()]])
         notes.append(_why_missed(sizes, example, reached))
-    return NewSplits(new, len(sizes), int(sizes.max()), notes), float(miss)
+    return NewSplits(new, len(sizes), int(sizes.max()), notes), miss
 
 
 def _why_missed(sizes: Array, example: str, reached: Array) -> str:
     largest, total = int(sizes.max()), int(sizes.sum())
-    cause = f"there are only {total:,} images"
+    cause = "there are too few images"
     if largest > 1:
         cause = (
             f"one group holds {largest:,} of the {total:,} images, such as {example}, "
