@@ -1,5 +1,6 @@
 """A rescan compares only what is new, and gives the results of a fresh scan."""
 
+import csv
 import shutil
 from dataclasses import replace
 
@@ -78,14 +79,17 @@ def test_additions_removals_and_edits_give_the_results_of_a_fresh_scan(workspace
 
 
 def test_real_copies_that_come_and_go(workspace, tmp_path, model, real_images):
-    folder = shutil.copytree(real_images("labelled/cifair"), tmp_path / "set")
-    files = sorted(folder.rglob("*.png"))
-    for path in files[600:] + files[:600:20]:
-        path.rename(path.with_suffix(".later"))
+    source, folder = real_images("labelled/cifair"), tmp_path / "set"
+    with (source / "truth.csv").open() as file:
+        names = [row["path"] for row in csv.DictReader(file) if row["group"]]
+    folder.mkdir()
+    for name in set(names) - set(names[::20]):
+        shutil.copy(source / "images" / name, folder)
     scan(workspace, folder)
-    for back, gone in zip(files[:600:20], files[7:600:20], strict=True):
-        back.with_suffix(".later").rename(back)
-        gone.unlink()
+    for name in names[::20]:
+        shutil.copy(source / "images" / name, folder)
+    for name in names[7::20]:
+        (folder / name).unlink()
     assert_as_fresh(workspace, folder, tmp_path / "fresh")
 
 
