@@ -87,6 +87,7 @@ class PairCache:
         )
         self._previous_row = corpus.column("previous_row")
         self._used: dict[int, np.void] = {}
+        self._used_together: list[Array] = []
 
     def get(self, first: int, second: int) -> np.void | None:
         key = int(first) << 32 | int(second)
@@ -103,10 +104,21 @@ class PairCache:
         key = int(first) << 32 | int(second)
         self._used[key] = np.array([(*values, key)], self._dtype)[0]
 
+    def many(self, ends: Array, field: str, work_out: Callable[[Array], Array]) -> Array:
+        """The one field of (2, n) pairs, of which only the unknown ones are worked out."""
+        records, ends = np.empty(ends.shape[1], self._dtype), ends.astype(np.int64)
+        known = self._earlier.fill(records, keys := ends[0] << 32 | ends[1])
+        if self._previous_row is not None:
+            then = self._previous_row[ends].astype(np.int64)
+            known |= self._last.fill(records, then[0] << 32 | then[1])
+        records[field][~known], records[_KEY] = work_out(ends[:, ~known]), keys
+        self._used_together.append(records)
+        return np.array(records[field])
+
     def used(self) -> Columns:
         records = np.array(list(self._used.values()), self._dtype)
         records[_KEY] = list(self._used)
-        return {self._name: records}
+        return {self._name: np.concatenate([records, *self._used_together])}
 
 
 class _Records:
@@ -116,6 +128,13 @@ class _Records:
     def find(self, key: int) -> np.void | None:
         at = self._keys.searchsorted(key)
         return self._records[at] if at < len(self._keys) and self._keys[at] == key else None
+
+    def fill(self, records: Array, keys: Array) -> Array:
+        """Copies those that it has, and says which."""
+        at = self._keys.searchsorted(keys)
+        found = np.asarray(np.append(self._keys, 2**62)[at] == keys)
+        records[found] = self._records[at[found]]
+        return found
 
 
 def joined(parts: Sequence[Array], allocate: Callable[..., Array] = np.empty) -> Array:

@@ -1,8 +1,11 @@
 """The pairs that are worth verifying, by what is stored of each picture."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
-from pixsift.analysis.corpus import Corpus, pair_keys, required
+from pixsift.analysis.corpus import Corpus, PairCache, pair_keys, required
 from pixsift.analysis.source_groups.contents import keypoints_of
 from pixsift.analysis.source_groups.graphs import ranks_within
 from pixsift.analysis.source_groups.index import sharing_keypoints
@@ -23,17 +26,20 @@ RIVAL, RIVAL_SHARE = 3, 0.75
 # Pairs whose arrays fit the processor's cache.
 _BLOCK = 64
 
+# What a PairCache holds: the part of the merit that the two pictures' keypoints give.
+MERIT = np.dtype([("merit", "f4")])
 
-def candidates(corpus: Corpus, group: Array, wanted: Array, tried: Array) -> tuple[Array, Array]:
+
+def candidates(
+    corpus: Corpus, group: Array, wanted: Array, tried: Array, cache: PairCache | None = None
+) -> tuple[Array, Array]:
     """(2, n) pairs across groups with an end that is `wanted`, and how far each stands out."""
     ends = _pool(corpus, group, wanted)
     has_keypoints = required(corpus, "keypoint_hash")[:, 0] > 0
     ends = ends[:, has_keypoints[ends].all(axis=0) & wanted[ends].any(axis=0)]
     keys = np.setdiff1d(pair_keys(ends), pair_keys(tried))
     ends = np.stack([keys >> 32, keys & 0xFFFFFFFF]).astype(np.int32)
-    merit = np.empty(len(keys), np.float32)
-    for start in range(0, len(keys), _BLOCK):
-        merit[start : start + _BLOCK] = merit_of(corpus, ends[:, start : start + _BLOCK])
+    merit = merit_of(corpus, ends, cache)
     rival = np.zeros(corpus.size, np.float32)
     ranks = ranks_within(ends.ravel(), -np.tile(merit, 2))
     rival[ends.ravel()[ranks == RIVAL]] = np.tile(merit, 2)[ranks == RIVAL]
@@ -63,7 +69,21 @@ def _first_outside(listed: Array, allowed: Array, group: Array, count: int) -> A
     return np.stack([rows, listed[rows, ranks]]).astype(np.int32)
 
 
-def merit_of(corpus: Corpus, ends: Array) -> Array:
+def merit_of(corpus: Corpus, ends: Array, cache: PairCache | None = None) -> Array:
+    def in_blocks(measure: Callable[[Corpus, Array], Array], pairs: Array) -> Array:
+        merit = np.empty(pairs.shape[1], np.float32)
+        for start in range(0, len(merit), _BLOCK):
+            merit[start : start + _BLOCK] = measure(corpus, pairs[:, start : start + _BLOCK])
+        return merit
+
+    by_keypoints = partial(in_blocks, _keypoint_merit)
+    merit = cache.many(ends, "merit", by_keypoints) if cache else by_keypoints(ends)
+    return (
+        merit if corpus.column("embedding") is None else merit + in_blocks(_embedding_merit, ends)
+    )
+
+
+def _keypoint_merit(corpus: Corpus, ends: Array) -> Array:
     both = [keypoints_of(corpus, rows) for rows in ends]
     matches = matched(*both)
     weight = matches.weight[np.arange(ends.shape[1]), matches.weight.sum(axis=2).argmax(axis=1)]
@@ -71,11 +91,12 @@ def merit_of(corpus: Corpus, ends: Array) -> Array:
         spread(points, weight) / (spread(each.point, each.hash > 0) + 1e-9)
         for points, each in zip(matches[:2], both, strict=True)
     ]
-    merit = weight.sum(axis=1) * np.sqrt((np.maximum(*reach) / _WIDE).clip(0.2, 1))
-    if (embedding := corpus.column("embedding")) is not None:
-        ours, theirs = embedding[ends].astype(np.float32)
-        further = 1 - required(corpus, "nearest_similarity")[ends, -1].astype(np.float32)
-        ratio = np.square(ours - theirs).sum(axis=1) / 2 / (np.sqrt(further.prod(axis=0)) + 1e-6)
-        merit += _PER_EMBEDDING * (1 - ratio).clip(0)
-        merit += (required(corpus, "nearest")[ends, 0] == ends[::-1]).any(axis=0)
-    return np.asarray(merit)
+    return np.asarray(weight.sum(axis=1) * np.sqrt((np.maximum(*reach) / _WIDE).clip(0.2, 1)))
+
+
+def _embedding_merit(corpus: Corpus, ends: Array) -> Array:
+    ours, theirs = required(corpus, "embedding")[ends].astype(np.float32)
+    further = 1 - required(corpus, "nearest_similarity")[ends, -1].astype(np.float32)
+    ratio = np.square(ours - theirs).sum(axis=1) / 2 / (np.sqrt(further.prod(axis=0)) + 1e-6)
+    is_nearest = (required(corpus, "nearest")[ends, 0] == ends[::-1]).any(axis=0)
+    return np.asarray(_PER_EMBEDDING * (1 - ratio).clip(0) + is_nearest)

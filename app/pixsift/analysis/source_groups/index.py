@@ -37,15 +37,18 @@ def sharing_keypoints(hashes: Array, places: Array, group: Array, among: Array) 
     count = max(_FEWEST_EACH, _MOST_ENTRIES // len(among))
     real = hashes[among, :count] > 0
     rows = among.astype(np.int32).repeat(real.sum(axis=1))
+    # By content and not by position, so that adding pictures changes few matches.
+    salt = (hashes[among, :count].sum(axis=1, keepdims=True) >> 32).astype(np.uint8)
+    slot = ((salt + np.arange(real.shape[1], dtype=np.uint8)) % _SLOTS)[real]
     hashes, places = (column[among, :count][real] for column in (hashes, places))
-    bits, partners = _closest(hashes, group[rows])
+    bits, partners = _closest(hashes, group[rows], slot)
     matches = (bits <= _MOST_BITS).sum(axis=1, dtype=np.uint8)
     found = []
     for block in np.split(np.arange(len(rows)), rows.searchsorted(among[::_BLOCK])):
-        at, slot = np.nonzero(bits[block] <= _MOST_BITS)
-        own, other = block[at], partners[block[at], slot]
+        at, held = np.nonzero(bits[block] <= _MOST_BITS)
+        own, other = block[at], partners[block[at], held]
         turn, mirrored = turns_between(places[own], places[other])
-        votes = turn * (_MOST_BITS + 3 - bits[own, slot]) / np.sqrt(matches[own] * matches[other])
+        votes = turn * (_MOST_BITS + 3 - bits[own, held]) / np.sqrt(matches[own] * matches[other])
         found.append(_elected(rows[own], rows[other], mirrored, votes))
     return np.hstack(found)
 
@@ -58,7 +61,7 @@ def _elected(own: Array, other: Array, mirrored: Array, votes: Array) -> Array:
     return np.stack([keys >> 32, (keys & 0xFFFFFFFF) >> 1]).astype(np.int32)
 
 
-def _closest(hashes: Array, group: Array) -> tuple[Array, Array]:
+def _closest(hashes: Array, group: Array, slot: Array) -> tuple[Array, Array]:
     """(n, slots): the bits to the closest hashes that were found in other groups, and which."""
     least = np.full(len(hashes) * _SLOTS, _MOST_BITS + 1, np.uint8)
     partners = np.zeros(len(least), np.int32)
@@ -72,7 +75,7 @@ def _closest(hashes: Array, group: Array) -> tuple[Array, Array]:
             first, second, bits = order[close], order[close + step], bits[close]
             for own, other in ((first, second), (second, first)):
                 # One match always takes the same slot, so that it counts once.
-                slots = own * _SLOTS + other % _SLOTS
+                slots = own * _SLOTS + slot[other]
                 better = np.flatnonzero(bits < least[slots])
                 least[slots[better]], partners[slots[better]] = bits[better], other[better]
     return least.reshape(-1, _SLOTS), partners.reshape(-1, _SLOTS)
