@@ -31,7 +31,7 @@ MERIT = np.dtype([("merit", "f4")])
 
 
 def candidates(
-    corpus: Corpus, group: Array, wanted: Array, tried: Array, cache: PairCache | None = None
+    corpus: Corpus, group: Array, wanted: Array, tried: Array, cache: PairCache
 ) -> tuple[Array, Array]:
     """(2, n) pairs across groups with an end that is `wanted`, and how far each stands out."""
     ends = _pool(corpus, group, wanted)

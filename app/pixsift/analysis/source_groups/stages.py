@@ -11,7 +11,7 @@ import numpy as np
 
 from pixsift.analysis.corpus import Corpus, PairCache, Stage, required, row_parts
 from pixsift.analysis.source_groups import links
-from pixsift.analysis.source_groups.candidates import candidates
+from pixsift.analysis.source_groups.candidates import MERIT, candidates
 from pixsift.analysis.source_groups.contents import content_of
 from pixsift.analysis.source_groups.graphs import components, is_best_of_an_end
 from pixsift.analysis.source_groups.keypoints import has_room
@@ -19,9 +19,9 @@ from pixsift.analysis.source_groups.links import CHECK, LINK
 from pixsift.analysis.source_groups.verification import Link, Outcome, verify
 from pixsift.arrays import Array, Columns
 
-VERSION = "2"
+VERSION = "3"
 # What the next scan starts from.
-KEPT = ("source_comparisons",)
+KEPT = ("source_comparisons", "keypoint_merits")
 _ROUNDS = 3
 # The most pairs in a part, and the most pictures that it holds decoded, at about 100 kB each.
 _PART_PAIRS, _HELD = 1500, 1000
@@ -65,14 +65,15 @@ def _newly_tied(corpus: Corpus, round_: int) -> Array:
 def _plan(round_: int, corpus: Corpus, _part: int) -> Columns:
     group = links.groups(corpus, _checks(corpus))
     wanted = np.isin(group, group[_newly_tied(corpus, round_)] if round_ else group)
-    ends, priority = candidates(corpus, group, wanted, _checks(corpus)["pair"].T)
+    merits = PairCache(corpus, "keypoint_merits", MERIT)
+    ends, priority = candidates(corpus, group, wanted, _checks(corpus)["pair"].T, merits)
     parts = row_parts(len(priority), _PART_PAIRS)
     plan = np.empty(len(priority), _PLANNED)
     plan["pair"], plan["groups"], plan["round"] = ends.T, group[ends].T, round_
     plan["allowance"] = (_ALLOWANCE + _PER_PICTURE * wanted.sum()) / parts
     order = _by_neighbourhood(group[ends], priority, corpus.size)
     plan["part"][order] = np.arange(len(plan)) * parts // max(1, len(plan))
-    return {"source_plan": plan[np.lexsort((-priority, plan["part"]))]}
+    return {"source_plan": plan[np.lexsort((-priority, plan["part"]))]} | merits.used()
 
 
 def _by_neighbourhood(ends: Array, priority: Array, size: int) -> Array:
