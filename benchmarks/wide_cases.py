@@ -18,8 +18,8 @@ from wide_inputs import Inputs
 
 # The most that a fresh page of thumbnails may take, against their reduced decoding.
 THUMBNAIL_GOAL = 1.5
-# The most that a rescan with 1% added may take at 100,000 images, against the first scan.
-RESCAN_GOAL = 0.15
+# At 100,000 images, the most of a first scan that 1% more may take: added, or checked against it.
+RESCAN_GOAL, AGAINST_GOAL = 0.15, 0.2
 # What takes about a second is timed this often, and the best time counts.
 ROUNDS = 3
 PAGE_OF_THUMBNAILS = 100
@@ -93,6 +93,12 @@ def scans(inputs: Inputs, size: int, folder: Path, kinds: tuple[type[Way], ...] 
             yield Row("rescan with 1% added", way.title, seconds, note)
         finally:
             shutil.rmtree(added)
+        if isinstance(way, Command):
+            way.rescan(folder)
+            checked = ("scan", newcomers, "--against", folder)
+            share = (seconds := seconds_of(way.run, *checked)) / first
+            note = f"{share:.0%} of a first scan{' !' * (share > AGAINST_GOAL)}"
+            yield Row("1% checked against it", way.title, seconds, note)
 
 
 def video(inputs: Inputs, size: int, folder: Path) -> Rows:
