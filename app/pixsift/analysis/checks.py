@@ -137,7 +137,7 @@ CHECKS = {
             "review",
             # The score is the chance that the label is right. F1 is highest if a flag needs a
             # chance of being true of half that F1 (Lipton et al., 2014).
-            _always(0.6),
+            _always(0.58),
         ),
     )
 }

@@ -13,12 +13,12 @@ from pixsift.arrays import Array
 FOLDS = 20
 # Up to this many training images, the kernel is exact.
 LANDMARKS = 2048
-# Accuracy is within a point from a third of this to three times it.
-RIDGE = 0.3
-# How quickly the kernel falls with distance. Larger sets would gain a little from more.
-LOCALITY = 1.5
+# How quickly the kernel falls with distance: 1 for this many images, and more as they lie denser.
+USUAL_SIZE, LOCALITY_GROWTH, LOCALITIES = 1000, 1.5, (0.5, 2.5)
+# In proportion to the locality, with which the kernel's values spread.
+RIDGE = 0.2
 # Directions with over this many times the mean variance are damped. They are mostly background.
-DAMPED_FROM = 30
+DAMPED_FROM = 20
 # Keeps the kernel of identical vectors invertible.
 JITTER = 1e-3
 
@@ -27,18 +27,21 @@ class CrossValidated:
     """Fit to some `vectors`, each in one of the `folds`."""
 
     def __init__(self, vectors: Array, folds: Array) -> None:
+        self._locality = float(np.clip((len(vectors) / USUAL_SIZE) ** LOCALITY_GROWTH, *LOCALITIES))
         units = unit_vectors(vectors)
         self._centre = units.mean(axis=0)
         variances, axes = np.linalg.eigh(np.cov(units, rowvar=False))
         damping = np.sqrt(variances / (variances.mean() + 1e-12) + DAMPED_FROM)
         self._whitening = (axes / damping).astype(np.float32)
         self._landmarks = self._whitened(vectors[spread_rows(len(vectors), LANDMARKS)])
-        among = _kernel(self._landmarks, self._landmarks).astype(np.float64)
+        among = self._kernel(self._landmarks, self._landmarks).astype(np.float64)
         self._root = cholesky(among + JITTER * np.eye(len(among))).astype(np.float32)
-        kernel = _kernel(self._whitened(vectors), self._landmarks)
+        kernel = self._kernel(self._whitened(vectors), self._landmarks)
         self._basis = solve_triangular(self._root, kernel.T, trans="T", overwrite_b=True).T
         self._members = [np.flatnonzero(folds == fold) for fold in range(FOLDS)]
-        gram = self._basis.T @ self._basis + RIDGE * np.eye(len(among), dtype=np.float32)
+        gram = self._basis.T @ self._basis + RIDGE * self._locality * np.eye(
+            len(among), dtype=np.float32
+        )
         parts = (self._basis[rows] for rows in self._members)
         self._factors = [cho_factor(gram - part.T @ part, check_finite=False) for part in parts]
         self._weights: list[Array] = []
@@ -56,7 +59,7 @@ class CrossValidated:
 
     def scores(self, vectors: Array, folds: Array) -> Array:
         """Of any vectors, each by the model that was fitted without its fold."""
-        kernel = _kernel(self._whitened(vectors), self._landmarks)
+        kernel = self._kernel(self._whitened(vectors), self._landmarks)
         scores = np.empty((len(vectors), self._weights[0].shape[1]), np.float32)
         for fold, weights in enumerate(self._weights):
             scores[folds == fold] = kernel[folds == fold] @ weights
@@ -65,12 +68,11 @@ class CrossValidated:
     def _whitened(self, vectors: Array) -> Array:
         return unit_vectors((unit_vectors(vectors) - self._centre) @ self._whitening)
 
-
-def _kernel(units: Array, others: Array) -> Array:
-    """Gaussian in the distance, plus a constant that stands for an intercept."""
-    values: Array = units @ others.T
-    values -= 1
-    values *= LOCALITY
-    np.exp(values, out=values)
-    values += 1
-    return values
+    def _kernel(self, units: Array, others: Array) -> Array:
+        """Gaussian in the distance, plus a constant that stands for an intercept."""
+        values: Array = units @ others.T
+        values -= 1
+        values *= self._locality
+        np.exp(values, out=values)
+        values += 1
+        return values
