@@ -37,7 +37,9 @@ def put(scanned, kind, content, status=200):
         FRAME.to_csv().encode(),
         FRAME.to_csv(index=False, sep=";", decimal=",", lineterminator="\r\n").encode("cp1252"),
         FRAME.to_csv(index=False, sep="\t", na_rep="NaN").encode("utf-16"),
-        "\nloss , File Name\n 1.5 ,é/007.png\n,\n  \nN/A,b.png".encode("utf-8-sig"),
+        "Losses of run 3\n\nloss , File Name\n 1.5 ,é/007.png\n,\n  \nN/A,b.png".encode(
+            "utf-8-sig"
+        ),
         FRAME.to_json(orient="records", lines=True).encode(),
         FRAME.to_json(orient="records", indent=2).encode(),
         FRAME.to_parquet(),
@@ -59,12 +61,13 @@ def test_a_table_reads_the_same_however_it_was_saved(saved):
         (b"loss,epoch\n1,2", "no column of paths"),
         (b"path,note\na.png,fine", "no numbers"),
         (b"path,loss\na.png,1\nb.png,2\nc.png,oops", "loss of 'c.png' is 'oops'"),
+        (b'path,loss\na.png,1\nb.png,2\nc.png,"1,234"', "is '1,234'"),
         (b"path,loss,loss\na.png,1,2", "Two columns"),
         (b"path,loss\na.png,1,2", "Expected 2 columns"),
         (b'{"path": "a", "v": [1, 2]}\n{"path": "b", "v": [1]}', "v of 'b' has 1 numbers"),
         (npz(path=np.array(["a"], object)), "not a table"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_table_that_cannot_be_used_is_refused_with_the_cause(saved, cause):
     with pytest.raises(InvalidInputError, match=cause):

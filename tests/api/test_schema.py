@@ -49,6 +49,8 @@ def aim(case, rng, known, folder):
         for name in known.keys() & values.keys() if isinstance(values, dict) else ():
             if name == "dataset_id" or rng.random() < 0.8:
                 values[name] = rng.choice(known[name])
+    if case.path.endswith("/imports/{kind}") and rng.random() < 0.8:
+        case.body = b"path,loss\ngood/00.jpg,1"
     # No generated text may name a folder outside the test's own.
     if isinstance(case.body, dict) and isinstance(case.body.get("path"), str):
         case.body["path"] = f"{folder}/{case.body['path'].replace('..', '')}"
@@ -65,7 +67,7 @@ def test_no_request_makes_a_server_error_or_an_answer_outside_the_schema(site):
         "image_ids": [grouped[:1], grouped[1:2], grouped],
         "action_id": [1, 2, 3],
         "check": ["blurry", "duplicates", "outlier"],
-        "name": ["area", "dark", "duplicates"],
+        "name": ["area", "dark", "duplicates", "loss"],
         "tag": ["Keep", "Duplicate", "dark"],
         "sort": ["path", "area", "blurry"],
         "flagged": [["any"], ["dark"]],
@@ -75,6 +77,8 @@ def test_no_request_makes_a_server_error_or_an_answer_outside_the_schema(site):
         "source": grouped,
         "cursor": [""],
         "match": [None],
+        "label": ["good", "later"],
+        "kind": ["metrics"],
     }
     app, rng, worked = create_app(site), Random(0), set()
     schema = schemathesis.openapi.from_asgi("/api/v1/openapi.json", app, headers=HEADERS)

@@ -22,6 +22,14 @@ def test_the_real_model_runs_after_a_predicted_time_and_gives_vectors(embedded, 
     assert np.load(tmp_path / "v.npz")["vector"].shape == (3, 384)
 
 
+def test_without_a_network_the_rest_is_written_and_a_gate_on_labels_fails(embedded, tmp_path):
+    env = environment_of(embedded) | {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "empty")}
+    options = ["--deep", "--workers=1", "--fail-on=wrong_label", "--output-dir", tmp_path / "out"]
+    done = pixsift(env, "scan", write_mislabelled(tmp_path / "set"), *options)
+    assert (done.returncode, "hf download facebook/dinov2-small" in done.stderr) == (3, True)
+    assert set(WRONG) < set(rows(tmp_path / "out" / "manifest.csv"))
+
+
 def test_a_server_starts_a_short_pass_by_itself(tmp_path):
     save(photos()[0], tmp_path / "set" / "a.jpg")
     with running_server(tmp_path / "home", tmp_path / "set", "--workers=1", deep_seconds=300) as at:

@@ -19,7 +19,7 @@ from pixsift.web.site import CurrentDataset, CurrentPerson, CurrentSite, Current
 router = APIRouter(prefix="/datasets/{dataset_id}", tags=["Deep pass"])
 
 MAX_IMPORT_BYTES = 10**9
-BYTES = "application/octet-stream"
+BYTES, _FILE = "application/octet-stream", {"type": "string", "format": "binary"}
 
 
 class DeepPass(BaseModel):
@@ -125,7 +125,7 @@ def list_imports(snapshot: CurrentSnapshot) -> Imports:
 @router.put(
     "/imports/{kind}",
     max_body_size=MAX_IMPORT_BYTES,
-    openapi_extra={"requestBody": {"required": True, "content": {BYTES: {}}}},
+    openapi_extra={"requestBody": {"required": True, "content": {BYTES: {"schema": _FILE}}}},
 )
 def import_numbers(
     site: CurrentSite, dataset_id: int, kind: ImportKind, data: Annotated[bytes, Depends(_body)]

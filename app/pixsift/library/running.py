@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from pixsift.db.tables import OWNER_ID
-from pixsift.errors import InvalidInputError
+from pixsift.errors import InvalidInputError, UnavailableError
 from pixsift.jobs.scan_options import ScanOptions
 from pixsift.jobs.scans import start_scan
 from pixsift.library.progress import Status, follow, patiently
@@ -17,7 +17,7 @@ from pixsift.review.filters import ImageFilter
 from pixsift.review.layers import ImportKind
 from pixsift.services.datasets import check_folder, register
 from pixsift.services.deciding import Review
-from pixsift.services.deep_pass import PassState, pass_state, start_pass
+from pixsift.services.deep_pass import PassState, missing_model, pass_state, start_pass
 from pixsift.services.estimates import duration
 from pixsift.services.exports import Export, Output, export_of, write_output
 from pixsift.services.references import require_apart
@@ -159,7 +159,13 @@ def _go_deeper(
         announce_pass("deep", state, status)
     elif layers.findings or not layers.can_judge:
         return
-    follow(workspace, start_pass(workspace, dataset_id, embed=order.deep), check_workers, status)
+    task = start_pass(workspace, dataset_id, embed=order.deep)
+    try:
+        follow(workspace, task, check_workers, status)
+    except UnavailableError:
+        if not (why := missing_model(workspace, dataset_id)):
+            raise
+        status.say_once(f"The deep pass did not run. {why}")
 
 
 def announce_pass(kind: str, state: PassState, status: Status) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import time
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from pixsift.errors import InvalidInputError
 from pixsift.jobs.scan_options import ScanOptions
 from pixsift.library.result import ScanResult
 from pixsift.library.running import Order, carry_out, imports_of
+from pixsift.services.deep_pass import missing_model
 from pixsift.services.exports import Output
 from pixsift.services.thresholds import CheckSettings
 from pixsift.settings import Settings, usable_cores
@@ -103,7 +105,10 @@ def scan(
     settings = Settings.from_environment()
     order.check(settings)
     with open_workspace(settings) as workspace:
-        return ScanResult(carry_out(workspace, order, Lines(progress)))
+        result = ScanResult(carry_out(workspace, order, Lines(progress)))
+        if deep and (why := missing_model(workspace, result.dataset_id)):
+            warnings.warn(f"The deep pass did not run. {why}", stacklevel=2)
+        return result
 
 
 @dataclass

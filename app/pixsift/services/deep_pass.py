@@ -32,6 +32,7 @@ STARTING_SECONDS = 3
 # A pass over fewer images says little about the next one's pace.
 TIMED_FROM = 500
 WATCH_SECONDS = 1.0
+LOADING = "Loading the model"
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,12 @@ def predicted_seconds(
     return seconds + float(len(rows) * MODELS[kind].seconds_an_image + reading) / max(processes, 1)
 
 
+def missing_model(workspace: Workspace, dataset_id: int) -> str | None:
+    """Why the last deep pass could not get its model, if that is how it ended."""
+    task = tasks.task_state(workspace, dataset_id, "deep").latest
+    return task.error if task and (task.status, task.step) == ("failed", LOADING) else None
+
+
 def needs_model(results: Results, kind: str) -> bool:
     return kind != "deep" or "vectors" not in results.layers.imports
 
@@ -121,7 +128,7 @@ def start_pass(
         return latest
     roots = None if allowed is None else [str(root) for root in allowed]
     options = {"allowed": roots, "embed": embed, "within": within}
-    return tasks.start_task(workspace, dataset_id, kind, "Loading the model", options)
+    return tasks.start_task(workspace, dataset_id, kind, LOADING, options)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import io
 import json
 import zipfile
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from pyarrow import csv as arrow_csv
 from pyarrow import json as arrow_json
 
 from pixsift.annotations.names import has_image_extension
-from pixsift.annotations.sheets import DELIMITERS, PATH_COLUMNS, column_key
+from pixsift.annotations.sheets import DELIMITERS, HEADER_LINES, PATH_COLUMNS, column_key
 from pixsift.annotations.text import Text
 from pixsift.arrays import Array
 from pixsift.errors import InvalidInputError, LimitError
@@ -25,7 +26,8 @@ MAX_BYTES = 2 * 10**9
 BLOCK_BYTES = 2**24
 TIME = "timestamp_ms"
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none")
-_NUMBER = r"^[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf|infinity)$"
+_NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
+_DECIMAL_COMMA = r"^( *[+-]?\d*),(\d+(?:[eE][+-]?\d+)? *)$"
 
 
 @dataclass(frozen=True)
@@ -131,13 +133,16 @@ def _arrays(data: bytes) -> arrow.Table:
 
 def _csv(text: str) -> arrow.Table:
     """Every cell as text, so that a name keeps its zeros and a bad number can be named."""
-    header = io.StringIO(text[:BLOCK_BYTES], newline="").readline()
-    if header.startswith("sep="):
-        return _csv(text[len(header) :])
-    rows = {each: next(csv.reader([header], delimiter=each), []) for each in DELIMITERS}
-    delimiter = max(rows, key=lambda each: len(rows[each]))
-    return arrow_csv.read_csv(
-        arrow.BufferReader(text.encode()),
+    lines = list(islice(io.StringIO(text[:BLOCK_BYTES], newline=""), HEADER_LINES)) or [""]
+    rows = [
+        (at, delimiter, next(csv.reader([line], delimiter=delimiter), []))
+        for at, line in enumerate(lines)
+        for delimiter in DELIMITERS
+    ]
+    titled = [row for row in rows if not set(map(column_key, row[2])).isdisjoint(PATH_COLUMNS)]
+    first, delimiter, titles = max(titled or rows[: len(DELIMITERS)], key=lambda row: len(row[2]))
+    table = arrow_csv.read_csv(
+        arrow.BufferReader(text[sum(map(len, lines[:first])) :].encode()),
         arrow_csv.ReadOptions(block_size=BLOCK_BYTES),
         arrow_csv.ParseOptions(
             delimiter=delimiter,
@@ -146,8 +151,15 @@ def _csv(text: str) -> arrow.Table:
                 "error" if row.text.strip(f" \t{delimiter}") else "skip"
             ),
         ),
-        arrow_csv.ConvertOptions(column_types=dict.fromkeys(rows[delimiter], arrow.string())),
+        arrow_csv.ConvertOptions(column_types=dict.fromkeys(titles, arrow.string())),
     )
+    if delimiter != ";":
+        return table
+    # Spreadsheets write semicolons where the comma is the decimal sign.
+    columns = [
+        compute.replace_substring_regex(each, _DECIMAL_COMMA, r"\1.\2") for each in table.columns
+    ]
+    return arrow.table(columns, names=table.column_names)
 
 
 def _path_column(table: arrow.Table, titles: list[str]) -> int:
@@ -182,7 +194,7 @@ def _numbers(column: arrow.ChunkedArray, title: str, paths: list[str]) -> Array 
             raise InvalidInputError(
                 f"{title} of {path[:200]!r} is {cell[:60]!r}, which is not a number."
             )
-        column = compute.if_else(is_number, compute.replace_substring(cells, ",", "."), None)
+        column = compute.if_else(is_number, cells, None)
     elif not _is_number(kind):
         return None
     return np.asarray(column.cast(arrow.float64(), safe=False).to_numpy())

@@ -21,6 +21,9 @@ CUT_SHARE = 0.4
 CUT_SPREADS = 4
 # It is never closer to the median than this, in cosine.
 LEAST_GAP = 0.25
+# A set without classes may have many subjects, some rare. Its cut is at most this share of its
+# first decile.
+MIXED_SET_SHARE = 0.7
 # Puts the usual image's score at 0.96.
 STEEPNESS = 3.2
 # Only an image that scores under this in its own class is tried in the others.
@@ -39,7 +42,7 @@ class _Topic:
         ]
         low, usual = np.quantile(self._likeness(self._units, self._groups), (0.1, 0.5), axis=0)
         self.gap = np.minimum((1 - CUT_SHARE) * usual, CUT_SPREADS * (usual - low)).clip(LEAST_GAP)
-        self.cut = usual - self.gap
+        self.cut, self.first_decile = usual - self.gap, low
 
     def scores(self, vectors: Array, groups: Array, rows: Array, cut: Array) -> Array:
         """By the scale at which an image fits worse."""
@@ -70,7 +73,8 @@ def off_topic_scores(vectors: Array, images: Labelled) -> Array:
         for label in classes
     }
     if (homes < 0).any():
-        topics[-1] = _Topic(vectors, groups, distinct, SET_REFERENCES, SET_SHARE)
+        topics[-1] = whole = _Topic(vectors, groups, distinct, SET_REFERENCES, SET_SHARE)
+        whole.cut = np.minimum(whole.cut, MIXED_SET_SHARE * whole.first_decile)
     for label, home in topics.items():
         rows = np.flatnonzero(homes == label)
         scores[rows] = home.scores(vectors, groups, rows, home.cut)

@@ -20,7 +20,7 @@ ROUNDS = 3
 # The model tells classes apart if it gets this far from chance towards agreeing with every label.
 LEAST_AGREEMENT = 0.45
 # What usually turns the classifier's scores into logits, where it always agrees with the labels.
-RIDGE_SHARPNESS = 12
+RIDGE_SHARPNESS = 16
 # An imported probability of 0 is taken to be this.
 LEAST_PROBABILITY = 1e-6
 ROWS_AT_ONCE = 4096
