@@ -102,4 +102,4 @@ def test_no_request_makes_a_server_error_or_an_answer_outside_the_schema(site):
         fuzz(operation, GenerationMode.POSITIVE, targets)
         if operation.body or operation.query:
             fuzz(operation, GenerationMode.NEGATIVE, targets)
-    assert len(worked) > 0.75 * len(operations)
+    assert len(worked) > 0.75 * len(operations), sorted({each.label for each in operations} - worked)
