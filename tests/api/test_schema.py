@@ -5,6 +5,7 @@ from random import Random
 
 import pytest
 import schemathesis
+from fastapi.testclient import TestClient
 from hypothesis import HealthCheck, Phase, given, settings
 from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
@@ -81,6 +82,9 @@ def test_no_request_makes_a_server_error_or_an_answer_outside_the_schema(site):
         "kind": ["metrics"],
     }
     app, rng, worked = create_app(site), Random(0), set()
+    queues = f"http://{HOST}/api/v1/datasets/{review.dataset_id}/queues"
+    made = TestClient(app).post(queues, headers=HEADERS, json={"name": "all", "filter": {}})
+    known["queue_id"] = [made.json()["id"]]
     schema = schemathesis.openapi.from_asgi("/api/v1/openapi.json", app, headers=HEADERS)
     operations = [result.ok() for result in schema.get_all_operations()]
 
@@ -102,4 +106,5 @@ def test_no_request_makes_a_server_error_or_an_answer_outside_the_schema(site):
         fuzz(operation, GenerationMode.POSITIVE, targets)
         if operation.body or operation.query:
             fuzz(operation, GenerationMode.NEGATIVE, targets)
-    assert len(worked) > 0.75 * len(operations), sorted({each.label for each in operations} - worked)
+    never = ", ".join(sorted({each.label for each in operations} - worked))
+    assert len(worked) > 0.75 * len(operations), never
