@@ -56,7 +56,7 @@ def run(options: argparse.Namespace) -> int:
     from pixsift.services.uploads.problems import archive_problems
     from pixsift.workspace import open_workspace
 
-    settings, wanted = Settings.from_environment(), _filter(options.filter)
+    settings, wanted = Settings.from_environment(), filter_of(options.filter)
     configure_logging(settings)
     record = exports.read_record(options.again) if options.again else None
     format, table = _format(options, record), options.table or "manifest"
@@ -68,7 +68,7 @@ def run(options: argparse.Namespace) -> int:
     if splits.is_asked and (record or not has_splits):
         raise InvalidInputError("--resplit needs a new export of the dataset or of its manifest.")
     with open_workspace(settings) as workspace:
-        dataset_id = _find(workspace, options.dataset, record)
+        dataset_id = find_dataset(workspace, options.dataset, record)
         if options.repair:
             repair_all(workspace, dataset_id, wanted, StatusLine())
         export = exports.export_of(workspace, dataset_id, local_user(), wanted)
@@ -148,7 +148,7 @@ def _format(options: argparse.Namespace, record: "Record | None") -> str:
     return format
 
 
-def _filter(terms: list[str]) -> "ImageFilter":
+def filter_of(terms: list[str]) -> "ImageFilter":
     from pydantic import ValidationError
 
     from pixsift.review.filters import ImageFilter
@@ -166,7 +166,7 @@ def _filter(terms: list[str]) -> "ImageFilter":
         raise InvalidInputError(f"--filter {first['loc'][0]}: {first['msg']}.") from None
 
 
-def _find(workspace: "Workspace", typed: str, record: "Record | None") -> int:
+def find_dataset(workspace: "Workspace", typed: str, record: "Record | None") -> int:
     """A record is enough to scan a folder that this store has not seen."""
     from pixsift.library.running import Order, carry_out
     from pixsift.services.datasets import list_datasets

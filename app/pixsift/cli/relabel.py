@@ -2,7 +2,7 @@
 
 import argparse
 
-from pixsift.cli.export import _filter, _find
+from pixsift.cli.export import filter_of, find_dataset
 from pixsift.errors import InvalidInputError
 from pixsift.settings import Settings
 
@@ -25,9 +25,9 @@ def run(options: argparse.Namespace) -> int:
 
     if options.to is not None and not options.filter:
         raise InvalidInputError("--to needs a --filter, or every image would get that class.")
-    selection = Selection(_filter(options.filter))
+    selection = Selection(filter_of(options.filter))
     with open_workspace(Settings.from_environment()) as workspace:
-        review = Review(workspace, _find(workspace, options.dataset, None), OWNER_ID)
+        review = Review(workspace, find_dataset(workspace, options.dataset, None), OWNER_ID)
         if options.suggested:
             receipt = accept_suggestions(review, selection)
         else:
