@@ -87,7 +87,7 @@ def serving(home: Path) -> Iterator[Stopwatch]:
     command = [sys.executable, "-m", "pixsift", "serve", "--no-browser", "--port=0", "--workers=1"]
     env = {name: value for name, value in os.environ.items() if not name.startswith("PIXSIFT_")}
     env |= {"PIXSIFT_HOME": str(home), "PIXSIFT_DATA_ROOTS": str(home.parent)}
-    env |= {"PIXSIFT_TOKEN": TOKEN}
+    env |= {"PIXSIFT_TOKEN": TOKEN, "PIXSIFT_DEEP_SECONDS": "0"}
     with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as process:
         try:
             links = (re.search(r"http://[^/]+", line) for line in process.stdout or ())

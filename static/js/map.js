@@ -67,7 +67,8 @@ function draw() {
   drawOutline(lasso ?? chosenArea());
   for (const pin of findAll("#map .pin")) {
     const [left, top] = scatter.toScreen(Number(pin.dataset.x), Number(pin.dataset.y));
-    pin.style.translate = `calc(${left}px - 50%) calc(${top}px - 50%)`;
+    // Above the middle, or it would hide a small island.
+    pin.style.translate = `calc(${left}px - 50%) calc(${top}px - 140%)`;
   }
 }
 

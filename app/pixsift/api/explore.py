@@ -37,7 +37,7 @@ class PhrasePass(BaseModel):
 
 class Map(BaseModel):
     task: Task | None = Field(description="The latest drawing.")
-    clusters: list[Cluster] | None = Field(description="The largest first. Null without a map.")
+    clusters: list[Cluster] | None = Field(description="Null without a map.")
     vectors: str | None = Field(description="What the map was drawn from.")
     outdated: bool = Field(description="Better vectors have come since.")
     needs: str | None = Field(description="What the dataset lacks for a map.")

@@ -7,6 +7,7 @@ from threading import Event, Thread
 
 from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.embeddings.pretrained import MODELS
+from pixsift.analysis.embeddings.vectors import load_faiss
 from pixsift.analysis.metrics import METRICS
 from pixsift.analysis.sampling import estimate_share
 from pixsift.db import datasets
@@ -81,4 +82,5 @@ def _first_answers(snapshot: Snapshot) -> Iterator[object]:
     yield path_search(snapshot.results)
     yield from (method_cuts(snapshot, name) for name in ran)
     yield MODELS["deep"].seconds_an_image
+    yield snapshot.lookups.has_vectors(snapshot.lookups.drawn_from.vectors), load_faiss()
     yield estimate_share(1, 2, 3)  # Loads SciPy, for a spot check's first result.
