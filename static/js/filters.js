@@ -85,6 +85,8 @@ function showQuery() {
     paint(brush, rangeOf(brush.dataset.name)?.split(":").slice(-2) ?? ["", ""]);
   }
   find("#sort").value = query().get("sort") ?? "path";
+  // A phrase that cannot be answered yet is not among the options.
+  find("#sort").value ||= "path";
   if (!typing) find("#search").value = query().get("search") ?? "";
 }
 

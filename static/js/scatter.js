@@ -99,7 +99,7 @@ export class Scatter {
     const { x, y, codes, context } = this;
     const { width, height } = this.canvas;
     const density = x.length / this.zoom ** 2;
-    const radius = ratio * clamp(0.16 * Math.min(this.width, this.height) / Math.sqrt(density), 0.5, 4.5);
+    const radius = ratio * clamp(0.22 * Math.min(this.width, this.height) / Math.sqrt(density), 0.5, 4.5);
     const side = Math.max(1, Math.round(1.8 * radius));
     const pixels = new Uint32Array(this.#image.data.buffer).fill(0);
     const colourOf = (code) => (code >= FADED ? faded : (colours[code] ?? faded));

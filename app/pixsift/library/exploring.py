@@ -25,7 +25,7 @@ from pixsift.services.image_map import start_map
 from pixsift.services.search import file_likeness
 from pixsift.settings import Settings, usable_cores
 from pixsift.workspace import Workspace, open_workspace
-from pixsift.workspace.vectors import DEEP
+from pixsift.workspace.vectors import DEEP, PLAIN
 from pixsift_workers.choice import workers_for
 
 PathLike = str | os.PathLike[str]
@@ -147,6 +147,8 @@ class Explored:
     def _by_files(self, snapshot: Snapshot, query: Query) -> str:
         """The dataset's own images by their stored vectors, since imported ones fit no other."""
         results, folder = snapshot.results, self.order.folder
+        if snapshot.lookups.drawn_from.vectors == PLAIN:
+            self.status.say_once("This goes by looks. With the deep pass, it goes by subject.")
         inside = [
             os.path.relpath(file.parent.resolve() / file.name, folder) for file in query.files
         ]
