@@ -17,6 +17,7 @@ from schemathesis.specs.openapi.checks import (
 )
 
 from pixsift.server import create_app
+from pixsift.services.image_map import start_map
 from pixsift.services.roots import DataRoots
 from pixsift.services.uploads import begin_upload
 from pixsift.settings import Settings
@@ -24,7 +25,7 @@ from pixsift.web.site import Site
 from pixsift.workspace import open_workspace
 from sample_sets import write_sample
 from servers import TOKEN
-from stores import scan
+from stores import run_jobs, scan
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "5"))
 CHECKS = [
@@ -59,7 +60,9 @@ def aim(case, rng, known, folder):
 
 def test_no_request_makes_a_server_error_or_an_answer_outside_the_schema(site):
     folder = write_sample(site.roots.folders[0])
-    review = scan(site.workspace, folder, embeddings=False)
+    review = scan(site.workspace, folder)
+    start_map(site.workspace, review.dataset_id)
+    run_jobs(site.workspace)
     snapshot = review.snapshot()
     grouped = snapshot.results.ids[snapshot.groups.rows].tolist()
     known = {
@@ -70,7 +73,9 @@ def test_no_request_makes_a_server_error_or_an_answer_outside_the_schema(site):
         "check": ["blurry", "duplicates", "outlier"],
         "name": ["area", "dark", "duplicates", "loss"],
         "tag": ["Keep", "Duplicate", "dark"],
-        "sort": ["path", "area", "blurry"],
+        "sort": ["path", "area", "blurry", f"like:{grouped[0]}"],
+        "area": ["0,0,4095,0,0,4095"],
+        "cluster": [1],
         "flagged": [["any"], ["dark"]],
         "range": [["area:0:"], ["dark:0.5:1e99"]],
         "group": grouped,

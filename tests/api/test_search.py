@@ -97,7 +97,7 @@ def test_phrases_find_their_subjects_once_the_model_has_seen_the_images(subjects
     for subject, phrase in phrases.items():
         assert set(most_alike(subjects, f"phrase:{phrase}")) == paths_of(subject)
     assert subjects.get("/images", range="phrase:drink: coffee/tea:-1:1")["total"] == 20
-    assert sum(subjects.get("/histograms/phrase:coffee%2Ftea")["counts"]) == 20
+    assert sum(subjects.get("/histograms/phrase:coffee%20or%20tea")["counts"]) == 20
 
     view_of("cat", VIEWS).save(subjects.folder / "cat" / "new.jpg")
     subjects.rescan()

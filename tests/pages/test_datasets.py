@@ -93,7 +93,7 @@ def test_a_scan_is_watched_cancelled_and_resumed(browser, tmp_path):
         expect(page.locator("#scan")).to_contain_text("Scanning")
         run_jobs(workspace)
         expect(page.locator("#main")).to_contain_text("3 images")
-        expect(page.get_by_role("link", name="Gallery")).to_be_visible()
+        expect(page.get_by_role("link", name="Explore")).to_be_visible()
 
 
 def test_a_failed_rescan_says_why_and_keeps_the_results(page, serve, tmp_path):

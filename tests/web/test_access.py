@@ -34,7 +34,7 @@ LOWEST = {
         GET API/images/{image_id}/nearest, GET API/images/{image_id}/thumbnail,
         GET API/images/{image_id}/picture, GET API/images/{image_id}/boxes,
         GET API/thresholds, GET API/thresholds/{check}, GET API/thresholds/{check}/boundary,
-        GET API/histograms/{name:path}, GET API/tags, POST API/selections, GET API/duplicate-groups,
+        GET API/histograms/{name}, GET API/tags, POST API/selections, GET API/duplicate-groups,
         GET API/duplicate-groups/{image_id}, GET API/duplicate-tiers, GET API/similar-groups,
         GET API/actions, GET API/labels, GET API/classes, GET API/manifest, GET API/excluded,
         GET API/issues-summary, GET API/zip, GET API/export-record, GET API/resplit,

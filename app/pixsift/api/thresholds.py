@@ -106,7 +106,7 @@ def get_boundary(
     return Boundary(below=below, above=above)
 
 
-@router.get("/histograms/{name:path}")
+@router.get("/histograms/{name}")
 def get_histogram(
     snapshot: CurrentSnapshot,
     name: str,
