@@ -8,6 +8,8 @@ import pixsift
 from duplicate_cases import ASTRONAUT, CAT, COFFEE, ROCKET
 from labelled_sets import read
 from pixsift.annotations import labels_differ
+from pixsift.pipeline.label_columns import variants
+from pixsift.sources.source import FolderSource
 
 BOXES = [(0, 0.3, 0.2, 0.6, 0.5), (1, 0.9, 0.05, 0.99, 0.2)]
 
@@ -60,3 +62,38 @@ def test_a_box_that_a_crop_cuts_must_reach_the_new_edge(tmp_path, other, differs
     found = read(tmp_path, "a.jpg b.jpg", {"a.txt": "0 .425 .5 .25 .2", "b.txt": other})
     left_half = np.array([[2, 0, 1], [0, 1, 0], [0, 0, 1]])
     assert labels_differ(found, 0, 1, left_half) == differs
+
+
+def variants_of(folder, lines, pairs):
+    """`pairs` has two images' numbers, their strength, and -1 if one is the other mirrored."""
+    files = {f"{n}.txt": line for n, line in enumerate(lines)} | {"classes.txt": "boat"}
+    found = read(folder, " ".join(f"{n}.jpg" for n in range(len(lines))), files)
+    rows, (first, second, strength, across) = np.arange(len(lines)), zip(*pairs, strict=True)
+    columns = {"image.content": rows, "content_hash": rows, "pair_strength": strength}
+    columns |= {"pair_first": first, "pair_second": second}
+    columns |= {"pair_change": np.zeros(len(pairs), "u1"), "pair_differs": [False] * len(pairs)}
+    columns["pair_warp"] = [[[sign, 0, 0], [0, 1, 0]] for sign in across]
+    arrays = {name: np.array(column) for name, column in columns.items()}
+    return variants(found, rows, arrays, FolderSource(folder))
+
+
+LEFT, RIGHT = "0 .2 .5 .1 .1", "0 .8 .5 .1 .1"
+
+
+def test_earlier_frames_that_look_alike_do_not_set_two_copies_in_conflict(tmp_path):
+    pairs = [(0, 1, 0.3, 1), (1, 2, 0.3, 1), (2, 3, 0.9, -1)]
+    found = variants_of(tmp_path, [LEFT, LEFT, LEFT, RIGHT], pairs)
+    assert found[2] == found[3]
+
+
+@pytest.mark.parametrize(("other", "is_alike"), [(RIGHT, True), (LEFT, False)])
+def test_a_box_of_a_class_without_a_name_moves_like_any_other(tmp_path, other, is_alike):
+    one, copy = variants_of(tmp_path, [f"1{LEFT}", f"1{other}"], [(0, 1, 0.9, -1)])
+    assert (one == copy) == is_alike
+
+
+@pytest.mark.parametrize(("side", "differs"), [(0.72, False), (0.9, True)])
+def test_the_box_of_a_copy_that_was_tilted_further_may_have_grown(tmp_path, side, differs):
+    labels = {"a.txt": "0 .5 .5 .6 .6", "b.txt": f"0 .5 .5 {side} {side}"}
+    tilt = np.array([[1, -0.07, 0], [0.07, 1, 0], [0, 0, 1]])
+    assert labels_differ(read(tmp_path, "a.jpg b.jpg", labels), 0, 1, tilt) == differs

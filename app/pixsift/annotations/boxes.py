@@ -12,6 +12,8 @@ from pixsift.decoding.raster import TURNS
 BOX_TOLERANCE = 0.02
 # Tools drop a box of which a crop leaves less than this share of a side.
 _IN_VIEW = 0.6
+# The sine of about six degrees. Past it, the warped bounds have room enough of their own.
+_USUAL_TILT = 0.1
 
 
 def upright_boxes(annotations: Annotations, row: int, shape: tuple[int, int, int]) -> list[Box]:
@@ -70,11 +72,13 @@ def _all_matched(ours: list[Box], theirs: list[Box], warp: Array) -> bool:
 def _within(inner: Array, outer: Array, warp: Array) -> Array:
     """(outer, inner): whether a box lies within the warped bounds of another.
 
-    A side that touches the picture's edge was cut off there, and may have gone on.
+    A side that touches the picture's edge was cut off there, and may have gone on. Where both
+    pictures were tilted, the bounds of one may have grown by more than the tilt between them.
     """
     cut = np.abs(outer) > 1 - BOX_TOLERANCE
     low, high = _bounds(np.where(cut, 3 * outer, outer), warp)[:, :, None].swapaxes(0, 1)
-    slack = 2 * BOX_TOLERANCE
+    tilt = min(np.abs(warp[:2, :2]).min(axis=1).max(), _USUAL_TILT)
+    slack = 2 * BOX_TOLERANCE + tilt * np.diff(outer, axis=1)[..., ::-1]
     return np.asarray(((inner[:, 0] >= low - slack) & (inner[:, 1] <= high + slack)).all(axis=2))
 
 

@@ -167,10 +167,11 @@ def _add_file(
             for row in rows:
                 parsed.add_box(row, names.get(label) or str(label), corners)
             if names and label not in names:
-                raise _LineError(f"class {label} has no name. Add it to the names.")
+                cause = f"class {label} has no name. Add it to the names."
+                parsed.problems.add(f"{path}, line {number}: {cause}")
         except ValueError as error:
             fault = "is not a class number and a box or polygon. Repair the line."
-            cause = error if isinstance(error, _LineError) else f"{shown(line)} {fault}"
+            cause = str(error) if isinstance(error, _LineError) else f"{shown(line)} {fault}"
             parsed.problems.add(f"{path}, line {number}: {cause}")
             parsed.partly_read.add(path)
 

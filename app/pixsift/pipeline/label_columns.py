@@ -3,12 +3,13 @@
 import os
 from codecs import BOM_UTF8
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import chain
 from pathlib import PurePath
 
 import numpy as np
 
+from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, group
 from pixsift.analysis.duplicates.pair_warps import PairWarps
 from pixsift.analysis.source_groups.graphs import components
 from pixsift.annotations import Annotations, labels_differ
@@ -152,19 +153,38 @@ def _pairs(arrays: Columns) -> Array:
 def _tell_boxes_apart(
     variant: Array, annotations: Annotations, rows: Rows, arrays: Columns
 ) -> None:
-    """Labels are compared anew, since a crop may have lost the only box of a class."""
+    """Labels are compared anew, since a crop may have lost the only box of a class.
+
+    Each duplicate group is settled first, from its anchor, so that no look-alike outside it parts
+    its members. The anchors are then compared for the wider groups of a lower threshold.
+    """
     unused, warps, content = int(variant.max()) + 1, PairWarps(arrays), arrays["image.content"]
+    anchor = np.arange(len(arrays["content_hash"]))
+    if "pair_first" in arrays:
+        grouped = group(arrays, len(anchor), DEFAULT_STRENGTH).anchor
+        anchor = np.where(grouped < 0, anchor, grouped)
 
     def are_alike(one: int, other: int) -> bool:
         warp = warps.between(content[one], content[other])
         return not labels_differ(annotations, rows[one], rows[other], warp)
 
-    for first, *others in _possible_groups(arrays, variant.clip(max=0)):
-        distinct = [first]
-        for image in others:
-            earlier = dict.fromkeys([first, *distinct[-RECENT_VARIANTS:]])
-            if (match := next((at for at in earlier if are_alike(image, at)), None)) is None:
-                variant[image], unused = unused, unused + 1
-                distinct.append(image)
-            else:
-                variant[image] = variant[match]
+    for images in _possible_groups(arrays, variant.clip(max=0)):
+        groups = defaultdict(list)
+        for image in sorted(images, key=lambda at: anchor[content[at]] != content[at]):
+            groups[anchor[content[image]]].append(image)
+        anchors = [own[0] for own in groups.values()]
+        wider, usual = _first_alike(anchors, are_alike), variant[anchors[0]]
+        for own in groups.values():
+            for image, first in _first_alike(own, are_alike).items():
+                model = wider.get(first, first)
+                variant[image] = usual if model == anchors[0] else unused + model
+
+
+def _first_alike(images: list[int], are_alike: Callable[[int, int], bool]) -> dict[int, int]:
+    """For each image, an earlier one that is annotated alike, or else itself."""
+    found, distinct = {images[0]: images[0]}, images[:1]
+    for image in images[1:]:
+        earlier = dict.fromkeys([images[0], *distinct[-RECENT_VARIANTS:]])
+        found[image] = next((at for at in earlier if are_alike(image, at)), image)
+        distinct += [image] * (found[image] == image)
+    return found
