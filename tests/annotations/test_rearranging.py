@@ -242,3 +242,16 @@ def test_a_class_that_is_a_number_stays_one(tmp_path):
     rows[0]["label"] = 1
     assert parquet.read_table(io.BytesIO(found["x.parquet"])).to_pylist() == rows
     assert json.loads(found["x.json"]) == rows
+
+
+@pytest.mark.parametrize("valid", ["", "valid=data/test.txt\r\n"])
+def test_darknet_is_told_of_the_new_list_to_validate_on(tmp_path, valid):
+    files = images("obj/a.jpg obj/b.jpg obj/c.jpg") | {f"obj/{name}.txt": YOLO for name in "abc"}
+    files |= {"train.txt": "data/obj/a.jpg\ndata/obj/b.jpg\n", "test.txt": "data/obj/c.jpg\n"}
+    config = "classes = 1\r\ntrain = data/train.txt\r\n{}names = data/obj.names\r\n"
+    files |= {"obj.names": "c\n", "obj.data": config.format(valid).encode()}
+
+    found, _ = moved(tmp_path, files, {"obj/b.jpg": "val"})
+
+    assert found["obj.data"].decode() == config.format("valid = data/val.txt\r\n")
+    assert found["val.txt"] == b"data/obj/b.jpg\n"

@@ -41,6 +41,9 @@ from pixsift.splits import SPLITS, TEST, TRAIN, VAL
 
 # A table that is named for a split is that split's own if this share of its images is in it.
 OWN_SHARE = 0.9
+# The lines of Darknet's obj.data that name its lists.
+DARKNET_TRAIN = re.compile(r"^[ \t]*train[ \t]*=[ \t]*(.*?)([^/\\\s]+)[ \t]*(\r?)$", re.MULTILINE)
+DARKNET_VALID = re.compile(r"^[ \t]*valid[ \t]*=.*\n?", re.MULTILINE)
 ADVICE = "Export the manifest, which has them, or convert the dataset to another format."
 
 
@@ -133,7 +136,7 @@ class _Plan:
             if target in placed:
                 raise _LayoutError(f"{target} is in the way of a list of that name")
             written[target] = b"".join(rewritten(documents))
-        written |= self._image_sets()
+        written |= self._image_sets() | dict(self._darknet_configs())
         placed = dict(self._legends()) | placed
         placed = {new: old for new, old in placed.items() if new not in written}
         return Rearranged(placed, written, self.targets)
@@ -178,6 +181,18 @@ class _Plan:
             )
             for name, own in sets.items()
         }
+
+    def _darknet_configs(self) -> Iterator[tuple[str, bytes]]:
+        """`valid` becomes the list of val, or else of test. It lies beside that of training."""
+        lists = {path.rpartition("/")[2]: own for path, own in self._lists.items()}
+        for path in (path for path in self._loose if lists and extension_of(path) == ".data"):
+            data = read_bytes(self.contents.source, path, head=MAX_SMALL_BYTES)
+            text = DARKNET_VALID.sub("", os.fsdecode(data))
+            if len(data) < MAX_SMALL_BYTES and (train := DARKNET_TRAIN.search(text)):
+                folder, name, end = train.groups()
+                if valid := lists.get(name, {}).get(VAL) or lists.get(name, {}).get(TEST):
+                    line = f"\nvalid = {folder}{valid.rpartition('/')[2]}{end}"
+                    yield path, os.fsencode(text[: train.end()] + line + text[train.end() :])
 
     def _routes(self) -> dict[str, list["_Part"]]:
         """By document of the export, the parts that it is made of. Its own comes first."""
