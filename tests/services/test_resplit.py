@@ -246,3 +246,35 @@ def test_frames_that_no_source_group_holds_stay_with_the_run_that_they_look_like
 
     assert sorted(split[::12]) == [1] * 8 + [2, 3]
     assert (split.reshape(10, 12) == split[::12, None]).all()
+
+
+def splits_of_numbered(alike):
+    """200 frames with two variants each, which look like the frames that `alike` gives."""
+    frames = np.arange(400) // 2
+    names = [f"clip_mp4-{5 * frame}_jpg.rf.{n:032x}.jpg" for n, frame in enumerate(frames)]
+    snapshot = Desk.of({name: Content(name) for name in names}).now
+    results = snapshot.results
+    rows = np.array([list(results.paths).index(name) for name in names])
+    nearest = np.empty((400, 1), np.int32)
+    nearest[results.content[rows], 0] = results.content[rows[2 * alike(frames)]]
+    results.arrays |= {"nearest": nearest, "random": np.random.default_rng(0).random(400)}
+    return resplit.resplit(snapshot, Resplit(resplit="80/10/10"), np.ones(400, bool)).split[rows]
+
+
+def test_numbered_frames_are_split_in_stretches_only_if_their_looks_follow_the_numbers():
+    footage = splits_of_numbered(lambda frames: abs(frames - 1))
+    photographs = splits_of_numbered(lambda frames: (37 * frames + 11) % 200)
+
+    assert np.bincount(footage).tolist() == np.bincount(photographs).tolist() == [0, 320, 40, 40]
+    assert np.count_nonzero(np.diff(footage)) <= 4
+    assert np.count_nonzero(np.diff(photographs)) > 50
+
+
+@pytest.mark.parametrize("typed", ["80,10,10", "80-10-10", " 80% 10% 10% ", "0,8/0,1/0,1", "8:1:1"])
+def test_shares_are_read_as_people_type_them(typed):
+    assert Resplit(resplit=typed).shares() == pytest.approx([0.8, 0.1, 0.1])
+
+
+def test_images_that_a_pattern_misses_are_counted(workspace, tmp_path):
+    export = export_of(workspace, write_patients(tmp_path / "set"), "80/20", group_by=r"p([0-4])_")
+    assert "The pattern does not match 11 of the 21 images" in export.splits.notes[-1]

@@ -12,18 +12,11 @@ from pixsift.analysis.splitting import split_groups
 from pixsift.arrays import Array
 from pixsift.errors import InvalidInputError
 from pixsift.review.filters import Text
+from pixsift.review.footage import footage_links
 from pixsift.review.layout import pair_rows
 from pixsift.review.results import Mask, Results, Rows, shown
 from pixsift.review.snapshot import Snapshot
-from pixsift.review.split_links import (
-    TIED_NEIGHBOURS,
-    Links,
-    is_footage,
-    linked_groups,
-    nearest_links,
-    pattern_links,
-    video_links,
-)
+from pixsift.review.split_links import Links, linked_groups, pattern_links, video_links
 from pixsift.splits import NO_SPLIT, SPLITS, TEST, TRAIN, VAL
 
 MEND, USUAL_SHARES = "mend", "80/10/10"
@@ -60,8 +53,11 @@ class Resplit(BaseModel):
             raise InvalidInputError("Groups are for new splits. Ask for those too: 80/10/10.")
         if not self.resplit or self.resplit.strip().lower() == MEND:
             return None
+        # Between slashes, a comma is a decimal one.
+        between = "[/:]" if re.search("[/:]", self.resplit) else r"[-,;\s]+"
+        words = re.split(between, self.resplit.replace("%", "").strip())
         try:
-            parts = [float(part.strip(" %")) for part in re.split("[/:]", self.resplit)]
+            parts = [float(word.replace(",", ".")) for word in words]
         except ValueError:
             parts = []
         is_whole = any(math.isclose(sum(parts), whole, rel_tol=0.011) for whole in (1, 10, 100))
@@ -114,30 +110,45 @@ def resplit(
         raise InvalidInputError("There are no splits to mend. Give shares, such as 80/10/10.")
     if not among.any():
         return NewSplits(results.split)
-    links = [pair_rows(results), *([by_column] if by_column else [])]
-    sources = snapshot.sources  # Each duplicate group lies within one.
-    links.append((sources.rows, sources.first_rows[sources.numbers]))
+    asked = {"column has no value for": by_column} if by_column else {}
     if wanted.group_by:
-        links.append(pattern_links(snapshot.results, wanted.group_by))
+        asked["pattern does not match"] = pattern_links(snapshot.results, wanted.group_by)
+    total = np.count_nonzero(among)
+    notes = [
+        f"The {cause} {count:,} of the {total:,} images, so it keeps those with no other."
+        for cause, (rows, _) in asked.items()
+        if (count := total - np.count_nonzero(among[rows]))
+    ]
+    found = _new_splits(snapshot, shares, among, list(asked.values()))
+    return replace(found, notes=[*found.notes, *notes])
+
+
+def _new_splits(
+    snapshot: Snapshot, shares: Array | None, among: Mask, asked: list[Links]
+) -> NewSplits:
+    results, sources = snapshot.labelled, snapshot.sources  # A duplicate group lies within one.
+    links = [*asked, pair_rows(results), (sources.rows, sources.first_rows[sources.numbers])]
     whole = linked_groups(results.size, [*links, video_links(results, results.size)])
     if shares is None:
         return _mended(results, whole, among)
     found, miss = _shared_out(results, whole, among, shares)
+    longest = math.ceil(shares[shares > 0].min() * np.count_nonzero(among))
     if miss and results.has_frames:
-        longest = math.ceil(shares[shares > 0].min() * np.count_nonzero(among))
         parts = linked_groups(results.size, [*links, video_links(results, longest, among)])
         if (other := _shared_out(results, parts, among, shares))[1] < miss:
             note = "Whole videos do not fit the shares, so the long ones are cut into stretches."
             return replace(other[0], notes=[note, *other[0].notes])
-    for count in range(TIED_NEIGHBOURS, -1, -1) if is_footage(snapshot) else ():
-        nearest = nearest_links(snapshot.results, count)
-        wider = linked_groups(results.size, [(np.arange(results.size), whole), nearest])
-        tied, more = _shared_out(results, wider, among, shares)
+    notes = []
+    for frames in footage_links(snapshot, among, longest):
+        wider = linked_groups(results.size, [(np.arange(results.size), whole), *frames])
+        tied, more = _shared_out(results, whole, among, shares, wider)
         # Fewer leaks are worth a miss, but none as large as that of an empty split.
         is_near = more < miss + 1.5 * shares[shares > 0].min()
         if is_near and _gaps(results, tied, among) <= _gaps(results, found, among):
-            return tied
-    return found
+            note = "Frames stay with their neighbours, which comes before exact shares."
+            return replace(tied, notes=[*tied.notes[:-1], note]) if more and not miss else tied
+        notes = ["Some neighbouring frames may be parted, or a split or a class would go short."]
+    return replace(found, notes=[*found.notes, *notes])
 
 
 def preview(results: Results, new: NewSplits, among: Mask, limit: int | None = None) -> Preview:
@@ -221,9 +232,12 @@ def _unlabelled_splits(results: Results, group: Array, among: Mask) -> tuple[Arr
 
 
 def _shared_out(
-    results: Results, group: Array, among: Mask, shares: Array
+    results: Results, group: Array, among: Mask, shares: Array, wider: Array | None = None
 ) -> tuple[NewSplits, float]:
-    """And by how much it misses the shares, if that is worth telling."""
+    """And by how much it misses the shares, if that is worth telling.
+
+    `wider` groups stay whole too, but follow no image into a split that has no labels.
+    """
     fixed, notes = _unlabelled_splits(results, group, among)
     new = results.split.copy()
     if 0 < 2 * results.split_sizes[NO_SPLIT] <= results.size:
@@ -235,6 +249,7 @@ def _shared_out(
         among = among & (fixed[group] == 0)
     if not len(rows := np.flatnonzero(among)):
         return NewSplits(new, notes=notes), 0
+    group = group if wider is None else wider
     sizes = np.bincount(group[rows], minlength=results.size)
     of_row, sizes = (np.cumsum(sizes > 0, dtype=np.int32) - 1)[group], sizes[sizes > 0]
     # By content, so that the same pictures get the same splits under any name, in any store.

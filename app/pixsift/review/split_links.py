@@ -9,14 +9,9 @@ from pixsift.analysis.source_groups.graphs import components
 from pixsift.arrays import Array
 from pixsift.errors import InvalidInputError
 from pixsift.review.results import Mask, Results, Rows, shown
-from pixsift.review.snapshot import Snapshot
 
 # For a pattern on all paths. An ordinary one takes two seconds on a million.
 PATTERN_SECONDS = 10
-# Source groups of this size are runs of footage. They break where the camera moves fast, so each
-# image then also stays with its nearest: on 14 clips, that took test frames beside training from
-# 19% to none. Ordinary pictures are not tied so, since test would be left with the odd ones.
-RUN_LENGTH, TIED_NEIGHBOURS = 10, 3
 
 # Pairs of rows that belong in one split.
 Links = tuple[Rows, Rows]
@@ -59,27 +54,6 @@ def video_links(results: Results, longest: int, among: Mask | None = None) -> Li
     place = np.arange(len(rows)) - links_by_key(paths[row] for row in rows.tolist())[1]
     following = np.flatnonzero(place % longest)
     return rows[following], rows[following - 1]
-
-
-def is_footage(snapshot: Snapshot) -> bool:
-    """Whether most of it is frames that were saved as files, so that no video ties them."""
-    sizes, results = snapshot.sources.sizes, snapshot.results
-    in_runs = sizes[sizes >= RUN_LENGTH].sum() - np.count_nonzero(results.frame_ms >= 0)
-    return results.has("nearest") and 2 * in_runs >= results.size
-
-
-def nearest_links(results: Results, count: int) -> Links:
-    """Each image with the `count` that look most like it, and with those where that is mutual."""
-
-    def links() -> Links:
-        nearest = results.arrays["nearest"][:, :TIED_NEIGHBOURS]
-        is_mutual = (nearest[nearest] == np.arange(len(nearest))[:, None, None]).any(axis=2)
-        is_tied = (nearest >= 0) & (is_mutual | (np.arange(nearest.shape[1]) < count))
-        (contents, places), first = np.nonzero(is_tied), results.first_row_of_content
-        ends = first[contents], first[nearest[contents, places]]
-        return np.arange(results.size), linked_groups(results.size, [ends])
-
-    return results.remember(("links to the nearest", count), links)
 
 
 def linked_groups(size: int, links: list[Links]) -> Array:
