@@ -255,3 +255,24 @@ def test_darknet_is_told_of_the_new_list_to_validate_on(tmp_path, valid):
 
     assert found["obj.data"].decode() == config.format("valid = data/val.txt\r\n")
     assert found["val.txt"] == b"data/obj/b.jpg\n"
+
+
+def test_an_entry_whose_image_is_missing_does_not_come_to_name_one_that_moves_in(tmp_path):
+    def coco(left, *names):
+        entries = [{"id": n, "file_name": name} for n, name in enumerate(names)]
+        boxes = [
+            {"id": n, "image_id": n, "category_id": 1, "bbox": [left, 0, 2, 2]}
+            for n in range(len(names))
+        ]
+        kinds = [{"id": 1, "name": "c"}]
+        return json.dumps({"images": entries, "annotations": boxes, "categories": kinds})
+
+    files = images("train/1.jpg train/2.jpg test/1.jpg")
+    files["train/_annotations.coco.json"] = coco(0, "1.jpg", "2.jpg")
+    files["test/_annotations.coco.json"] = coco(3, "1.jpg", "2.jpg")
+
+    found, places = moved(tmp_path, files, {"train/2.jpg": "test"})
+
+    listed = json.loads(found["test/_annotations.coco.json"])["images"]
+    assert [each["file_name"] for each in listed] == ["1.jpg", "2.jpg", "2-2.jpg"]
+    assert places["train/2.jpg"] == "test/2-2.jpg"

@@ -149,9 +149,14 @@ class Targets:
         annotations: Annotations,
         placements: Sequence[Placement],
         staying: Collection[str],
+        missing: Collection[str],
         names: SplitNames,
     ) -> None:
-        """`staying` are the files that are no exported image's own."""
+        """`staying` are the files that are no exported image's own.
+
+        Lists name the `missing` files, whose entries must not pass to an image that moves in.
+        """
+        self._missing = {_stem(name.replace("\\", "/")) for name in missing}
         self._annotations, self._names, self._folders = annotations, names, cache(self._folder)
         self._rows = {path: row for row, path in enumerate(annotations.paths)}
         self.of = {each: self._moved(each) for each in placements}
@@ -211,7 +216,8 @@ class Targets:
                 for old, new in files.items()
                 if _numbered(old, each.path, 2) != old
             ]
-            if all(self._taken.get(new, old) == old for new, old in keys):
+            is_free = self._missing.isdisjoint(_stem(tried[each][each.path]) for each in example)
+            if is_free and all(self._taken.get(new, old) == old for new, old in keys):
                 self._taken.update(keys)
                 self.of |= tried
                 return
@@ -219,6 +225,10 @@ class Targets:
 
 def _key(path: str) -> str:
     return folded(path.rpartition(".")[0] or path)
+
+
+def _stem(path: str) -> str:
+    return folded(stem_of(path))
 
 
 def _numbered(path: str, image: str, number: int) -> str:

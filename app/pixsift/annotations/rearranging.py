@@ -108,21 +108,27 @@ class _Plan:
         self.placement = {each.path: each for each in placements}
         own = self.placement.keys() | contents.annotations.companions_of(self.placement)
         self._loose = [path for path in contents.files if path not in own]
-        staying = [*self._loose, *contents.documents]
-        self.targets = Targets(contents.annotations, placements, staying, names).of
-        # By file and split. Under 0 is any of its places.
-        self.places = {
-            (old, split): new
-            for each, files in self.targets.items()
-            for old, new in files.items()
-            for split in (each.split, 0)
-        }
         self.splits = sorted({each.split for each in placements} - {0})
         # What was written in columns of splits, and what it stands for.
         self.split_values: dict[str, str] = {}
         # Whether files are to give splits where nothing did.
         self.adds_splits = resplits and not (names.moves_images or contents.annotations.split.any())
         self._lists: dict[str, dict[int, str]] = {}
+        # By file and split. Under 0 is any of its places.
+        self.places: dict[tuple[str, int], str] = {}
+        lists = lists_of(contents.annotations)
+        self._surveys = {path: _Part(contents, path, path, self, files=set()) for path in lists}
+        for survey in self._surveys.values() if resplits else ():
+            b"".join(rewritten([survey]))  # It keeps no entry, but meets them all.
+        staying = [*self._loose, *contents.documents]
+        missing = {name for survey in self._surveys.values() for name in survey.missing}
+        self.targets = Targets(contents.annotations, placements, staying, missing, names).of
+        self.places = {
+            (old, split): new
+            for each, files in self.targets.items()
+            for old, new in files.items()
+            for split in (each.split, 0)
+        }
 
     def rearranged(self) -> Rearranged:
         placed = {path: path for path in self._loose}
@@ -196,8 +202,7 @@ class _Plan:
 
     def _routes(self) -> dict[str, list["_Part"]]:
         """By document of the export, the parts that it is made of. Its own comes first."""
-        lists = lists_of(self.contents.annotations)
-        surveys = {path: _Part(self.contents, path, path, self, files=set()) for path in lists}
+        lists, surveys = list(self._surveys), self._surveys
         versions = {path: self._versions(survey) for path, survey in surveys.items()}
         named = {path: survey.named for path, survey in surveys.items()}
         unions = {path for path in lists if versions[path] and _is_union(path, lists)}
@@ -243,7 +248,6 @@ class _Plan:
         """By split, where its entries go. Empty for a document that is about all splits."""
         if not self.resplits:
             return {}
-        b"".join(rewritten([survey]))  # It keeps no entry, but meets them all.
         path, named = survey.path, survey.named
         annotations, (folder, _, name) = self.contents.annotations, path.rpartition("/")
         own = split_in(name) or self.names.named(folder)[1]
@@ -274,7 +278,8 @@ def _is_union(path: str, lists: list[str]) -> bool:
 class _Part(Document):
     """The entries of a document that go to one target: those of `files`, or all.
 
-    Entries that name no image go with the first part. `named` collects the images that are met.
+    Entries that name no image go with the first part. `named` collects the images that are met,
+    and `missing` the names that mean no file.
     """
 
     may_move = True
@@ -282,6 +287,7 @@ class _Part(Document):
     files: set[str] | None = None
     is_first: bool = True
     named: set[str] = field(default_factory=set)
+    missing: set[str] = field(default_factory=set)
     has_split_column: bool = False
 
     @property
@@ -298,6 +304,7 @@ class _Part(Document):
         files, plan = list(map(self.finder.file, names)), self.plan
         image = next((file for file in files if file in plan.placement), None)
         if image is None:
+            self.missing.update(name for name, file in zip(names, files, strict=True) if not file)
             return edit if self.is_first or not names else None
         self.named.add(image)
         if self.files is not None and image not in self.files:
