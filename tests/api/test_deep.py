@@ -56,6 +56,12 @@ def test_a_pass_is_predicted_and_then_flags_wrong_labels_which_stay(colours, emb
     assert set(colours.images(sort="diversity")) == set(table)
 
 
+def test_the_report_asks_for_a_look_at_what_a_pass_finds_off_topic(colours, embedded_pictures):
+    run_pass(colours)
+    colours.call("PUT", "/thresholds/outlier", json={"value": 1})
+    assert "may be off topic" in colours.call("GET", "/report").text
+
+
 def test_no_picture_is_embedded_twice(colours, embedded_pictures, workspace):
     colours.call("POST", "/deep", 202)
     for _ in ("choosing the images", "the first batch"):

@@ -38,6 +38,7 @@ NAMED_CLASSES = 3
 _KINDS_OF_FLAG = {
     "defects": (WASTE, "be of poor quality", "A model learns little from a ruined image."),
     "wrong-labels": (FALSE_LESSONS, "have a wrong label", "A model learns wrong labels too."),
+    "off-topic": (WASTE, "be off topic", "They teach a model nothing about its task."),
     "unusual": (CURIOUS, "not belong", "Often nothing: they only differ from the rest."),
 }
 
@@ -216,15 +217,18 @@ def _flags(snapshot: Snapshot, summary: Summary) -> Iterator[Finding]:
     for kind in _KINDS_OF_FLAG:
         own = {}
         for check, flags in snapshot.flags.items():
-            if _kind_of(check) == kind and (new := flags & untold).any():
+            if _kind_of(snapshot, check) == kind and (new := flags & untold).any():
                 own[check], untold = new, untold & ~new
         if own:
             yield _flagged(snapshot, summary, kind, own)
 
 
-def _kind_of(check: str) -> str:
+def _kind_of(snapshot: Snapshot, check: str) -> str:
     if check == WRONG_LABEL:
         return "wrong-labels"
+    # The scan's own embedding finds odd looks. Only deep vectors tell of another subject.
+    if check == "outlier" and (found := snapshot.results.layers.findings) and found.vectors:
+        return "off-topic"
     return "defects" if CHECKS[check].default_mode == "auto" else "unusual"
 
 
@@ -253,7 +257,7 @@ def _flagged(snapshot: Snapshot, summary: Summary, kind: str, flags: dict[str, M
     return Finding(
         kind,
         f"{_of_all(count, summary)} may {what}"
-        + (f": {parts}." if kind != "wrong-labels" else "."),
+        + (f": {parts}." if kind in ("defects", "unusual") else "."),
         cost,
         f"Left out: {left_out:,}." if left_out else "None was left out.",
         to_do if waiting and harm > CURIOUS else None,
