@@ -105,6 +105,21 @@ def test_frames_from_two_viewpoints_are_tied():
     assert groups_of([Image.fromarray(left), Image.fromarray(right), CAT]) == {frozenset({0, 1})}
 
 
+def over_water(left, top, seed):
+    """A boat on a smooth ground, whose ripples are new in each frame."""
+    down, across = np.mgrid[:400, :400] / 400
+    tones = np.stack([110 + 60 * across, 100 + 50 * down, 150 - 50 * across * down], axis=2)
+    tones += np.random.default_rng(seed).normal(0, 3, (400, 400, 1))
+    frame = Image.fromarray(tones.astype(np.uint8))
+    frame.paste(ASTRONAUT.resize((64, 80)), (left, top))
+    return frame
+
+
+def test_frames_with_little_detail_are_tied_unless_their_subject_is_elsewhere():
+    frames = [over_water(200, 100, 0), over_water(203, 104, 1), over_water(40, 280, 2)]
+    assert groups_of(frames) == {frozenset({0, 1})}
+
+
 def test_a_videos_frames_are_tied_up_to_a_cut_even_if_they_are_tiny():
     shots = [
         photo.crop((left, 0, left + 250, 250)) for photo in (CAT, COFFEE) for left in (0, 9, 18)

@@ -19,7 +19,7 @@ from pixsift.analysis.source_groups.links import CHECK, LINK
 from pixsift.analysis.source_groups.verification import Link, Outcome, verify
 from pixsift.arrays import Array, Columns
 
-VERSION = "3"
+VERSION = "4"
 # What the next scan starts from.
 KEPT = ("source_comparisons", "keypoint_merits")
 _ROUNDS = 3

@@ -34,6 +34,8 @@ _SCAN_AREA, _SCAN_TONES, _NEARLY_ALL = 0.25, 0.62, 0.95
 _FLOW_AREA, _FLOW_TONES = 0.11, 0.55
 # A flow that bends one subject onto another tears their watermark, and keeps less than this share.
 _KEPT_BY_FLOW = 0.85
+# Over water few cells have detail. Frames whose sketches are alike need this many, and those tones.
+_SMOOTH_CELLS, _SMOOTH_TONES = 5, 0.92
 # On a plain ground a few cells can be one stroke. It takes this many, or that many keypoints.
 _PLAIN_CELLS, _PLAIN_SUPPORT = 30, 5
 
@@ -83,11 +85,13 @@ def _on_pixels(part: Content, whole: Content, start: Start) -> Link:
         needed = _SCAN_TONES if seen.area >= _SCAN_AREA else _NEARLY_ALL
         tied = _covers(seen, _LEAST_AREA) and same_tones(both) >= needed
     else:
-        area = float(np.interp(likeness(part.sketch, whole.sketch, warp), _LIKENESS, _MOVED_AREA))
+        alike = likeness(part.sketch, whole.sketch, warp)
+        area = float(np.interp(alike, _LIKENESS, _MOVED_AREA))
+        is_steady = moved <= _ON_A_JIG and alike >= _LIKENESS[1]
         tied = (
             (moved > _IN_PLACE and _covers(seen, max(area, _AMPLE_AREA * (moved <= _ON_A_JIG))))
             or (_covers(seen, _LEAST_AREA) and seen.area + same_tones(both) >= _AREA_AND_TONES)
-            or (moved <= _NEXT_FRAME and part.size == whole.size and _flows(both, seen))
+            or (moved <= _NEXT_FRAME and part.size == whole.size and _flows(both, seen, is_steady))
         )
     return Link(Outcome.TIED if tied else Outcome.UNLIKE_PIXELS, seen.detail, warp)
 
@@ -101,10 +105,13 @@ def _covers(seen: Agreement, area: float) -> bool:
     return seen.cells >= _FEWEST_CELLS and seen.area >= area
 
 
-def _flows(both: Overlay, seen: Agreement) -> bool:
+def _flows(both: Overlay, seen: Agreement, is_steady: bool) -> bool:
     """Whether they are frames of a moving camera, in which near things move further."""
     if seen.cells < 1:
         return False
     both = followed(both)
-    needed = max(_FLOW_AREA, _KEPT_BY_FLOW * seen.area)
-    return same_tones(both, loosely=True) >= _FLOW_TONES and _covers(agreement(both), needed)
+    if (tones := same_tones(both, loosely=True)) < _FLOW_TONES:
+        return False
+    along = agreement(both)
+    is_smooth = is_steady and tones >= _SMOOTH_TONES and along.cells >= _SMOOTH_CELLS
+    return (is_smooth or _covers(along, _FLOW_AREA)) and along.area >= _KEPT_BY_FLOW * seen.area
