@@ -101,7 +101,7 @@ def test_the_latest_scan_is_loaded_before_anyone_asks_even_after_an_outage(scann
             loaded.append(dataset.id)
             return super().of(connection, dataset)
 
-    with kept_warm(workspace.database, Watched()):
+    with kept_warm(workspace.database, Watched(workspace.database)):
         for _ in range(2000):
             time.sleep(0 if loaded else 0.01)
     assert loaded == [scanned.review.dataset_id]
