@@ -86,3 +86,12 @@ def test_its_first_rescan_finds_a_file_that_was_replaced_unseen(settings, folder
     with open_workspace(settings) as workspace:
         scan(workspace, folder, embeddings=False)
         assert state(workspace)["outdated"] == ["cat/4.jpg"]
+
+
+def test_its_results_open_on_every_page_before_a_rescan(folder, client):
+    pages = "gallery map duplicates source-groups reference deep labels wrong-labels leaks export"
+    addresses = [f"/datasets/1/{page}" for page in pages.split()]
+    routes = "summary leaks resplit?resplit=80/10/10 report deep zip"
+    addresses += [f"/api/v1/datasets/1/{route}" for route in routes.split()]
+    statuses = {address: client.get(address).status_code for address in addresses}
+    assert statuses == dict.fromkeys(addresses, 200)
