@@ -16,7 +16,7 @@ from pixsift.analysis.metrics import METRICS
 from pixsift.analysis.source_groups.graphs import components
 from pixsift.arrays import Array, Columns
 from pixsift.db import actions, datasets, layers, scans
-from pixsift.db.blocks import FACTS, Blocks, facts_block
+from pixsift.db.blocks import FACTS, Blocks, record_block
 from pixsift.db.tables import OWNER_ID
 from pixsift.review.actions import DUPLICATE, KEEP, REJECT, Change
 from pixsift.review.layers import SUGGESTED, TYPICAL, WRONG_LABEL, Findings
@@ -53,7 +53,7 @@ def write_dataset(workspace: Workspace, root: Path, size: int) -> int:
     arrays |= _labels(paths)
     classes = [f"class{n:03}" for n in range(CLASSES)]
     layout = Layout(folders_are_classes=True, summary="Class folders.", classes=classes)
-    arrays[FACTS] = facts_block(ResultFacts(layout))
+    arrays[FACTS] = record_block(ResultFacts(layout))
     _label_most_copies_alike(rng, arrays)
     judged = {
         WRONG_LABEL: arrays.pop(WRONG_LABEL)[arrays["image.content"]],

@@ -158,6 +158,12 @@ def required(corpus: HasColumns, name: str) -> Array:
     return column
 
 
+def frame_parts(corpus: Corpus) -> int:
+    """One part if any two rows are frames of one video, and else none."""
+    follows = corpus.column("next_is_same_video")
+    return int(follows is not None and follows.any())
+
+
 def row_parts(size: int, most: int) -> int:
     """Of at most `most` rows each: an even number of them, so that two workers finish together."""
     return 2 * math.ceil(size / (2 * most)) if size >= 2 * FEWEST_ROWS else 1

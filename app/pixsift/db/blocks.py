@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, TypeVar
 
 import msgspec
 import numpy as np
@@ -23,6 +23,7 @@ from pixsift.review.scan_facts import ResultFacts
 # vectors: those of larger models and imports, by job. layer: what is laid over the results.
 Scope = Literal["batch", "stage", "result", "kept", "vectors", "layer", "map"]
 
+T = TypeVar("T")
 Allocate = Callable[[tuple[int, ...], np.dtype], Array]
 # The block of results that holds their ResultFacts.
 FACTS = "notes"
@@ -185,13 +186,17 @@ class Blocks:
         return (blocks.c.dataset_id == self.dataset_id) & (blocks.c.scope == self.scope)
 
 
-def facts_block(facts: ResultFacts) -> Array:
+def record_block(record: object) -> Array:
     """Through the standard library, since a file's name need not be valid text."""
-    return np.frombuffer(json.dumps(msgspec.to_builtins(facts)).encode(), np.uint8)
+    return np.frombuffer(json.dumps(msgspec.to_builtins(record)).encode(), np.uint8)
+
+
+def record_in(block: Array, kind: type[T]) -> T:
+    return msgspec.convert(json.loads(block.tobytes()), kind)
 
 
 def facts_in(block: Array) -> ResultFacts:
-    return msgspec.convert(json.loads(block.tobytes()), ResultFacts)
+    return record_in(block, ResultFacts)
 
 
 def _pack(array: Array) -> bytes:

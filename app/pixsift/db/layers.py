@@ -1,16 +1,14 @@
 """Storing what is laid over a dataset's results. Each write revises the dataset."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import replace
 
-import msgspec
 import numpy as np
 from sqlalchemy import Connection
 
 from pixsift.arrays import Array
 from pixsift.db import datasets
-from pixsift.db.blocks import Blocks
+from pixsift.db.blocks import Blocks, record_block, record_in
 from pixsift.review.layers import Findings, Import, Layers
 from pixsift.review.results import Results
 
@@ -29,11 +27,11 @@ def save_findings(
     blocks = Blocks(connection, dataset_id, "layer")
     blocks.delete(keep=[0])
     arrays = {COLUMN + name: column for name, column in columns.items()}
-    _save(blocks, scan_id, arrays | {FINDINGS: _packed(findings)})
+    _save(blocks, scan_id, arrays | {FINDINGS: record_block(findings)})
 
 
 def save_import(connection: Connection, dataset_id: int, record: Import) -> None:
-    _save(Blocks(connection, dataset_id, "layer"), 0, {IMPORT + record.name: _packed(record)})
+    _save(Blocks(connection, dataset_id, "layer"), 0, {IMPORT + record.name: record_block(record)})
 
 
 def save_metric(
@@ -68,15 +66,14 @@ def laid_over(connection: Connection, dataset_id: int, results: Results) -> Resu
 def _loaded(blocks: Blocks, results: Results) -> Layers:
     lasting, found = blocks.of_part(0), blocks.of_part(results.scan_id)
     imports = {
-        name: msgspec.convert(json.loads(block.tobytes()), Import)
-        for name, block in sorted(_starting(lasting, IMPORT).items())
+        name: record_in(block, Import) for name, block in sorted(_starting(lasting, IMPORT).items())
     }
     metrics = {
         name: _by_row(results, block, imports[name].scan)
         for name, block in _starting(lasting, METRIC).items()
     }
     told = found.get(FINDINGS)
-    findings = None if told is None else msgspec.convert(json.loads(told.tobytes()), Findings)
+    findings = None if told is None else record_in(told, Findings)
     return Layers(_starting(found, COLUMN) | metrics, findings, imports)
 
 
@@ -95,8 +92,3 @@ def _starting(arrays: Mapping[str, Array], prefix: str) -> dict[str, Array]:
 def _save(blocks: Blocks, part: int, arrays: Mapping[str, Array]) -> None:
     revision = datasets.revise(blocks.connection, blocks.dataset_id)
     blocks.save(part, arrays, dict.fromkeys(arrays, str(revision)))
-
-
-def _packed(record: Findings | Import) -> Array:
-    """Through the standard library, since a file's name need not be valid text."""
-    return np.frombuffer(json.dumps(msgspec.to_builtins(record)).encode(), np.uint8)

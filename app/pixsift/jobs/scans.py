@@ -37,8 +37,7 @@ def start_scan(
         stop(connection, dataset, "cancelled")
         chosen = asdict(options or ScanOptions(**dataset.options))
         datasets.revise(connection, dataset_id, options=chosen | {"sample": None})
-        limits = {"allowed": None if allowed is None else [str(root) for root in allowed]}
-        scan = scans.add(connection, dataset_id, chosen | limits, "Listing files")
+        scan = scans.add(connection, dataset_id, chosen | roots_option(allowed), "Listing files")
         jobs.add(connection, dataset_id, scan.id, [ListFiles(reread).job()])
     workspace.wake()
     return scan
@@ -66,6 +65,11 @@ def rescan_followers(workspace: Workspace, dataset_id: int) -> None:
         if scan.facts.reference and scan.facts.reference.stamp != stamp:
             with suppress(NotFoundError):
                 scan_again(workspace, scan)
+
+
+def roots_option(allowed: Sequence[Path] | None) -> dict[str, list[str] | None]:
+    """As a scan or a task stores it, for `Work.allowed`."""
+    return {"allowed": None if allowed is None else [str(root) for root in allowed]}
 
 
 def cancel_scan(workspace: Workspace, dataset_id: int, kind: Kind = "scan") -> None:

@@ -6,7 +6,7 @@ from pixsift.analysis import measure, second_opinion
 from pixsift.analysis.corpus import required
 from pixsift.arrays import Columns
 from pixsift.db import datasets, jobs, scans
-from pixsift.db.blocks import FACTS, facts_block
+from pixsift.db.blocks import FACTS, record_block
 from pixsift.jobs.payloads import ListFiles
 from pixsift.jobs.scans import rescan_followers, stop
 from pixsift.jobs.work import Work
@@ -37,7 +37,7 @@ def publish(work: Work) -> None:
         reference=facts.reference,
         step_stamps=facts.step_stamps if is_whole else {},
     )
-    work.save_whole("result", work.scan.id, arrays | labels | {FACTS: facts_block(found)})
+    work.save_whole("result", work.scan.id, arrays | labels | {FACTS: record_block(found)})
     _drop_unused_batches(work)
     # Before the scan ends, since its workers may then be stopped at any moment.
     scratch.clear([scratch.folder_of(work.workspace.settings.home, work.scan)])

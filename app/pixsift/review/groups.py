@@ -45,6 +45,12 @@ class Groups:
     def members(self, number: int) -> Rows:
         return self.rows.compress(self.numbers == number)
 
+    def of_content(self, results: Results) -> Array:
+        """Each content's group, or a number of its own. Identical files share it even if parted."""
+        numbers = self.count + np.arange(results.content_count)
+        numbers[results.content[self.rows]] = self.numbers
+        return numbers
+
     def any_member(self, mask: Mask) -> Mask:
         """For each group, whether a member is in the mask."""
         found = np.zeros(self.count, bool)

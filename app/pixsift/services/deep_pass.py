@@ -16,6 +16,7 @@ from pixsift.db.datasets import Dataset
 from pixsift.db.scans import Kind, Scan
 from pixsift.errors import PixsiftError
 from pixsift.jobs import tasks
+from pixsift.jobs.scans import roots_option
 from pixsift.review.layers import Findings
 from pixsift.review.results import Results, Rows
 from pixsift.services.roots import DataRoots
@@ -126,8 +127,7 @@ def start_pass(
     latest = tasks.task_state(workspace, dataset_id, kind).latest
     if latest and latest.status == "running" and (latest.options["embed"] or not embed):
         return latest
-    roots = None if allowed is None else [str(root) for root in allowed]
-    options = {"allowed": roots, "embed": embed, "within": within}
+    options = roots_option(allowed) | {"embed": embed, "within": within}
     return tasks.start_task(workspace, dataset_id, kind, LOADING, options)
 
 

@@ -77,10 +77,8 @@ def _rows_with(results: Results, vectors: Array) -> Rows:
 
 def _labelled(snapshot: Snapshot, rows: Rows) -> Labelled:
     """With the labels as they were scanned, so that an undo finds its flag again."""
-    results, groups = snapshot.results, snapshot.sources
-    # Identical files stay together even if a person parted them.
-    of_content = groups.count + np.arange(results.content_count)
-    of_content[results.content[groups.rows]] = groups.numbers
+    results = snapshot.results
+    of_content = snapshot.sources.of_content(results)
     labels = np.where(results.has_one_class, results.label, -1)
     _, first, group = np.unique(of_content[results.content[rows]], True, True)
     return Labelled(labels[rows], first[group])

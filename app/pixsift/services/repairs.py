@@ -15,6 +15,7 @@ from pixsift.decoding.encoding import encoded_picture, rewritten
 from pixsift.decoding.images import read_picture
 from pixsift.errors import ConflictError, NotFoundError
 from pixsift.jobs import tasks
+from pixsift.jobs.scans import roots_option
 from pixsift.picture import shrunk
 from pixsift.review import views
 from pixsift.review.actions import Change, Ids
@@ -75,8 +76,9 @@ class Repairs:
 def find_repairs(workspace: Workspace, dataset_id: int, allowed: Sequence[Path] | None) -> Scan:
     """Start the search. No file outside `allowed`, if given, is opened."""
     require_complete(workspace.snapshot(dataset_id))
-    limits = {"allowed": None if allowed is None else [str(root) for root in allowed]}
-    return tasks.start_task(workspace, dataset_id, "repairs", "Choosing images", limits)
+    return tasks.start_task(
+        workspace, dataset_id, "repairs", "Choosing images", roots_option(allowed)
+    )
 
 
 def repairs_of(workspace: Workspace, dataset_id: int, snapshot: Snapshot) -> Repairs:

@@ -93,7 +93,7 @@ def run(work: Work) -> None:
         labels=np.where(embeddings.any(axis=1), _labels(snapshot.labelled), -1),
         classes=results.classes,
         stays=snapshot.verdict.stays,
-        duplicate_group=_pictures(snapshot),
+        duplicate_group=results.spread(snapshot.groups.of_content(results), -1),
         source_group=(snapshot.similar if snapshot.sources_not_run else snapshot.sources).of_row,
         in_evaluation=results.in_evaluation,
         blank=_blank(snapshot),
@@ -122,14 +122,6 @@ def _require(snapshot: Snapshot) -> None:
 def _labels(results: Results) -> Array:
     """An image with objects of several classes has no one class to learn."""
     return np.where(results.readable & (results.label_counts == 1), results.label, -1)
-
-
-def _pictures(snapshot: Snapshot) -> Array:
-    """Duplicate groups, in which identical files stay together even if a person parted them."""
-    results, groups = snapshot.results, snapshot.groups
-    of_content = groups.count + np.arange(results.content_count)
-    of_content[results.content[groups.rows]] = groups.numbers
-    return results.spread(of_content, -1)
 
 
 def _blank(snapshot: Snapshot) -> Mask:

@@ -8,7 +8,15 @@ from functools import partial
 
 import numpy as np
 
-from pixsift.analysis.corpus import Corpus, Stage, pair_keys, required, row_parts, rows_of
+from pixsift.analysis.corpus import (
+    Corpus,
+    Stage,
+    frame_parts,
+    pair_keys,
+    required,
+    row_parts,
+    rows_of,
+)
 from pixsift.analysis.duplicates import anchors, candidates, hash_index, motion, similar
 from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, PAIR_COLUMNS, group
 from pixsift.analysis.duplicates.verification import VERDICT, Verdict, Verifier
@@ -42,11 +50,6 @@ def _checked(corpus: Corpus) -> Array:
     """The verdicts of the rounds so far."""
     checked = corpus.column("checked")
     return np.empty(0, _PAIR) if checked is None else checked
-
-
-def _has_frames(corpus: Corpus) -> int:
-    follows = corpus.column("next_is_same_video")
-    return int(follows is not None and follows.any())
 
 
 def _link_frames(corpus: Corpus, _part: int) -> Columns:
@@ -180,7 +183,7 @@ def _round(round_: int) -> tuple[Stage, Stage]:
 
 
 DUPLICATE_STAGES: tuple[Stage, ...] = (
-    Stage("link still frames", _has_frames, _link_frames),
+    Stage("link still frames", frame_parts, _link_frames),
     _index("hash_index", "phash", hash_index.EXACT_UP_TO),
     Stage("find candidates", lambda corpus: row_parts(corpus.size, _SEARCH_ROWS), _search),
     Stage("match sketches", lambda corpus: row_parts(corpus.size, _match_rows(corpus)), _match),

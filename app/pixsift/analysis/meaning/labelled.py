@@ -30,11 +30,3 @@ class Labelled:
         sizes = np.bincount(self.labels[self.distinct] + 1)[1:]
         order = np.argsort(-sizes, kind="stable")
         return order[sizes[order] >= pictures]
-
-
-def places_within(labels: Array) -> Array:
-    """For each row, how many earlier ones have its label."""
-    order = np.argsort(labels, kind="stable")
-    places = np.empty(len(labels), np.intp)
-    places[order] = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
-    return places

@@ -8,7 +8,8 @@ import numpy as np
 from pixsift.analysis.embeddings.vectors import spread_rows
 from pixsift.analysis.meaning.classifier import FOLDS, CrossValidated
 from pixsift.analysis.meaning.label_noise import FITTED_ROWS, fit_noise
-from pixsift.analysis.meaning.labelled import Labelled, places_within
+from pixsift.analysis.meaning.labelled import Labelled
+from pixsift.analysis.source_groups.graphs import ranks_within
 from pixsift.arrays import Array
 
 # A class cannot be learnt from fewer distinct pictures.
@@ -96,9 +97,8 @@ def _among(classes: Array, labels: Array) -> Array:
 def _training_rows(labels: Array, candidates: Array) -> Array:
     """Where there are too many, the largest classes give up theirs."""
     rows = candidates[labels[candidates] >= 0]
-    return np.sort(
-        rows[np.argsort(places_within(labels[rows]), kind="stable")][:MOST_TRAINING_ROWS]
-    )
+    places = ranks_within(labels[rows], np.arange(len(rows)))
+    return np.sort(rows[np.argsort(places, kind="stable")][:MOST_TRAINING_ROWS])
 
 
 def _folds(groups: Array, labels: Array, training: Array) -> Array:

@@ -9,7 +9,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from pixsift.analysis.corpus import Corpus, PairCache, Stage, required, row_parts
+from pixsift.analysis.corpus import Corpus, PairCache, Stage, frame_parts, required, row_parts
 from pixsift.analysis.source_groups import links
 from pixsift.analysis.source_groups.candidates import MERIT, candidates
 from pixsift.analysis.source_groups.contents import content_of
@@ -40,11 +40,6 @@ _PLANNED = np.dtype(
 def _checks(corpus: Corpus) -> Array:
     checks = corpus.column("source_checks")
     return np.empty(0, CHECK) if checks is None else checks
-
-
-def _has_frames(corpus: Corpus) -> int:
-    follows = corpus.column("next_is_same_video")
-    return int(follows is not None and follows.any())
 
 
 def _link_frames(corpus: Corpus, _part: int) -> Columns:
@@ -156,7 +151,7 @@ def _round(round_: int) -> tuple[Stage, Stage]:
 
 
 SOURCE_STAGES: tuple[Stage, ...] = (
-    Stage("link frames", _has_frames, _link_frames),
+    Stage("link frames", frame_parts, _link_frames),
     *(stage for round_ in range(_ROUNDS) for stage in _round(round_)),
     Stage("group by source", lambda corpus: 1, _conclude),
 )
