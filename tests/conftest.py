@@ -8,7 +8,7 @@ from hypothesis import settings
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 
-pytest_plugins = ["stores", "servers", "commands", "proxies", "mislabelled"]
+pytest_plugins = ["stores", "servers", "commands", "proxies", "mislabelled", "slow_tests"]
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
