@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pixsift.errors import InvalidInputError
+from pixsift.locations import Location, is_url, parse_url, split_locations
 
 # A 200 MP PNG decodes in about ten seconds on one core.
 DEFAULT_DECODE_SECONDS = 60
@@ -30,7 +31,7 @@ class Settings:
 
     home: Path
     database_url: str | None = field(default=None, repr=False)
-    data_roots: tuple[Path, ...] | None = None
+    data_roots: tuple[Location, ...] | None = None
     token: str | None = field(default=None, repr=False)
     decode_seconds: int = DEFAULT_DECODE_SECONDS
     decode_megabytes: int | None = None
@@ -58,7 +59,7 @@ class Settings:
             raise InvalidInputError(f"PIXSIFT_LOG_LEVEL must be one of {', '.join(LOG_LEVELS)}.")
         if setting("COOKIE_SIGN_IN").lower() not in ("", "true", "false"):
             raise InvalidInputError("PIXSIFT_COOKIE_SIGN_IN must be true or false.")
-        roots = [_path(root) for root in setting("DATA_ROOTS").split(os.pathsep) if root]
+        roots = list(map(_root, split_locations(setting("DATA_ROOTS"))))
         return cls(
             home=_path(setting("HOME") or "~/.pixsift"),
             database_url=setting("DATABASE_URL") or None,
@@ -90,6 +91,13 @@ def _origin(url: str) -> str:
         )
     scheme, host, port = found.groups("")
     return f"{scheme}://{host}{'' if port == (':443' if scheme == 'https' else ':80') else port}"
+
+
+def _root(text: str) -> Location:
+    try:
+        return parse_url(text) if is_url(text) else _path(text)
+    except InvalidInputError as error:
+        raise InvalidInputError(f"In PIXSIFT_DATA_ROOTS: {error}") from None
 
 
 def _path(text: str) -> Path:

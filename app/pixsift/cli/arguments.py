@@ -1,9 +1,10 @@
 """Arguments that several commands take."""
 
 import argparse
-import os
 from pathlib import Path
 
+from pixsift.errors import InvalidInputError
+from pixsift.locations import Location, Url, location_of, real_location
 from pixsift.settings import usable_cores
 
 
@@ -24,14 +25,22 @@ def positive(text: str) -> int:
 
 
 def path(text: str) -> Path:
+    if isinstance(found := location(text), Url):
+        raise argparse.ArgumentTypeError("this must be a path on a disk, and not a URL")
+    return found
+
+
+def location(text: str) -> Location:
     if not text:
         raise argparse.ArgumentTypeError("the path is empty")
     try:
-        return Path(text).expanduser().absolute()
+        return location_of(text)
+    except InvalidInputError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
     except (RuntimeError, OSError) as error:
         raise argparse.ArgumentTypeError(f"cannot find {text}: {error}") from None
 
 
-def folder(text: str) -> Path:
-    """A dataset is known by its folder's real path."""
-    return Path(os.path.realpath(path(text)))
+def folder(text: str) -> Location:
+    """A dataset is known by its URL, or by its folder's real path."""
+    return real_location(location(text))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from pixsift.cli import arguments
 from pixsift.cli.terminal import StatusLine, printable
 from pixsift.errors import InvalidInputError, NotFoundError
+from pixsift.locations import is_url, parse_url
 from pixsift.settings import Settings
 
 if TYPE_CHECKING:
@@ -171,11 +172,11 @@ def find_dataset(workspace: "Workspace", typed: str, record: "Record | None") ->
     from pixsift.library.running import Order, carry_out
     from pixsift.services.datasets import list_datasets
 
-    folder = _path(typed).resolve()
+    folder = parse_url(typed) if is_url(typed) else _path(typed).resolve()
     for state in list_datasets(workspace):
         if state.dataset.root == folder and state.has_results:
             return state.dataset.id
-    if typed.isdecimal() and not folder.is_dir():
+    if typed.isdecimal() and not Path(typed).is_dir():
         return int(typed)
     if record is None:
         raise NotFoundError(f"{folder} has not been scanned. Run `pixsift scan` on it first.")

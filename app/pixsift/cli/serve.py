@@ -1,10 +1,10 @@
 """Open the review pages and the REST API, and scan FOLDER if one is named."""
 
 import argparse
-from pathlib import Path
 from urllib.parse import urlencode
 
 from pixsift.cli import arguments
+from pixsift.locations import Location
 from pixsift.settings import Settings
 
 DEFAULT_PORT = 8420
@@ -28,7 +28,7 @@ def run(options: argparse.Namespace) -> int:
     return serve(Settings.from_environment(), options.folder, options)
 
 
-def serve(settings: Settings, folder: Path | None, options: argparse.Namespace) -> int:
+def serve(settings: Settings, folder: Location | None, options: argparse.Namespace) -> int:
     from pixsift.accounts.tokens import owner_token
     from pixsift.cli.address import announce, host_names, listen
     from pixsift.jobs.scans import start_scan
@@ -37,7 +37,7 @@ def serve(settings: Settings, folder: Path | None, options: argparse.Namespace) 
     from pixsift.services.deep_pass import short_passes_started
     from pixsift.services.logs import configure_logging
     from pixsift.services.roots import DataRoots
-    from pixsift.sources.source import FolderSource
+    from pixsift.sources.opening import source_at
     from pixsift.web.connections import server_for
     from pixsift.web.site import Site
     from pixsift.workspace import open_workspace
@@ -46,10 +46,10 @@ def serve(settings: Settings, folder: Path | None, options: argparse.Namespace) 
     configure_logging(settings)
     roots = DataRoots.of(settings, [folder] if folder else [])
     if folder:
-        check_folder(folder, settings.home)
         if not folder.is_relative_to(settings.home):
             roots.require(folder)
-        FolderSource(folder).require_images()
+        check_folder(folder, settings.home)
+        source_at(folder).require_images()
     with (
         open_workspace(settings) as workspace,
         listen(options.host, options.port, DEFAULT_PORT) as listener,

@@ -10,7 +10,9 @@ from sqlalchemy import Connection, Row, Select, bindparam, insert, select, updat
 
 from pixsift.db.tables import datasets
 from pixsift.errors import NotFoundError
-from pixsift.sources.source import FolderSource, Source
+from pixsift.locations import Location, stored_location
+from pixsift.sources.opening import source_at
+from pixsift.sources.source import Source
 
 # How the folder came to pixsift: named on the command line, registered on the server, or uploaded.
 Origin = Literal["command", "server", "upload"]
@@ -29,7 +31,7 @@ _LOCKED = _BY_ID.with_for_update(key_share=True)
 class Dataset:
     id: int
     name: str
-    root: Path
+    root: Location
     origin: Origin
     options: dict[str, Any]
     revision: int
@@ -40,10 +42,16 @@ class Dataset:
 
     @property
     def source(self) -> Source:
-        return FolderSource(self.root)
+        return source_at(self.root)
+
+    @property
+    def folder(self) -> Path:
+        """The root of an upload, which is always on the server's disk."""
+        assert isinstance(self.root, Path)
+        return self.root
 
 
-def add(connection: Connection, name: str, root: Path, origin: Origin) -> Dataset:
+def add(connection: Connection, name: str, root: Location, origin: Origin) -> Dataset:
     values = {"name": name, "root": os.fsencode(root), "origin": origin, "options": {}}
     counters = {"revision": 0, "image_count": 0, "created_at": time.time()}
     added = connection.execute(insert(datasets).values(values | counters).returning(datasets))
@@ -62,7 +70,7 @@ def _one(connection: Connection, query: Select[*tuple[Any, ...]], dataset_id: in
     return _dataset(row)
 
 
-def at_root(connection: Connection, root: Path) -> Dataset | None:
+def at_root(connection: Connection, root: Location) -> Dataset | None:
     row = connection.execute(select(datasets).where(datasets.c.root == os.fsencode(root))).first()
     return _dataset(row) if row else None
 
@@ -94,5 +102,5 @@ def revise(connection: Connection, dataset_id: int, **changes: Any) -> int:
 
 def _dataset(row: Row[Any]) -> Dataset:
     values = row._asdict()
-    values["root"] = Path(os.fsdecode(values["root"]))
+    values["root"] = stored_location(os.fsdecode(values["root"]))
     return Dataset(**values)

@@ -1,9 +1,7 @@
 """Starting, watching and cancelling a dataset's scan."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
-from pathlib import Path
 from typing import get_args
 
 from sqlalchemy import Connection
@@ -15,6 +13,8 @@ from pixsift.db.scans import Kind, Scan, Status
 from pixsift.errors import NotFoundError
 from pixsift.jobs.payloads import ListFiles
 from pixsift.jobs.scan_options import ScanOptions
+from pixsift.locations import stored_location
+from pixsift.sources.source import Allowed
 from pixsift.workspace import Workspace
 from pixsift.workspace.reference import reference_now
 
@@ -23,7 +23,7 @@ def start_scan(
     workspace: Workspace,
     dataset_id: int,
     options: ScanOptions | None = None,
-    allowed: Sequence[Path] | None = None,
+    allowed: Allowed = None,
     reread: bool = False,
 ) -> Scan:
     """Scan with these options or the last ones. No link may lead outside `allowed`, if given.
@@ -47,7 +47,7 @@ def scan_again(workspace: Workspace, scan: Scan) -> None:
     """With that scan's options and limits."""
     options = ScanOptions(**{k: v for k, v in scan.options.items() if k != "allowed"})
     roots = scan.options["allowed"]
-    start_scan(workspace, scan.dataset_id, options, roots and list(map(Path, roots)))
+    start_scan(workspace, scan.dataset_id, options, roots and list(map(stored_location, roots)))
 
 
 def rescan_followers(workspace: Workspace, dataset_id: int) -> None:
@@ -67,7 +67,7 @@ def rescan_followers(workspace: Workspace, dataset_id: int) -> None:
                 scan_again(workspace, scan)
 
 
-def roots_option(allowed: Sequence[Path] | None) -> dict[str, list[str] | None]:
+def roots_option(allowed: Allowed) -> dict[str, list[str] | None]:
     """As a scan or a task stores it, for `Work.allowed`."""
     return {"allowed": None if allowed is None else [str(root) for root in allowed]}
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TypeVar
 
 import msgspec
@@ -20,7 +19,9 @@ from pixsift.db.scans import Scan
 from pixsift.errors import UnavailableError
 from pixsift.jobs.payloads import Payload
 from pixsift.jobs.scan_options import ScanOptions
+from pixsift.locations import stored_location
 from pixsift.review.scan_facts import ResultFacts
+from pixsift.sources.source import Allowed
 from pixsift.workspace import Workspace
 
 P = TypeVar("P", bound=Payload)
@@ -50,10 +51,9 @@ class Work:
         return ScanOptions(**{k: v for k, v in self.scan.options.items() if k != "allowed"})
 
     @property
-    def allowed(self) -> list[Path] | None:
-        """The folders outside which nothing may be read, if there is such a limit."""
+    def allowed(self) -> Allowed:
         roots = self.scan.options["allowed"]
-        return None if roots is None else [Path(root) for root in roots]
+        return None if roots is None else list(map(stored_location, roots))
 
     def payload(self, kind: type[P]) -> P:
         return msgspec.convert(self.job.payload, kind)

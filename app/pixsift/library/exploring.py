@@ -14,6 +14,7 @@ from pixsift.jobs.scan_options import ScanOptions
 from pixsift.library.progress import Status, follow
 from pixsift.library.running import Order, announce_pass, carry_out
 from pixsift.library.scan import Lines, absolute
+from pixsift.locations import Location, location_of
 from pixsift.review.likeness import IMAGES, PHRASE, parse_likeness
 from pixsift.review.paths import row_at
 from pixsift.review.ranking import ranked
@@ -35,7 +36,7 @@ PathLike = str | os.PathLike[str]
 class Match:
     """`timestamp_ms` is for a frame of a video."""
 
-    path: Path
+    path: Location
     timestamp_ms: int | None
     stays: bool
     likeness: float
@@ -43,7 +44,7 @@ class Match:
 
 @dataclass(frozen=True)
 class Point:
-    path: Path
+    path: Location
     timestamp_ms: int | None
     stays: bool
     x: int
@@ -68,7 +69,7 @@ def search(
     """
     files = [like] if isinstance(like, str | os.PathLike) else like
     query = Query([absolute(each) for each in files], phrase, top, at_least)
-    with explored(absolute(folder), deep, workers, Lines(progress)) as dataset:
+    with explored(location_of(folder), deep, workers, Lines(progress)) as dataset:
         return dataset.search(query)
 
 
@@ -80,7 +81,7 @@ def draw_map(
     progress: Callable[[str], object] | None = None,
 ) -> list[Point]:
     """Where each of a folder's readable images lies on the map that the pages show."""
-    with explored(absolute(folder), deep, workers, Lines(progress)) as dataset:
+    with explored(location_of(folder), deep, workers, Lines(progress)) as dataset:
         snapshot = dataset.mapped()
         found = snapshot.image_map()
     rows = np.flatnonzero(found.cluster)
@@ -131,7 +132,9 @@ class Explored:
             self._follow(task)
         return self.workspace.snapshot(self.dataset_id)
 
-    def identities(self, snapshot: Snapshot, rows: Rows) -> Iterator[tuple[Path, int | None, bool]]:
+    def identities(
+        self, snapshot: Snapshot, rows: Rows
+    ) -> Iterator[tuple[Location, int | None, bool]]:
         results, stays = snapshot.results, snapshot.verdict.stays
         for row, time in zip(rows.tolist(), results.frame_ms[rows].tolist(), strict=True):
             path = self.order.folder / results.paths[row]
@@ -164,7 +167,9 @@ class Explored:
 
 
 @contextmanager
-def explored(folder: Path, deep: bool, workers: int | None, status: Status) -> Iterator[Explored]:
+def explored(
+    folder: Location, deep: bool, workers: int | None, status: Status
+) -> Iterator[Explored]:
     """Scanned with its last options, and with the deep model if its last results were."""
     settings = Settings.from_environment()
     order = Order(folder.resolve(), ScanOptions(), workers=workers or usable_cores())

@@ -13,6 +13,7 @@ import numpy as np
 
 from pixsift.db.tables import OWNER_ID
 from pixsift.errors import UnavailableError
+from pixsift.locations import Location
 from pixsift.review.export_columns import paths_of, summary_table
 from pixsift.review.resplit import Preview, Resplit
 from pixsift.review.summary import Summary, summarise
@@ -33,7 +34,7 @@ class ScanResult:
 
     def __init__(self, export: Export) -> None:
         self._export, self._snapshot = export, export.snapshot
-        self.folder: Path = export.dataset.root
+        self.folder: Location = export.dataset.root
         self.dataset_id: int = export.dataset.id
 
     @cached_property
@@ -46,17 +47,17 @@ class ScanResult:
         return estimate(self._snapshot)
 
     @property
-    def kept_paths(self) -> list[Path]:
-        """The image files that stay, as absolute paths."""
+    def kept_paths(self) -> list[Location]:
+        """The image files that stay, as absolute paths or as URLs."""
         return self._files(stays=True)
 
     @property
-    def excluded_paths(self) -> list[Path]:
+    def excluded_paths(self) -> list[Location]:
         """The image files that are left out. Never a video for the sake of some frames."""
         return self._files(stays=False)
 
     @property
-    def kept_frames(self) -> list[tuple[Path, int]]:
+    def kept_frames(self) -> list[tuple[Location, int]]:
         """The video frames that stay: the video, and milliseconds from its start."""
         require_complete(self._snapshot)
         results = self._snapshot.results
@@ -129,7 +130,7 @@ class ScanResult:
             'width="100%" height="720" style="border:0"></iframe>'
         )
 
-    def _files(self, stays: bool) -> list[Path]:
+    def _files(self, stays: bool) -> list[Location]:
         require_complete(self._snapshot)
         chosen = (self._snapshot.verdict.stays == stays) & (self._snapshot.results.frame_ms < 0)
         return [self.folder / path for path in paths_of(self._snapshot, np.flatnonzero(chosen))]

@@ -13,6 +13,7 @@ from pixsift.errors import InvalidInputError, UnavailableError
 from pixsift.jobs.scan_options import ScanOptions
 from pixsift.jobs.scans import start_scan
 from pixsift.library.progress import Status, follow, patiently
+from pixsift.locations import Location, Url, is_url, parse_url
 from pixsift.review.filters import ImageFilter
 from pixsift.review.layers import ImportKind
 from pixsift.services.datasets import check_folder, register
@@ -25,7 +26,7 @@ from pixsift.services.repairs import accept, find_repairs
 from pixsift.services.tagging import Selection
 from pixsift.services.thresholds import CheckSettings, apply_settings
 from pixsift.settings import Settings, usable_cores
-from pixsift.sources.source import FolderSource
+from pixsift.sources.opening import files_at, source_at
 from pixsift.workspace import Workspace
 from pixsift_workers.broker import check_broker
 from pixsift_workers.choice import workers_for
@@ -37,15 +38,15 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Order:
-    """All that is asked of one scan. `folder` and `against` are real paths."""
+    """All that is asked of one scan. `folder` and `against` are real paths or URLs."""
 
-    folder: Path
+    folder: Location
     options: ScanOptions
     checks: CheckSettings = field(default_factory=CheckSettings)
     output: Output | None = None
     workers: int = field(default_factory=usable_cores)
     reread: bool = False
-    against: Path | None = None
+    against: Location | None = None
     prefer: str | None = None
     deep: bool = False
     imports: Mapping[ImportKind, "Numbers"] = field(default_factory=dict)
@@ -55,11 +56,9 @@ class Order:
         """With the preferred folder, which is given from the dataset's top or as any other path."""
         if self.prefer is None:
             return self.checks
-        typed = Path(self.prefer).expanduser()
-        for place in (self.folder / typed, typed.resolve()):
-            place = Path(os.path.normpath(place))
-            if place.is_dir() and place.is_relative_to(self.folder):
-                folder = "/".join(place.relative_to(self.folder).parts)
+        for place in _readings(self.prefer, self.folder):
+            if place.is_relative_to(self.folder) and _is_folder(place):
+                folder = f"{place}/".removeprefix(f"{self.folder}/").strip("/")
                 return replace(self.checks, preferred_folder=folder)
         raise InvalidInputError(
             f"{self.prefer} cannot be preferred: it is no folder in {self.folder}."
@@ -69,11 +68,11 @@ class Order:
         """Before anything is stored, so that a slip leaves no dataset and no options behind."""
         options = self.options
         check_folder(self.folder, settings.home)
-        FolderSource(self.folder).require_images(options.include, options.exclude)
+        source_at(self.folder).require_images(options.include, options.exclude)
         if self.against:
             require_apart(self.folder, self.against)
             check_folder(self.against, settings.home)
-            FolderSource(self.against).require_images((), ())
+            source_at(self.against).require_images((), ())
             if self.output and self.output.folder.resolve().is_relative_to(self.against):
                 raise InvalidInputError(f"{self.against} is only read. Write the output elsewhere.")
         _ = self.settings
@@ -89,6 +88,23 @@ class Order:
             if options.sample and self.output.auto_cleaned:
                 raise InvalidInputError("A sample cannot give a cleaned dataset. Scan all of it.")
             self.output.check(self.folder)
+
+
+def _readings(typed: str, top: Location) -> list[Location]:
+    if is_url(typed):
+        return [parse_url(typed)]
+    if isinstance(top, Url):
+        return [parse_url(top / typed.removeprefix("./"))]
+    path = Path(typed).expanduser()
+    return [Path(os.path.normpath(top / path)), path.resolve()]
+
+
+def _is_folder(place: Location) -> bool:
+    try:
+        files_at(place).require_readable()
+    except UnavailableError:
+        return False
+    return True
 
 
 def carry_out(workspace: Workspace, order: Order, status: Status) -> Export:
@@ -113,7 +129,7 @@ def carry_out(workspace: Workspace, order: Order, status: Status) -> Export:
     return export
 
 
-def _scan_other(workspace: Workspace, order: Order, folder: Path, status: Status) -> int:
+def _scan_other(workspace: Workspace, order: Order, folder: Location, status: Status) -> int:
     """A known one keeps its options, so only what is new in it is read. Returns its id."""
     other, ours = register(workspace, folder, "command"), order.options
     options = ScanOptions(embeddings=ours.embeddings, model=ours.model, frame_rate=ours.frame_rate)

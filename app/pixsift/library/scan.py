@@ -12,6 +12,7 @@ from pixsift.errors import InvalidInputError
 from pixsift.jobs.scan_options import ScanOptions
 from pixsift.library.result import ScanResult
 from pixsift.library.running import Order, carry_out, imports_of
+from pixsift.locations import Url, location_of, real_location
 from pixsift.services.deep_pass import missing_model
 from pixsift.services.exports import Output
 from pixsift.services.thresholds import CheckSettings
@@ -57,7 +58,7 @@ def scan(
     workers: int | None = None,
     progress: Callable[[str], object] | None = None,
 ) -> ScanResult:
-    """Scan a folder, which is only ever read, and return what was found.
+    """Scan a folder or a URL, which is only ever read, and return what was found.
 
     The arguments are the options of `pixsift scan`. `checks` gives modes by name, such as
     `{"grayscale": "exclude"}`. `progress`, such as `print`, gets a line every few seconds.
@@ -91,13 +92,13 @@ def scan(
         sample=None if sample is None else str(sample),
     )
     order = Order(
-        Path(os.path.realpath(absolute(folder))),
+        real_location(folder),
         options,
         CheckSettings(thresholds or {}, checks or {}),
         None if output_dir is None else Output(absolute(output_dir), auto_cleaned, copy),
         workers or usable_cores(),
         reread,
-        against=None if against is None else Path(os.path.realpath(absolute(against))),
+        against=None if against is None else real_location(against),
         prefer=None if prefer is None else os.fspath(prefer),
         deep=deep,
         imports=imports_of(metrics, probabilities, vectors),
@@ -138,9 +139,9 @@ def _require_among(name: str, value: object, known: tuple[object, ...]) -> None:
 
 
 def absolute(path: str | os.PathLike[str]) -> Path:
-    if not os.fspath(path):
-        raise InvalidInputError("The path is empty. For the working folder, give '.'.")
-    return Path(path).expanduser().absolute()
+    if isinstance(found := location_of(path), Url):
+        raise InvalidInputError(f"{found} is a URL. Here, give a path on a disk.")
+    return found
 
 
 def _globs(globs: Sequence[str]) -> list[str]:

@@ -15,6 +15,7 @@ from types import TracebackType
 from typing import Self
 
 from pixsift.errors import UnavailableError
+from pixsift.locations import Location
 from pixsift.output.ownership import checked, link_stamp, remove, replaceable, stamps_of, top_of
 from pixsift.output.sinks import Originals, by_name, chunks_of
 from pixsift.output.writing import check_writable, held_stage, write_through, writing_to
@@ -22,23 +23,23 @@ from pixsift.sources.marker import MARKER, STAGE, Stamps, write_marker
 from pixsift.sources.source import Source
 
 
-def check_output(folder: Path, names: Iterable[str], source: Path | None = None) -> None:
+def check_output(folder: Path, names: Iterable[str], source: Location | None = None) -> None:
     """Refuse now what writing `names` to the folder would refuse. Nothing is changed.
 
     `source` is the scanned folder, which must not be among what is replaced.
     """
     with writing_to(folder):
         check_writable(folder)
-        replaceable(folder, names, [source] if source else [])
+        replaceable(folder, names, [source] if isinstance(source, Path) else [])
 
 
 class OutputFolder:
     """What is written inside the `with` block appears when the block ends without an error."""
 
-    def __init__(self, folder: Path, source: Path | None = None) -> None:
+    def __init__(self, folder: Path, source: Location | None = None) -> None:
         self.folder = folder
         self._new = folder / STAGE / "new"
-        self._sources = [source] if source else []
+        self._sources = [source] if isinstance(source, Path) else []
         self._names: list[str] = []
         self._links: dict[str, str] = {}  # made at the end, unless they are all there already
 

@@ -13,9 +13,10 @@ from pixsift.db.database import Lock
 from pixsift.db.datasets import Dataset, Origin
 from pixsift.db.scans import Scan
 from pixsift.errors import InvalidInputError, NotFoundError
+from pixsift.locations import Location
 from pixsift.review.results import shown
 from pixsift.services.redaction import redacted_scan
-from pixsift.sources.folders import require_folder
+from pixsift.sources.opening import source_at
 from pixsift.workspace import Workspace
 from pixsift.workspace.people import Person
 
@@ -41,7 +42,9 @@ class DatasetState:
         return "ready" if self.has_results and self.scan.status != "failed" else "failed"
 
 
-def register(workspace: Workspace, root: Path, origin: Origin, name: str | None = None) -> Dataset:
+def register(
+    workspace: Workspace, root: Location, origin: Origin, name: str | None = None
+) -> Dataset:
     """The folder's dataset. A folder has one, so registering it again finds its decisions."""
     root = root.resolve()
     check_folder(root, workspace.settings.home)
@@ -56,8 +59,8 @@ def register(workspace: Workspace, root: Path, origin: Origin, name: str | None 
         return datasets.get(connection, known.id)
 
 
-def check_folder(root: Path, home: Path) -> None:
-    require_folder(root)
+def check_folder(root: Location, home: Path) -> None:
+    source_at(root).require_readable()
     if home.is_relative_to(root):
         raise InvalidInputError(
             f"pixsift keeps its data in {home}, and never writes inside a scanned folder. "

@@ -1,7 +1,6 @@
 """Checking a dataset against another: who may, and what they are shown of it."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -10,6 +9,7 @@ from pixsift.analysis.duplicates.changes import describe_change
 from pixsift.db import datasets
 from pixsift.db.datasets import Dataset
 from pixsift.errors import ForbiddenError, InvalidInputError, NotFoundError
+from pixsift.locations import Location
 from pixsift.review import views
 from pixsift.review.ranking import Page, page
 from pixsift.review.reference import MATCH_NAMES, reference_matches
@@ -34,7 +34,7 @@ class ReferencePair:
     change: list[str]
 
 
-def require_apart(folder: Path, other: Path) -> None:
+def require_apart(folder: Location, other: Location) -> None:
     if _overlap(folder, other):
         raise InvalidInputError(
             "A dataset cannot be checked against itself, or against one that it lies in or holds: "
@@ -42,12 +42,12 @@ def require_apart(folder: Path, other: Path) -> None:
         )
 
 
-def _overlap(folder: Path, other: Path) -> bool:
+def _overlap(folder: Location, other: Location) -> bool:
     return folder.is_relative_to(other) or other.is_relative_to(folder)
 
 
 def require_may_check(
-    workspace: Workspace, roots: DataRoots, person: Person, folder: Path, against: int | None
+    workspace: Workspace, roots: DataRoots, person: Person, folder: Location, against: int | None
 ) -> None:
     """Before every scan, since what it finds tells of the other dataset."""
     if against is None:

@@ -1,9 +1,8 @@
 """Repairs: finding, showing and accepting them. Only an export ever holds a repaired file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -26,6 +25,7 @@ from pixsift.services.estimates import require_complete
 from pixsift.services.pictures import Pictures
 from pixsift.services.repair_search import Search, candidates, searched_with
 from pixsift.services.tagging import Selection, require_owner_for_filter, selected
+from pixsift.sources.source import Allowed
 from pixsift.workspace import Workspace
 
 # Enough for a card on a dense screen.
@@ -73,7 +73,7 @@ class Repairs:
         ]
 
 
-def find_repairs(workspace: Workspace, dataset_id: int, allowed: Sequence[Path] | None) -> Scan:
+def find_repairs(workspace: Workspace, dataset_id: int, allowed: Allowed) -> Scan:
     """Start the search. No file outside `allowed`, if given, is opened."""
     require_complete(workspace.snapshot(dataset_id))
     return tasks.start_task(

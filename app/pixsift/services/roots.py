@@ -1,4 +1,4 @@
-"""The folders that a server may read."""
+"""The folders, buckets and prefixes that a server may read."""
 
 import os
 import re
@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pixsift.db.datasets import Dataset
 from pixsift.errors import ForbiddenError, InvalidInputError
+from pixsift.locations import Location, is_url, parse_url
 from pixsift.settings import Settings
 from pixsift.sources.folders import is_inside
 
@@ -16,17 +17,17 @@ MAX_PATH = 4096
 
 @dataclass(frozen=True)
 class DataRoots:
-    folders: tuple[Path, ...]
+    folders: tuple[Location, ...]
     home: Path
     # Unless PIXSIFT_DATA_ROOTS is set, a folder that was scanned by command counts as named.
     trusts_commands: bool
 
     @classmethod
-    def of(cls, settings: Settings, named: Sequence[Path] = ()) -> "DataRoots":
+    def of(cls, settings: Settings, named: Sequence[Location] = ()) -> "DataRoots":
         folders = settings.data_roots or (Path.home(), Path.cwd(), *named)
         return cls(tuple(dict.fromkeys(folders)), settings.home, settings.data_roots is None)
 
-    def for_dataset(self, dataset: Dataset) -> tuple[Path, ...]:
+    def for_dataset(self, dataset: Dataset) -> tuple[Location, ...]:
         """Where the dataset's files, and the links among them, may be."""
         if dataset.origin == "upload" or dataset.root.is_relative_to(self.home):
             return (dataset.root,)
@@ -39,13 +40,13 @@ class DataRoots:
             )
         return self.folders
 
-    def folder(self, typed: str) -> Path:
-        """A path as a person typed or pasted it, if the server may read it."""
+    def folder(self, typed: str) -> Location:
+        """A path or URL as a person typed or pasted it, if the server may read it."""
         text = re.sub(r"""^(["'])(.*)\1$""", r"\2", typed.strip())
         try:
             if not 0 < len(os.fsencode(text)) <= MAX_PATH:
                 raise ValueError
-            path = Path(text).expanduser().resolve()
+            path = parse_url(text) if is_url(text) else Path(text).expanduser().resolve()
         except (ValueError, RuntimeError, OSError):
             raise InvalidInputError("Give the path of a folder on the server.") from None
         self.require(path)
@@ -53,7 +54,7 @@ class DataRoots:
             raise ForbiddenError(f"{path} holds pixsift's own data, and is not a dataset.")
         return path
 
-    def require(self, path: Path) -> None:
+    def require(self, path: Location) -> None:
         if not is_inside(path, self.folders):
             raise ForbiddenError(
                 f"{path} is outside the folders that this server may read "

@@ -5,7 +5,7 @@ import os
 import re
 import stat
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from heapq import heappop, heappush
@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pixsift.errors import UnavailableError
+from pixsift.locations import Location, Url
 from pixsift.sources.extensions import IMAGE_EXTENSIONS, MEDIA_EXTENSIONS, extension_of
 from pixsift.sources.marker import MARKER, STAGE, is_litter, read_marker
 
@@ -59,7 +60,7 @@ class Listing:
 
 def list_folder(
     root: Path,
-    allowed: Sequence[Path] | None = None,
+    allowed: Sequence[Location] | None = None,
     include: Sequence[str] = (),
     exclude: Sequence[str] = (),
 ) -> Listing:
@@ -75,6 +76,47 @@ def list_folder(
     if listing.files or listing.videos or not (root / MARKER).exists():
         return listing
     return _Walk(*rules, *globs, hides_scan_output=False).run()
+
+
+def listing_of(
+    files: Iterable[ListedFile], include: Sequence[str] = (), exclude: Sequence[str] = ()
+) -> Listing:
+    """What `list_folder` would give for a folder of these files, such as a bucket's objects."""
+    wanted, unwanted = Globs(include), Globs(exclude)
+    listing, skipped = Listing([], {}, []), Counter[str]()
+
+    @cache
+    def is_included(folder: str) -> bool | None:
+        """None for a folder that is not entered."""
+        if not folder:
+            return not wanted
+        parent, _, name = folder.rpartition("/")
+        if (above := is_included(parent)) is None or is_passed_over(name):
+            return None
+        if unwanted.match(folder, name):
+            skipped["excluded folder"] += 1
+            return None
+        return above or wanted.match(folder, name)
+
+    for file in sorted(files):
+        folder, _, name = file.path.rpartition("/")
+        if (included := is_included(folder)) is None or is_passed_over(name):
+            continue
+        extension, is_excluded = extension_of(name), unwanted.match(file.path, name)
+        if extension not in MEDIA_EXTENSIONS:
+            skipped[_kind_of(extension)] += 1
+            if not is_excluded:
+                listing.others.append(file)
+        elif is_excluded or not (included or wanted.match(file.path, name)):
+            skipped["excluded file"] += 1
+        else:
+            (listing.files if extension in IMAGE_EXTENSIONS else listing.videos).append(file)
+    listing.skipped.update(skipped.most_common())
+    return listing
+
+
+def _kind_of(extension: str) -> str:
+    return extension if PLAIN_EXTENSION.fullmatch(extension) else "no known extension"
 
 
 def is_passed_over(name: str) -> bool:
@@ -94,16 +136,22 @@ def real_folder(path: Path | str) -> str:
     return os.path.realpath(path).rstrip(os.sep) + os.sep
 
 
-def is_inside(path: Path, roots: Sequence[Path]) -> bool:
+def is_inside(path: Location, roots: Sequence[Location]) -> bool:
     """Whether the path, with its links resolved, is one of the roots or below one."""
-    return real_folder(path).startswith(tuple(map(real_folder, roots)))
+    if isinstance(path, Url):
+        return any(map(path.is_relative_to, roots))
+    return real_folder(path).startswith(_real_folders(roots))
+
+
+def _real_folders(roots: Sequence[Location]) -> tuple[str, ...]:
+    return tuple(real_folder(root) for root in roots if isinstance(root, Path))
 
 
 class _Fence:
     """`is_inside` for many links. They mostly point into a few folders, each resolved once."""
 
-    def __init__(self, roots: Sequence[Path]) -> None:
-        self._roots = tuple(map(real_folder, roots))
+    def __init__(self, roots: Sequence[Location]) -> None:
+        self._roots = _real_folders(roots)
         self._real_parent = cache(real_folder)
 
     def is_crossed_by(self, link: str) -> bool:
@@ -213,7 +261,7 @@ class _Walk:
             is_wanted = not self.exclude.match(path, name)
             if is_wanted and (reason := self._list(self._others, parent, entry, path)):
                 return reason
-            return extension if PLAIN_EXTENSION.fullmatch(extension) else "no known extension"
+            return _kind_of(extension)
         is_included = parent.is_included or self.include.match(path, name)
         if not is_included or self.exclude.match(path, name):
             return "excluded file"

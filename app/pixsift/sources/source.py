@@ -13,8 +13,9 @@ from typing import IO, NamedTuple
 
 from pixsift.decoding.limits import check_bytes
 from pixsift.errors import UnavailableError
+from pixsift.locations import Location
 from pixsift.sources.extensions import MEDIA_EXTENSIONS
-from pixsift.sources.folders import PASSED_OVER, Listing, is_inside, list_folder
+from pixsift.sources.folders import PASSED_OVER, Listing, is_inside, list_folder, require_folder
 from pixsift.sources.marker import is_litter
 
 # These say something about this machine or its mount, and nothing about the file.
@@ -27,8 +28,8 @@ MOST_HOPS = 40
 # Opening a named pipe would wait for a writer.
 NO_WAIT = getattr(os, "O_NONBLOCK", 0)
 
-# The folders outside which nothing may be read, if there is such a limit.
-Allowed = Sequence[Path] | None
+# The places outside which nothing may be read, if there is such a limit.
+Allowed = Sequence[Location] | None
 
 
 class Version(NamedTuple):
@@ -82,6 +83,31 @@ class Source(ABC):
             with file:
                 check_size(size)
                 return file.read()
+
+    def read_range(self, path: str, start: int, length: int, keep: bool = False) -> bytes:
+        """Fewer bytes at the file's end. From object storage it is one request, for just those.
+
+        With `keep`, whole blocks are fetched and kept on the local disk, for any later read.
+        """
+        with self.open(path) as file:
+            file.seek(start)
+            return file.read(length)
+
+    def versions(self, paths: Iterable[str]) -> Iterator[Version | None]:
+        """None for a file that is gone. Object storage gives them all in one listing."""
+        for path in paths:
+            try:
+                yield self.version(path)
+            except OSError:
+                yield None
+
+    def require_images(self, include: Sequence[str] = (), exclude: Sequence[str] = ()) -> None:
+        """Refuse now what a scan would find empty."""
+        self.list_images(None, include, exclude)
+
+    def require_readable(self) -> None:
+        """Refuse now a place that cannot be listed. It may be empty."""
+        self.require_present()
 
     def is_within(self, path: str, allowed: Allowed) -> bool:
         """Whether no link leads from the path to outside the allowed folders."""
@@ -192,13 +218,16 @@ class FolderSource(Source):
                     os.close(descriptor)
 
     def require_images(self, include: Sequence[str] = (), exclude: Sequence[str] = ()) -> None:
-        """Refuse now what a scan would find empty. The first image usually settles that."""
+        """The first image usually settles it."""
         for folder, folders, names in () if include or exclude else os.walk(self.root):
             folders[:] = set(folders) - PASSED_OVER
             paths = (Path(folder, name) for name in names if not is_litter(name))
             if any(p.suffix.lower() in MEDIA_EXTENSIONS and os.access(p, os.F_OK) for p in paths):
                 return
-        self.list_images(None, include, exclude)
+        super().require_images(include, exclude)
+
+    def require_readable(self) -> None:
+        require_folder(self.root)
 
 
 def storable(number: int) -> int:

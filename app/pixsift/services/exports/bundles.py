@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from pixsift.errors import InvalidInputError
+from pixsift.locations import Location
 from pixsift.output.folder import OutputFolder, check_output
 from pixsift.output.sinks import ZipSink
 from pixsift.review.actions import DUPLICATES
@@ -81,7 +82,7 @@ class Output:
     auto_cleaned: bool = False
     copy: bool = False
 
-    def check(self, source: Path) -> None:
+    def check(self, source: Location) -> None:
         """Refuse before a long scan what would be refused after it."""
         names = [*(f"{name}.csv" for name in TABLES), REPORT, RECORD, TO_REVIEW]
         check_output(self.folder, [*names, AUTO_CLEANED] if self.auto_cleaned else names, source)

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from pixsift.db import images
+from pixsift.errors import InvalidInputError
 from pixsift.review.actions import DUPLICATE
 from pixsift.review.export_columns import paths_of
 from pixsift.review.layout import pair_rows
@@ -43,13 +44,18 @@ class Removal:
 
 
 def quarantine_chunks(export: Export) -> Iterator[bytes]:
+    if not isinstance(root := export.dataset.root, Path):
+        raise InvalidInputError(
+            "The quarantine script moves files on a disk, and this dataset is in object storage. "
+            "Export the list of what is left out, or the cleaned dataset."
+        )
     require_complete(export.snapshot)
     scanned_ns = int(export.listed_at * 10**9)
     # Now, so that a wrong filter is refused before the first chunk.
     excluded = export.among & ~export.snapshot.verdict.stays & ~export.snapshot.verdict.outdated
     not_read = excluded & export.snapshot.results.unreadable[NOT_READ]
     removals = _removals(export, excluded & ~_not_read_or_paired(export))
-    return quarantine_script(export.dataset.root, scanned_ns, removals, int(not_read.sum()))
+    return quarantine_script(root, scanned_ns, removals, int(not_read.sum()))
 
 
 def _not_read_or_paired(export: Export) -> Mask:

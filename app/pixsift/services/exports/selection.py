@@ -1,10 +1,9 @@
 """What an export is made from: one revision, a filter, and who asked. And its tables."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -30,6 +29,7 @@ from pixsift.review.split_links import Links, links_by_key
 from pixsift.review.wording import REFERENCE_STATES
 from pixsift.services.estimates import require_complete
 from pixsift.services.references import visible_reference
+from pixsift.sources.source import Allowed
 from pixsift.splits import SPLITS
 from pixsift.workspace import Workspace
 from pixsift.workspace.people import Person
@@ -53,7 +53,7 @@ class Export:
     scan: Scan
     who: str
     wanted: ImageFilter = EVERYTHING
-    allowed: Sequence[Path] | None = None
+    allowed: Allowed = None
     resplit: Resplit = SAME_SPLITS
     # In a repeat: by row, the splits and the new classes of the record, whatever would be now.
     recorded: tuple[NewSplits, Mapping[int, str]] | None = None
@@ -193,7 +193,7 @@ def export_of(
     dataset_id: int,
     who: str,
     wanted: ImageFilter = EVERYTHING,
-    allowed: Sequence[Path] | None = None,
+    allowed: Allowed = None,
 ) -> Export:
     """The dataset as it stands. Later decisions do not reach into an export under way."""
     with workspace.database.read() as connection:

@@ -66,7 +66,7 @@ def folder_changes(
 ) -> Changes:
     """`files` are those of the folder `name`, or without a name some loose ones."""
     require_uploaded(dataset)
-    held, top = stage.held_files(dataset.root), stage.top_of(dataset)
+    held, top = stage.held_files(dataset.folder), stage.top_of(dataset)
     files = [file for file in files if _is_kept(file.path)]
     paths = [file.path for file in files]
     place = (
@@ -75,7 +75,7 @@ def folder_changes(
         else place_several(held, top, paths, where)
     )
     sent = {place.of(file.path): _Sent(file.size, file.modified_ms) for file in files}
-    owners = stage.owners_of(dataset.root, held)
+    owners = stage.owners_of(dataset.folder, held)
     # An archive of the folder stands for the files that it gave.
     unpacked = {path for path in owners.values() if path in sent}
     same = {
@@ -97,14 +97,14 @@ def archive_changes(dataset: Dataset, name: str, size: int, tail: bytes) -> Chan
         sent = _sent_in(size, tail, is_tar=not name.lower().endswith(".zip"))
     except (*DAMAGE, OSError):
         return None
-    held, top = stage.held_files(dataset.root), stage.top_of(dataset)
+    held, top = stage.held_files(dataset.folder), stage.top_of(dataset)
     place = place_archive(held, top, stem_of(name), sent)
 
     def checksum(file: ListedFile) -> int:
         with dataset.source.open(file.path) as content:
             return _checksum(content)
 
-    owned = [path for path, owner in stage.owners_of(dataset.root, held).items() if owner == name]
+    owned = [path for path, owner in stage.owners_of(dataset.folder, held).items() if owner == name]
     placed = {place.of(path): facts for path, facts in sent.items()}
     return _changes(_nested(held, top, place), placed, place, checksum, replaced_whole=owned)
 

@@ -42,7 +42,7 @@ def archive_problems(dataset: Dataset) -> list[ArchiveProblem]:
             archive=shown(problem.archive),
             left_out={shown(path): why for path, why in problem.left_out.items()},
         )
-        for problem in (_stored(dataset.root) if dataset.origin == "upload" else [])
+        for problem in (_stored(dataset.folder) if dataset.origin == "upload" else [])
     ]
 
 
@@ -71,7 +71,7 @@ def still_skipped(root: Path) -> dict[str, int]:
 def dismiss_problems(dataset: Dataset) -> None:
     """The archives that were kept for them go too."""
     for folder in (PROBLEMS, KEPT):
-        shutil.rmtree(dataset.root / folder, ignore_errors=True)
+        shutil.rmtree(dataset.folder / folder, ignore_errors=True)
 
 
 def _stored(root: Path) -> list[ArchiveProblem]:

@@ -38,7 +38,7 @@ def require_uploaded(dataset: Dataset) -> None:
 def received(dataset: Dataset, file: Incoming) -> int | None:
     """The offset to go on from, or None if the whole file is there."""
     require_uploaded(dataset)
-    root, target = dataset.root, _target(dataset, file)
+    root, target = dataset.folder, _target(dataset, file)
     with suppress(OSError):
         return (root / PARTS / file.key).stat().st_size
     if file.modified_ms is not None:
@@ -57,15 +57,15 @@ def add_files(dataset: Dataset, files: Sequence[tuple[Incoming, BinaryIO]]) -> N
     require_uploaded(dataset)
     targets = [_target(dataset, file) for file, _ in files]
     with storing("these files"):
-        require_room(dataset.root, sum(file.size for file, _ in files))
-        (dataset.root / PARTS).mkdir(parents=True, exist_ok=True)
-    part = dataset.root / PARTS / uuid.uuid4().hex
+        require_room(dataset.folder, sum(file.size for file, _ in files))
+        (dataset.folder / PARTS).mkdir(parents=True, exist_ok=True)
+    part = dataset.folder / PARTS / uuid.uuid4().hex
     try:
         for target, (file, content) in zip(targets, files, strict=True):
             with storing(repr(file.path)):
                 with part.open("xb") as copy:
                     shutil.copyfileobj(content, copy)
-                _settle(dataset.root, part, file, target)
+                _settle(dataset.folder, part, file, target)
     finally:
         part.unlink(missing_ok=True)
 
@@ -83,16 +83,16 @@ def add_chunk(
     known = known or 0
     if offset > known:
         raise ConflictError(f"Only {known} bytes of {file.path!r} are here. Go on from there.")
-    part = dataset.root / PARTS / file.key
+    part = dataset.folder / PARTS / file.key
     with storing(repr(file.path)):
-        require_room(dataset.root, file.size - known)
+        require_room(dataset.folder, file.size - known)
         part.parent.mkdir(parents=True, exist_ok=True)
         part.touch()
         with part.open("r+b") as copy:
             copy.seek(offset)
             copy.write(chunk)
         if end == file.size:
-            _settle(dataset.root, part, file, _target(dataset, file), order)
+            _settle(dataset.folder, part, file, _target(dataset, file), order)
     return end
 
 
@@ -100,7 +100,7 @@ def remove_files(dataset: Dataset, paths: Iterable[str]) -> None:
     """Their decisions stay, and follow a picture that comes back under any name."""
     require_uploaded(dataset)
     with storing("the change"):
-        remove(dataset.root, list(map(checked_path, paths)))
+        remove(dataset.folder, list(map(checked_path, paths)))
 
 
 def remove(root: Path, paths: Iterable[str]) -> None:
@@ -116,7 +116,7 @@ def remove(root: Path, paths: Iterable[str]) -> None:
 def nest(dataset: Dataset) -> None:
     """Move all files down into a folder named for the top, unless there is one."""
     require_uploaded(dataset)
-    root, top = dataset.root, checked_path(stage.top_of(dataset))
+    root, top = dataset.folder, checked_path(stage.top_of(dataset))
     if "/" in top:
         raise ConflictError(f"{top!r} cannot be the name of a folder.")
     if os.path.isdir(root / top):  # noqa: PTH112
@@ -161,5 +161,5 @@ def checked_path(path: str) -> str:
 
 
 def _target(dataset: Dataset, file: Incoming) -> Path:
-    top = dataset.root / WAITING if is_archive(file.path) else dataset.root
+    top = dataset.folder / WAITING if is_archive(file.path) else dataset.folder
     return top / checked_path(file.path)

@@ -62,7 +62,7 @@ def held_files(folder: Path) -> dict[str, ListedFile]:
 def top_of(dataset: Dataset) -> str:
     """The name of the folder that was uploaded first, whatever the dataset is called by now."""
     with suppress(FileNotFoundError):
-        return os.fsdecode((dataset.root / TOP).read_bytes())
+        return os.fsdecode((dataset.folder / TOP).read_bytes())
     return dataset.name
 
 
@@ -72,7 +72,7 @@ def set_top(root: Path, name: str) -> None:
 
 def unpack_times(dataset: Dataset) -> list[float]:
     """When each archive's last file was in place."""
-    return [path.stat().st_mtime for path in (dataset.root / UNPACKED).glob("*")]
+    return [path.stat().st_mtime for path in (dataset.folder / UNPACKED).glob("*")]
 
 
 def is_unpacked(root: Path, file: Incoming) -> bool:

@@ -45,7 +45,7 @@ Files = dict[str, ListedFile]
 
 def unpack_pending(work: Work) -> dict[str, int]:
     """Unpack what waits, and count all that this and earlier archives have left out."""
-    root = work.dataset.root
+    root = work.dataset.folder
     if not root.is_dir():  # The listing will say so.
         return {}
     (root / STAGE).mkdir(exist_ok=True)
@@ -97,14 +97,14 @@ class _Archive:
 
     @classmethod
     def waiting_at(cls, dataset: Dataset, path: str, waiting: list[str]) -> "_Archive":
-        record = stage.record_of(dataset.root, stage.ORDERS, path)
+        record = stage.record_of(dataset.folder, stage.ORDERS, path)
         order = Order(**json.loads(record.read_bytes())) if record.exists() else Order()
         fellows = [p for p in waiting if p != path and Path(p).parent == Path(path).parent]
-        return cls(dataset, _waiting_file(dataset.root, path), order, fellows)
+        return cls(dataset, _waiting_file(dataset.folder, path), order, fellows)
 
     def unpack(self, progress: Callable[[float], None]) -> None:
         """One that gives nothing fails the scan, unless it only lay in a folder."""
-        root, path = self.dataset.root, self.file.path
+        root, path = self.dataset.folder, self.file.path
         shutil.rmtree(root / FRESH, ignore_errors=True)
         if (root / path).is_file():  # An earlier version, which stayed packed.
             (root / path).unlink()
@@ -127,7 +127,7 @@ class _Archive:
             shutil.rmtree(root / FRESH, ignore_errors=True)
 
     def _merge(self, unpacked: Unpacked) -> None:
-        root, path = self.dataset.root, self.file.path
+        root, path = self.dataset.folder, self.file.path
         fresh, held = stage.held_files(root / FRESH), stage.held_files(root)
         owners = stage.owners_of(root, held)
         scanned_ns = self._last_scan_ns()
@@ -162,7 +162,7 @@ class _Archive:
 
     def _put_all(self, fresh: Files, held: Files, place: Place, protected: set[str]) -> list[str]:
         """Returns the paths that other files keep."""
-        root = self.dataset.root
+        root = self.dataset.folder
         new = {name: place.of(name) for name in fresh if _differs(root, name, place)}
         given = {
             target: (fresh[name] if name in new else held.get(target, fresh[name])).mtime_ns
@@ -189,11 +189,11 @@ class _Archive:
 
     def _last_scan_ns(self) -> float:
         with suppress(FileNotFoundError):
-            return (self.dataset.root / SCANNED).stat().st_mtime_ns
+            return (self.dataset.folder / SCANNED).stat().st_mtime_ns
         return 0 if self.dataset.results_scan_id is None else float("inf")
 
     def _finish(self, kept_as: Path | None) -> None:
-        root, path = self.dataset.root, self.file.path
+        root, path = self.dataset.folder, self.file.path
         if _waiting_file(root, path) != self.file:  # Another has arrived, for the next scan.
             return
         if kept_as:
