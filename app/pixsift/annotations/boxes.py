@@ -5,8 +5,8 @@ from collections import Counter
 import numpy as np
 
 from pixsift.annotations.types import Annotations, Box
-from pixsift.arrays import Array
-from pixsift.decoding.raster import TURNS
+from pixsift.arrays import Array, Mask
+from pixsift.decoding.raster import SWAPPING, TURNS, swaps_sides
 
 # A share of the side. It covers rounding to whole pixels in a copy 50 pixels wide.
 BOX_TOLERANCE = 0.02
@@ -17,19 +17,36 @@ _USUAL_TILT = 0.1
 
 
 def upright_boxes(annotations: Annotations, row: int, shape: tuple[int, int, int]) -> list[Box]:
-    """The boxes on the picture as it is shown. `shape` is what `images.read_shape` gives.
+    """The boxes on the picture as it is shown. `shape` is what `images.read_shape` gives."""
+    *stored, turn = shape
+    sides, boxes = np.array([stored[:: -1 if swaps_sides(turn) else 1]]), annotations.boxes(row)
+    if is_drawn_upright(annotations, annotations.declared_size[[row]], sides, np.array([turn]))[0]:
+        return boxes
+    corners = turned(np.reshape([box[1:] for box in boxes], (-1, 4)), np.full(len(boxes), turn))
+    return [Box(box.label, *own) for box, own in zip(boxes, corners.tolist(), strict=True)]
 
-    Tools disagree about EXIF orientation. Under a quarter turn, the size in the annotation says
-    which way its tool saw the image. Otherwise the format's custom decides.
+
+def is_drawn_upright(annotations: Annotations, declared: Array, sides: Array, turns: Array) -> Mask:
+    """For each image, from its annotated size, its upright size and its EXIF orientation.
+
+    Tools disagree about orientation. Under a quarter turn, the size in the annotation says which
+    way its tool saw the image. Otherwise the format's custom decides.
     """
-    width, height, orientation = shape
-    swap, reversed_axes = TURNS.get(orientation, (False, ()))
-    declared_width, declared_height = annotations.declared_size[row].tolist()
-    is_upright = annotations.boxes_are_upright
-    if swap and width != height and declared_width != declared_height:
-        is_upright = (declared_width > declared_height) != (width > height)
-    boxes = annotations.boxes(row)
-    return boxes if is_upright else [_turned(box, swap, reversed_axes) for box in boxes]
+    agreement = np.diff(declared)[:, 0] * np.diff(sides)[:, 0]
+    is_telling = np.isin(turns, SWAPPING) & (agreement != 0)
+    return np.where(is_telling, agreement > 0, annotations.boxes_are_upright)
+
+
+def turned(corners: Array, turns: Array) -> Array:
+    """Rows of corners on the stored pixels, as they lie once each orientation is applied."""
+    corners = corners.copy()
+    for turn in np.unique(turns[turns > 1]).tolist():
+        swap, reversed_axes = TURNS[turn]
+        own = corners[turns == turn].reshape(-1, 2, 2)[:, :, :: -1 if swap else 1]
+        for axis in reversed_axes:
+            own[:, :, 1 - axis] = 1 - own[:, ::-1, 1 - axis]
+        corners[turns == turn] = own.reshape(-1, 4)
+    return corners
 
 
 def labels_differ(
@@ -87,14 +104,3 @@ def _bounds(boxes: Array, warp: Array) -> Array:
     middles = boxes.mean(axis=1) @ warp[:2, :2].T + warp[:2, 2]
     reaches = np.diff(boxes, axis=1)[:, 0] / 2 @ np.abs(warp[:2, :2]).T
     return np.stack([middles - reaches, middles + reaches], axis=1)
-
-
-def _turned(box: Box, swap: bool, reversed_axes: tuple[int, ...]) -> Box:
-    label, left, top, right, bottom = box
-    if swap:
-        left, top, right, bottom = top, left, bottom, right
-    if 0 in reversed_axes:
-        top, bottom = 1 - bottom, 1 - top
-    if 1 in reversed_axes:
-        left, right = 1 - right, 1 - left
-    return Box(label, left, top, right, bottom)

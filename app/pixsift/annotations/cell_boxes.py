@@ -7,8 +7,9 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from pixsift.analysis.boxes.faults import UNKNOWN_CLASS
 from pixsift.annotations.list_columns import LABEL_COLUMNS, text_of
-from pixsift.annotations.parsed import Parsed
+from pixsift.annotations.parsed import SHARES_BY_GUESS, Parsed
 from pixsift.annotations.text import shown
 from pixsift.annotations.yolo import parse_label
 
@@ -97,8 +98,9 @@ class CellBoxes:
         return self._parsed.add_box(row, name, [corner / 100 for corner in corners])
 
     def _yolo(self, row: int, line: list[Any], has_keypoints: bool) -> None:
-        label, corners = parse_label(line, has_keypoints)
-        self._parsed.add_box(row, self._name(label), corners)
+        label, corners, marks, outline = parse_label(line, has_keypoints)
+        marks |= UNKNOWN_CLASS if self.names and str(label) not in self.names else 0
+        self._parsed.add_box(row, self._name(label), corners, marks, outline)
 
     def _name(self, label: object) -> str:
         return str(self.names.get(str(label), label))
@@ -112,8 +114,10 @@ class CellBoxes:
 
     def _box(self, row: int, name: str, corners: Sequence[float]) -> None:
         """No box lies within the first pixel, so such corners are shares, as in Open Images."""
-        add = self._parsed.add_box if max(corners) <= 1 else self._parsed.add_pixel_box
-        add(row, name, corners)
+        if max(corners) <= 1:
+            self._parsed.add_box(row, name, corners, SHARES_BY_GUESS if any(corners) else 0)
+        else:
+            self._parsed.add_pixel_box(row, name, corners)
 
 
 def number(value: Any) -> float:

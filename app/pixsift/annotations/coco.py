@@ -8,11 +8,12 @@ from typing import Any
 
 import msgspec
 
+from pixsift.analysis.boxes.faults import UNKNOWN_CLASS
 from pixsift.annotations.export import Document
 from pixsift.annotations.lenient_json import parse, restored, standard
 from pixsift.annotations.lookup import Finder
 from pixsift.annotations.names import split_of_file, stem_of
-from pixsift.annotations.parsed import Parsed
+from pixsift.annotations.parsed import CROWD, Parsed
 from pixsift.annotations.text import (
     LEGACY_ENCODINGS,
     BrokenFileError,
@@ -64,6 +65,7 @@ class _Annotation(msgspec.Struct, gc=False):
     image_id: Id | None = None
     category_id: Id | None = None
     bbox: Any = None
+    iscrowd: Any = None
     caption: object = None
     segments_info: tuple["_Segment", ...] | None = None
 
@@ -71,6 +73,7 @@ class _Annotation(msgspec.Struct, gc=False):
 class _Segment(msgspec.Struct, gc=False):
     category_id: Id | None = None
     bbox: Any = None
+    iscrowd: Any = None
 
 
 class _Category(msgspec.Struct):
@@ -255,7 +258,7 @@ def _add_images(parsed: Parsed, path: str, file: _File) -> dict[str, int | None]
             continue
         parsed.annotated[row] |= file.annotations is not None
         with suppress(ValueError, TypeError, OverflowError):  # The image's header has it too.
-            parsed.set_size(row, float(image.width), float(image.height))
+            parsed.declare_size(row, float(image.width), float(image.height))
     if rows and all(row is None for row in rows.values()):
         cause = "none of its images is in this dataset, or several have each name."
         parsed.suspect(path, cause, True, bool(split_of_file(path)))
@@ -270,6 +273,8 @@ def _add_object(
     name = names.get(key := _key(part.category_id)) or key
     if part.bbox:
         left, top, width, height = map(float, part.bbox)
-        parsed.add_pixel_box(row, name, (left, top, left + width, top + height))
+        marks = CROWD if part.iscrowd in (1, "1") else 0
+        marks |= UNKNOWN_CLASS if names and key not in names else 0
+        parsed.add_pixel_box(row, name, (left, top, left + width, top + height), marks)
     else:
         parsed.add_label(row, name)

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pixsift.analysis.boxes.faults import WRONG_UNITS
+from pixsift.analysis.boxes.identity import corner_bits, digests, occurrences
 from pixsift.annotations.lookup import Images
-from pixsift.annotations.parsed import Messages, Parsed
+from pixsift.annotations.parsed import BOX_FIELDS, CROWD, SHARES_BY_GUESS, Messages, Parsed
 from pixsift.annotations.types import Format
 from pixsift.splits import SPLITS, TEST, TRAIN, VAL
 
@@ -23,9 +25,9 @@ FORMAT_NAMES: dict[Format, str] = {
 def label_columns(parsed: Parsed) -> dict[str, Any]:
     count, classes = len(parsed.images.paths), sorted(parsed.classes)
     rank = np.argsort([parsed.classes[name] for name in classes]).astype(np.int32)
-    boxes = np.array(parsed.boxes, np.int32).reshape(-1, 2)
+    boxes = np.array(parsed.boxes, np.uint32).reshape(-1, BOX_FIELDS)
     corners = np.array(parsed.corners, np.float32).reshape(-1, 4)
-    pairs = np.concatenate([np.array(parsed.labels, np.int64).reshape(-1, 2), boxes])
+    pairs = np.concatenate([np.array(parsed.labels, np.int64).reshape(-1, 2), boxes[:, :2]])
     base = max(1, len(classes))
     rows, labels = np.divmod(np.unique(pairs[:, 0] * base + rank[pairs[:, 1]]), base)
     order = _distinct(boxes, corners)
@@ -37,6 +39,9 @@ def label_columns(parsed: Parsed) -> dict[str, Any]:
         "box_starts": _starts(boxes[order, 0], count),
         "box_classes": rank[boxes[order, 1]],
         "box_corners": corners[order],
+        "box_faults": _read_faults(*boxes[:, 2:4].T)[order],
+        "box_outlines": boxes[order, 4],
+        "box_is_crowd": boxes[order, 3] & CROWD > 0,
         "declared_size": np.array(parsed.sizes, np.float32).reshape(-1, 2),
     }
 
@@ -84,11 +89,23 @@ def split_column(
     return split
 
 
-def _distinct(boxes: NDArray[np.int32], corners: NDArray[np.float32]) -> NDArray[np.intp]:
-    """Ordered by row, without the boxes that a second file repeats, as COCO's keypoints do."""
-    whole = np.hstack([boxes, corners.view(np.int32)])
-    first = np.sort(np.unique(whole.view("V24").ravel(), return_index=True)[1])
-    return first[np.argsort(boxes[first, 0], kind="stable")]
+def _distinct(boxes: NDArray[np.uint32], corners: NDArray[np.float32]) -> NDArray[np.intp]:
+    """Ordered by row, without the boxes that a second file repeats, as COCO's keypoints do.
+
+    What one file repeats is a fault, and stays.
+    """
+    rows, labels, files = boxes.T[:3]
+    alike = digests(rows, labels, *corner_bits(corners))
+    in_file = occurrences(digests(alike, files))[0]
+    first = np.flatnonzero(occurrences(digests(alike, in_file))[0] == 0)
+    return first[np.argsort(rows[first], kind="stable")]
+
+
+def _read_faults(files: NDArray[np.uint32], marks: NDArray[np.uint32]) -> NDArray[np.uint16]:
+    """Shares are the wrong units in a list that mostly has pixels."""
+    is_guess = marks & SHARES_BY_GUESS > 0
+    is_rare = (2 * np.bincount(files, is_guess) < np.bincount(files))[files]
+    return marks.astype(np.uint16) | (is_guess & is_rare) * np.uint16(WRONG_UNITS)
 
 
 def _starts(rows: NDArray[Any], count: int) -> NDArray[np.int64]:

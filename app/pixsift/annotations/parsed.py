@@ -2,11 +2,13 @@
 
 import hashlib
 import unicodedata
+import zlib
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from pixsift.analysis.boxes.faults import WRONG_IMAGE_SIZE
 from pixsift.annotations.lookup import Images
 from pixsift.annotations.names import split_named, split_of_file, stem_of
 from pixsift.annotations.text import ADDRESS, BrokenFileError
@@ -22,6 +24,11 @@ MAX_MESSAGES = 1000
 MAX_CORNERS, MAX_SIDE = 1e6, 1e9
 # Their tools draw boxes on the picture as it is shown. The others' draw on the stored pixels.
 UPRIGHT_FORMATS = ("yolo", "list", "cvat")
+# What a reader can mark a box with besides its faults: that it holds many objects, and that only
+# its small numbers say that they are shares.
+CROWD, SHARES_BY_GUESS = 1 << 16, 1 << 17
+# A box's row, class, file, marks and the digest of its outline.
+BOX_FIELDS = 5
 
 
 class Suspicion(NamedTuple):
@@ -67,8 +74,11 @@ class Parsed:
         self.splits, self.named_splits, self.hinted_splits = (bytearray(count) for _ in range(3))
         self.sizes = array("f", bytes(8 * count))
         # Pairs of a row and a class.
-        self.labels, self.boxes = array("i"), array("i")
-        self.corners = array("f")
+        self.labels = array("i")
+        self.boxes, self.corners = array("I"), array("f")
+        self._file_number = 0
+        # The rows whose annotation gives a size that no image has, such as 0 by 0.
+        self.sizeless: set[int] = set()
         # By row, the titles of its columns of 0 and 1 that hold a 1. They may be classes, or notes.
         self.possible_labels: dict[int, list[str]] = {}
         # Pairs of a row and the digest of a caption.
@@ -111,19 +121,18 @@ class Parsed:
             return
         known = list(self.classes)
         old = [(row, name) for row, name in self.named_labels() if row not in names]
-        boxes = [
-            (row, names.get(row, known[self.boxes[2 * at + 1]]), self.corners[4 * at : 4 * at + 4])
-            for at, row in enumerate(self.boxes[::2])
-        ]
-        self.classes, self.labels, self.boxes, self.corners = {}, array("i"), array("i"), array("f")
+        boxes, corners = self.boxes, self.corners
+        self.classes, self.labels, self.boxes, self.corners = {}, array("i"), array("I"), array("f")
         for row in names:
             self.annotated[row] = False
         for row, name in (*old, *names.items()):
             if name:
                 self.add_label(row, name)
-        for row, name, corners in boxes:
-            if name:
-                self.add_box(row, name, corners)
+        for at in range(len(corners) // 4):
+            row, label, *rest = boxes[BOX_FIELDS * at : BOX_FIELDS * (at + 1)]
+            if name := names.get(row, known[label]):
+                self.boxes.extend((row, self.class_id(name), *rest))
+                self.corners.extend(corners[4 * at : 4 * at + 4])
 
     def add_caption(self, row: int, text: str) -> None:
         if words := " ".join(ADDRESS.sub("", text).split()):
@@ -163,18 +172,44 @@ class Parsed:
         self.problems.add(message)
         self.doubts.add(message)
 
-    def add_box(self, row: int, name: str, corners: Sequence[float]) -> None:
+    def add_box(
+        self,
+        row: int,
+        name: str,
+        corners: Sequence[float],
+        marks: int = 0,
+        outline: Sequence[float] = (),
+    ) -> None:
+        """`corners` are shares, as written: neither clipped nor put in order.
+
+        `marks` are the faults that only the reader can see. `outline` has the numbers of a polygon,
+        a rotation or keypoints, of which the corners are only the bounds.
+        """
         if not sum(map(abs, corners)) < MAX_CORNERS:  # Also true of NaN.
             raise ValueError("not a number")
         self.annotated[row] = True
-        self.boxes.extend((row, self.class_id(name)))
+        digest = zlib.crc32(array("d", outline)) | 1 if outline else 0
+        self.boxes.extend((row, self.class_id(name), self._file_number, marks, digest))
         self.corners.extend(corners)
 
     def set_size(self, row: int, width: float, height: float) -> None:
         if 0 < width < MAX_SIDE and 0 < height < MAX_SIDE:
             self.sizes[2 * row], self.sizes[2 * row + 1] = width, height
 
-    def add_pixel_box(self, row: int, name: str, corners: Sequence[float]) -> None:
+    def declare_size(self, row: int, width: float, height: float) -> None:
+        """As `set_size`, where the file does state one, so that a zero is a fault."""
+        self.set_size(row, width, height)
+        if not (width > 0 and height > 0):
+            self.sizeless.add(row)
+
+    def add_pixel_box(
+        self,
+        row: int,
+        name: str,
+        corners: Sequence[float],
+        marks: int = 0,
+        outline: Sequence[float] = (),
+    ) -> None:
         """Where no size was declared, it comes from the image's header."""
         if not self.sizes[2 * row]:
             try:
@@ -183,7 +218,9 @@ class Parsed:
                 return self.add_label(row, name)
         width, height = self.sizes[2 * row] or 1, self.sizes[2 * row + 1] or 1
         left, top, right, bottom = corners
-        return self.add_box(row, name, (left / width, top / height, right / width, bottom / height))
+        shares = (left / width, top / height, right / width, bottom / height)
+        marks |= WRONG_IMAGE_SIZE if row in self.sizeless else 0
+        return self.add_box(row, name, shares, marks, outline)
 
     def _size_in_header(self, row: int) -> tuple[int, int]:
         width, height, orientation = read_shape(self.source.read(self.images.paths[row]))
@@ -193,6 +230,7 @@ class Parsed:
     @contextmanager
     def reading(self, path: str) -> Iterator[None]:
         """A file that cannot be read raises a doubt, and the scan goes on."""
+        self._file_number += 1
         try:
             yield
         except BrokenFileError as error:

@@ -86,6 +86,11 @@ class Annotations:
     problems: list[str]
     problem_count: int
     # What follows has a default because older stores lack it.
+    # For each box: the faults that its reader saw, a digest of the polygon or the keypoints that it
+    # bounds or else 0, and whether it is one of COCO's crowds.
+    box_faults: NDArray[np.uint16] = field(default_factory=lambda: np.zeros(0, np.uint16))
+    box_outlines: NDArray[np.uint32] = field(default_factory=lambda: np.zeros(0, np.uint32))
+    box_is_crowd: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(0, np.bool_))
     # For each companion, whether it annotates its image in a way that is not read, as a mask does.
     is_sidecar: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(0, np.bool_))
     # A digest of the captions that documents give an image, or 0.

@@ -73,7 +73,8 @@ def _add(parsed: Parsed, path: str, top: Element, rows: list[int]) -> None:
         parsed.companions.append((row, path))
         parsed.annotated[row] = True
         with suppress(ValueError):  # The image's header has the size too.
-            parsed.set_size(row, float(_text(top, "size/width")), float(_text(top, "size/height")))
+            width, height = (float(_text(top, f"size/{side}")) for side in ("width", "height"))
+            parsed.declare_size(row, width, height)
         for position, element in enumerate(top.iterfind("object"), start=1):
             try:
                 _add_object(parsed, row, element, position)

@@ -1,8 +1,9 @@
 """YOLO: a text file for each image, with a box or a polygon on each line."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
+from pixsift.analysis.boxes.faults import MALFORMED, OUTSIDE, UNKNOWN_CLASS, WRONG_UNITS
 from pixsift.annotations import split_lists, yolo_config
 from pixsift.annotations.names import (
     FILE_NAME_END,
@@ -11,7 +12,7 @@ from pixsift.annotations.names import (
     is_name_file,
     pairing_of,
 )
-from pixsift.annotations.parsed import Parsed
+from pixsift.annotations.parsed import MAX_CORNERS, Parsed
 from pixsift.annotations.text import (
     MAX_SMALL_BYTES,
     BrokenFileError,
@@ -26,13 +27,25 @@ SAMPLED_FILES = 50
 # Tools let a box hang over the edge. Far past it, the numbers are pixels.
 MAX_COORDINATE = 1.5
 VISIBLE = 2
+# Ultralytics refuses a keypoint that lies further than this from the middle of the image.
+KEYPOINT_REACH = 0.51
 
-# The classes' names, and whether lines end in keypoints.
-Names = tuple[dict[int, str], bool]
+
+class Scheme(NamedTuple):
+    """What a data.yaml or a file of names says. See `yolo_config.Config`."""
+
+    names: Mapping[Any, str]
+    class_count: int | None = None
+    keypoint_shape: tuple[int, int] | None = None
 
 
-class _LineError(ValueError):
-    """It says more than that the line is no label."""
+class Label(NamedTuple):
+    """A line of a label file. For `marks` and `outline`, see `Parsed.add_box`."""
+
+    number: float
+    corners: tuple[float, ...]
+    marks: int
+    outline: list[float]
 
 
 def read(parsed: Parsed, texts: Sequence[str], owners: Mapping[str, list[int]]) -> None:
@@ -49,35 +62,41 @@ def read(parsed: Parsed, texts: Sequence[str], owners: Mapping[str, list[int]]) 
     if not (parsed.is_chosen or _look_like_labels(parsed, paired, bool(configs))):
         _report_other_format(parsed, paired)
         return
-    homes: dict[str, Names] = {}
+    homes: dict[str, Scheme] = {}
     for path in name_files:
         parsed.add_document(path, "plain")
         with parsed.reading(path):
             lines = filter(None, map(str.strip, read_lines(parsed.source, path, MAX_SMALL_BYTES)))
-            homes[folder_of(path)] = (dict(enumerate(lines)), False)
-    for folder, (names, has_keypoints) in configs.items():
-        homes[folder] = (names or _nearest(homes, f"{folder}/")[0], has_keypoints)
+            homes[folder_of(path)] = Scheme(dict(enumerate(lines)))
+    for folder, scheme in configs.items():
+        homes[folder] = scheme._replace(names=scheme.names or _nearest(homes, f"{folder}/").names)
+    # For files of polygons and for files of plain boxes, one of each.
+    examples: dict[bool | None, str] = {}
     label_folders = set(map(folder_of, paired))
     for path, rows in files.items():
         if rows:
             with parsed.reading(path):
-                _add_file(parsed, path, rows, *_nearest(homes, path))
+                examples.setdefault(_add_file(parsed, path, rows, _nearest(homes, path)), path)
             continue
         is_among_labels = folder_of(path) in label_folders or "/labels/" in f"/{path}".lower()
         if is_among_labels and _first_line_fits(parsed, path) is not False:
             parsed.orphans.add(path)
+    if True in examples and False in examples:
+        cause = f"it has plain boxes, and {examples[True]} has polygons, which trainers then drop."
+        parsed.problems.add(f"{examples[False]}: {cause} Keep to one kind.")
 
 
-def _configs(parsed: Parsed, texts: Sequence[str]) -> dict[str, Names]:
+def _configs(parsed: Parsed, texts: Sequence[str]) -> dict[str, Scheme]:
     """By the folder of each data.yaml."""
-    found: dict[str, Names] = {}
+    found: dict[str, Scheme] = {}
     for path in texts:
         if extension_of(path) in YAML_EXTENSIONS:
             with parsed.reading(path):
                 if config := yolo_config.load(parsed.source, path):
-                    found.setdefault(
-                        folder_of(path), (config.names(), "kpt_shape" in config.fields)
-                    )
+                    scheme = Scheme(config.names(), config.class_count(), config.keypoint_shape())
+                    found.setdefault(folder_of(path), scheme)
+                    for cause in config.objections():
+                        parsed.problems.add(f"{path}: {cause}")
                     parsed.add_document(path, "yolo config")
                     _add_splits(parsed, config, texts)
     return found
@@ -105,11 +124,11 @@ def _holds_names(parsed: Parsed, path: str) -> bool:
     return False
 
 
-def _nearest(homes: dict[str, Names], path: str) -> Names:
+def _nearest(homes: dict[str, Scheme], path: str) -> Scheme:
     while path:
         if (path := folder_of(path)) in homes:
             return homes[path]
-    return next(iter(homes.values()), ({}, False))
+    return next(iter(homes.values()), Scheme({}))
 
 
 def _look_like_labels(parsed: Parsed, paired: list[str], has_config: bool) -> bool:
@@ -145,51 +164,80 @@ def _first_line_fits(parsed: Parsed, path: str) -> bool | None:
 
 def _has_shares(parsed: Parsed, path: str) -> bool:
     try:
-        for line in read_lines(parsed.source, path, MAX_SMALL_BYTES)[:1]:
-            parse_label(line.split(), False)
+        lines = read_lines(parsed.source, path, MAX_SMALL_BYTES)[:1]
+        labels = [parse_label(line.split(), False) for line in lines]
     except (ValueError, BrokenFileError):
         return False
-    return True
+    return not any(label.marks & (WRONG_UNITS | UNKNOWN_CLASS) for label in labels)
 
 
-def _add_file(
-    parsed: Parsed, path: str, rows: list[int], names: dict[int, str], has_keypoints: bool
-) -> None:
+def _add_file(parsed: Parsed, path: str, rows: list[int], scheme: Scheme) -> bool | None:
+    """Whether the file has polygons. None if it has no boxes either, or has keypoints."""
     parsed.companions.extend((row, path) for row in rows)
     lines = read_lines(parsed.source, path, MAX_SMALL_BYTES)
     for row in rows:
         parsed.annotated[row] = True
+    labels = _labels_in(parsed, path, lines, scheme)
+    has_outlines = any(label.outline for label in labels)
+    for number, corners, marks, outline in labels:
+        marks |= MALFORMED if has_outlines and not outline else 0
+        for row in rows:
+            parsed.add_box(row, scheme.names.get(number) or str(number), corners, marks, outline)
+    return has_outlines if labels and scheme.keypoint_shape is None else None
+
+
+def _labels_in(parsed: Parsed, path: str, lines: list[str], scheme: Scheme) -> list[Label]:
+    names, count, keypoints = scheme
+    labels = []
     for number, line in enumerate(lines, start=1):
         if not (words := line.partition("#")[0].split()):
             continue
         try:
-            label, corners = parse_label(words, has_keypoints)
-            for row in rows:
-                parsed.add_box(row, names.get(label) or str(label), corners)
-            if names and label not in names:
-                cause = f"class {label} has no name. Add it to the names."
-                parsed.problems.add(f"{path}, line {number}: {cause}")
-        except ValueError as error:
-            fault = "is not a class number and a box or polygon. Repair the line."
-            cause = str(error) if isinstance(error, _LineError) else f"{shown(line)} {fault}"
+            label = parse_label(words, keypoints is not None)
+        except ValueError:
+            cause = f"{shown(line)} is not a class number and a box or polygon. Repair the line."
             parsed.problems.add(f"{path}, line {number}: {cause}")
             parsed.partly_read.add(path)
+            continue
+        marks = label.marks | (_keypoint_faults(label.outline, *keypoints) if keypoints else 0)
+        if label.number not in names if names else count and label.number >= count:
+            marks |= UNKNOWN_CLASS
+            cause = f"class {label.number} has no name. Add it to the names."
+            parsed.problems.add(f"{path}, line {number}: {cause}")
+        if marks & WRONG_UNITS:
+            cause = "the numbers are not shares of the image's size. Divide them by it."
+            parsed.problems.add(f"{path}, line {number}: {cause}")
+            parsed.partly_read.add(path)
+        labels.append(label if marks == label.marks else label._replace(marks=marks))
+    return labels
 
 
-def parse_label(words: Sequence[Any], has_keypoints: bool) -> tuple[int, tuple[float, ...]]:
-    """A number left over after a box or a polygon is a confidence."""
-    label, *values = map(float, words)
-    if not label.is_integer() or label < 0 or len(values) < 4:
+def parse_label(words: Sequence[Any], has_keypoints: bool) -> Label:
+    """A number left over after a box or a polygon is a confidence, which trainers refuse."""
+    number, *values = map(float, words)
+    if len(values) < 4 or not abs(number) + sum(map(abs, values)) < MAX_CORNERS / 4:  # Or NaN.
         raise ValueError("no class and box")
+    marks = 0 if number.is_integer() and number >= 0 else UNKNOWN_CLASS
     if has_keypoints or len(values) < 6 or _end_in_keypoints(values):
+        marks |= MALFORMED if len(values) == 5 else 0
+        outline = values[4:] if len(values) > 5 else []
         x, y, width, height = values = values[:4]
         corners = (x - width / 2, y - height / 2, x + width / 2, y + height / 2)
     else:
-        xs, ys = values[:-1:2], values[1::2]
+        marks |= MALFORMED if len(values) % 2 else 0
+        xs, ys, outline = values[:-1:2], values[1::2], values
         corners = (min(xs), min(ys), max(xs), max(ys))
-    if max(values) > MAX_COORDINATE:
-        raise _LineError("the numbers are not shares of the image's size. Divide them by it.")
-    return int(label), corners
+    marks |= WRONG_UNITS if max(values) > MAX_COORDINATE else 0
+    return Label(int(number) if number.is_integer() else number, corners, marks, outline)
+
+
+def _keypoint_faults(values: list[float], points: int, each: int) -> int:
+    if not points:
+        return 0
+    if len(values) != points * each:
+        return MALFORMED
+    furthest = max(abs(value - 0.5) for value in values[::each] + values[1::each])
+    return OUTSIDE if furthest > KEYPOINT_REACH else 0
 
 
 def _end_in_keypoints(values: list[float]) -> bool:

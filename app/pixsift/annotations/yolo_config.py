@@ -45,6 +45,30 @@ class Config:
                 raise BrokenFileError(cause, key.start_mark.line + 1)
         return {int(_text(key)): _text(value) for key, value in node.value}
 
+    def class_count(self) -> int | None:
+        """What `nc` says, if that is a whole number."""
+        found = re.fullmatch(r"(\d{1,9})(\.0*)?", _text(self.fields.get("nc")))
+        return int(found[1]) if found else None
+
+    def keypoint_shape(self) -> tuple[int, int] | None:
+        """How many points follow a box, and how many numbers each has. Zeros if that is unclear."""
+        if (node := self.fields.get("kpt_shape")) is None:
+            return None
+        found = re.fullmatch(r"(\d{1,9}) ([23])", " ".join(_texts(node)))
+        return (int(found[1]), int(found[2])) if found else (0, 0)
+
+    def objections(self) -> Iterator[str]:
+        """Why trainers would refuse the file."""
+        names, count, fields = self.names(), self.class_count(), self.fields
+        if "nc" in fields and count is None:
+            yield "nc is not a whole number. Give the number of classes."
+        elif names and count not in (None, len(names)):
+            yield f"nc is {count}, but there are {len(names)} names. Make them agree."
+        elif not (names or count):
+            yield "it has no classes. List them under names."
+        if names and max(names) >= len(names):
+            yield "the class numbers under names have a gap. Number them from 0."
+
     def sources(self, places: Collection[str]) -> dict[str, dict[str, str | None]]:
         """For each split's key, its entries and the folder or list among `places` that each is."""
         by_name = {folded(place): place for place in places} | {place: place for place in places}

@@ -35,6 +35,7 @@ class ImageFile:
     white: float
     more_channels: bool = False  # than the picture shows
     camera: bool = False  # its EXIF data names one
+    orientation: int = 1  # by which the picture was turned upright
 
 
 def read_image(
@@ -48,11 +49,12 @@ def read_image(
     try:
         if format == "JPEG":
             picture, header = read_jpeg(data, longest)
-            return ImageFile(picture, format, header.frames, 0.0, camera=header.camera)
+            turn = _known(header.orientation)
+            return ImageFile(picture, format, header.frames, 0.0, False, header.camera, turn)
         with np.errstate(all="ignore"):
             raster = _telling_frame(data, format, white)
             facts = raster.frames, raster.white, raster.more_channels, raster.camera
-            return ImageFile(render(raster, longest), format, *facts)
+            return ImageFile(render(raster, longest), format, *facts, _known(raster.orientation))
     except UnreadableImageError:
         raise
     except Exception as error:  # Decoders meet damaged data with errors of every type.
@@ -82,7 +84,11 @@ def read_shape(data: bytes) -> tuple[int, int, int]:
         (width, height), turn = image.size, orientation(image)
         if format == "TIFF" and swaps_sides(turn):
             width, height = height, width  # Pillow gives a TIFF's upright size.
-    return width, height, turn if isinstance(turn, int) and turn in TURNS else 1
+    return width, height, _known(turn)
+
+
+def _known(turn: object) -> int:
+    return turn if isinstance(turn, int) and turn in TURNS else 1
 
 
 def _telling_frame(data: bytes, format: str, white: float | None) -> Raster:

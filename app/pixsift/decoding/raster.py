@@ -32,6 +32,7 @@ TURNS: dict[object, tuple[bool, tuple[int, ...]]] = {
     7: (True, (0, 1)),
     8: (True, (0,)),
 }
+SWAPPING = (5, 6, 7, 8)
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def reduction(width: int, height: int, longest: int | None) -> int:
 
 
 def swaps_sides(orientation: object) -> bool:
-    return orientation in TURNS and TURNS[orientation][0]
+    return orientation in SWAPPING
 
 
 def upright(

@@ -14,6 +14,7 @@ from pixsift.annotations import (
 )
 from pixsift.arrays import Columns
 from pixsift.jobs.work import Work
+from pixsift.pipeline.box_columns import box_columns
 from pixsift.pipeline.label_columns import annotation_rows, label_columns, link_columns, variants
 from pixsift.pipeline.outline import outline
 from pixsift.review.results import ANNOTATIONS
@@ -75,6 +76,9 @@ def published(work: Work, corpus: HasColumns, arrays: Columns) -> tuple[Columns,
         columns = label_columns(annotations, rows)
     if columns:
         columns["image.variant"] = variants(annotations, rows, arrays, work.dataset.source)
+    if len(annotations.box_classes):
+        turns = required(corpus, "orientation") if corpus.size else np.zeros(0, np.int8)
+        columns |= box_columns(annotations, rows, arrays, turns)
     columns |= link_columns(annotations, rows) | {ANNOTATIONS: stored}
     return columns, outline(annotations)
 

@@ -21,6 +21,7 @@ from pixsift.errors import NotFoundError
 from pixsift.review.actions import Ids
 from pixsift.review.layers import Layers
 from pixsift.review.scan_facts import ResultFacts
+from pixsift.review.scanned_boxes import ScannedBoxes
 from pixsift.splits import SPLITS, VAL
 from pixsift.unreadable import DAMAGED, NOT_READ, is_damage
 
@@ -37,7 +38,7 @@ REMEMBERED = 256
 
 class Results:
     """Of `arrays`, those named "image.*" are per image. All others are per distinct content, which
-    identical files share, per verified pair, or per label on an image."""
+    identical files share, per verified pair, per label on an image, or per box."""
 
     def __init__(
         self,
@@ -75,6 +76,11 @@ class Results:
     def paths(self) -> list[str]:
         """As the file system spells them, which is not always valid text: see `shown`."""
         return split_texts(self.arrays["image.path"])
+
+    @cached_property
+    def boxes(self) -> ScannedBoxes:
+        """Empty for results of an older version, even if it `has_boxes`, until the next scan."""
+        return ScannedBoxes(self.arrays, self.layers.columns)
 
     @cached_property
     def errors(self) -> dict[int, str]:

@@ -1,0 +1,1 @@
+"""Boxes as arrays: their identity, their faults, and whether each looks like its class."""
