@@ -146,14 +146,14 @@ def test_strips_are_not_odd_in_a_set_of_strips():
 
 
 @pytest.mark.parametrize("name", ["night", "products", "receipts", "solar"])
-def test_an_unusual_but_healthy_set_is_left_alone(real_images, name):
-    files = [path for path in real_images(f"special/{name}").rglob("*") if path.is_file()]
+def test_an_unusual_but_healthy_set_is_left_alone(image_set, name):
+    files = [path for path in image_set(f"special/{name}").rglob("*") if path.is_file()]
     flags = flags_of([read_picture(path.read_bytes()) for path in files])
     assert np.mean([bool(each & EXCLUDING) for each in flags]) <= 0.03
 
 
-def test_real_shake_and_defocus_are_found(real_images):
-    folder = real_images("labelled/shaken")
+def test_shake_and_defocus_are_found(image_set):
+    folder = image_set("labelled/shaken")
     rows = list(csv.DictReader((folder / "truth.csv").read_text().splitlines()))
     flags = flags_of([read_picture((folder / "images" / row["path"]).read_bytes()) for row in rows])
     found = np.array(["blurry" in each for each in flags])

@@ -62,8 +62,8 @@ def boxes_of(dataset):
     }
 
 
-def test_pycocotools_loads_the_kept_images_with_every_field(export, real_images):
-    root, name = real_images("annotated/coco"), "annotations/instances_train2017.json"
+def test_pycocotools_loads_the_kept_images_with_every_field(export, image_set):
+    root, name = image_set("annotated/coco"), "annotations/instances_train2017.json"
     out = export(root, every_other)
     before, after = CocoReader(root / name), CocoReader(out / name)
     names = sorted(image["file_name"] for image in before.imgs.values())[::2]
@@ -85,13 +85,13 @@ def load_voc(root):
 
 
 @pytest.mark.parametrize(("name", "load"), [("yolo", load_yolo), ("voc", load_voc)])
-def test_supervision_loads_the_kept_images_with_their_boxes(export, real_images, name, load):
-    root = real_images(f"annotated/{name}")
+def test_supervision_loads_the_kept_images_with_their_boxes(export, image_set, name, load):
+    root = image_set(f"annotated/{name}")
     assert list(load(export(root, every_other)).items()) == list(load(root).items())[::2]
 
 
-def test_real_boxes_are_those_that_supervision_reads(real_images):
-    root = real_images("annotated/voc")
+def test_boxes_are_those_that_supervision_reads(image_set):
+    root = image_set("annotated/voc")
     found = read_annotations(FolderSource(root), list_folder(root))
     for row, (corners, labels) in enumerate(load_voc(root).values()):
         assert [box.label for box in found.boxes(row)] == labels

@@ -229,7 +229,7 @@ def test_each_of_many_exported_tasks_annotates_its_own_frames(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["special/products", "special/receipts"])
-def test_real_jpegs_on_white_in_a_masks_place_stay_images(tmp_path, real_images, name):
-    for number, path in enumerate(sorted(real_images(name).glob("*.jpg"))[:12]):
+def test_jpegs_on_white_in_a_masks_place_stay_images(tmp_path, image_set, name):
+    for number, path in enumerate(sorted(image_set(name).glob("*.jpg"))[:12]):
         written(tmp_path, f"{number}/a.png", {f"{number}/a_label.jpg": path.read_bytes()})
     assert read(tmp_path).masks == []

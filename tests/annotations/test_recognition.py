@@ -215,8 +215,8 @@ def test_one_photograph_among_many_masks_stays_an_image(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["special/products", "special/night", "special/receipts"])
-def test_real_photographs_in_a_masks_place_stay_images(tmp_path, real_images, name):
-    for number, path in enumerate(sorted(real_images(name).iterdir())[:12]):
+def test_photographs_in_a_masks_place_stay_images(tmp_path, image_set, name):
+    for number, path in enumerate(sorted(image_set(name).iterdir())[:12]):
         gray = read_picture(path.read_bytes()).working[..., 1]
         written(tmp_path, f"{number}/a.jpg", {f"{number}/a_mask.png": png(gray)})
     assert read(tmp_path).masks == []

@@ -84,8 +84,8 @@ def test_what_may_be_sound_is_only_not_read(data):
     assert not is_damage(cause_of(data))
 
 
-def test_no_valid_public_sample_is_called_damaged(real_images):
-    for path in real_images("formats/misc").rglob("*.*"):
+def test_no_valid_sample_is_called_damaged(image_set):
+    for path in image_set("formats/misc").rglob("*.*"):
         try:
             read_image(data := path.read_bytes())
         except UnreadableImageError as error:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from films import view, write_film
 from pixsift.decoding.video import (
     Player,
     frame_files,
@@ -32,7 +33,7 @@ KINDS = [
 ]
 
 
-def film(path, codec="libx264", count=200, turn=None, ticks=None, **options):
+def film(path, codec="libx264", count=200, ticks=None, **options):
     """25 frames a second, or at these `ticks` of that rate. Each shows its own number in binary, as
     stripes in the top half.
     """
@@ -40,8 +41,6 @@ def film(path, codec="libx264", count=200, turn=None, ticks=None, **options):
         stream = container.add_stream(codec, 25, width=128, height=64)
         stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         stream.gop_size, stream.codec_context.thread_count = 30, 1
-        if turn:
-            stream.set_display_rotation(*turn)
         for number, tick in enumerate(ticks or range(count)):
             pixels = np.full((64, 128, 3), 128, np.uint8)
             pixels[:32] = np.repeat([255 * (number >> bit & 1) for bit in range(8)], 16)[:, None]
@@ -98,7 +97,12 @@ def test_a_low_rate_seeks_to_the_right_frames(tmp_path):
 def test_a_phone_video_is_turned_and_mirrored_as_it_asks(tmp_path, turns, mirrored):
     stored = read_frame(film(tmp_path / "plain.mp4", count=2), 40).decoded
     shown = np.fliplr(np.rot90(stored, turns)) if mirrored else np.rot90(stored, turns)
-    path = film(tmp_path / "a.mp4", count=2, turn=(90 * turns, mirrored))
+    cos, sin, sign = [1, 0, -1, 0][turns], [0, 1, 0, -1][turns], -1 if mirrored else 1
+    matrix = np.array([sign * cos, -sin, 0, sign * sin, cos, 0, 0, 0, 2**14]) << 16
+    path = film(tmp_path / "a.mp4", count=2)
+    with path.open("r+b") as file:
+        file.seek(path.read_bytes().index(b"tkhd") + 44)  # As ISO 14496-12 lays the header out.
+        file.write(matrix.astype(">i4").tobytes())
     picture = read_frame(path, 40)
     assert (picture.height, picture.width) == shown.shape[:2]
     assert np.array_equal(picture.decoded, shown)
@@ -118,10 +122,10 @@ def test_a_frame_that_is_held_for_long_is_taken_wherever_it_began(tmp_path, name
     assert sample_frames(path, 1, slice(7, 8))[0][0] == 1280
 
 
-def test_frames_on_the_way_to_a_sample_leave_its_pixels_as_in_a_full_decoding(real_images):
-    (path,) = real_images("video").glob("*.mp4")
+def test_frames_on_the_way_to_a_sample_leave_its_pixels_as_in_a_full_decoding(tmp_path):
+    path = write_film(tmp_path / "a.mp4", [view(0, left) for left in range(100)], fps=25)
     with av.open(path) as container:
-        first = islice(container.decode(video=0), 0, 300, 23)
+        first = islice(container.decode(video=0), 0, None, 23)
         whole = {int(1000 * frame.time): frame.to_ndarray(format="rgb24") for frame in first}
     for pixels, picture in zip(whole.values(), read_frames(path, whole, None), strict=True):
         assert np.array_equal(picture.decoded, pixels)
@@ -171,10 +175,12 @@ def test_a_playlist_under_a_videos_name_opens_nothing(tmp_path, monkeypatch, tex
         probe_video(tmp_path / "a.mp4")
 
 
-def test_a_real_video_is_listed_apart_and_sampled_reduced(real_images):
-    listing = list_folder(folder := real_images("video"))
+def test_a_video_is_listed_apart_and_sampled_reduced(tmp_path):
+    wide = view(0).repeat(2, axis=0).repeat(2, axis=1)[:360]
+    write_film(tmp_path / "a.mp4", [wide] * 14, fps=1)
+    listing = list_folder(tmp_path)
     assert (listing.files, listing.skipped, len(listing.videos)) == ([], {}, 1)
-    path = folder / listing.videos[0].path
+    path = tmp_path / listing.videos[0].path
     frames = dict(sample_frames(path, 1, slice(10, 13)))
     assert [time // 1000 for time in frames] == [10, 11, 12]
     for time, picture in frames.items():

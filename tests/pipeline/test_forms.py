@@ -89,8 +89,8 @@ def test_a_picture_has_the_same_flags_and_one_group_in_every_form(folder, scanne
     assert {paths[row]: snapshot.groups.of_row[row] for row in rows} == groups
 
 
-def test_a_heic_photo_is_grouped_with_its_conversion(folder, scanned, real_images):
-    source = min(real_images("formats/heic").glob("*.[hH][eE][iI][cCfF]"))
+def test_a_heic_photo_is_grouped_with_its_conversion(folder, scanned, image_set):
+    source = min(image_set("formats/heic").glob("*.[hH][eE][iI][cCfF]"))
     (folder / "form.HEIC").write_bytes(source.read_bytes())
     pi_heif.open_heif(source).to_pillow().convert("RGB").save(folder / "form.jpg", quality=92)
     snapshot = scanned(folder, embeddings=False)
@@ -181,8 +181,8 @@ def test_what_pixsift_wrote_scans_when_it_is_the_folder_named(tmp_path, scanned,
     assert paths == [f"{inside}/00.jpg", f"{inside}/01.jpg"]
 
 
-def test_no_sample_of_a_format_stops_a_scan(scanned, real_images):
-    results = scanned(real_images("formats"), embeddings=False).results
+def test_no_sample_of_a_format_stops_a_scan(scanned, image_set):
+    results = scanned(image_set("formats"), embeddings=False).results
     suite = {
         path: ok
         for path, ok in zip(results.paths, results.readable, strict=True)

@@ -78,8 +78,8 @@ def test_additions_removals_and_edits_give_the_results_of_a_fresh_scan(workspace
     assert_as_fresh(workspace, folder, tmp_path / "removed", model=model)
 
 
-def test_real_copies_that_come_and_go(workspace, tmp_path, model, real_images):
-    source, folder = real_images("labelled/cifair"), tmp_path / "set"
+def test_copies_that_come_and_go(workspace, tmp_path, model, image_set):
+    source, folder = image_set("labelled/cifair"), tmp_path / "set"
     with (source / "truth.csv").open() as file:
         names = [row["path"] for row in csv.DictReader(file) if row["group"]]
     folder.mkdir()

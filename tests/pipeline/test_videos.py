@@ -17,6 +17,7 @@ from pixsift.jobs.scans import latest_scan
 from pixsift.services.pictures import Pictures
 from pixsift.workspace import open_workspace
 from sample_sets import photos, save
+from stand_ins import STILL_RUNS
 from stores import scan
 
 
@@ -185,18 +186,17 @@ def test_a_still_run_over_many_key_frames_is_one_group(workspace, folder):
     assert snapshot.verdict.stays.sum() == 2
 
 
-def test_a_real_clips_still_runs_are_groups_and_its_action_stays(embedded, real_images, tmp_path):
-    """The seconds are model-labelled. Those in neither list show a passing shadow."""
-    runs = [(0, 5), (8, 10), (14, 15), (19, 21), (25, 27), (33, 34), (37, 39)]
+def test_a_clips_still_runs_are_groups_and_its_action_stays(embedded, image_set, tmp_path):
+    """In the public clip, the seconds are model-labelled. The others show a passing shadow."""
     action = {6, 7, 12, 13, 16, 17, 22, 23, 24, 28, 31, 32, 35, 36}
     out = tmp_path / "out"
-    done = pixsift(environment_of(embedded), "scan", real_images("video"), "--output-dir", out)
+    done = pixsift(environment_of(embedded), "scan", image_set("video"), "--output-dir", out)
     assert done.returncode == 0
     with (out / "issues_summary.csv").open(newline="") as file:
         groups = [row["duplicate_group"] for row in csv.DictReader(file)]
     assert not any(groups[second] for second in action)
     pictures = [group or f"second {second}" for second, group in enumerate(groups)]
-    left = [len(set(pictures[first : last + 1])) for first, last in runs]
+    left = [len(set(pictures[first : last + 1])) for first, last in STILL_RUNS]
     assert min(left) == 1
     assert left[0] <= 2  # in second 1, a patch of light of 10 px shows beside a bottle
     assert len(set(pictures)) <= 29

@@ -76,10 +76,10 @@ def test_the_output_folder_holds_what_the_server_would_give(scanned, tmp_path):
     assert files_in(scanned.folder) == originals
 
 
-def test_pycocotools_loads_a_coco_export_without_the_rejected(real_images, workspace, tmp_path):
+def test_pycocotools_loads_a_coco_export_without_the_rejected(image_set, workspace, tmp_path):
     from pycocotools.coco import COCO
 
-    folder = real_images("annotated/coco")
+    folder = image_set("annotated/coco")
     (document,), before = folder.glob("annotations/instances*.json"), checksums(folder)
     source, review = COCO(document), scan(workspace, folder, embeddings=False)
     gone = source.loadImgs(source.dataset["annotations"][0]["image_id"])[0]
@@ -95,7 +95,7 @@ def test_pycocotools_loads_a_coco_export_without_the_rejected(real_images, works
 
 
 @pytest.mark.parametrize("format", ["yolo", "voc"])
-def test_supervision_loads_a_zip_without_the_rejected(format, real_images, workspace, tmp_path):
+def test_supervision_loads_a_zip_without_the_rejected(format, image_set, workspace, tmp_path):
     from supervision import DetectionDataset
 
     def boxes(top):
@@ -112,7 +112,7 @@ def test_supervision_loads_a_zip_without_the_rejected(format, real_images, works
             for path, one in found.annotations.items()
         }
 
-    folder = real_images(f"annotated/{format}")
+    folder = image_set(f"annotated/{format}")
     before, source = checksums(folder), boxes(folder)
     review = scan(workspace, folder, embeddings=False)
     reject(review, gone := min(source))
@@ -231,9 +231,9 @@ def test_quarantine_takes_own_labels_and_leaves_shared_ones(workspace, tmp_path)
     assert (folder / "later/same.jpg").exists()
 
 
-def test_frames_become_files_and_their_video_is_never_moved(real_images, workspace, tmp_path):
+def test_frames_become_files_and_their_video_is_never_moved(image_set, workspace, tmp_path):
     (folder := tmp_path / "set").mkdir()
-    shutil.copyfile(next(real_images("video").glob("*.mp4")), folder / "a.mp4")
+    shutil.copyfile(next(image_set("video").glob("*.mp4")), folder / "a.mp4")
     review = scan(workspace, folder, embeddings=False, frame_rate=0.25)
     results = review.snapshot().results
     tag_images(review, "Reject", Selection([int(results.ids[1])]))

@@ -107,15 +107,15 @@ def test_results_do_not_depend_on_how_parts_are_cut(monkeypatch):
         assert np.array_equal(whole.columns[name], cut.columns[name])
 
 
-def test_real_solar_cells_that_all_look_alike_are_not_copies(real_images):
-    files = sorted(real_images("special/solar").rglob("*.png"))
+def test_solar_cells_that_all_look_alike_are_not_copies(image_set):
+    files = sorted(image_set("special/solar").rglob("*.png"))
     cells = [Image.open(path).convert("RGB") for path in files]
     grouping = grouped(corpus_of([*cells, saved(cells[0], 60)]))
     assert sets_of(grouping.anchor) == {frozenset({0, len(cells)})}
 
 
-def test_no_solar_cell_goes_for_another_once_jpeg_has_smoothed_their_grain(real_images):
-    files = sorted(real_images("special/solar").rglob("*.png"))
+def test_no_solar_cell_goes_for_another_once_jpeg_has_smoothed_their_grain(image_set):
+    files = sorted(image_set("special/solar").rglob("*.png"))
     corpus = corpus_of([file(Image.open(path).convert("RGB")) for path in files])
     grouped(corpus)
     assert not corpus.columns["pair_plain"].any()

@@ -140,9 +140,9 @@ def test_a_slightly_different_frame_among_identical_ones_is_no_outlier():
     assert analysed(np.vstack([still, moved]))["outlier"].min() >= 0.5
 
 
-def test_receipts_among_clothing_are_the_outliers(real_images):
-    clothing = sorted(real_images("ordinary/clothing").rglob("*.jpg"))
-    receipts = sorted(real_images("special/receipts").rglob("*.jpg"))[:7]
+def test_receipts_among_clothing_are_the_outliers(image_set):
+    clothing = sorted(image_set("ordinary/clothing").rglob("*.jpg"))
+    receipts = sorted(image_set("special/receipts").rglob("*.jpg"))[:7]
     pictures = [read_picture(path.read_bytes()) for path in receipts + clothing]
     flags = analysed(load_model(locate_model(None)).embed(pictures)["embedding"])["outlier"] < 0.5
     assert flags[:7].sum() >= 6
