@@ -25,6 +25,7 @@ Kind = Literal[
     "answer",
     "repair",
     "relabel",
+    "boxes",
     "undo",
 ]
 
@@ -65,6 +66,8 @@ class Change:
     | answer | queue, check, and whether the image has that defect: yes | |
     | repair | accepted, or else withdrawn | the code of its accepted repair |
     | relabel | moves: pairs of the scanned class and the new one | the place of its move |
+    | boxes | steps: each a verb, a class and a count | not by image: the steps' boxes |
+    | | corners of the first so many, and of those added: image, its stamp, class | |
     | undo | action | |
     """
 
@@ -86,6 +89,8 @@ class Action(Change):
     @cached_property
     def updates(self) -> list[Update]:
         """What it does to images."""
+        if self.kind == "boxes":
+            return []
         ids, related = self.image_ids, self.related_ids
         if not len(related):
             related = np.broadcast_to(np.int64(0), len(ids))
@@ -102,6 +107,15 @@ class Action(Change):
             for operation, part in parts.items()
             if len(ids[part])
         ]
+
+    @cached_property
+    def box_updates(self) -> list[Update]:
+        """What an action of the kind "boxes" does, with the ids of boxes in place of images'."""
+        updates, end = [], 0
+        for verb, label, count in self.detail["steps"]:
+            ids, end = self.related_ids[end : end + count], end + count
+            updates.append(Update((verb, label), ids, ids, self.revision, 0, self.user_id))
+        return updates
 
 
 def place_in(log: Sequence[Action], action_id: int) -> int:

@@ -18,6 +18,7 @@ from pixsift.review.actions import (
     batched,
     undone_by,
 )
+from pixsift.review.box_decisions import Boxes
 from pixsift.review.modes import Mode
 from pixsift.review.results import Mask, Results, Rows
 
@@ -46,6 +47,7 @@ class Decisions:
     label: NDArray[np.int32]  # the class that a person gave it or found right, or -1
     labelled_at: NDArray[np.int32]  # the revision at which they did, or 0
     tag_masks: dict[str, Mask]  # for each of `tags`
+    boxes: Boxes
     tags: dict[str, Effect] = field(default_factory=lambda: dict(BUILT_IN_TAGS))
     thresholds: dict[str, float] = field(default_factory=dict)
     modes: dict[str, Mode] = field(default_factory=dict)
@@ -79,6 +81,7 @@ def replay(results: Results, log: Sequence[Action]) -> Decisions:
         label=np.full(size, -1, np.int32),
         labelled_at=np.zeros(size, np.int32),
         tag_masks={tag: np.zeros(size, bool) for tag in BUILT_IN_TAGS},
+        boxes=Boxes(results),
     )
     undone = undone_by(log)
     _apply(decisions, results, [action for action in log if action.id not in undone])
@@ -112,6 +115,7 @@ def _apply(decisions: Decisions, results: Results, actions: Sequence[Action]) ->
                 decisions.modes |= action.detail["modes"]
                 decisions.preferred_folder = action.detail.get("folder", decisions.preferred_folder)
     _apply_updates(decisions, results, waiting)
+    decisions.boxes = decisions.boxes.after(actions)
 
 
 def _define(decisions: Decisions, tag: str, effect: Effect | None) -> None:

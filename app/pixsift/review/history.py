@@ -1,5 +1,6 @@
 """The log in words, newest first, and the questions that people asked in it."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -8,10 +9,19 @@ from pixsift.review import views
 from pixsift.review.actions import UNSURE, Action, behind_undos, place_in, undone_by
 from pixsift.review.results import Results, Rows, shown
 from pixsift.review.snapshot import Snapshot
-from pixsift.review.wording import MODES, title
+from pixsift.review.wording import MODES, counted, listed, title
 
 # The images shown of one. The gallery's filters have them all.
 ACTION_IMAGES, QUESTION_IMAGES = 4, 6
+_DONE_TO_BOXES = {
+    "remove": "removed",
+    "keep": "kept",
+    "clip": "clipped",
+    "relabel": "labelled",
+    "move": "moved",
+    "add": "added",
+    "reset": "restored",
+}
 
 
 @dataclass(frozen=True)
@@ -110,9 +120,10 @@ def _what_it_did(action: Action, results: Results) -> str:
             verb = "Accepted" if detail["accepted"] else "Withdrew"
             return f"{verb} the repair of {images}"
         case "relabel":
-            labels = sorted({shown(new) for _, new in detail["moves"]})
-            to = f"as {labels[0]}" if len(labels) == 1 else f"into {len(labels):,} classes"
-            return f"Labelled {images} {to}"
+            return f"Labelled {images} {_as_classes({new for _, new in detail['moves']})}"
+        case "boxes":
+            source = f", from {detail['tool']}" if "tool" in detail else ""
+            return f"{_done_to_boxes(detail['steps'])} in {images}{source}"
         case "define_tag":
             return f"Set the tag {detail['tag']} to {detail['effect']}"
         case "delete_tag":
@@ -125,6 +136,22 @@ def _what_it_did(action: Action, results: Results) -> str:
     if "folder" in detail:
         changes.append(f"the preferred folder to {shown(detail['folder']) or 'none'}")
     return f"Set {', '.join(changes)}"
+
+
+def _as_classes(labels: set[str]) -> str:
+    return f"as {shown(min(labels))}" if len(labels) == 1 else f"into {len(labels):,} classes"
+
+
+def _done_to_boxes(steps: Sequence[tuple[str, str, int]]) -> str:
+    counts: Counter[str] = Counter()
+    for verb, _, count in steps:
+        counts[verb] += count
+    classes = " " + _as_classes({label for verb, label, _ in steps if verb == "relabel"})
+    words = listed(
+        f"{_DONE_TO_BOXES[verb]} {counted(count, 'box', 'boxes')}{classes * (verb == 'relabel')}"
+        for verb, count in counts.items()
+    )
+    return words[0].upper() + words[1:]
 
 
 @dataclass(frozen=True)

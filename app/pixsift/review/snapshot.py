@@ -13,6 +13,7 @@ from pixsift.analysis.metrics import METRICS
 from pixsift.arrays import Array
 from pixsift.errors import ConflictError, InvalidInputError
 from pixsift.review.actions import DUPLICATES, Action
+from pixsift.review.box_decisions import Boxes
 from pixsift.review.decisions import Decisions, extend, replay
 from pixsift.review.flags import (
     MILD,
@@ -120,6 +121,11 @@ class Snapshot:
     def lookups(self) -> Lookups:
         assert self._lookups, "only a snapshot from a store has them"
         return self._lookups
+
+    @property
+    def boxes(self) -> Boxes:
+        """As people have left them. `results.boxes` has them as they were scanned."""
+        return self.decisions.boxes
 
     def image_map(self) -> ImageMap:
         if found := self.lookups.image_map():

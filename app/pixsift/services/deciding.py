@@ -20,6 +20,7 @@ _REVIEWERS_KINDS = (
     "answer",
     "repair",
     "relabel",
+    "boxes",
 )
 
 
@@ -99,6 +100,8 @@ def undo(review: Review, action_id: int) -> Receipt:
 
 def _anew(snapshot: Snapshot, action: Action) -> Change:
     """The action once more, for those of its files that are as the person saw them."""
+    if action.kind == "boxes":  # A box that has changed has another id.
+        return Change(action.kind, action.detail, action.image_ids, action.related_ids)
     results = snapshot.results
     same = results.is_as_seen(results.rows_of(action.image_ids), action.seen_scan)
     detail, related = dict(action.detail), action.related_ids
