@@ -2,24 +2,106 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from functools import partial
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
 from pixsift.analysis.boxes.faults import UNKNOWN_CLASS
+from pixsift.annotations import label_studio
+from pixsift.annotations.json_patch import Pointer
 from pixsift.annotations.list_columns import LABEL_COLUMNS, text_of
 from pixsift.annotations.parsed import SHARES_BY_GUESS, Parsed
+from pixsift.annotations.shapes import NOT_A_SHAPE, SHARES, Shape, add_shape
 from pixsift.annotations.text import shown
 from pixsift.annotations.yolo import parse_label
 
 # As spreadsheets write it in much of the world. Before three digits it could mark thousands.
 DECIMAL_COMMA = re.compile(r"(?<=^0),|,(?!\d{3}(?!\d))")
 ULTRALYTICS_KEYS = ("boxes", "segments", "obb", "pose")
-NOT_A_BOX = (ValueError, TypeError, KeyError, IndexError, OverflowError, AttributeError)
 
-# What stands in the cell, and how to add it.
-Shape = tuple[object, Callable[[], None]]
+
+class Entry(NamedTuple):
+    """What one object is written as, and where in its cell.
+
+    | form | value |
+    | corners | the cells of four columns |
+    | line, class | Ultralytics' numbers, as in a line of YOLO, and its number of a class |
+    | bbox | an object with x, y, width and height, as Hugging Face has it |
+    | fields | the same, gathered from a list for each field. `pointer` is its place in those |
+    | coordinates | Create ML's object, with the box's middle |
+    | region | Label Studio's value |
+    """
+
+    form: Literal["corners", "line", "class", "bbox", "fields", "coordinates", "region"]
+    pointer: Pointer
+    value: Any
+
+    def shapes(self, label: str, names: Mapping[str, Any]) -> list[Shape]:
+        """`label` is the record's own class, and `names` are those of class numbers."""
+        form, value = self.form, self.value
+        if form == "region":
+            return label_studio.shapes_of(value, label)
+        if form == "corners":
+            return [_box(label, list(map(number, value)))]
+        if form == "class":
+            return [Shape(str(names.get(str(value), value)))]
+        if form == "line":
+            found, corners, marks, outline = parse_label(value, self.pointer[0] == "pose")
+            marks |= UNKNOWN_CLASS if names and str(found) not in names else 0
+            name = str(names.get(str(found), found))
+            return [Shape(name, corners, SHARES, outline=outline, marks=marks)]
+        name = next((text_of(value[key]) for key in LABEL_COLUMNS if key in value), label)
+        if form == "coordinates":
+            x, y, width, height = (value[form][key] for key in ("x", "y", "width", "height"))
+            x, y = x - width / 2, y - height / 2
+        else:
+            x, y, width, height = value["bbox"]
+        return [_box(name, (x, y, x + width, y + height))]
+
+
+def entries_in(cell: Any) -> list[Entry] | None:
+    """None unless the cell holds objects in a form that is known."""
+    try:
+        return list(_entries(cell))
+    except (*NOT_A_SHAPE, RecursionError):
+        return None
+
+
+def _entries(cell: Any) -> Iterator[Entry]:
+    if not isinstance(cell, dict):
+        for at, each in enumerate(cell):
+            yield from _object((at,), each)
+    elif not cell.keys().isdisjoint(ULTRALYTICS_KEYS):
+        for key in ULTRALYTICS_KEYS:
+            yield from (Entry("line", (key, at), line) for at, line in enumerate(cell.get(key, ())))
+    elif "classification" in cell:
+        yield from (Entry("class", (), each) for each in cell["classification"])
+    elif "bbox" in cell:
+        keys = [key for key in ("bbox", "area", *LABEL_COLUMNS) if cell.get(key) is not None]
+        for at, values in enumerate(zip(*(cell[key] for key in keys), strict=True)):
+            yield Entry("fields", (at,), dict(zip(keys, values, strict=True)))
+    else:
+        yield from _object((), cell)
+
+
+def _object(pointer: Pointer, each: dict[str, Any]) -> Iterator[Entry]:
+    if "bbox" in each.keys():  # noqa: SIM118
+        yield Entry("bbox", pointer, each)
+    elif "coordinates" in each:
+        yield Entry("coordinates", pointer, each)
+    elif "result" in each:
+        for inner, region in label_studio.regions(each):
+            yield Entry("region", (*pointer, *inner), region)
+    elif label_studio.class_key(each) or label_studio.SIZE[0] in each:
+        yield Entry("region", pointer, each)
+    else:
+        raise ValueError("not a known form")
+
+
+def _box(name: str, corners: Sequence[float]) -> Shape:
+    """No box lies within the first pixel, so such corners are shares, as in Open Images."""
+    if max(corners) > 1:
+        return Shape(name, corners)
+    return Shape(name, corners, SHARES, marks=SHARES_BY_GUESS if any(corners) else 0)
 
 
 class CellBoxes:
@@ -31,102 +113,35 @@ class CellBoxes:
 
     def add_corners(self, row: int, cells: list[Any], label: str, place: str) -> None:
         if any(map(text_of, cells)):
-            self._add_all([(cells, lambda: self._box(row, label, list(map(number, cells))))], place)
+            self._add(row, Entry("corners", (), cells), label, place)
 
     def add_cell(self, row: int, cell: Any, label: str, place: str) -> bool:
-        """Whether the cell holds shapes in a form that is known."""
-        try:
-            shapes = list(self._shapes(row, cell, label))
-        except (*NOT_A_BOX, RecursionError):
+        """Whether the cell holds objects in a form that is known."""
+        if (entries := entries_in(cell)) is None:
             return False
-        self._parsed.annotated[row] |= bool(shapes)
-        return self._add_all(shapes, place) and bool(shapes)
+        is_background = isinstance(cell, list) and any(map(label_studio.is_submitted, cell))
+        self._parsed.annotated[row] |= bool(entries) or is_background
+        return all([self._add(row, entry, label, place) for entry in entries])  # noqa: C419
 
-    def _add_all(self, shapes: Sequence[Shape], place: str) -> bool:
-        problems = self._parsed.problems
-        before = problems.count
-        for written, add in shapes:
-            try:
-                add()
-            except NOT_A_BOX:
-                problems.add(f"{place}: {shown(written)} is not a box of 4 numbers. Repair it.")
-        return problems.count == before
-
-    def _shapes(self, row: int, cell: Any, label: str) -> Iterator[Shape]:
-        if isinstance(cell, dict) and not cell.keys().isdisjoint(ULTRALYTICS_KEYS):
-            for key in ULTRALYTICS_KEYS:
-                for line in cell.get(key, ()):
-                    yield line, partial(self._yolo, row, line, key == "pose")
-        elif isinstance(cell, dict) and "classification" in cell:
-            for name in map(self._name, cell["classification"]):
-                yield name, partial(self._parsed.add_label, row, name)
-        elif isinstance(cell, dict) and "bbox" in cell:  # Hugging Face, with a list for each field.
-            columns = ["bbox", *(column for column in LABEL_COLUMNS if column in cell)]
-            rows = zip(*(cell[column] for column in columns), strict=True)
-            yield from self._shapes(row, [dict(zip(columns, r, strict=True)) for r in rows], label)
-        elif isinstance(cell, dict):
-            yield from self._object(row, cell, label)
-        else:
-            for each in cell:
-                yield from self._object(row, each, label)
-
-    def _object(self, row: int, each: dict[str, Any], label: str) -> Iterator[Shape]:
-        name = next((text_of(each[key]) for key in LABEL_COLUMNS if key in each), label)
-        if "bbox" in each:
-            yield each["bbox"], lambda: self._sized(row, name, *each["bbox"])
-        elif "coordinates" in each:  # Create ML gives the middle.
-            yield each["coordinates"], lambda: self._centred(row, name, each["coordinates"])
-        elif "result" in each:  # Label Studio's whole annotation.
-            for result in each["result"]:
-                yield from self._object(row, result["value"], label)
-        elif names := next((v for k, v in each.items() if k.endswith(("labels", "choices"))), None):
-            for own in [names] if isinstance(names, str) else names:
-                yield each, partial(self._percentages, row, str(own), each)
-        else:
-            raise ValueError("not a known form")
-
-    def _percentages(self, row: int, name: str, value: dict[str, Any]) -> None:
-        """Label Studio's rectangles and polygons. Its other shapes give only their class."""
-        if "height" in value:
-            xs, ys = ((value[a], value[a] + value[b]) for a, b in (("x", "width"), ("y", "height")))
-        elif "points" in value:
-            xs, ys = zip(*value["points"], strict=True)
-        else:
-            self._parsed.add_caption(row, json.dumps(value, default=str) if len(value) > 1 else "")
-            return self._parsed.add_label(row, name)
-        corners = (min(xs), min(ys), max(xs), max(ys))
-        return self._parsed.add_box(row, name, [corner / 100 for corner in corners])
-
-    def _yolo(self, row: int, line: list[Any], has_keypoints: bool) -> None:
-        label, corners, marks, outline = parse_label(line, has_keypoints)
-        marks |= UNKNOWN_CLASS if self.names and str(label) not in self.names else 0
-        self._parsed.add_box(row, self._name(label), corners, marks, outline)
-
-    def _name(self, label: object) -> str:
-        return str(self.names.get(str(label), label))
-
-    def _centred(self, row: int, name: str, at: dict[str, float]) -> None:
-        width, height = at["width"], at["height"]
-        self._sized(row, name, at["x"] - width / 2, at["y"] - height / 2, width, height)
-
-    def _sized(self, row: int, name: str, x: float, y: float, width: float, height: float) -> None:
-        self._box(row, name, (x, y, x + width, y + height))
-
-    def _box(self, row: int, name: str, corners: Sequence[float]) -> None:
-        """No box lies within the first pixel, so such corners are shares, as in Open Images."""
-        if max(corners) <= 1:
-            self._parsed.add_box(row, name, corners, SHARES_BY_GUESS if any(corners) else 0)
-        else:
-            self._parsed.add_pixel_box(row, name, corners)
+    def _add(self, row: int, entry: Entry, label: str, place: str) -> bool:
+        parsed, value = self._parsed, entry.value
+        try:
+            shapes = entry.shapes(label, self.names)
+            if entry.form == "region" and (size := label_studio.size_of(value)):
+                parsed.declare_size(row, *size)
+            if entry.form == "region" and not any(shape.corners for shape in shapes):
+                # A text, a keypoint or a brush stroke. Copies that differ in it are in conflict.
+                said = {k: v for k, v in value.items() if k not in label_studio.SIZE}
+                is_class = shapes and len(said) == 1
+                parsed.add_caption(row, "" if is_class else json.dumps(said, default=str))
+            for shape in shapes:
+                add_shape(parsed, row, shape)
+        except NOT_A_SHAPE:
+            written = value.get("bbox", value) if isinstance(value, dict) else value
+            parsed.problems.add(f"{place}: {shown(written)} is not a box of 4 numbers. Repair it.")
+            return False
+        return True
 
 
 def number(value: Any) -> float:
     return float(DECIMAL_COMMA.sub(".", value) if isinstance(value, str) else value)
-
-
-def nested(cell: Any) -> Any:
-    """A CSV cell that holds JSON, as what it stands for."""
-    if isinstance(cell, str) and cell[:1] in ("[", "{"):
-        with suppress(ValueError, RecursionError):
-            return json.loads(cell)
-    return cell

@@ -18,6 +18,7 @@ FORMAT_NAMES: dict[Format, str] = {
     "yolo": "YOLO",
     "voc": "Pascal VOC",
     "cvat": "CVAT XML",
+    "labelme": "LabelMe",
     "list": "A list of images",
 }
 

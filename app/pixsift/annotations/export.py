@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from pixsift.annotations.companions import owners_of
-from pixsift.annotations.lookup import Finder, Images, relative
+from pixsift.annotations.lookup import SERVED, Finder, Images, relative
 from pixsift.annotations.text import BrokenFileError, read_bytes
 from pixsift.annotations.types import Annotations
 from pixsift.errors import ConflictError, ForbiddenError
@@ -107,8 +107,12 @@ class Document:
 
 
 def is_foreign(name: str, file: str) -> bool:
-    """An absolute path, but for /images/a.jpg, whose readers put the dataset's folder in front."""
-    return bool(ABSOLUTE.match(name)) and not f"/{file}".endswith(name.replace("\\", "/"))
+    """An absolute path, but for /images/a.jpg, whose readers put the dataset's folder in front.
+
+    Label Studio's addresses are no paths, and it needs them to show the images.
+    """
+    is_path = ABSOLUTE.match(name) and not SERVED.match(name)
+    return bool(is_path) and not f"/{file}".endswith(name.replace("\\", "/"))
 
 
 def contents_of(

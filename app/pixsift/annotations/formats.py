@@ -30,6 +30,7 @@ READERS: dict[Format, tuple[str, Set[str]]] = {
     "yolo": ("yolo", YAML_EXTENSIONS | {".txt"}),
     "cvat": ("cvat", {".xml"}),
     "voc": ("voc", {".xml"}),
+    "labelme": ("labelme", {".json"}),
     "list": ("lists", LIST_EXTENSIONS | {".json"}),
 }
 # With this share of the images in a split, a file that was not understood is not needed for it.
@@ -112,7 +113,7 @@ def read_formats(
             if name == "yolo":
                 read(parsed, loose, owners)
             else:
-                read(parsed, [*loose, *owners] if name == "voc" else loose)
+                read(parsed, [*loose, *owners] if name in ("voc", "labelme") else loose)
         loose = [
             path for path in loose if path not in parsed.documents and path not in parsed.failed
         ]

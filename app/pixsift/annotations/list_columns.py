@@ -1,5 +1,6 @@
 """What each column of a list is for: by what it holds, and where that leaves a choice by title."""
 
+import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
+from pixsift.annotations.label_studio import ignored_columns
 from pixsift.annotations.lookup import URL, Finder
 from pixsift.annotations.names import SPLIT_WORDS, has_image_extension, split_named
 from pixsift.annotations.sheets import PATH_COLUMNS, Sheet, column_key
@@ -50,7 +52,8 @@ class Columns:
             for record in islice(self.sheet.records(), SAMPLED_RECORDS):
                 for column, cell in record.fields.items():
                     cells.setdefault(column, []).append(cell)
-        return cells
+        ignored = ignored_columns(cells)
+        return {column: own for column, own in cells.items() if column not in ignored}
 
     @cached_property
     def images(self) -> list[str]:
@@ -99,6 +102,15 @@ class Columns:
             return {}
         cells = {ONE_HOT.get(text_of(cell)) for c in self.others for cell in self.sample[c]}
         return {c: self.sheet.title(c) for c in self.others} if cells == {False, True} else {}
+
+    @cached_property
+    def objects(self) -> list[str]:
+        """Any column that holds objects annotates the image."""
+        return [
+            column
+            for column, cells in self.sample.items()
+            if column == "objects" or any(_holds_objects(nested(cell)) for cell in cells)
+        ]
 
     @cached_property
     def descriptions(self) -> list[str]:
@@ -164,3 +176,18 @@ def names_in(cell: object) -> list[str]:
 def text_of(value: object) -> str:
     is_missing = value is None or isinstance(value, dict | list | bytes) or value != value
     return "" if is_missing else str(value).strip()
+
+
+def nested(cell: Any) -> Any:
+    """A CSV cell that holds JSON, as what it stands for."""
+    if isinstance(cell, str) and cell[:1] in ("[", "{"):
+        with suppress(ValueError, RecursionError):
+            return json.loads(cell)
+    return cell
+
+
+def _holds_objects(cell: object) -> bool:
+    """A flat object is as likely to be a camera's settings."""
+    if isinstance(cell, dict):
+        return any(isinstance(value, list) for value in cell.values())
+    return isinstance(cell, list) and any(isinstance(each, dict) for each in cell)

@@ -7,9 +7,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from pixsift.annotations.cell_boxes import CellBoxes, nested, number
+from pixsift.annotations.cell_boxes import CellBoxes, entries_in, number
 from pixsift.annotations.export import Document
-from pixsift.annotations.list_columns import ONE_HOT, Columns, names_in, text_of
+from pixsift.annotations.json_patch import Patch
+from pixsift.annotations.label_studio import CHOICES
+from pixsift.annotations.list_columns import ONE_HOT, Columns, names_in, nested, text_of
 from pixsift.annotations.lookup import Finder, Images
 from pixsift.annotations.names import has_image_extension, split_named, stem_of
 from pixsift.annotations.parsed import Parsed
@@ -83,18 +85,18 @@ def _edited(document: Document) -> bytes:
     values = (text_of(record.fields.get(title)) for record in (sheet.records() if title else ()))
     split_cell = document.split_cells(title, values)
 
-    def change(record: Record) -> Cells | None:
+    def change(record: Record) -> list[Cells]:
         fields = record.fields
         written = [name for column in columns.images for name in names_in(fields.get(column))]
         if (edit := document.edit(columns.names_of(fields), written)) is None:
-            return None
+            return []
         cells = {c: _replaced(fields.get(c), edit.names) for c in columns.images if edit.names}
         if title in fields:
             value = text_of(fields[title])
             cells[title] = _replaced(fields[title], {value: split_cell(value, edit.split)})
         if edit.label:
             cells |= _relabelled(columns, fields, *edit.label)
-        return {c: new for c, new in cells.items() if c in fields and new is not fields[c]}
+        return [{c: new for c, new in cells.items() if c in fields and new is not fields[c]}]
 
     return sheet.edited(change)
 
@@ -104,11 +106,26 @@ def _relabelled(columns: Columns, fields: Cells, old: str, new: str) -> Cells:
         one_hot = {old: {"1": "0", "1.0": "0.0"}, new: {"": "1", "0": "1", "0.0": "1.0"}}
         titles = columns.classes.items()
         return {c: _replaced(fields.get(c), one_hot[name]) for c, name in titles if name in one_hot}
+    if choices := dict(_chosen_anew(fields, old, new, columns.objects)):
+        return choices
     column = columns.label or columns.likely_label or ""
     cell = fields.get(column)
     if isinstance(cell, str) and nested(cell) == [old]:
         return {column: json.dumps([new], ensure_ascii=False)}
     return {column: _replaced(cell, {old: new, unicodedata.normalize("NFD", old): new})}
+
+
+def _chosen_anew(
+    fields: Cells, old: str, new: str, columns: list[str]
+) -> Iterator[tuple[str, Patch]]:
+    """In Label Studio's full JSON, the class is one of an annotation's results."""
+    for column in columns:
+        entries = entries_in(nested(fields.get(column))) or ()
+        places = (
+            e.pointer for e in entries if e.form == "region" and e.value.get(CHOICES) == [old]
+        )
+        if patch := Patch({(*place, CHOICES, 0): new for place in places}):
+            yield column, patch
 
 
 def _replaced(cell: Any, texts: dict[str, str]) -> Any:
@@ -190,12 +207,7 @@ class _Reader:
         self._classes = columns.classes if is_expected else {}
         self._has_corners = bool(columns.corners)
         self._label = columns.label or (columns.likely_label if self._has_corners else None)
-        # Any other column that holds objects annotates the image too.
-        self._nested = [
-            column
-            for column, cells in columns.sample.items()
-            if column == "objects" or any(_holds_objects(nested(cell)) for cell in cells[:50])
-        ]
+        self._nested = columns.objects
 
     def row_of(self, record: Record, place: str) -> int | None:
         parsed, columns = self._parsed, self._columns
@@ -242,15 +254,8 @@ class _Reader:
         with suppress(ValueError, TypeError, OverflowError):  # The image's header has the size too.
             self._parsed.set_size(row, number(fields.get("width")), number(fields.get("height")))
         self._boxes.add_corners(row, list(map(fields.get, self._columns.corners)), label, place)
-        self._parsed.annotated[row] |= fields.get("objects") is not None
+        # Label Studio leaves out the cell of an annotation that found nothing.
+        is_looked_at = fields.get("objects") is not None or text_of(fields.get("annotationid"))
+        self._parsed.annotated[row] |= bool(is_looked_at)
         cells = {column: nested(fields.get(column)) for column in self._nested}
-        return {
-            c for c, cell in cells.items() if cell and self._boxes.add_cell(row, cell, label, place)
-        }
-
-
-def _holds_objects(cell: object) -> bool:
-    """A flat object is as likely to be a camera's settings."""
-    if isinstance(cell, dict):
-        return any(isinstance(value, list) for value in cell.values())
-    return isinstance(cell, list) and any(isinstance(each, dict) for each in cell)
+        return {c for c, cell in cells.items() if self._boxes.add_cell(row, cell, label, place)}

@@ -8,6 +8,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property, lru_cache
+from urllib.parse import unquote
 
 from pixsift.annotations.names import (
     IMAGE_WORDS,
@@ -27,6 +28,9 @@ from pixsift.sources.extensions import extension_of
 # An absolute path, a drive, a URL, or a way up.
 ELSEWHERE = re.compile(r"[/\\~]|[A-Za-z][\w+]*:[/\\]|\.\.[/\\]")
 URL = re.compile(r"[A-Za-z][\w+]+://")
+# Where Label Studio serves its uploads, and the files of its own disk.
+SERVED = re.compile(r"(?:\w+://[^/]+)?/(?:data/local-files/?\?d=|data/upload/)")
+UPLOAD_PREFIX = re.compile(r"[\da-f]{8}-")
 # Comparing a name with this many images is cheaper than another index of them all.
 FEW = 4
 MOST_DIGITS = 12
@@ -46,6 +50,11 @@ def folded(name: str) -> str:
 
 def joined(folder: str, name: str) -> str:
     return posixpath.normpath(posixpath.join(folder, name.replace("\\", "/")))
+
+
+def uploaded_name(name: str) -> str:
+    """What Django, and so Label Studio, leaves of a file's name."""
+    return re.sub(r"[^-\w.]", "", folded(name).strip().replace(" ", "_"))
 
 
 def relative(path: str, document: str) -> str:
@@ -118,6 +127,10 @@ class Images:
     @cached_property
     def with_masks(self) -> "Images":
         return Images(sorted([*self.paths, *self.masks]))
+
+    @cached_property
+    def by_uploaded_name(self) -> dict[str, list[int]]:
+        return grouped([uploaded_name(path.rpartition("/")[2]) for path in self.paths])
 
     @cached_property
     def in_folder(self) -> dict[str, list[int]]:
@@ -202,7 +215,8 @@ class Finder:
         name = name.strip()
         if (row := rows.get(joined(self._bases[0], name))) is not None:
             return row
-        return self._nearest(name) if name else None
+        row = self._nearest(name) if name else None
+        return self._at_address(name) if row is None and ELSEWHERE.match(name) else row
 
     def file(self, name: str) -> str | None:
         """The path of the image or the mask."""
@@ -244,6 +258,19 @@ class Finder:
     @cached_property
     def _among_masks(self) -> "Finder":
         return Finder(self._images.with_masks, self._document)
+
+    def _at_address(self, address: str) -> int | None:
+        """A URL is escaped and may have a query. An upload's name has a random prefix."""
+        served = SERVED.match(address)
+        if not (served or URL.match(address)):
+            return None
+        path = unquote(address[served.end() if served else 0 :].partition("?")[0])
+        if (row := self._nearest(f"/{path}")) is not None:
+            return row
+        name = path.rpartition("/")[2]
+        prefix = UPLOAD_PREFIX.match(name) if "upload/" in address else None
+        rows = self._images.by_uploaded_name.get(folded(name[prefix.end() :]), []) if prefix else []
+        return rows[0] if len(rows) == 1 else None
 
     def _nearest(self, name: str) -> int | None:
         parts = _parts(joined("", name))

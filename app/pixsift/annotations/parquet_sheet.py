@@ -1,5 +1,6 @@
 """A Parquet file as a list of records."""
 
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -7,7 +8,8 @@ from typing import Any
 import pyarrow as pa  # type: ignore[import-untyped, unused-ignore]
 from pyarrow import parquet
 
-from pixsift.annotations.sheets import Change, Record, Sheet, column_key
+from pixsift.annotations.json_patch import Patch
+from pixsift.annotations.sheets import UNCHANGED, Change, Record, Sheet, column_key
 from pixsift.annotations.text import BrokenFileError
 
 ROWS_AT_ONCE = 1000
@@ -32,16 +34,17 @@ class ParquetSheet(Sheet):
 
     def edited(self, change: Change) -> bytes:
         changes = list(map(change, self.records()))
-        if all(each == {} for each in changes):
+        if all(each == UNCHANGED for each in changes):
             return self.data
-        table = self._table
-        for key in {key for each in changes for key in each or ()}:
-            old = zip(changes, table[name := self.titles[key]].to_pylist(), strict=True)
-            cells = [(each or {}).get(key, cell) for each, cell in old]
+        rows = pa.array([at for at, copies in enumerate(changes) for _ in copies], pa.int64())
+        table, kept = self._table.take(rows), [cells for copies in changes for cells in copies]
+        for key in {key for each in kept for key in each}:
+            old = zip(kept, table[name := self.titles[key]].to_pylist(), strict=True)
+            cells = [_changed(cell, each.get(key, cell)) for each, cell in old]
             with _fitting():
                 column = pa.array(cells, (field := table.field(name)).type)
             table = table.set_column(table.column_names.index(name), field, column)
-        return _written(table.filter(pa.array([each is not None for each in changes], pa.bool_())))
+        return _written(table)
 
     def with_column(self, title: str) -> bytes:
         return _written(self._table.append_column(title, pa.repeat("", self._table.num_rows)))
@@ -50,6 +53,12 @@ class ParquetSheet(Sheet):
         tables = [each._table for each in (self, *others)]
         with _fitting():
             return _written(pa.concat_tables(tables, promote_options="permissive"))
+
+
+def _changed(old: Any, new: Any) -> Any:
+    if not isinstance(new, Patch):
+        return new
+    return new.on_text(old) if isinstance(old, str) else json.loads(new.on_text(json.dumps(old)))
 
 
 @contextmanager

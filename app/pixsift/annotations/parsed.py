@@ -23,7 +23,7 @@ MAX_MESSAGES = 1000
 # In image sizes, and in pixels. Both are far past any real value and well within a float32.
 MAX_CORNERS, MAX_SIDE = 1e6, 1e9
 # Their tools draw boxes on the picture as it is shown. The others' draw on the stored pixels.
-UPRIGHT_FORMATS = ("yolo", "list", "cvat")
+UPRIGHT_FORMATS = ("yolo", "list", "cvat", "labelme")
 # What a reader can mark a box with besides its faults: that it holds many objects, and that only
 # its small numbers say that they are shares.
 CROWD, SHARES_BY_GUESS = 1 << 16, 1 << 17

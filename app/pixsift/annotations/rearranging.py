@@ -10,11 +10,13 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import takewhile
 
+from pixsift.annotations import labelme
 from pixsift.annotations.export import Contents, Document, Edit, is_foreign, rewritten
-from pixsift.annotations.lookup import folded, joined, relative
+from pixsift.annotations.lookup import SERVED, folded, joined, relative
 from pixsift.annotations.names import (
     folder_of,
     folders_above,
@@ -33,7 +35,7 @@ from pixsift.annotations.placement import (
 )
 from pixsift.annotations.round_trip import Rearranged, first_difference
 from pixsift.annotations.split_lists import NUMBERED, TRUTHS, split_values
-from pixsift.annotations.text import MAX_SMALL_BYTES, read_bytes
+from pixsift.annotations.text import MAX_SMALL_BYTES, BrokenFileError, read_bytes
 from pixsift.annotations.types import Annotations, Choice
 from pixsift.errors import ConflictError
 from pixsift.sources.extensions import extension_of
@@ -137,7 +139,7 @@ class _Plan:
             for old, new in files.items():
                 if placed.setdefault(new, old) != old:
                     raise _LayoutError(f"{old} and {placed[new]} would both be {new}")
-                written |= self._renamed_inside(old, placement.path, files)
+                written |= self._changed_inside(old, placement, files)
         for target, documents in self._routes().items():
             if target in placed:
                 raise _LayoutError(f"{target} is in the way of a list of that name")
@@ -158,14 +160,20 @@ class _Plan:
             found[split] = sorted(moved | lists)
         return found
 
-    def _renamed_inside(self, path: str, image: str, files: dict[str, str]) -> dict[str, bytes]:
-        """Pascal VOC's and LabelMe's files name their image."""
-        old, new = (each.rpartition("/")[2] for each in (image, files[image]))
-        if old == new or extension_of(path) not in (".xml", ".json"):
+    def _changed_inside(self, path: str, of: Placement, files: dict[str, str]) -> dict[str, bytes]:
+        """Pascal VOC's and LabelMe's files name their image, and LabelMe's flags are classes."""
+        old, new = (each.rpartition("/")[2] for each in (of.path, files[of.path]))
+        is_labelme = self.contents.annotations.format == "labelme" and extension_of(path) == ".json"
+        if not is_labelme and (old == new or extension_of(path) not in (".xml", ".json")):
             return {}
-        data = read_bytes(self.contents.source, path, MAX_SMALL_BYTES)
+        edited = data = read_bytes(self.contents.source, path)
+        if is_labelme:
+            with suppress(BrokenFileError):  # The scan has reported it.
+                places = (path, of.path), (files[path], files[of.path])
+                edited = labelme.rearranged(data, *places, of.label)
         name = rb'(?<=[>"/\\])%b(?=[<"])' % re.escape(os.fsencode(old))
-        return {files[path]: re.sub(name, lambda _: os.fsencode(new), data)}
+        edited = re.sub(name, lambda _: os.fsencode(new), edited)
+        return {} if edited == data else {files[path]: edited}
 
     def _legends(self) -> Iterator[tuple[str, str]]:
         """The names of the classes are needed in each folder that the files beside them go to."""
@@ -354,6 +362,8 @@ class _Part(Document):
         """Written as before: from the same folder, and with or without its extension."""
         if is_foreign(name, old):
             return relative(new, self.target)
+        if SERVED.match(name):
+            return name if old == new else relative(new, self.target)
         if old == new and folder_of(self.path) == folder_of(self.target):
             return name
         *folders, last = name.replace("\\", "/").split("/")

@@ -31,7 +31,7 @@ from pixsift.sources.source import Source
 from pixsift.splits import SPLITS
 
 # Raise it when the same files would give another record.
-VERSION = "9"
+VERSION = "10"
 AUTOMATIC = Choice()
 FILES_AT_ONCE = 10_000
 

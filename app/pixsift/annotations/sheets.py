@@ -6,13 +6,13 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
 
 from pixsift.annotations import lenient_json
+from pixsift.annotations.json_patch import GONE, Patch, Pointer
 from pixsift.annotations.names import has_image_extension, words_of
 from pixsift.annotations.text import BrokenFileError, Text, joined_lines, lines_of
 from pixsift.sources.extensions import JSON_LINES_EXTENSIONS, extension_of
@@ -30,7 +30,6 @@ DELIMITERS = ",;\t|"
 HEADER_LINES = 20
 # Characters: room for a column for each of thousands of classes.
 MAX_HEADER = 100_000
-JSON_KEY = re.compile(r'("(?:[^"\\]|\\.)*")\s*:\s*')
 
 # A cell can hold a run-length mask, which is past the module's own limit.
 csv.field_size_limit(max(csv.field_size_limit(), 2**26))
@@ -46,8 +45,10 @@ class Record(NamedTuple):
 
 
 Cells = dict[str, Any]
-# None takes a record out. Otherwise it gives the cells that change, by column.
-Change = Callable[[Record], Cells | None]
+# For each copy of a record that is to stand in its place, the cells that change, by column. A cell
+# of JSON may change by a `Patch`.
+Change = Callable[[Record], list[Cells]]
+UNCHANGED: list[Cells] = [{}]
 
 
 @lru_cache(maxsize=4096)
@@ -113,9 +114,9 @@ class _Lines(Sheet):
     def edited(self, change: Change) -> bytes:
         kept = list(self._lines)
         for record in self.records():
-            if (cells := change(record)) != {}:
+            if (copies := change(record)) != UNCHANGED:
                 span = slice(record.start, record.end)
-                text = "" if cells is None else self._with("".join(kept[span]), record, cells)
+                text = joined_lines([self._with("".join(kept[span]), record, c) for c in copies])
                 kept[span] = [text] + [""] * (record.end - record.start - 1)
         return self._text.encode("".join(kept))
 
@@ -124,7 +125,7 @@ class _Lines(Sheet):
         return self._text.encode(joined_lines([*self._lines, *more]))
 
     def _with(self, text: str, record: Record, cells: Cells) -> str:
-        return _json_with(text, record, cells)
+        return _patch_of(text, cells, self.titles).on_text(text)
 
 
 class _JsonLines(_Lines):
@@ -147,11 +148,14 @@ class _JsonArray(Sheet):
         return (self._object(at, entry) for at, entry in enumerate(self._entries))
 
     def edited(self, change: Change) -> bytes:
-        changes = [(record, change(record)) for record in self.records()]
-        if all(cells == {} for _, cells in changes):
-            return self.data
-        kept = ((record, cells) for record, cells in changes if cells is not None)
-        return self._of(_json_with(self._entries[r.start], r, cells) for r, cells in kept)
+        patch = Patch()
+        for at, copies in enumerate(map(change, self.records())):
+            text = self._entries[at]
+            own = _patch_of(text, copies[0], self.titles) if copies else {(): GONE}
+            patch |= {(at, *pointer): value for pointer, value in own.items()}
+            for cells in copies[1:]:
+                patch.append((), json.loads(_patch_of(text, cells, self.titles).on_text(text)))
+        return patch.on_file(self.data)
 
     def extended(self, others: Sequence["_JsonArray"]) -> bytes:
         return self._of(entry for each in (self, *others) for entry in each._entries)
@@ -214,6 +218,7 @@ class _Csv(_Lines):
         pattern = rf'(?:^|(?<={ends})) *("(?:[^"]|"")*"[^{ends}\r\n]*|[^{ends}\r\n]*)'
         for column, old in reversed(list(zip(self._columns, re.finditer(pattern, text)))):  # noqa: B905
             if (new := cells.get(column)) is not None:
+                new = new.on_text(record.fields[column]) if isinstance(new, Patch) else new
                 if old[1].startswith('"') or re.search(rf'[{ends}"\r\n]', new):
                     new = '"' + new.replace('"', '""') + '"'
                 text = text[: old.start(1)] + new + text[old.end(1) :]
@@ -224,18 +229,22 @@ def _with_key(text: str, key: str) -> str:
     return re.sub(r"(?<=[^\s{])(?=\s*\}\s*\Z)", f', "{key}": ""', text, count=1)
 
 
-def _json_with(text: str, record: Record, cells: Cells) -> str:
-    """All but the cells keeps its bytes."""
+def _patch_of(text: str, cells: Cells, titles: dict[str, str]) -> Patch:
+    """Of the JSON object that has these cells."""
+    patch, fields = Patch(), json.loads(text) if cells else {}
+    inner = fields["data"] if isinstance(fields.get("data"), dict) else {}
+    places: dict[str, tuple[Pointer, Any]]
+    places = {column_key(name): ((name,), old) for name, old in fields.items()}
+    places |= {column_key(name): (("data", name), old) for name, old in inner.items()}
     for column, new in cells.items():
-        for key in JSON_KEY.finditer(text):
-            with suppress(ValueError):  # What looked like a key lay across two strings.
-                if column_key(json.loads(key[1])) == column:
-                    old, end = json.JSONDecoder().raw_decode(text, key.end())
-                    if old == record.fields[column]:
-                        value = json.dumps(new, ensure_ascii="\\u" in text[key.end() : end])
-                        text = text[: key.end()] + value + text[end:]
-                        break
-    return text
+        place, old = places.get(column, ((titles.get(column, column),), None))
+        if isinstance(new, Patch) and isinstance(old, str):
+            patch[place] = new.on_text(old)
+        elif isinstance(new, Patch):
+            patch |= {(*place, *pointer): value for pointer, value in new.items()}
+        else:
+            patch[place] = new
+    return patch
 
 
 def _cells(line: str, delimiter: str) -> list[str]:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from pixsift.splits import SPLITS
 
-Format = Literal["coco", "yolo", "voc", "cvat", "list", "none"]
+Format = Literal["coco", "yolo", "voc", "cvat", "labelme", "list", "none"]
 
 
 @dataclass(frozen=True)
@@ -139,7 +139,11 @@ class Annotations:
         if self.folders_are_classes:
             return "/" not in label and label not in (".", "..")
         row = self.row(path)
-        return self.format in ("list", "cvat") and row is not None and bool(self.labels(row))
+        return (
+            self.format in ("list", "cvat", "labelme")
+            and row is not None
+            and bool(self.labels(row))
+        )
 
     def unannotated(self) -> list[str]:
         """The images without annotations, in a dataset in which some have them."""

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from xml.etree.ElementTree import Element, ParseError, fromstring
-from xml.parsers.expat import ErrorString
+from xml.etree.ElementTree import Element
 
 from pixsift.annotations.lookup import Finder
 from pixsift.annotations.names import LABEL_WORDS, folder_of, pairing_of, stem_of
@@ -11,10 +10,10 @@ from pixsift.annotations.parsed import Parsed
 from pixsift.annotations.text import (
     MAX_SMALL_BYTES,
     BrokenFileError,
-    Text,
     read_bytes,
     shown,
 )
+from pixsift.annotations.xml_patch import parse_xml
 from pixsift.sources.extensions import extension_of
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
@@ -38,21 +37,14 @@ def _load(parsed: Parsed, path: str, is_expected: bool) -> Element | None:
         if is_expected:
             raise
         return None
+    return annotation_of(top)
+
+
+def annotation_of(top: Element) -> Element | None:
+    """With plain tags. None for XML about something else."""
     for element in top.iter():
         element.tag = element.tag.rpartition("}")[2].lower()  # Without its namespace.
     return top if top.tag == "annotation" else None
-
-
-def parse_xml(data: bytes) -> Element:
-    # Entities can expand without end. Less its zeros, UTF-16 spells this as the other encodings do.
-    # defusedxml would take twice as long over each file.
-    if b"<!ENTITY" in data.replace(b"\0", b""):
-        raise BrokenFileError("XML entities are not read. Take out its DOCTYPE.")
-    try:
-        return fromstring(Text.of(data).text.lstrip())
-    except ParseError as error:
-        cause = f"not valid XML: {ErrorString(error.code)}. Repair it."
-        raise BrokenFileError(cause, error.position[0]) from error
 
 
 def _named_rows(parsed: Parsed, path: str, top: Element) -> list[int]:

@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_workers(parser)
 
     add = parser.add_argument_group("labels, if they were misread").add_argument
-    formats = ("coco", "yolo", "voc", "cvat", "list", "none")
+    formats = ("coco", "yolo", "voc", "cvat", "labelme", "list", "none")
     add("--labels", type=str.lower, choices=formats, help="the format of the labels")
     add("--folders-are-classes", action=argparse.BooleanOptionalAction)
     add("--label-column", metavar="TITLE", help="the column that holds the labels")

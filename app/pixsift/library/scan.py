@@ -20,7 +20,7 @@ from pixsift.settings import Settings, usable_cores
 from pixsift.workspace import open_workspace
 
 Method = Literal["auto", "li", "otsu", "ght", "gamma", "fixed"]
-Labels = Literal["coco", "yolo", "voc", "cvat", "list", "none"]
+Labels = Literal["coco", "yolo", "voc", "cvat", "labelme", "list", "none"]
 # Often enough to see that it moves, and seldom enough to print.
 PROGRESS_SECONDS = 2.0
 

@@ -13,6 +13,7 @@ NAMED_CLASSES, NAMED_FILES = 3, 4
 KINDS = {
     "coco": "COCO JSON",
     "cvat": "CVAT XML",
+    "labelme": "LabelMe",
     "list": "A list",
     "split list": "An image on each line",
     "yolo list": "An image on each line",
