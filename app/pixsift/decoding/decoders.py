@@ -71,7 +71,7 @@ def open_image(data: bytes, format: str) -> ImageFile:
 
 def decode_with_opencv(data: bytes) -> NDArray[Any]:
     """Rows, columns and channels (gray, RGB or RGBA) at full depth. Check the size first."""
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # Silent. OpenCV 4.11 has it at the top.
     decoded = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
     if decoded is None:
         raise ValueError("OpenCV cannot decode it")

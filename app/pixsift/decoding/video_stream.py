@@ -48,8 +48,13 @@ class VideoStream:
     """Times are whole milliseconds from the start of the stream."""
 
     def __init__(self, file: IO[bytes]) -> None:
+        import av
         from av.video.reformatter import VideoReformatter
 
+        # Before 17, PyAV scales on one thread anyway. Apple silicon under macOS 13 has only 15.
+        self._scaling: dict[str, Any] = {"interpolation": "AREA"}
+        if int(av.__version__.partition(".")[0]) >= 17:
+            self._scaling["threads"] = 1
         self._file, self._reformatter = file, VideoReformatter()
         self._open()
         self._kind = self._container.format.name.split(",")[0]
@@ -98,7 +103,7 @@ class VideoStream:
         check_pixels(width, height)
         factor = reduction(width, height, longest)
         size = -(-width // factor), -(-height // factor)
-        rgb = self._reformatter.reformat(stored, *size, "rgb24", interpolation="AREA", threads=1)
+        rgb = self._reformatter.reformat(stored, *size, "rgb24", **self._scaling)
         return upright(np.ascontiguousarray(rgb.to_ndarray()), width, height, _orientation(stored))
 
     def close(self) -> None:
@@ -109,7 +114,7 @@ class VideoStream:
 
         self._file.seek(0)
         self._container: Any = av.open(
-            self._file, "r", options=OPEN_OPTIONS, metadata_errors="replace"
+            self._file, "r", container_options=OPEN_OPTIONS, metadata_errors="replace"
         )
         self._stream: Any = self._container.streams.best("video")
         if self._stream is None or self._stream.codec_context is None:
@@ -127,9 +132,9 @@ class VideoStream:
         self._is_unread, self._frames = False, None
 
     def _is_far(self, reached: int, time: int) -> bool:
-        index, stamp = self._stream.index_entries, self._stamp(time)
-        is_listed = index.search_timestamp(stamp, backward=False, any_frame=True) >= 0
-        if self._kind in INDEXED and is_listed:
+        index, stamp = getattr(self._stream, "index_entries", None), self._stamp(time)
+        is_listed = index and index.search_timestamp(stamp, backward=False, any_frame=True) >= 0
+        if index and self._kind in INDEXED and is_listed:
             key = index.search_timestamp(stamp)
             return key >= 0 and self._ms(index[key].timestamp) > reached + KEY_AHEAD_MS
         return time > reached + SEEK_AHEAD_MS
@@ -161,13 +166,16 @@ class VideoStream:
 
     def _decoded(self) -> Iterator[Frame]:
         """AVI has only decoding times, which run ahead by the frames that the decoder holds."""
-        stamp = None
-        for frame in chain.from_iterable(packet.decode() for packet in self._packets()):
+        codec, stamp, delay = self._stream.codec_context, None, None
+        packets = enumerate(self._packets())
+        for fed, frame in ((fed, frame) for fed, packet in packets for frame in packet.decode()):
             step = frame.duration or 1
+            if delay is None:  # For a PyAV that tells only whether the decoder holds any.
+                delay = min(fed, 2 if codec.name == "h264" else 1) * codec.has_b_frames
             if self._kind != "avi" and frame.pts is not None:
                 stamp = frame.pts
             elif frame.dts is not None:
-                stamp = frame.dts - step * self._stream.codec_context.reorder_depth
+                stamp = frame.dts - step * getattr(codec, "reorder_depth", delay)
             elif stamp is not None:
                 stamp += step
             if stamp is not None:
