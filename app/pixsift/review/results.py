@@ -111,7 +111,8 @@ class Results:
     @cached_property
     def has_one_class(self) -> Mask:
         """The images whose label can be judged and changed. Boxes give no class to the whole."""
-        return np.asarray(self.readable & (self.label_counts == 1) & (not self.has_boxes))
+        boxed = np.diff(self.boxes.starts) > 0 if self.boxes.size else np.bool_(self.has_boxes)
+        return np.asarray(self.readable & (self.label_counts == 1) & ~boxed)
 
     @cached_property
     def has_class_labels(self) -> bool:

@@ -66,7 +66,7 @@ def _with_one_class(results: Results, mask: Mask) -> Mask:
     if mask.any() and not (mask & results.has_one_class).any():
         raise InvalidInputError(
             f"{shown(results.paths[mask.argmax()])} cannot be relabelled. That takes a readable "
-            "image with exactly one class, in a dataset without boxes."
+            "image with exactly one class and no boxes."
         )
     return mask
 
