@@ -5,12 +5,19 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from commands import one_line, pixsift
+from pixsift.analysis.boxes.faults import fault_names
 from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.measure import measure, score
 from pixsift.analysis.thresholds import cut
 from pixsift.decoding.images import read_picture
 from pixsift.errors import UnavailableError, UnreadableImageError
-from pixsift.library.demo import DEFECTS, EMPTY, SIDE, SOURCES, TRUNCATED, write_demo
+from pixsift.library.demo import ANNOTATIONS, DEFECTS, EMPTY, SIDE, SOURCES, TRUNCATED, write_demo
+from pixsift.library.demo_labels import BOX_FAULTS
+from pixsift.settings import Settings
+from pixsift.workspace import open_workspace
+from servers import environment
+from stores import scan
 
 
 def contents(folder):
@@ -50,7 +57,7 @@ def test_the_broken_files_cannot_be_read(demo, name):
 
 
 def test_every_planted_defect_is_flagged_and_no_healthy_image_is(demo):
-    readable = [name for name in demo if name not in (TRUNCATED, EMPTY)]
+    readable = [name for name in demo if name not in (TRUNCATED, EMPTY, ANNOTATIONS)]
     pictures = [read_picture(demo[name]) for name in readable]
     width, height = np.transpose([(picture.width, picture.height) for picture in pictures])
     scores = score(measure(pictures) | {"width": width, "height": height})
@@ -59,6 +66,25 @@ def test_every_planted_defect_is_flagged_and_no_healthy_image_is(demo):
     for check, (_, planted) in DEFECTS.items():
         flagged = set(names[scores[check] < cut(CHECKS[check], scores[check]).value])
         assert set(planted) <= flagged <= damaged, check
+
+
+def test_the_planted_box_faults_are_found_and_no_other_box_has_one(tmp_path):
+    write_demo(tmp_path / "demo")
+    with open_workspace(Settings(tmp_path / "home")) as workspace:
+        results = scan(workspace, tmp_path / "demo", embeddings=False).snapshot().results
+    found = {
+        (name, Path(results.paths[row]).stem)
+        for row, faults in zip(results.boxes.row, results.boxes.faults, strict=True)
+        for name in fault_names(faults)
+    }
+    planted = {(name, crop) for name, (crop, _) in BOX_FAULTS.items()}
+    assert planted <= found and {crop for _, crop in found} == {crop for _, crop in planted}
+
+
+def test_saving_the_demo_refuses_a_folder_that_is_in_use(tmp_path):
+    (tmp_path / "mine.txt").write_bytes(b"mine")
+    done = pixsift(environment(tmp_path / "home"), "demo", "--save", tmp_path)
+    assert "is not empty" in one_line(done) and contents(tmp_path) == {"mine.txt": b"mine"}
 
 
 def test_a_folder_that_holds_anything_is_left_as_it_is(tmp_path):

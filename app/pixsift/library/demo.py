@@ -15,6 +15,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
 from pixsift.errors import UnavailableError
+from pixsift.library.demo_labels import annotations_of
 
 Edit = Callable[[Image.Image], Image.Image]
 Corners = tuple[tuple[int, int], ...]
@@ -26,10 +27,10 @@ QUALITY = 95
 
 @dataclass(frozen=True)
 class Source:
-    """Crops of `skimage.data.<photograph>()`, saved as `<stem>_01.jpg` and so on."""
+    """Crops of `skimage.data.<photograph>()`, saved as `<label>_01.jpg` and so on."""
 
     photograph: str
-    stem: str
+    label: str
     corners: Corners
     develop: Edit = Image.Image.copy
 
@@ -69,6 +70,10 @@ def _recompressed(image: Image.Image) -> Image.Image:
     return Image.open(io.BytesIO(_jpeg(image, quality=45)))
 
 
+def _augmented(image: Image.Image) -> Image.Image:
+    return ImageEnhance.Color(image.rotate(25, Image.Resampling.BICUBIC)).enhance(1.3)
+
+
 def _marked(image: Image.Image) -> Image.Image:
     marked = image.copy()
     ImageDraw.Draw(marked).ellipse((80, 24, 90, 34), fill="white")
@@ -78,16 +83,16 @@ def _marked(image: Image.Image) -> Image.Image:
 SOURCES = (
     Source(
         "astronaut",
-        "space/astronaut",
+        "astronaut",
         ((165, 55), (355, 10), (355, 130), *_grid(0, 0, 1, 2), *_grid(0, 270, 4, 2)),
     ),
-    Source("rocket", "space/launch", (*_grid(20, 187, 5, 2), (0, 60), (520, 60)), _brightness(1.5)),
-    Source("hubble_deep_field", "space/galaxies", _grid(20, 16, 6, 7), _lift_shadows),
-    Source("chelsea", "home/cat", _grid(10, 55, 3, 2)),
-    Source("coffee", "home/coffee", _grid(0, 20, 5, 3)),
-    Source("camera", "home/photographer", ((160, 70), (280, 100), (240, 300), (380, 220))),
-    Source("immunohistochemistry", "lab/tissue", _grid(16, 16, 4, 4)),
-    Source("retina", "lab/retina", _grid(0, 0, 4, 4), _bring_out_vessels),
+    Source("rocket", "launch", (*_grid(20, 187, 5, 2), (0, 60), (520, 60)), _brightness(1.5)),
+    Source("hubble_deep_field", "galaxy", _grid(20, 16, 6, 7), _lift_shadows),
+    Source("chelsea", "cat", _grid(10, 55, 3, 2)),
+    Source("coffee", "coffee", _grid(0, 20, 5, 3)),
+    Source("camera", "photographer", ((160, 70), (280, 100), (240, 300), (380, 220))),
+    Source("immunohistochemistry", "tissue", _grid(16, 16, 4, 4)),
+    Source("retina", "retina", _grid(0, 0, 4, 4), _bring_out_vessels),
 )
 
 # Each check's damage, and the crops that get it. The photographer is gray as he comes.
@@ -100,32 +105,38 @@ DEFECTS: dict[str, tuple[Edit, tuple[str, ...]]] = {
     ),
     "blurry": (
         lambda image: image.filter(ImageFilter.GaussianBlur(2.5)),
-        ("astronaut_02", "astronaut_03", "astronaut_05", "coffee_07", "galaxies_08"),
+        ("astronaut_02", "galaxy_05", "galaxy_07", "coffee_07", "galaxy_08"),
     ),
     "low_information": (_blank, ("launch_11", "coffee_05", "retina_07")),
-    "low_resolution": (_stretched, ("tissue_07", "coffee_02", "galaxies_20", "retina_09")),
+    "low_resolution": (_stretched, ("tissue_07", "coffee_02", "galaxy_20", "retina_09")),
     "grayscale": (Image.Image.copy, tuple(f"photographer_0{number}" for number in (1, 2, 3, 4))),
     "odd_size": (_resized(16), ("tissue_13", "coffee_11", "retina_04")),
     "odd_aspect_ratio": (
         lambda image: image.crop((0, 50, SIDE, 68)),
-        ("tissue_01", "coffee_15", "galaxies_31"),
+        ("tissue_01", "retina_13", "galaxy_31"),
     ),
 }
 
 # What each kind of copy adds to its original's name, how it is made, and from which crops.
 COPIES: dict[str, tuple[Edit, tuple[str, ...]]] = {
-    " (1)": (Image.Image.copy, ("astronaut_01", "cat_02", "launch_08", "tissue_06", "galaxies_03")),
+    " (1)": (Image.Image.copy, ("astronaut_01", "cat_02", "launch_08", "tissue_06", "galaxy_03")),
     " (2)": (Image.Image.copy, ("astronaut_01", "launch_08")),
-    "_web": (_recompressed, ("cat_02", "coffee_09", "astronaut_07", "tissue_10", "galaxies_02")),
+    "_web": (_recompressed, ("cat_02", "coffee_09", "astronaut_07", "tissue_10", "galaxy_02")),
     "_small": (_resized(90), ("astronaut_01", "cat_03", "coffee_03", "launch_07", "tissue_15")),
-    "_flipped": (ImageOps.mirror, ("cat_02", "astronaut_11", "coffee_08", "galaxies_19")),
+    "_flipped": (ImageOps.mirror, ("cat_02", "astronaut_11", "coffee_08", "galaxy_19")),
     "_cropped": (
         lambda image: image.crop((8, 6, 112, 110)),
         ("astronaut_01", "cat_06", "coffee_09", "astronaut_08"),
     ),
     "_retouched": (_marked, ("tissue_06",)),
+    # Too far from their originals to be copies, so only a source group holds both.
+    "_augmented": (
+        _augmented,
+        ("astronaut_06", "astronaut_11", "cat_06", "coffee_06", "tissue_16"),
+    ),
 }
-TRUNCATED, EMPTY = "space/galaxies_42.jpg", "home/cat_07.jpg"
+TRUNCATED, EMPTY = "train/galaxy_42.jpg", "train/cat_07.jpg"
+ANNOTATIONS = "annotations.xml"
 
 
 def write_demo(folder: Path) -> None:
@@ -159,15 +170,23 @@ def _write_whole(folder: Path, files: dict[str, bytes]) -> None:
 
 
 def _files() -> dict[str, bytes]:
-    files = {}
-    for path, crop in _crops().items():
-        name = Path(path).name
+    images = {}
+    for name, crop in _crops().items():
         damage = next((edit for edit, names in DEFECTS.values() if name in names), None)
-        files[f"{path}.jpg"] = _jpeg(damage(crop) if damage else crop)
+        split = "train" if damage else _split_of(name)
+        images[f"{split}/{name}.jpg"] = damage(crop) if damage else crop
+        # Every copy is in train, so those of val and test images are leaks.
         for suffix, (edit, names) in COPIES.items():
             if name in names:
-                files[f"{path}{suffix}.jpg"] = _jpeg(edit(crop))
-    return files | {TRUNCATED: files[TRUNCATED][: len(files[TRUNCATED]) // 2], EMPTY: b""}
+                images[f"train/{name}{suffix}.jpg"] = edit(crop)
+    files = {path: _jpeg(image) for path, image in images.items()}
+    broken = {TRUNCATED: files[TRUNCATED][: len(files[TRUNCATED]) // 2], EMPTY: b""}
+    return files | broken | {ANNOTATIONS: annotations_of(images)}
+
+
+def _split_of(name: str) -> str:
+    """By the last digit of the crop's number."""
+    return {"1": "test", "6": "test", "8": "val"}.get(name[-1], "train")
 
 
 def _crops() -> dict[str, Image.Image]:
@@ -177,7 +196,7 @@ def _crops() -> dict[str, Image.Image]:
     for source in SOURCES:
         whole = source.develop(Image.fromarray(getattr(data, source.photograph)()).convert("RGB"))
         for number, (x, y) in enumerate(source.corners, start=1):
-            crops[f"{source.stem}_{number:02}"] = whole.crop((x, y, x + SIDE, y + SIDE))
+            crops[f"{source.label}_{number:02}"] = whole.crop((x, y, x + SIDE, y + SIDE))
     return crops
 
 
