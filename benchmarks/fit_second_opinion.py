@@ -3,8 +3,22 @@
     python benchmarks/fit_second_opinion.py --photographs FOLDER ... --others FOLDER ...
 
 Each folder is one kind of sound image. `subjects.py` draws more kinds, and `edits.py` plants the
-damage. docs/checks.md lists the folders that the shipped weights were fitted on. After a new fit,
-raise VERSION in pixsift.analysis.second_opinion, so that datasets are embedded again.
+damage. After a new fit, raise VERSION in pixsift.analysis.second_opinion, so that datasets are
+embedded again.
+
+The shipped weights are 8,000 numbers and hold no image. Openly licensed sets were preferred, going
+by what their makers or repositories state. The licences of single pictures were not checked.
+
+--photographs: clothing-dataset-small (Grigorev), CIFAKE (Bird and Lotfi), TensorFlow's
+flower_photos, COCO128, PlantVillage, HPWREN cameras (AI For Mankind), cloud photographs
+(0RLAND0-AV/Clasificador-de-Nubes), muxspace/facial_expressions, Grocery Store (Klasson and others),
+Sign Language Digits (Mavi).
+
+--others: colorectal histology (Kather and others), hand-drawn shapes (Robert), EuroSAT (Helber and
+others), the 2018 Data Science Bowl's nuclei, NIH malaria cells, MNIST, ZXing's barcodes, brain MRI
+(Chakrabarty), chest X-rays (Kermany and others), EMPS (Yildirim and Cole), flags from Wikimedia
+Commons, im2latex-100k, white blood cells (Zheng and others), R3D floor plans, Emojitwo, the
+archiscribe corpus (Baiter), DocBank (Li and others).
 """
 
 import argparse

@@ -4,6 +4,13 @@
 
 Each folder is one kind of image. A file FOLDER.may-go.txt beside it may list its copies and its
 bad images, which then do not count. A file is not lost while the same bytes stay.
+
+The published figure is from samples of 115 to 130 files of Chess Pieces (Roboflow), Noto Emoji,
+Parkinson's drawings (Zham and others), Face Mask Detection (Deb), hdBPMN (Schaefer and others),
+Houses (Ahmed and Moustafa), CPLID (Tao and others), experiencor/kangaroo, mini-MIAS (Suckling and
+others), the CLEF chemical structures, Human Segmentation (Shenoy), playing cards (Juras), POLLEN73S
+(Astolfi and others), datitran/raccoon_dataset, the Welding Defect Dataset, and the Foot Ulcer
+Segmentation Challenge (Wang and others).
 """
 
 import argparse

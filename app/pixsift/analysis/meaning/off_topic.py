@@ -1,4 +1,9 @@
-"""Images that show something else than their class, and than any other. See docs/deep.md."""
+"""Images that show something else than their class, and than any other.
+
+An image's likeness to a class is its mean cosine with the nearest of that class's pictures, without
+its own copies and variants. One that falls under its class's cut is tried in every other class. If
+one would take it, it has a wrong label and is no outlier. The score is 0.5 at the cut.
+"""
 
 import numpy as np
 from scipy.special import expit
