@@ -232,3 +232,9 @@ def test_sequences_that_repeat_bare_names_are_read_in_linear_time(tmp_path, monk
     found = read(tmp_path, " ".join(f"frames/{n}/a.jpg frames/{n}/b.jpg" for n in names), files)
     assert [found.labels(found.row(f"frames/{n}/a.jpg")) for n in names] == [[n] for n in names]
     assert len(calls) <= 2 * len(found.paths)
+
+
+def test_train_is_a_split_beside_a_folder_that_a_person_called_test(tmp_path):
+    names = "holdback/cat/a.jpg holdback/dog/b.jpg train/cat/c.jpg train/dog/d.jpg"
+    found = read(tmp_path, names, {}, splits={"holdback": "test"})
+    assert (splits(found), found.classes) == (["test", "test", "train", "train"], ["cat", "dog"])

@@ -24,9 +24,8 @@ def find_classes(images: Images, partners: Set[int], is_certain: bool) -> dict[i
     """Each row's class, if the user says that folders are classes or they look like it."""
     own = images
     if partners and not is_certain:
-        own = Images(
-            [path for row, path in enumerate(images.paths) if row not in partners], images.masks
-        )
+        firsts = [path for row, path in enumerate(images.paths) if row not in partners]
+        own = Images(firsts, images.masks, images.said)
     classes = _classes(own, is_certain)
     if not is_certain and (not _are_classes(own, classes) or _are_scenes(own, classes)):
         return {}

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from urllib.parse import unquote
 
@@ -116,8 +116,11 @@ def _folder_words(path: str) -> frozenset[str]:
 class Images:
     """The images' sorted paths, with indexes that are made when first needed."""
 
-    def __init__(self, paths: list[str], masks: Sequence[str] = ()) -> None:
-        self.paths, self.masks = paths, masks
+    def __init__(
+        self, paths: list[str], masks: Sequence[str] = (), said: Mapping[str, str] | None = None
+    ) -> None:
+        """`said` has a person's corrections of splits."""
+        self.paths, self.masks, self.said = paths, masks, said
         self._by_ending: dict[int, dict[str, list[int]]] = {}
 
     @cached_property
@@ -143,7 +146,7 @@ class Images:
 
     @cached_property
     def splits(self) -> dict[str, tuple[int, int]]:
-        return folder_splits(self.in_folder)
+        return folder_splits(self.in_folder, self.said)
 
     @cached_property
     def split_kinds(self) -> set[int]:

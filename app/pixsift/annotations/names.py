@@ -2,12 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from itertools import accumulate
 
 from pixsift.sources.extensions import IMAGE_EXTENSIONS, NAMES_EXTENSIONS, extension_of
-from pixsift.splits import NO_SPLIT, TEST, TRAIN, VAL
+from pixsift.splits import NO_SPLIT, SPLITS, TEST, TRAIN, VAL
 
 SPLIT_WORDS = (
     dict.fromkeys(("train", "training", "trainset", "trainval", "trn"), TRAIN)
@@ -97,17 +97,20 @@ def pairing_of(folder: str) -> tuple[str, bool]:
     return key, not LABEL_WORDS.isdisjoint(parts)
 
 
-def folder_splits(folders: Iterable[str]) -> dict[str, tuple[int, int]]:
+def folder_splits(
+    folders: Iterable[str], said: Mapping[str, str] | None = None
+) -> dict[str, tuple[int, int]]:
     """For each folder of images in a split: the split, and the depth of the folder naming it.
 
-    That is the innermost one that stands beside another split, or else the outermost.
+    That is the innermost one that stands beside another split, or else the outermost. A folder
+    whose split a person has `said` counts as named for it, so "train" beside it is a split too.
     """
     children: dict[tuple[str, ...], set[str]] = defaultdict(set)
     parts_of = {folder: tuple(folder.split("/")) for folder in folders if folder}
     for parts in parts_of.values():
         for depth, name in enumerate(parts):
             children[parts[:depth]].add(name)
-    splits = {parent: _splits_among(names) for parent, names in children.items()}
+    splits = {above: _splits_below(above, names, said or {}) for above, names in children.items()}
     divided = {parent for parent, named in splits.items() if len(set(named.values())) > 1}
     found = {}
     for folder, parts in parts_of.items():
@@ -116,6 +119,17 @@ def folder_splits(folders: Iterable[str]) -> dict[str, tuple[int, int]]:
         for depth in real[-1:] or depths[:1]:
             found[folder] = (splits[parts[:depth]][parts[depth]], depth)
     return found
+
+
+def _splits_below(
+    parent: tuple[str, ...], names: set[str], said: Mapping[str, str]
+) -> dict[str, int]:
+    if not (said and any(map(split_named, names))):
+        return _splits_among(names)
+    given = {name: said.get("/".join((*parent, name)), said.get(name)) for name in names}
+    aliases = {name: split if split and split in SPLITS else name for name, split in given.items()}
+    found = _splits_among(set(aliases.values()))
+    return {name: found[alias] for name, alias in aliases.items() if alias in found}
 
 
 def _splits_among(siblings: set[str]) -> dict[str, int]:

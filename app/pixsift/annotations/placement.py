@@ -55,7 +55,7 @@ class SplitNames:
     def __init__(
         self, annotations: Annotations, files: Iterable[str], choice: Choice, moves_images: bool
     ) -> None:
-        self.moves_images, images = moves_images, Images(annotations.paths)
+        self.moves_images, images = moves_images, Images(annotations.paths, said=choice.splits)
         self.folders = split_folders(images, choice)
         self._children: dict[str, set[str]] = defaultdict(set)
         for place in {*annotations.documents, *map(folder_of, files)}:

@@ -114,11 +114,12 @@ def _read_pictures(
     source: Source, files: list[ListedFile], choice: Choice
 ) -> tuple[Images, Masks, Pairs]:
     """Which of them are images, which are masks, and which show the same as another."""
-    every = Images([file.path for file in files])
+    every = Images([file.path for file in files], said=choice.splits)
     roles = {every.paths[row]: role for row, role in corrected(every, choice.roles).items()}
     series = in_series(files)
     masks = find_masks(source, files, series, every, roles)
-    images = Images([p for p in every.paths if p not in masks], sorted(masks)) if masks else every
+    others = [path for path in every.paths if path not in masks]
+    images = Images(others, sorted(masks), choice.splits) if masks else every
     if taken := {*roles, *masks}:
         series = {key: [f for f in own if f.path not in taken] for key, own in series.items()}
     return images, masks, find_pairs(source, series, images)
