@@ -3,6 +3,8 @@ import pytest
 from pixsift.errors import InvalidInputError
 from pixsift.services.gates import judge, parse_gate
 from pixsift.services.thresholds import CheckSettings, apply_settings
+from sample_sets import photos, save
+from stores import scan
 
 
 @pytest.mark.parametrize(
@@ -18,3 +20,14 @@ def test_a_gate_fails_on_a_check_that_is_off_or_did_not_run(scanned):
     texts = ("light>99%", "outlier>99%", "leakage>99%", " Dark > 1 ")
     outcomes = judge(scanned.review.snapshot(), list(map(parse_gate, texts)))
     assert [(one.passed, one.count) for one in outcomes] == [(False, None)] * 3 + [(True, 1)]
+
+
+def test_a_gate_on_leaks_fails_while_a_split_is_not_understood(workspace, tmp_path):
+    for name, photo in zip("abc", (0, 1, 0), strict=True):
+        save(photos()[photo], tmp_path / "set" / f"{name}.jpg")
+    (tmp_path / "set" / "labels.csv").write_text(
+        "path,split\na.jpg,train\nb.jpg,test\nc.jpg,fold_b"
+    )
+    snapshot = scan(workspace, tmp_path / "set", embeddings=False).snapshot()
+    leakage, unreadable = judge(snapshot, [parse_gate("leakage"), parse_gate("unreadable")])
+    assert (leakage.passed, "fold_b" in leakage.message, unreadable.passed) == (False, True, True)

@@ -1,10 +1,12 @@
 """Gates for pipelines: conditions such as `blurry>2%` under which a dataset fails."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
 from pixsift.errors import InvalidInputError
+from pixsift.review.layout import layout_doubts
 from pixsift.review.modes import DEFAULT_MODES
 from pixsift.review.reference import REFERENCE
 from pixsift.review.snapshot import Snapshot
@@ -60,11 +62,14 @@ def judge(snapshot: Snapshot, gates: list[Gate]) -> list[Outcome]:
     if not gates:
         return []
     require_complete(snapshot)
-    summary = summarise(snapshot)
-    return [_outcome(gate, summary) for gate in gates]
+    summary, doubts = summarise(snapshot), layout_doubts(snapshot.results)
+    return [_outcome(gate, summary, doubts) for gate in gates]
 
 
-def _outcome(gate: Gate, summary: Summary) -> Outcome:
+def _outcome(gate: Gate, summary: Summary, doubts: Sequence[str]) -> Outcome:
+    if doubts and gate.name in (LEAKAGE, REMAINING, CONFLICTS):
+        why = f"The labels or splits may have been misread: {doubts[0]}"
+        return Outcome(gate.text, False, None, f"{gate.name} cannot be judged. {why}")
     if gate.name in (LEAKAGE, REMAINING) and summary.leakage is not None:
         return _leak_outcome(gate, summary)
     count, why_not = _count(gate.name, summary)
