@@ -53,16 +53,28 @@ def kmeans(
     vectors: Vectors, count: int, rounds: int, tries: int = 1, seeded: bool = False
 ) -> Vectors:
     """`count` centres. They start from k-means++, or from the first vectors if `seeded`."""
-    faiss = load_faiss()
-    clustering = faiss.Kmeans(
+    clustering = load_faiss().Kmeans(
         vectors.shape[1],
         count,
         niter=rounds,
-        nredo=tries,
         seed=1,
-        init_method=faiss.ClusteringInitMethod_KMEANS_PLUS_PLUS,
         min_points_per_centroid=1,
         max_points_per_centroid=len(vectors),
     )
-    clustering.train(vectors, init_centroids=vectors[:count] if seeded else None)
-    return np.asarray(clustering.centroids)
+    rng, found = np.random.default_rng(1), {}
+    for _ in range(tries):
+        start = vectors[:count] if seeded else _kmeans_plus_plus(vectors, count, rng)
+        loss = clustering.train(vectors, init_centroids=start)
+        found[loss] = np.asarray(clustering.centroids)
+    return found[min(found)]
+
+
+def _kmeans_plus_plus(vectors: Vectors, count: int, rng: np.random.Generator) -> Vectors:
+    """Arthur and Vassilvitskii (2007). No faiss that has it runs on macOS 13."""
+    lengths, rows = np.square(vectors).sum(axis=1), [rng.integers(len(vectors))]
+    nearest = np.full(len(vectors), np.inf)
+    for share in rng.random(count - 1):
+        distances = lengths + lengths[rows[-1]] - 2 * (vectors @ vectors[rows[-1]])
+        totals = np.minimum(nearest, distances.clip(0), out=nearest).cumsum()
+        rows.append(totals.searchsorted(share * totals[-1]))
+    return vectors[rows]
