@@ -1,4 +1,11 @@
-"""How far a picture lies from the rest of its set. docs/embeddings.md explains the rule."""
+"""How far a picture lies from the rest of its set.
+
+It is compared with a sample of the set at two k-distances, each averaged with its neighbours'. A
+spread is the step from the sample's median distance to its 90th percentile. An outlier lies far
+out on both: the near one spares a kind that fills a few percent of the set, and the far one a small
+class that is no further off than the others. It also lies further out than the pictures around it,
+which spares a kind that is merely more varied. The score is 0.5 at the cut.
+"""
 
 import math
 from dataclasses import dataclass
