@@ -8,8 +8,13 @@ from pixsift.arrays import Array
 HEADS, BLOCKS = 6, 12
 
 
-def build_graph(weights: Mapping[str, Array], side: int, quantised: bool) -> bytes:
-    """A normalised image in, and the class token out: Transformers' `pooler_output`."""
+def build_graph(
+    weights: Mapping[str, Array], side: int, quantised: bool, all_tokens: bool = False
+) -> bytes:
+    """A normalised image in, and the class token out: Transformers' `pooler_output`.
+
+    With `all_tokens`, each patch's token follows it.
+    """
     graph = Transformer(HEADS, "Gelu", quantised=quantised)
     positions = weights["embeddings.position_embeddings"][0]
     projection = Layer.named(weights, "embeddings.patch_embeddings.projection")
@@ -18,7 +23,7 @@ def build_graph(weights: Mapping[str, Array], side: int, quantised: bool) -> byt
         "Concat", class_token, graph.patches(side, projection, positions[1:]), axis=1
     )
     blocks = [_block(weights, f"encoder.layer.{number}") for number in range(BLOCKS)]
-    token = graph.encoder(tokens, blocks, only=0)
+    token = graph.encoder(tokens, blocks, only=None if all_tokens else 0)
     return graph.finished("dinov2", graph.layer_norm(token, Layer.named(weights, "layernorm")))
 
 

@@ -4,7 +4,7 @@ import os
 import timeit
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
@@ -22,6 +22,8 @@ Loaded = TypeVar("Loaded")
 
 # A whole model is this much slower than its linear layers alone, as its attention is not quantised.
 ATTENTION_COST = 1.4
+# A box's crop finds wrong classes as well at this size as at 224 pixels, in half the time.
+CROP_SIDE = 168
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,12 @@ def _dinov2(weights: Weights, quantised: bool) -> bytes:
     return build_graph(weights, Preprocessing().height, quantised)
 
 
+def _dinov2_patches(weights: Weights, quantised: bool) -> bytes:
+    from pixsift.analysis.embeddings.dinov2 import build_graph
+
+    return build_graph(weights, CROP_SIDE, quantised, all_tokens=True)
+
+
 def _siglip(weights: Weights, quantised: bool) -> bytes:
     from pixsift.analysis.embeddings.siglip import image_graph
 
@@ -139,3 +147,10 @@ MODELS = {
         preprocessing=Preprocessing(mean=(0.5, 0.5, 0.5), std=(0.5, 0.5, 0.5)),
     ),
 }
+MODELS["boxes"] = replace(
+    MODELS["deep"],
+    version="dinov2-small-patches-168px-1",
+    build=_dinov2_patches,
+    gigaflops=6.7,
+    preprocessing=Preprocessing(CROP_SIDE, CROP_SIDE),
+)
