@@ -11,6 +11,7 @@ pytest_plugins = [
     "servers",
     "commands",
     "proxies",
+    "buckets",
     "mislabelled",
     "slow_tests",
     "stand_ins",

@@ -6,7 +6,7 @@ The others take a few minutes together, and need only Python and the default mod
 import pytest
 
 # Each needs a program or a device that a machine may lack.
-SLOW_FIXTURES = {"browser", "certificate", "other_disk", "postgres", "redis"}
+SLOW_FIXTURES = {"browser", "certificate", "other_disk", "postgres", "redis", "s3_server"}
 # How their names start. These run whole commands, other programs or the large models.
 SLOW_NAMES = (
     "tests/analysis/embeddings/test_pretrained.py",

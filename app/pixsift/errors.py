@@ -29,5 +29,18 @@ class UnavailableError(PixsiftError):
     """Something outside pixsift is missing for now: a folder, a disk, a model."""
 
 
+class StorageError(UnavailableError):
+    """Object storage did not do as asked. The `cause` names no place, and holds no secret."""
+
+    def __init__(self, verb: str, url: str, cause: str) -> None:
+        super().__init__(verb, url, cause)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return "Cannot {} {}: {}. Nothing has been lost: try again once that is put right.".format(
+            *self.args
+        )
+
+
 class UnreadableImageError(PixsiftError):
     """A file is not a picture that can be decoded. The message is the cause."""

@@ -15,6 +15,8 @@ from pixsift.locations import Location, is_url, parse_url, split_locations
 DEFAULT_DECODE_SECONDS = 60
 # A server starts a deep pass by itself if it is predicted to take no longer.
 DEFAULT_DEEP_SECONDS = 300
+# The local disk that fetched objects may take, and how long a request for one is tried.
+DEFAULT_CACHE_MEGABYTES, DEFAULT_STORAGE_SECONDS = 10_000, 60
 LOG_LEVELS = ("info", "warning", "error")
 # Far above any real use, and within what the system's timers and limits take.
 LARGEST_NUMBER = 10**7
@@ -40,6 +42,8 @@ class Settings:
     public_url: str | None = None
     cookie_sign_in: bool = False
     deep_seconds: int = DEFAULT_DEEP_SECONDS
+    cache_megabytes: int = DEFAULT_CACHE_MEGABYTES
+    storage_seconds: int = DEFAULT_STORAGE_SECONDS
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "Settings":
@@ -74,12 +78,15 @@ class Settings:
             deep_seconds=0
             if setting("DEEP_SECONDS") == "0"
             else number("DEEP_SECONDS") or DEFAULT_DEEP_SECONDS,
+            cache_megabytes=number("CACHE_MEGABYTES") or DEFAULT_CACHE_MEGABYTES,
+            storage_seconds=number("STORAGE_SECONDS") or DEFAULT_STORAGE_SECONDS,
         )
 
     def as_environment(self) -> dict[str, str]:
         """What a worker process needs to share this store."""
         shared = ("home", "database_url", "decode_seconds", "decode_megabytes", "log_level")
-        return {f"PIXSIFT_{name.upper()}": str(getattr(self, name) or "") for name in shared}
+        more = ("cache_megabytes", "storage_seconds")
+        return {f"PIXSIFT_{n.upper()}": str(getattr(self, n) or "") for n in (*shared, *more)}
 
 
 def _origin(url: str) -> str:

@@ -3,6 +3,7 @@
 import os
 import time
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -40,8 +41,9 @@ class Dataset:
     image_count: int
     created_at: float
 
-    @property
+    @cached_property
     def source(self) -> Source:
+        """It may remember what it has listed, for the job or request that loaded this record."""
         return source_at(self.root)
 
     @property

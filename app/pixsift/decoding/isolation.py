@@ -9,6 +9,7 @@ import resource
 import signal
 import subprocess
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -39,6 +40,12 @@ MEMORY_QUOTA = Path("/sys/fs/cgroup/memory.max")
 # A separate decoder that hangs after its worker has gone ends itself, at this many time limits.
 ORPHAN_LIMITS = 30
 
+# What a separate decoder sends before and after it waits for the network.
+WAITING = "waiting"
+
+# `is_timed` while this thread decodes, and in a separate decoder the `pipe` to its worker.
+_here = threading.local()
+
 
 class DecoderLostError(UnreadableImageError):
     """The file crashed or hung the decoder."""
@@ -68,6 +75,7 @@ class Decoder:
         }
         before = _cap_memory(self._megabytes)
         signal.alarm(self._seconds)
+        _here.is_timed = True
         try:
             return tasks[task](*arguments)
         except UnreadableImageError as error:
@@ -78,6 +86,7 @@ class Decoder:
             raise
         finally:
             signal.alarm(0)
+            _here.is_timed = False
             resource.setrlimit(resource.RLIMIT_AS, before)
 
     def close(self) -> None:
@@ -97,10 +106,7 @@ class SeparateDecoder(Decoder):
                 process, pipe = self._child or self._start()
                 pipe.send((path, task, *arguments))
                 is_ready = True
-                if _hangs(psutil.Process(process.pid), pipe, self._seconds):
-                    self._stop()
-                    raise DecoderLostError(f"the decoder hung on it for {self._seconds} s")
-                answer = pipe.recv()
+                answer = self._answer(process, pipe)
             except (EOFError, OSError):
                 crashes += -self._stop() not in FROM_OUTSIDE and is_ready
             else:
@@ -117,10 +123,20 @@ class SeparateDecoder(Decoder):
     def close(self) -> None:
         self._stop()
 
+    def _answer(self, process: "subprocess.Popen[bytes]", pipe: "Connection[Any, Any]") -> object:
+        while not _hangs(psutil.Process(process.pid), pipe, self._seconds):
+            if not isinstance(answer := pipe.recv(), str):
+                return answer
+            pipe.recv()
+        self._stop()
+        raise DecoderLostError(f"the decoder hung on it for {self._seconds} s")
+
     def _start(self) -> "tuple[subprocess.Popen[bytes], Connection[Any, Any]]":
         pipe, far_end = Pipe()
         numbers = (far_end.fileno(), self._seconds * ORPHAN_LIMITS, self._megabytes)
-        command = [sys.executable, "-P", "-m", __name__, *map(str, numbers)]
+        # Run with -m, this module would be another than the one that the sources import.
+        program = f"from {__name__} import _serve; _serve{numbers}"
+        command = [sys.executable, "-P", "-c", program]
         with far_end:
             process = subprocess.Popen(command, stdin=subprocess.DEVNULL, pass_fds=numbers[:1])
         self._child = (process, pipe)
@@ -146,6 +162,23 @@ def open_decoder(settings: Settings, separate: bool) -> Iterator[Decoder]:
         yield decoder
     finally:
         decoder.close()
+
+
+@contextmanager
+def clock_stopped() -> Iterator[None]:
+    """For a source that a decoder reads through: slow storage is no fault of the file."""
+    if not getattr(_here, "is_timed", False):
+        yield
+        return
+    left, _ = signal.setitimer(signal.ITIMER_REAL, 0)
+    if pipe := getattr(_here, "pipe", None):
+        pipe.send(WAITING)
+    try:
+        yield
+    finally:
+        if pipe:
+            pipe.send(WAITING)
+        signal.setitimer(signal.ITIMER_REAL, left)
 
 
 @cache
@@ -185,13 +218,10 @@ def _serve(descriptor: int, seconds: int, megabytes: int) -> None:
     decoder = Decoder(seconds, megabytes)
     with Connection(descriptor) as pipe, suppress(EOFError, ConnectionError):
         pipe.send("ready")
+        _here.pipe = pipe
         while True:
             request = pipe.recv()
             try:
                 pipe.send(decoder.call(*request))
             except (PixsiftError, OSError) as error:
                 pipe.send(error)
-
-
-if __name__ == "__main__":
-    _serve(*map(int, sys.argv[1:]))

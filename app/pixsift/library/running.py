@@ -26,6 +26,7 @@ from pixsift.services.repairs import accept, find_repairs
 from pixsift.services.tagging import Selection
 from pixsift.services.thresholds import CheckSettings, apply_settings
 from pixsift.settings import Settings, usable_cores
+from pixsift.sources.buckets.storage import use_settings
 from pixsift.sources.opening import files_at, source_at
 from pixsift.workspace import Workspace
 from pixsift_workers.broker import check_broker
@@ -67,6 +68,7 @@ class Order:
     def check(self, settings: Settings) -> None:
         """Before anything is stored, so that a slip leaves no dataset and no options behind."""
         options = self.options
+        use_settings(settings)
         check_folder(self.folder, settings.home)
         source_at(self.folder).require_images(options.include, options.exclude)
         if self.against:

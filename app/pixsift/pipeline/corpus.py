@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -16,7 +15,7 @@ from pixsift.db import datasets, scans
 from pixsift.db.blocks import Allocate, Places
 from pixsift.db.datasets import Dataset
 from pixsift.decoding.isolation import Decoder
-from pixsift.errors import ConflictError, UnavailableError, UnreadableImageError
+from pixsift.errors import ConflictError, StorageError, UnavailableError, UnreadableImageError
 from pixsift.jobs.work import Work
 from pixsift.picture import WORKING_SIDE, Picture
 from pixsift.pipeline import scratch
@@ -213,10 +212,14 @@ class ReferenceCorpus:
         return self.columns.previous(name)
 
     def picture(self, row: int, longest: int | None = WORKING_SIDE) -> Picture | None:
-        """No error leaves here, since it would name the other dataset's files."""
-        with suppress(OSError, UnavailableError, UnreadableImageError):
+        """No error that leaves here names the other dataset's files."""
+        try:
             if found := self.corpus.decode(self.columns.dataset, self.columns, row, longest):
                 return found
+        except StorageError as error:
+            raise StorageError("read", "the dataset to check against", error.cause) from None
+        except (OSError, UnavailableError, UnreadableImageError):
+            pass
         self.corpus.missed = True
         return None
 

@@ -68,7 +68,7 @@ def measure_batch(work: Work) -> None:
     job, facts = work.payload(Measure), work.scan.facts
     with work.workspace.database.read() as connection:
         rows = images.with_ids(connection, job.ids)
-    work.dataset.source.prefetch((row.path, row.size) for row in rows if row.frame == STILL)
+    work.dataset.source.prefetch((r.path, r.size, r.inode or 0) for r in rows if r.frame == STILL)
     changes = {row.id: change_for(work, row) for row in rows}
     table, earlier = measurements(facts.model, work.options.model), _EarlierColumns(work, rows)
     whites, chunks, started_at = dict(zip(job.ids, job.whites, strict=False)), [], time.monotonic()

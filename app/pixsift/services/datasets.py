@@ -13,9 +13,10 @@ from pixsift.db.database import Lock
 from pixsift.db.datasets import Dataset, Origin
 from pixsift.db.scans import Scan
 from pixsift.errors import InvalidInputError, NotFoundError
-from pixsift.locations import Location
+from pixsift.locations import Location, Url
 from pixsift.review.results import shown
 from pixsift.services.redaction import redacted_scan
+from pixsift.sources.buckets.storage import storage
 from pixsift.sources.opening import source_at
 from pixsift.workspace import Workspace
 from pixsift.workspace.people import Person
@@ -99,13 +100,15 @@ def rename(workspace: Workspace, dataset_id: int, name: str) -> None:
 def remove(workspace: Workspace, dataset_id: int) -> None:
     """Forget the dataset. Uploaded files are deleted with it; a registered folder is untouched."""
     with workspace.database.write() as connection:
-        removal.hide(connection, datasets.lock(connection, dataset_id))
+        removal.hide(connection, dataset := datasets.lock(connection, dataset_id))
         followers = datasets.followers(connection, dataset_id)
     for follower in followers:
         with suppress(NotFoundError), workspace.database.write() as connection:
             options = datasets.lock(connection, follower.id).options
             datasets.revise(connection, follower.id, options=options | {"against": None})
     workspace.snapshots.forget(dataset_id)
+    if isinstance(dataset.root, Url) and (cache := storage().cache):
+        cache.clear()
     finish_removals(workspace)
 
 

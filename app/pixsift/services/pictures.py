@@ -20,7 +20,7 @@ from pixsift.picture import Picture
 from pixsift.review.results import Results, shown
 from pixsift.services.roots import DataRoots
 from pixsift.sources.extensions import is_video
-from pixsift.sources.hashes import content_hash, file_hash, is_from, time_of
+from pixsift.sources.hashes import file_hash, is_from, time_of
 from pixsift.sources.source import Allowed, Source, SourceFile, storable
 from pixsift.workspace import Workspace
 
@@ -42,7 +42,7 @@ def scanned_picture(
     Raises OSError or UnreadableImageError. A worker passes its decoder, which has limits.
     """
     if not is_video(path):
-        if content_hash(data := dataset.source.read(path)) != content:
+        if (data := dataset.source.read_content(path, content)) is None:
             return None
         if decoder:
             return decoder.decode(path, data, longest, white or None).picture
@@ -113,7 +113,7 @@ def pictures_of(workspace: Workspace, roots: DataRoots, dataset_id: int) -> Pict
 def scored_bytes(source: Source, path: str, content: bytes | None, allowed: Allowed) -> bytes:
     """Only ever the content that was scored: people decide about what they are shown."""
     with as_scanned(source, path, allowed):
-        if content_hash(data := source.read(path)) != content:
+        if (data := source.read_content(path, content)) is None:
             raise UnreadableImageError
     return data
 

@@ -5,7 +5,7 @@ import os
 import re
 import stat
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from heapq import heappop, heappush
@@ -113,6 +113,23 @@ def listing_of(
             (listing.files if extension in IMAGE_EXTENSIONS else listing.videos).append(file)
     listing.skipped.update(skipped.most_common())
     return listing
+
+
+def without_output(
+    files: Collection[ListedFile],
+    written: Mapping[str, Collection[str] | None],
+    include: Sequence[str],
+    exclude: Sequence[str],
+) -> Listing:
+    """`listing_of`, less pixsift's output. `written` has each marker's files, by its prefix."""
+    claimed = tuple(prefix for prefix, own in written.items() if own is None)
+    below = {prefix + path for prefix, own in written.items() if prefix for path in own or ()}
+    rest = [file for file in files if not (file.path in below or file.path.startswith(claimed))]
+    if (top := written.get("")) and not _is_export(top):
+        listing = listing_of((file for file in rest if file.path not in top), include, exclude)
+        if listing.files or listing.videos:
+            return listing
+    return listing_of(rest, include, exclude)
 
 
 def _kind_of(extension: str) -> str:

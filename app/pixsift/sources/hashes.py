@@ -39,6 +39,10 @@ def hashes_of(source: Source, paths: Sequence[str]) -> Iterator[bytes | None]:
         except OSError:
             return None
 
+    if source.local_path() is None:
+        source.expect(paths)
+        yield from map(hash_of, paths)
+        return
     turns = (paths[start : start + FILES_A_TURN] for start in range(0, len(paths), FILES_A_TURN))
     pool = ThreadPoolExecutor(THREADS)
     try:

@@ -32,7 +32,11 @@ def read_marker(folder: Path) -> Stamps | None:
         return {}
     if marker.is_symlink() or not marker.is_file():
         raise ValueError("not a regular file")
-    if not (text := marker.read_bytes()):
+    return parse_marker(marker.read_bytes())
+
+
+def parse_marker(text: bytes) -> Stamps | None:
+    if not text:
         return None
     match json.loads(text):
         case {"files": dict(stamps)}:

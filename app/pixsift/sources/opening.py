@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from pixsift.errors import UnavailableError
 from pixsift.locations import Location
 from pixsift.sources.source import FolderSource, Source
 
@@ -16,4 +15,6 @@ def files_at(folder: Location) -> Source:
     """The files of a folder, or the objects under a prefix, just as they are."""
     if isinstance(folder, Path):
         return FolderSource(folder)
-    raise UnavailableError(f"{folder} is in object storage, which cannot be read.")
+    from pixsift.sources.buckets.source import BucketSource
+
+    return BucketSource(folder)

@@ -1,6 +1,7 @@
 """The one way to a dataset's files. Nothing else opens them, and nothing ever writes them."""
 
 import errno
+import hashlib
 import io
 import os
 import stat
@@ -68,8 +69,11 @@ class Source(ABC):
         """Where a link to the file would lead, if the source is on a disk."""
         return None
 
-    def prefetch(self, files: Iterable[tuple[bytes, int]]) -> None:  # noqa: B027
-        """By path and size, the files that are read next. Only a hint."""
+    def prefetch(self, files: Iterable[tuple[bytes, int, int]]) -> None:  # noqa: B027
+        """By path, and size and inode as listed, a batch that is read next. Only a hint."""
+
+    def expect(self, paths: Sequence[str]) -> None:  # noqa: B027
+        """Any number of files that are read next, in this order. Only a hint."""
 
     @contextmanager
     def open(self, path: str) -> Iterator[IO[bytes]]:
@@ -83,6 +87,11 @@ class Source(ABC):
             with file:
                 check_size(size)
                 return file.read()
+
+    def read_content(self, path: str, content: bytes | None) -> bytes | None:
+        """The bytes that have this SHA-256, perhaps from a cache, or None if it has changed."""
+        data = self.read(path)
+        return data if hashlib.sha256(data).digest() == content else None
 
     def read_range(self, path: str, start: int, length: int, keep: bool = False) -> bytes:
         """Fewer bytes at the file's end. From object storage it is one request, for just those.
@@ -206,11 +215,11 @@ class FolderSource(Source):
     def local_path(self, path: str = "") -> Path:
         return self.root / path
 
-    def prefetch(self, files: Iterable[tuple[bytes, int]]) -> None:
+    def prefetch(self, files: Iterable[tuple[bytes, int, int]]) -> None:
         """Whatever is wrong with a file shows when it is read."""
         folder = os.fsencode(self.root) + b"/"
         with suppress(OSError):
-            for path, size in files if hasattr(os, "posix_fadvise") else ():
+            for path, size, _ in files if hasattr(os, "posix_fadvise") else ():
                 descriptor = os.open(folder + path, os.O_RDONLY | NO_WAIT)
                 try:
                     os.posix_fadvise(descriptor, 0, size, os.POSIX_FADV_WILLNEED)

@@ -14,6 +14,7 @@ from pixsift.db.database import Database, Lock
 from pixsift.errors import InvalidInputError
 from pixsift.review.snapshot import Snapshot
 from pixsift.settings import Settings
+from pixsift.sources.buckets.storage import use_settings
 from pixsift.workspace.home import DATABASE_NAME, prepare_home, require_local_disk
 from pixsift.workspace.people import People
 from pixsift.workspace.snapshots import Snapshots
@@ -31,6 +32,7 @@ class Workspace:
 
     def __post_init__(self) -> None:
         self.snapshots = Snapshots(self.database)
+        use_settings(self.settings)
 
     def snapshot(self, dataset_id: int) -> Snapshot:
         """The dataset as it stands now."""

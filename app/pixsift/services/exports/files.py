@@ -82,10 +82,8 @@ def require_unchanged(export: Export) -> None:
     source, annotations, rows = export.dataset.source, export.annotations, _rows_by_path(export)
     source.require_present()
     is_allowed = cache(lambda path: source.is_within(path, export.allowed))
-    for path in (*rows, *annotations.companions_of(rows), *annotations.documents):
-        version = None
-        with suppress(OSError):
-            version = source.version(path)
+    paths = [*rows, *annotations.companions_of(rows), *annotations.documents]
+    for path, version in zip(paths, source.versions(paths), strict=True):
         # Few files are links, so most are settled by their folder.
         if not is_allowed(path.rpartition("/")[0] if version and not version.linked_ns else path):
             raise ForbiddenError(f"{shown(path)} leads outside the allowed folders. Scan again.")
