@@ -59,7 +59,8 @@ class Bucket:
                 return list(page)
             offset = next(islice(reversed(seen), LISTED_AGAIN, None), None)
             current = store.list(prefix or None, offset=offset, chunk_size=PAGE)
-            if not (first := next(current, [])) and seen:
+            first: list[Any] = next(current, [])
+            if seen and not first:
                 raise EOFError
             for page in chain([first], current):
                 if any(meta["path"] not in seen for meta in page):
