@@ -3,6 +3,7 @@
 import hashlib
 import io
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,8 @@ from numpy.random import Generator
 from PIL import Image
 from skimage import data
 
+from pixsift.analysis.boxes.faults import OUTSIDE, REPEATED, TOO_SMALL
+from pixsift.analysis.boxes.identity import ID_BITS
 from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.embeddings.embedder import stored
 from pixsift.analysis.metrics import METRICS
@@ -22,6 +25,7 @@ from pixsift.review.actions import DUPLICATE, KEEP, REJECT, Change
 from pixsift.review.layers import SUGGESTED, TYPICAL, WRONG_LABEL, Findings
 from pixsift.review.results import join_texts
 from pixsift.review.scan_facts import Layout, ResultFacts
+from pixsift.review.scanned_boxes import CLASS_SCORE, SUGGESTED_CLASS
 from pixsift.splits import TEST, TRAIN, VAL
 from pixsift.workspace import Workspace
 from pixsift.workspace.vectors import save_vectors
@@ -38,9 +42,11 @@ FILES = 40
 NEIGHBOURS = 10
 WIDTHS, VECTORS_AT_ONCE, KINDS = {"deep": 384, "phrase": 768}, 10_000, 60
 CLASSES, CONFLICTS = 997, 0.01
+# As in COCO. The share of boxes with a fault is more than any real set here has.
+BOXES_AN_IMAGE, FAULTY = 7, 0.03
 
 
-def write_dataset(workspace: Workspace, root: Path, size: int) -> int:
+def write_dataset(workspace: Workspace, root: Path, size: int, boxes: int = 0) -> int:
     """The id of the new dataset. Its images have the ids 1 to `size`, in no order."""
     rng = np.random.default_rng(0)
     paths = sorted(f"part{n % 7}/class{n % CLASSES:03}/IMG_{n:07}.jpg" for n in range(size))
@@ -53,13 +59,20 @@ def write_dataset(workspace: Workspace, root: Path, size: int) -> int:
     arrays |= _labels(paths)
     classes = [f"class{n:03}" for n in range(CLASSES)]
     layout = Layout(folders_are_classes=True, summary="Class folders.", classes=classes)
-    arrays[FACTS] = record_block(ResultFacts(layout))
+    arrays[FACTS] = record_block(ResultFacts(replace(layout, box_count=boxes)))
     _label_most_copies_alike(rng, arrays)
     judged = {
         WRONG_LABEL: arrays.pop(WRONG_LABEL)[arrays["image.content"]],
         SUGGESTED: (arrays["label_id"] + rng.integers(1, 4, size, np.int32)) % CLASSES,
         TYPICAL: rng.random(size, np.float32),
     }
+    log = list(_log(rng, arrays["image.id"]))
+    if boxes:
+        arrays |= _boxes(rng, size, boxes)
+        scores = rng.random(boxes, np.float32)
+        suggested = np.where(scores < FAULTY / 4, (arrays["box.label"] + 1) % CLASSES, -1)
+        judged = {CLASS_SCORE: scores, SUGGESTED_CLASS: suggested.astype(np.int32)}
+        log += _box_log(rng, arrays, classes)
     with workspace.database.write() as connection:
         dataset_id = datasets.add(connection, f"{size:,} records", root, "command").id
         scan = scans.add(connection, dataset_id, {}, "Listing files")
@@ -73,7 +86,7 @@ def write_dataset(workspace: Workspace, root: Path, size: int) -> int:
             for start in range(0, count, VECTORS_AT_ONCE):
                 part = arrays["content_hash"][start : start + VECTORS_AT_ONCE]
                 save_vectors(blocks, name, start, part, _vectors(rng, len(part), width))
-        for change in _log(rng, arrays["image.id"]):
+        for change in log:
             actions.append(connection, dataset, OWNER_ID, change)
     return dataset_id
 
@@ -196,6 +209,40 @@ def _log(rng: Generator, ids: Array) -> Iterator[Change]:
         some = np.unique(rng.choice(ids[FILES:], rng.choice([1, 1, 1, 1, 2, 3, 12])))
         kind, tag = ("untag" if number % 20 == 0 else "tag"), (KEEP, REJECT, DUPLICATE)[number % 3]
         yield Change(kind, {"tag": tag}, some)
+
+
+def _boxes(rng: Generator, size: int, count: int) -> Columns:
+    """Some reach outside, are specks or repeat the box before. Their classes label the images."""
+    rows = np.sort(np.append(np.arange(FILES), rng.integers(0, size, count - FILES)))
+    labels = (rng.zipf(1.3, count) % CLASSES).astype(np.int32)
+    sides = np.exp(rng.uniform(-4, -0.5, (count, 2)))
+    corners = np.tile((1 - sides) * rng.random((count, 2)), 2) + np.pad(sides, ((0, 0), (2, 0)))
+    faults = rng.choice([0, OUTSIDE, TOO_SMALL, REPEATED], count, p=[1 - FAULTY, *[FAULTY / 3] * 3])
+    corners[faults == OUTSIDE, 2] = 1.1
+    repeats = np.flatnonzero((faults[1:] == REPEATED) & (faults[:-1] != REPEATED)) + 1
+    for column in (rows, labels, corners):
+        column[repeats] = column[repeats - 1]
+    label_rows, label_ids = np.divmod(np.unique(rows * CLASSES + labels), CLASSES)
+    return {
+        "box.id": rng.integers(0, 2**ID_BITS, count),
+        "box.row": rows.astype(np.int32),
+        "box.label": labels,
+        "box.corners": corners.astype(np.float32),
+        "box.faults": faults.astype(np.uint16),
+        "label_row": label_rows.astype(np.int32),
+        "label_id": label_ids.astype(np.int32),
+    }
+
+
+def _box_log(rng: Generator, arrays: Columns, classes: list[str]) -> Iterator[Change]:
+    """One box at a time, after a twentieth of them were removed at once, and as many relabelled."""
+    ids, images = arrays["box.id"], arrays["image.id"][arrays["box.row"]]
+    steps = [("remove", ""), ("keep", ""), ("clip", ""), *(("relabel", c) for c in classes[:3])]
+    bulk = [(steps[0], slice(0, None, 20)), (steps[-1], slice(1, None, 20))]
+    places = rng.integers(0, len(ids), SMALL_ACTIONS).tolist()
+    for step, part in (*bulk, *((steps[at % len(steps)], slice(at, at + 1)) for at in places)):
+        detail = {"steps": [[*step, len(ids[part])]]}
+        yield Change("boxes", detail, np.unique(images[part]), np.sort(ids[part]))
 
 
 def _write_photo(path: Path, number: int) -> Array:

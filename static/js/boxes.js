@@ -7,14 +7,22 @@ import { call } from "./requests.js";
 // By image id. A redrawn layer is empty again, and should not have to wait.
 const known = new Map();
 const percent = (share) => `${100 * share}%`;
-// The golden angle sets the hues of similar names far apart.
-const hueOf = (label) => [...label].reduce((sum, letter) => sum + letter.codePointAt(0), 0) * 137.5;
 
-function boxOf({ label, left, top, right, bottom }) {
+function boxOf({ id, label, colour, decisions, left, top, right, bottom }, marked) {
   const box = make("div", { className: "box" }, make("span", {}, label));
-  box.style.inset = [top, 1 - right, 1 - bottom, left].map(percent).join(" ");
-  box.style.setProperty("--hue", String(hueOf(label) % 360));
+  // A negative box has its corners the wrong way round.
+  box.style.inset = [Math.min(top, bottom), 1 - Math.max(left, right), 1 - Math.max(top, bottom), Math.min(left, right)].map(percent).join(" ");
+  box.style.setProperty("--colour", colour);
+  box.classList.toggle("marked", String(id) === marked);
+  box.classList.toggle("removed", decisions.includes("removed"));
   return box;
+}
+
+function draw(layer, { items }) {
+  const { shape, marked } = layer.dataset;
+  const picture = make("div", {}, ...items.map((box) => boxOf(box, marked)));
+  picture.style.setProperty("--shape", shape);
+  layer.replaceChildren(picture);
 }
 
 function boxesOf(id) {
@@ -24,12 +32,16 @@ function boxesOf(id) {
 }
 
 async function fill(layer) {
-  const { boxes: id, shape } = layer.dataset;
+  const id = layer.dataset.boxes;
   const answer = await boxesOf(id);
-  if (!answer || layer.dataset.boxes !== id) return;
-  const picture = make("div", {}, ...answer.items.map(boxOf));
-  picture.style.setProperty("--shape", shape);
-  layer.replaceChildren(picture);
+  if (answer && layer.dataset.boxes === id) draw(layer, answer);
+}
+
+/** For the large view, where boxes are decided about. Its layer names the image in data-boxes-of. */
+export async function drawCurrentBoxes(layer) {
+  const { boxesOf: id, marked } = layer.dataset;
+  const answer = await call("GET", `images/${id}/boxes?removed=${Boolean(marked)}`).catch(warnNotLoaded);
+  if (answer) draw(layer, answer);
 }
 
 export const drawBoxes = (within) => findAll("[data-boxes]:empty", within).forEach(fill);

@@ -5,9 +5,9 @@
 import { isOffline } from "./connection.js";
 import { findAll, on } from "./dom.js";
 import { enqueue } from "./keys.js";
-import { acceptSuggestion, askClass } from "./labels.js";
+import { acceptSuggestion, askClass, savingBoxes } from "./labels.js";
 import { change, save } from "./saving.js";
-import { askUnsure, tag } from "./tagging.js";
+import { askUnsure, imagesOf, tag } from "./tagging.js";
 import { imageTarget } from "./targets.js";
 import { notify } from "./toasts.js";
 
@@ -42,6 +42,18 @@ const DECISIONS = {
   no: answers(false),
 };
 
+const toBoxes = (decision, done) => (target) => savingBoxes(target, { decision }, `${done} {images}`);
+const BOX_DECISIONS = {
+  keep: toBoxes("keep", "Kept"),
+  reject: toBoxes("remove", "Removed"),
+  clip: toBoxes("clip", "Clipped"),
+  reset: toBoxes("reset", "Restored"),
+  suggested: acceptSuggestion,
+  relabel: askClass,
+  unsure: (target) => imagesOf(target) && askUnsure(imagesOf(target)),
+  duplicate: () => notify("X removes a repeated box, and T tags its image."),
+};
+
 const isUnseen = ({ element }) =>
   isOffline() && element && findAll("img", element).some((picture) => !picture.naturalWidth);
 
@@ -49,7 +61,7 @@ const isUnseen = ({ element }) =>
 export async function decide(view, decision, button) {
   const target = view.target(button, decision);
   if (target && isUnseen(target)) return notify("Nothing was decided, as the picture has not arrived yet.");
-  const send = target && (await DECISIONS[decision](target));
+  const send = target && (await (target.boxes ? BOX_DECISIONS : DECISIONS)[decision]?.(target));
   if (send) await view.moveOn(send(), button);
 }
 
@@ -60,6 +72,7 @@ export function registerView(view, keys = {}) {
 }
 
 export const IMAGE_KEYS = { k: "keep", x: "reject", d: "duplicate", u: "unsure", a: "suggested", l: "relabel" };
+export const BOX_KEYS = { c: "clip", r: "reset" };
 
 // An image in a plain list, with buttons of its own.
 registerView({

@@ -35,4 +35,5 @@ export function on(type, selector, handle) {
 
 export const number = (count) => count.toLocaleString("en");
 export const images = (count) => `${number(count)} image${count === 1 ? "" : "s"}`;
+export const boxes = (count) => `${number(count)} box${count === 1 ? "" : "es"}`;
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);

@@ -84,9 +84,10 @@ function showQuery() {
   for (const brush of findAll(".brush")) {
     paint(brush, rangeOf(brush.dataset.name)?.split(":").slice(-2) ?? ["", ""]);
   }
-  find("#sort").value = query().get("sort") ?? "path";
+  const usual = find("#sort option").value;
+  find("#sort").value = query().get("sort") ?? usual;
   // A phrase that cannot be answered yet is not among the options.
-  find("#sort").value ||= "path";
+  find("#sort").value ||= usual;
   if (!typing) find("#search").value = query().get("search") ?? "";
 }
 

@@ -1,5 +1,5 @@
 // The grid of tiles: their size, the one in focus, selecting, and deciding.
-import { IMAGE_KEYS, registerView } from "./deciding.js";
+import { BOX_KEYS, IMAGE_KEYS, registerView } from "./deciding.js";
 import { clamp, find, findAll, on } from "./dom.js";
 import { bind, enqueue } from "./keys.js";
 import { onRender } from "./refresh.js";
@@ -7,7 +7,7 @@ import { findAlike } from "./search.js";
 import * as selection from "./selection.js";
 import { itemAfter, itemsAround } from "./listing.js";
 import { chooseTag } from "./tagging.js";
-import { imageTarget } from "./targets.js";
+import { itemTarget } from "./targets.js";
 import { hooks, returnTo, view } from "./viewer.js";
 
 // Each divides a sheet of 120, so sheets join without a gap and can be laid out on their own.
@@ -29,6 +29,12 @@ function resize(steps) {
   localStorage.setItem("tile", String(main.clientWidth / next));
   layOut();
   if (document.activeElement === current) current.scrollIntoView({ block: "nearest" });
+}
+
+/** The choice lasts for the tab, and for tiles of images only: a crop without its box can mislead. */
+function showOutlines(shown) {
+  main.toggleAttribute("data-ui-plain", !shown);
+  if (!find("[data-of-boxes]")) sessionStorage.setItem("outlines", String(shown));
 }
 
 function makeCurrent(tile) {
@@ -78,7 +84,7 @@ function focusAgain(tile) {
 function chosen() {
   const tile = selection.count() ? (find(".tile[aria-selected=true]") ?? current) : current;
   const recall = () => returnTo(tile);
-  return selection.count() ? { ...selection.target(), recall } : imageTarget(tile, recall);
+  return selection.count() ? { ...selection.target(), recall } : itemTarget(tile, recall);
 }
 
 // On the selection, or else on the tile in focus, and then on to the next.
@@ -95,6 +101,7 @@ const commands = {
   "select-none": selection.clear,
   smaller: () => resize(1),
   larger: () => resize(-1),
+  outlines: () => showOutlines(main.hasAttribute("data-ui-plain")),
   tag: chooseOther,
   alike: () => findAlike(selection.count() ? findAll(".tile[aria-selected=true]") : [current]),
 };
@@ -109,7 +116,8 @@ const keys = {
   Enter: () => view(current),
   Escape: selection.clear,
   "Ctrl+a": selection.selectAll,
-  ...registerView(grid, IMAGE_KEYS),
+  ...registerView(grid, find("[data-of-boxes]") ? { ...IMAGE_KEYS, ...BOX_KEYS } : IMAGE_KEYS),
+  b: commands.outlines,
   t: chooseOther,
   m: commands.alike,
   "-": commands.smaller,
@@ -134,6 +142,7 @@ export function start() {
   on("dblclick", ".tile", view);
   new ResizeObserver(() => requestAnimationFrame(layOut)).observe(main);
   layOut();
+  showOutlines(Boolean(find("[data-of-boxes]")) || sessionStorage.getItem("outlines") !== "false");
   onRender(() => {
     if (listing !== find("#listing")) {
       listing = find("#listing");

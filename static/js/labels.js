@@ -1,4 +1,4 @@
-// Giving the images of a target another class: the suggested one, or one that the person names.
+// Giving the images or the boxes of a target another class: the suggested one, or one that the person names.
 import { askText } from "./dialogs.js";
 import { find, make } from "./dom.js";
 import { call } from "./requests.js";
@@ -7,7 +7,15 @@ import { notify } from "./toasts.js";
 
 const facts = () => find("#scan-slot").dataset;
 
+/** Gives the function that saves a decision about boxes. */
+export function savingBoxes(target, body, text) {
+  const send = () => change("POST", "box-decisions", { ...target.boxes, ...body }, target);
+  return () => save(send, { text, target, about: target.label, anew: "filter" in target.boxes });
+}
+
 function saving(target, body, text) {
+  const { suggested, ...rest } = body;
+  if (target.boxes) return savingBoxes(target, { ...rest, decision: suggested ? "suggested" : "relabel" }, text);
   const send = () => change("POST", "relabellings", { ...target.images, ...body }, target);
   return () => save(send, { text, target, about: `The label of ${target.label}`, anew: "filter" in target.images });
 }
@@ -15,7 +23,7 @@ function saving(target, body, text) {
 /** Each resolves to a function that saves it, or to nothing if it is not to be done. */
 export function acceptSuggestion(target) {
   const { judged } = facts();
-  if (!judged || target.isUnflagged) return void notify("No other class is suggested for this image.");
+  if (!judged || target.isUnflagged) return void notify(`No other class is suggested for this ${target.boxes ? "box" : "image"}.`);
   return saving(target, { suggested: true, seen: Number(judged) }, "Gave {images} the suggested class");
 }
 
@@ -26,7 +34,7 @@ function completed(typed, names) {
 }
 
 export async function askClass(target) {
-  if (!("classes" in facts())) return void notify("This dataset's images do not have one class each.");
+  if (!target.boxes && !("classes" in facts())) return void notify("This dataset's images do not have one class each.");
   const [input, options] = [find("#asking input"), make("datalist", { id: "class-names" })];
   // The dialog opens at once, so that the letters that follow land in it.
   const names = call("GET", "class-names").then(({ items }) => {

@@ -8,9 +8,10 @@ const near = new WeakSet();
 export const itemsAround = (item, selector = "[data-image]") =>
   findAll(selector, item.closest("[data-sequence], #listing") ?? document.createDocumentFragment());
 
-/** The element that now stands for the item's image in the page, or else the item. */
-export const listed = (item) =>
-  item.isConnected ? item : (find(`main [data-image="${item.dataset.image}"]`) ?? item);
+export const findItem = ({ image, box }) => find(box ? `main [data-box="${box}"]` : `main [data-image="${image}"]`);
+
+/** The element that now stands for the item's image or box in the page, or else the item. */
+export const listed = (item) => (item.isConnected ? item : (findItem(item.dataset) ?? item));
 
 /** The item so many places on, or undefined past either end. */
 export async function itemAfter(item, places, selector) {
@@ -31,7 +32,8 @@ async function besideUnloaded(item, places) {
   const query = new URLSearchParams(find("#listing .sheet").getAttribute("hx-get")?.split("?")[1]);
   query.delete("id");
   query.set("back", String(places < 0));
-  const [next] = elementsOf(await html(`${BASE}/images/${item.dataset.image}/next?${query}`));
+  const { image, box } = item.dataset;
+  const [next] = elementsOf(await html(`${BASE}/${box ? `boxes/${box}` : `images/${image}`}/next?${query}`));
   return next && listed(next);
 }
 

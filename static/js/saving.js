@@ -1,6 +1,6 @@
 // Changes, sent one at a time in the order they were made, each with its notice and its undo.
 import { countUnsaved, untilConnected } from "./connection.js";
-import { images, on } from "./dom.js";
+import { boxes, images, on } from "./dom.js";
 import { refresh } from "./refresh.js";
 import { call } from "./requests.js";
 import { askAbout } from "./targets.js";
@@ -78,10 +78,11 @@ export async function save(send, options = {}) {
 }
 addEventListener("pageshow", () => (isLeaving = false));
 
-function announce({ action_id: id, image_count: count = 0, caution }, entry) {
+function announce({ action_id: id, image_count = 0, box_count, caution }, entry) {
   if (id === null) return notify("Nothing had to change.");
   if (id === undefined) return notify(entry.text);
-  const touched = (count === 1 && entry.target?.label) || images(count);
+  const [count, counted] = box_count ? [box_count, boxes] : [image_count, images];
+  const touched = (count === 1 && entry.target?.label) || counted(count);
   Object.assign(entry, { id, text: entry.text.replace("{images}", () => touched) });
   notify(caution ?? entry.text, { label: "Undo", act: () => undo(entry) });
 }

@@ -1,21 +1,23 @@
 // Which tiles are selected: some by id, or all that the filter matches, however many that is.
 import { askText } from "./dialogs.js";
-import { find, findAll, images, number, on } from "./dom.js";
+import { boxes, find, findAll, images, number, on } from "./dom.js";
 import { BASE, call } from "./requests.js";
 import { save, saves } from "./saving.js";
 
 const isOwner = document.body.dataset.role === "owner";
-const chosen = new Set();
+// By the id of the tile's image or box, the id of its image.
+const chosen = new Map();
 // Once everything is selected: the server's count, and its token for exactly those images.
 let everything = null;
 // The tiles that were then taken out of it again.
 const excepted = new Set();
 
 export const filter = () => JSON.parse(find("#listing").dataset.filter ?? "null");
-const idOf = (tile) => Number(tile.dataset.image);
+const areBoxes = () => "ofBoxes" in find("#listing").dataset;
+const idOf = (tile) => Number(tile.dataset.box ?? tile.dataset.image);
 const matching = () => findAll(".tile:not(.lapsed)");
 
-export const count = () => (everything ? everything.image_count - excepted.size : chosen.size);
+export const count = () => (everything ? (everything.box_count ?? everything.image_count) - excepted.size : chosen.size);
 export const has = (tile) =>
   everything ? !tile.matches(".lapsed") && !excepted.has(idOf(tile)) : chosen.has(idOf(tile));
 
@@ -35,7 +37,7 @@ export function paint() {
 
 export function set(tiles, selected) {
   for (const tile of tiles) {
-    if (!everything) chosen[selected ? "add" : "delete"](idOf(tile));
+    if (!everything) chosen[selected ? "set" : "delete"](idOf(tile), Number(tile.dataset.image));
     else if (!tile.matches(".lapsed")) excepted[selected ? "delete" : "add"](idOf(tile));
   }
   if (count()) paint();
@@ -52,7 +54,7 @@ export function clear() {
 export async function selectAll() {
   // Only an owner acts on a filter. Others select what they have been shown.
   if (!filter() || !isOwner) return set(matching(), true);
-  everything = await saves.add(() => call("POST", "selections", { filter: filter() }));
+  everything = await saves.add(() => call("POST", areBoxes() ? "box-selections" : "selections", { filter: filter() }));
   chosen.clear();
   excepted.clear();
   paint();
@@ -61,9 +63,12 @@ export async function selectAll() {
 export function target() {
   const which = everything
     ? { filter: filter(), match: everything.match, except_ids: [...excepted] }
-    : { image_ids: [...chosen] };
+    : { [areBoxes() ? "box_ids" : "image_ids"]: [...chosen.keys()] };
   const pictures = findAll(".tile[aria-selected=true] img[src]").map((image) => image.src);
-  return { images: which, label: images(count()), pictures };
+  if (!areBoxes()) return { images: which, label: images(count()), pictures };
+  const image_ids = [...new Set(chosen.values())];
+  const ofImages = everything ? null : { images: { image_ids }, label: images(image_ids.length), pictures };
+  return { boxes: which, label: boxes(count()), pictures, ofImages };
 }
 
 on("click", "#queue-these", async () => {

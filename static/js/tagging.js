@@ -3,6 +3,7 @@ import { askText, open } from "./dialogs.js";
 import { find, findAll, number, on } from "./dom.js";
 import { change, save } from "./saving.js";
 import { addressOf, askAbout, strip } from "./targets.js";
+import { notify } from "./toasts.js";
 
 const dialog = find("#tagger");
 const VERBS = { Keep: "Kept", Reject: "Rejected" };
@@ -64,8 +65,14 @@ async function reconcile(known, effect, target) {
   if (await save(() => change("POST", "tags", { name, effect }), { text })) tag(name, target, effect);
 }
 
+/** Tags are for images, so those of a target's boxes get them. */
+export const imagesOf = (target) =>
+  target.boxes ? (target.ofImages ?? notify("To tag all of their images, filter the gallery.")) : target;
+
 /** `chosen` runs once the person has picked something. */
-export function chooseTag(target, chosen = () => {}) {
+export function chooseTag(wanted, chosen = () => {}) {
+  const target = imagesOf(wanted);
+  if (!target) return;
   pending = { target, chosen };
   find("h2", dialog).textContent = `Tag ${target.label}`;
   find("form", dialog).reset();

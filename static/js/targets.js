@@ -3,6 +3,7 @@
 //   label      the same in words
 //   pictures   the addresses of a few thumbnails
 //   element    where it is shown, if that is one place
+//   boxes      in place of `images`, for boxes. Then `ofImages` is the target of their images, if known
 //   recall()   shows it again, and resolves to a function that goes back to where the person was
 import { ask } from "./dialogs.js";
 import { findAll, make } from "./dom.js";
@@ -18,6 +19,14 @@ export function imageTarget(element, recall) {
   const pictures = version ? [addressOf(element.dataset, "thumbnail")] : [];
   const isUnflagged = !("suggested" in element.dataset);
   return { images: { image_ids: [Number(image)] }, label: path, pictures, element, recall, isUnflagged };
+}
+
+/** Of an element with the identity of an image, or of a box on one. */
+export function itemTarget(element, recall) {
+  const [ofImages, { box, label, path }] = [imageTarget(element, recall), element.dataset];
+  if (!box) return ofImages;
+  const pictures = ofImages.pictures.map(() => `${API}/boxes/${box}/crop`);
+  return { ...ofImages, images: null, boxes: { box_ids: [Number(box)] }, label: `“${label}” in ${path}`, pictures, ofImages };
 }
 
 /** Of an element that shows a duplicate group: its keeper, or the member whose button it is. */

@@ -1,16 +1,16 @@
 // The large view of one image, over whichever list it was opened from.
-import { drawBoxes } from "./boxes.js";
+import { drawCurrentBoxes } from "./boxes.js";
 import { warnNotLoaded } from "./connection.js";
-import { IMAGE_KEYS, registerView } from "./deciding.js";
+import { BOX_KEYS, IMAGE_KEYS, registerView } from "./deciding.js";
 import { open } from "./dialogs.js";
-import { find, make, on } from "./dom.js";
+import { find, findAll, make, on } from "./dom.js";
 import { bind, enqueue } from "./keys.js";
 import { swap } from "./refresh.js";
 import { BASE, call, html } from "./requests.js";
-import { itemAfter, itemsAround, listed } from "./listing.js";
+import { findItem, itemAfter, itemsAround, listed } from "./listing.js";
 import { findAlike } from "./search.js";
 import { chooseTag } from "./tagging.js";
-import { addressOf, imageTarget } from "./targets.js";
+import { addressOf, itemTarget } from "./targets.js";
 import { notify } from "./toasts.js";
 import { coalesced } from "./async.js";
 import { Zoom } from "./zoom.js";
@@ -49,7 +49,9 @@ function loadAround(item) {
 
 const drawFacts = coalesced(async () => {
   const item = shown;
-  const text = await html(`${BASE}/images/${item.dataset.image}/facts`).catch(warnNotLoaded);
+  const { image, box } = item.dataset;
+  for (const layer of findAll(".frame .boxes", dialog)) drawCurrentBoxes(layer);
+  const text = await html(`${BASE}/images/${image}/facts${box ? `?box=${box}` : ""}`).catch(warnNotLoaded);
   if (!text || item !== shown) return;
   await swap(facts, text, "innerMorph");
   facts.ariaBusy = "false";
@@ -58,7 +60,7 @@ const drawFacts = coalesced(async () => {
 function show(item) {
   // A copy of its facts, since the element may be redrawn as another image's.
   shown = { dataset: { ...item.dataset } };
-  const { image, path, time, version, width = 1, height = 1 } = item.dataset;
+  const { image, box, centre, path, time, version, width = 1, height = 1 } = item.dataset;
   loadAround(item);
   const frame = find(".frame", dialog);
   frame.style.backgroundImage = version ? `url("${address(item, "thumbnail")}")` : "";
@@ -66,12 +68,12 @@ function show(item) {
   frame.toggleAttribute("data-ui-broken", false);
   if (boxesButton && version) {
     const layer = frame.appendChild(make("div", { className: "boxes" }));
-    Object.assign(layer.dataset, { boxes: image, shape: width / height });
-    drawBoxes(frame);
+    Object.assign(layer.dataset, { boxesOf: image, marked: box ?? "", shape: width / height });
   }
   find("#viewer-path").textContent = time ? `${path} at ${time}` : path;
-  history.replaceState(null, "", `#image=${image}`);
-  zoom.show(width, height);
+  history.replaceState(null, "", box ? `#box=${box}` : `#image=${image}`);
+  dialog.toggleAttribute("data-ui-box", Boolean(box));
+  zoom.show(width, height, centre?.split(",").map(Number));
   facts.ariaBusy = "true";
   drawFacts();
 }
@@ -91,24 +93,27 @@ export function returnTo(item) {
 }
 
 async function step(places) {
-  const onDetour = shown.dataset.image !== place.dataset.image;
+  const onDetour = ["image", "box"].some((name) => shown.dataset[name] !== place.dataset[name]);
   const next = onDetour ? place : await itemAfter(listed(place), places);
   if (next) show((place = next));
   return next;
 }
 
-const target = () => ({ ...imageTarget(shown, hooks.recall(shown)), element: find(".frame", dialog) });
+const target = () => ({ ...itemTarget(shown, hooks.recall(shown)), element: find(".frame", dialog) });
+const noun = () => (place.dataset.box ? "box" : "image");
 const steps = {
-  previous: async () => (await step(-1)) ?? notify("This is the first image."),
-  next: async () => (await step(1)) ?? notify("This is the last image."),
+  previous: async () => (await step(-1)) ?? notify(`This is the first ${noun()}.`),
+  next: async () => (await step(1)) ?? notify(`This is the last ${noun()}.`),
   tag: () => chooseTag(target()),
   alike: () => findAlike([shown]),
   zoom: () => zoom.toggle(),
   boxes: () => boxesButton?.setAttribute("aria-pressed", String(boxesButton.ariaPressed === "false")),
 };
+const deciding = { within: "#viewer", target, moveOn: (saved) => hooks.moveOn(saved, shown) };
+bind("viewer", registerView(deciding, BOX_KEYS), () => Boolean(shown.dataset.box));
 bind("viewer", {
   ...zoom.keys,
-  ...registerView({ within: "#viewer", target, moveOn: (saved) => hooks.moveOn(saved, shown) }, IMAGE_KEYS),
+  ...registerView(deciding, IMAGE_KEYS),
   ArrowLeft: steps.previous,
   ArrowRight: steps.next,
   t: steps.tag,
@@ -124,15 +129,17 @@ dialog.addEventListener("close", () => {
   hooks.focus(listed(place));
 });
 
-/** Show the image that the URL names, or none. */
+/** Show the image or the box that the URL names, or none. */
 export async function viewLinked() {
-  const [, id] = location.hash.match(/^#image=(\d+)$/) ?? [];
+  const [, kind, id] = location.hash.match(/^#(image|box)=(\d+)$/) ?? [];
   if (!id) return dialog.close();
-  const inPage = find(`main [data-image="${id}"]`);
+  const inPage = findItem({ image: id, box: kind === "box" && id });
   if (inPage) return view(inPage);
-  const { path, sha256, width, height, suggested_label } = await call("GET", `images/${id}`);
-  const item = make("span");
-  Object.assign(item.dataset, { image: id, path }, sha256 && { version: sha256, width, height });
-  if (suggested_label) item.dataset.suggested = "";
+  const box = kind === "box" && (await call("GET", `boxes/${id}`));
+  const image = await call("GET", `images/${box ? box.image_id : id}`);
+  const [item, { path, sha256, width, height }] = [make("span"), image];
+  Object.assign(item.dataset, { image: image.id, path }, sha256 && { version: sha256, width, height });
+  if (box) Object.assign(item.dataset, { box: id, label: box.label, centre: [box.left + box.right, box.top + box.bottom].map((sum) => sum / 2) });
+  if ((box || image).suggested_label) item.dataset.suggested = "";
   view(item);
 }

@@ -12,6 +12,7 @@ export class Zoom {
   #x = 0;
   #y = 0;
   #width = 1;
+  #centre = null;
   #pointers = new Map();
 
   constructor(dialog) {
@@ -52,10 +53,19 @@ export class Zoom {
     };
   }
 
-  /** A new image keeps the zoom, so that one detail can be followed through a burst. */
-  show(width, height) {
+  /** A new image keeps the zoom, so that one detail can be followed through a burst.
+   * With a `centre`, as shares of its sides, that point is what the zoom keeps in sight. */
+  show(width, height, centre = null) {
     this.#width = width;
+    this.#centre = centre;
     this.dialog.style.setProperty("--ratio", width / height);
+    this.#recentre();
+  }
+
+  #recentre() {
+    const { offsetWidth, offsetHeight } = find(".frame", this.dialog);
+    const offsetOf = (side, axis) => (0.5 - this.#centre[axis]) * side * this.#scale;
+    if (this.#centre) [this.#x, this.#y] = [offsetWidth, offsetHeight].map(offsetOf);
     this.#pan(0, 0);
   }
 
@@ -75,6 +85,7 @@ export class Zoom {
     const y = at ? at.clientY - pane.y - pane.height / 2 : 0;
     const growth = 1 - scale / this.#scale;
     this.#scale = scale;
+    if (!at && this.#centre) return this.#recentre();
     this.#pan((x - this.#x) * growth, (y - this.#y) * growth);
   }
 

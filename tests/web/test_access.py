@@ -57,10 +57,13 @@ LOWEST = {
         GET PAGE/queues/{queue_id}, GET PAGE/questions, GET PAGE/repairs, GET PAGE/repairs/progress,
         POST API/file-likenesses, GET API/phrase, GET PAGE/phrase/progress, GET API/map,
         POST API/map, GET API/map/points, GET PAGE/map, GET PAGE/map/progress,
+        GET API/boxes, GET API/boxes/{box_id}, GET API/boxes/{box_id}/crop, GET API/box-counts,
+        GET API/box-histograms/{metric}, POST API/box-selections, GET PAGE/boxes,
+        GET PAGE/boxes/tiles, GET PAGE/boxes/{box_id}/next, GET PAGE/box-counts,
         GET PAGE/map/points, GET PAGE/map/colours
     """,
     "reviewer": """
-        POST API/relabellings,
+        POST API/relabellings, POST API/box-decisions,
         POST API/taggings, POST API/duplicate-acceptances, POST API/duplicate-keepers,
         POST API/duplicate-separations, POST API/actions/{action_id}/undo,
         POST API/queues/{queue_id}/claims, DELETE API/queues/{queue_id}/claims,

@@ -91,6 +91,8 @@ class Annotations:
     box_faults: NDArray[np.uint16] = field(default_factory=lambda: np.zeros(0, np.uint16))
     box_outlines: NDArray[np.uint32] = field(default_factory=lambda: np.zeros(0, np.uint32))
     box_is_crowd: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(0, np.bool_))
+    # The classes that the dataset lists, and that no image has.
+    unused_classes: list[str] = field(default_factory=list)
     # For each companion, whether it annotates its image in a way that is not read, as a mask does.
     is_sidecar: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(0, np.bool_))
     # A digest of the captions that documents give an image, or 0.

@@ -52,15 +52,15 @@ def get_nearest_images(snapshot: CurrentSnapshot, image_id: int) -> Neighbours:
 
 @router.get("/{image_id}/thumbnail", response_class=Response, responses=PICTURE)
 def get_thumbnail(pictures: CurrentPictures, image_id: int, v: Version = None) -> Response:
-    return _picture(pictures.thumbnail(pictures.results.row_of(image_id)), "image/jpeg", v)
+    return picture_answer(pictures.thumbnail(pictures.results.row_of(image_id)), "image/jpeg", v)
 
 
 @router.get("/{image_id}/picture", response_class=Response, responses=PICTURE)
 def get_picture(pictures: CurrentPictures, image_id: int, v: Version = None) -> Response:
     """At full size, converted if a browser could not show the file as it was scored."""
-    return _picture(*pictures.full_size(pictures.results.row_of(image_id)), v)
+    return picture_answer(*pictures.full_size(pictures.results.row_of(image_id)), v)
 
 
-def _picture(data: bytes, media_type: str, version: str | None) -> Response:
+def picture_answer(data: bytes, media_type: str, version: str | None) -> Response:
     kept = {"Cache-Control": "private, max-age=86400"} if version else None
     return Response(data, headers=kept, media_type=media_type)

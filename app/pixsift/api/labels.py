@@ -2,12 +2,16 @@
 
 from typing import Literal
 
+import numpy as np
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from pixsift.api.datasets import Dataset, described
 from pixsift.api.schemas import Body
 from pixsift.jobs import scans
+from pixsift.review import box_views
+from pixsift.review.box_decisions import REMOVED
+from pixsift.review.box_views import colour_of
 from pixsift.review.classes import Balance, before_and_after
 from pixsift.services.labels import Recognised, boxes_of, corrected, recognised
 from pixsift.services.references import require_may_check
@@ -28,6 +32,9 @@ class Box(BaseModel):
     top: float
     right: float
     bottom: float
+    id: int | None = Field(None, description="Null until the scan of an older version is redone.")
+    colour: str
+    decisions: list[str] = []
 
 
 class Boxes(BaseModel):
@@ -74,6 +81,17 @@ def get_classes(snapshot: CurrentSnapshot) -> Balance:
 
 
 @router.get("/images/{image_id}/boxes")
-def get_boxes(pictures: CurrentPictures, image_id: int) -> Boxes:
-    boxes = boxes_of(pictures, pictures.results.row_of(image_id))
-    return Boxes(items=[Box(**box._asdict()) for box in boxes])
+def get_boxes(
+    snapshot: CurrentSnapshot, pictures: CurrentPictures, image_id: int, removed: bool = False
+) -> Boxes:
+    """As people have left them. With `removed`, those that were removed too."""
+    results = snapshot.results
+    if not snapshot.boxes.size:
+        older = boxes_of(pictures, pictures.results.row_of(image_id))
+        colours = (colour_of(results.class_places.get(box.label, 0)) for box in older)
+        return Boxes(items=[Box(**box._asdict(), colour=next(colours)) for box in older])
+    rows = snapshot.boxes.on_images(np.array([results.row_of(image_id)]))
+    found = box_views.described(
+        snapshot, rows[removed | (snapshot.boxes.marks[rows] & REMOVED == 0)]
+    )
+    return Boxes(items=[Box(**vars(box)) for box in found])

@@ -5,6 +5,7 @@ from fastapi.security import HTTPBearer
 
 from pixsift.api import (
     accounts,
+    boxes,
     datasets,
     deep,
     explore,
@@ -43,6 +44,7 @@ for module in (
     groups,
     history,
     labels,
+    boxes,
     leaks,
     exports,
     tasks,

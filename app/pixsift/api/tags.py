@@ -115,7 +115,7 @@ def count_selection(snapshot: CurrentSnapshot, images: Counting) -> Selected:
     mask = tagging.selected(snapshot, images.selection())
     return Selected(
         image_count=int(np.count_nonzero(mask)),
-        match=match_token(snapshot, mask),
+        match=match_token(snapshot.results.ids, mask),
         other_copies=int(np.count_nonzero(tagging.copies_left_behind(snapshot, mask))),
         would_stay=_would_stay(snapshot, mask) if images.rejecting else None,
     )

@@ -8,12 +8,13 @@ import numpy as np
 from fastapi import Depends, HTTPException, Response
 from fastapi.responses import HTMLResponse
 
+from pixsift.analysis.boxes.faults import FAULTS
 from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.metrics import METRICS
 from pixsift.db.accounts import Role
 from pixsift.db.scans import Scan
 from pixsift.errors import ForbiddenError
-from pixsift.pages import charts, wording
+from pixsift.pages import charts, outlines, wording
 from pixsift.review import views
 from pixsift.review.actions import UNSURE
 from pixsift.review.labels import typical_rows
@@ -79,7 +80,9 @@ class Frame:
             "api": f"/api/v1{self.url}",
             "CHECKS": CHECKS,
             "METRICS": METRICS,
+            "FAULTS": FAULTS,
             "charts": charts,
+            "outlines": outlines,
             "wording": wording,
             "overlay": overlay,
             "duration": duration,

@@ -8,12 +8,12 @@ import numpy as np
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
+from pixsift.arrays import Array
 from pixsift.pages.frame import Ready
 from pixsift.pages.listing import SHEET, View, same_sheet, sheet
 from pixsift.pages.tasks import show_progress
 from pixsift.review import views
 from pixsift.review.distributions import histogram
-from pixsift.review.filters import matches
 from pixsift.review.likeness import PHRASE, is_likeness, parse_likeness
 from pixsift.review.paths import subfolders
 from pixsift.review.ranking import BY_PATH, next_to
@@ -49,7 +49,7 @@ class Facets:
     shown: Mask
 
     def outcomes(self) -> dict[str, int]:
-        stays = self.snapshot.verdict.stays
+        stays = self._stays()
         return self._counts("outcome", {"stays": stays, "goes": ~stays})
 
     def flags(self) -> dict[str, int]:
@@ -60,18 +60,25 @@ class Facets:
         return self._counts("tag", {tag: decisions.tagged(tag) for tag in decisions.tags})
 
     def splits(self) -> dict[str, int]:
-        results = self.snapshot.results
-        counts = zip(
-            SPLITS, results.count_by_split(self._among("split")), results.split_sizes, strict=True
-        )
-        return {name or "none": count for name, count, size in counts if size}
+        splits, sizes = self._splits(), self.snapshot.results.split_sizes
+        masks = {name or "none": splits == at for at, name in enumerate(SPLITS) if sizes[at]}
+        return self._counts("split", masks)
 
     def labels(self) -> dict[str, int]:
         """The commonest, in order of name."""
-        results, among = self.snapshot.labelled, self._among("label")
-        counts = results.class_sizes if among.all() else results.count_by_class(among)
+        results, counts = self.snapshot.results, self._count_by_class(self._among("label"))
         common = np.sort(np.argsort(-counts, kind="stable")[:LABELS]).tolist()
         return {results.classes[at]: int(counts[at]) for at in common if counts[at]}
+
+    def _stays(self) -> Mask:
+        return self.snapshot.verdict.stays
+
+    def _splits(self) -> Array:
+        return self.snapshot.results.split
+
+    def _count_by_class(self, among: Mask) -> Array:
+        results = self.snapshot.labelled
+        return results.class_sizes if among.all() else results.count_by_class(among)
 
     def _counts(self, part: str, masks: Mapping[str, Mask]) -> dict[str, int]:
         among = self._among(part)
@@ -80,7 +87,7 @@ class Facets:
     def _among(self, part: str) -> Mask:
         if not getattr(self.view, part):
             return self.shown
-        return matches(self.snapshot, self.view.but(**{part: None if part == "outcome" else []}))
+        return self.view.but(**{part: None if part == "outcome" else []}).matches(self.snapshot)
 
 
 @router.get("/gallery")
@@ -93,7 +100,7 @@ def show_gallery(frame: Ready, view: Annotated[View, Query()]) -> Response:
         ranges = [term for term in view.range if not term.startswith(PHRASE)]
         likeness, view = None, view.but(sort=BY_PATH, descending=False, range=ranges)
     example_ids = likeness.image_ids[:EXAMPLES] if likeness else ()
-    mask = matches(snapshot, view)
+    mask = view.matches(snapshot)
     return frame.render(
         "gallery.html",
         likeness=likeness,
@@ -101,7 +108,7 @@ def show_gallery(frame: Ready, view: Annotated[View, Query()]) -> Response:
         task=phrase_pass.task if phrase_pass else None,
         examples=[views.image(snapshot, snapshot.results.row_of(each)) for each in example_ids],
         view=view,
-        sheet=sheet(snapshot, view),
+        sheet=sheet(snapshot, view, mask=mask),
         histogram=None if view.sort == BY_PATH else histogram(snapshot, view.sort),
         facets=Facets(snapshot, view, mask),
         staying=int(np.count_nonzero(mask & snapshot.verdict.stays)),
@@ -127,11 +134,15 @@ def show_tiles(frame: Ready, query: Annotated[SheetQuery, Query()]) -> Response:
 
 @router.get("/images/{image_id}/next")
 def show_next(frame: Ready, image_id: int, query: Annotated[NextQuery, Query()]) -> Response:
-    """For the large view of an image whose tile is not loaded."""
-    snapshot, row = frame.snapshot, frame.snapshot.results.row_of(image_id)
-    mask = matches(snapshot, query)
-    rows = next_to(snapshot, mask, query.sort, query.descending, row, query.back)
-    return frame.render("parts/next.html", images=views.images(snapshot, rows))
+    return next_item(frame, image_id, query)
+
+
+def next_item(frame: Ready, item_id: int, query: NextQuery) -> Response:
+    """For the large view of an image or a box whose tile is not loaded."""
+    snapshot, row = frame.snapshot, query.items(frame.snapshot).row_of(item_id)
+    mask, values = query.matches(snapshot), query.values(snapshot)
+    rows = next_to(mask, values, query.descending, row, query.back)
+    return frame.render("parts/next.html", sheet=query.sheet_of(snapshot, rows))
 
 
 @router.get("/histograms/{name}")

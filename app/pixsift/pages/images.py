@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response
 from pixsift.analysis.duplicates.changes import CROPPED, TILTED
 from pixsift.errors import NotFoundError
 from pixsift.pages.frame import Ready
-from pixsift.review import group_lists, views
+from pixsift.review import box_views, group_lists, views
 from pixsift.services.overlays import warp_onto_keeper
 from pixsift.services.pictures import pictures_of
 
@@ -14,11 +14,17 @@ router = APIRouter(prefix="/datasets/{dataset_id}/images/{image_id}")
 
 
 @router.get("/facts")
-def show_facts(frame: Ready, image_id: int) -> Response:
-    snapshot = frame.snapshot
+def show_facts(frame: Ready, image_id: int, box: int | None = None) -> Response:
+    snapshot, boxes = frame.snapshot, frame.snapshot.boxes
     row = snapshot.results.row_of(image_id)
+    own = boxes.on_images(np.array([row]))
     return frame.render(
-        "parts/facts.html", image=views.image(snapshot, row), nearest=views.nearest(snapshot, row)
+        "parts/facts.html",
+        image=views.image(snapshot, row),
+        nearest=views.nearest(snapshot, row),
+        box=next(iter(box_views.described(snapshot, own[boxes.ids[own] == box])), None),
+        box_count=len(own),
+        faulty_boxes=np.count_nonzero(boxes.faults[own]),
     )
 
 

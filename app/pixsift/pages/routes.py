@@ -4,6 +4,7 @@ from fastapi import APIRouter
 
 from pixsift.pages import (
     accounts,
+    boxes,
     checks,
     datasets,
     deep,
@@ -32,6 +33,7 @@ for module in (
     images,
     duplicates,
     labels,
+    boxes,
     leaks,
     exports,
     history,

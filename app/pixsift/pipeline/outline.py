@@ -38,6 +38,7 @@ def outline(annotations: Annotations) -> Layout:
         folders_are_classes=annotations.folders_are_classes,
         summary=annotations.summary,
         classes=annotations.classes,
+        unused_classes=annotations.unused_classes,
         box_count=len(annotations.box_classes),
         mask_count=len(annotations.masks),
         has_sidecars=bool(annotations.is_sidecar.any() or annotations.captions.any()),

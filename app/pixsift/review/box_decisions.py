@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from pixsift.analysis.boxes import faults as fault
 from pixsift.analysis.boxes.geometry import SMALLEST_SIDE, Drawn, find_faults
-from pixsift.arrays import Array, Mask, Rows
-from pixsift.errors import NotFoundError
+from pixsift.arrays import Array, Columns, Mask, Rows
+from pixsift.errors import ConflictError, InvalidInputError, NotFoundError
 from pixsift.review.actions import Action, Ids, Update, batched
 from pixsift.review.results import Results
 
@@ -36,6 +36,11 @@ _SETTLED_BY = {
 }
 # What is copied before it is changed. The last two are large, and most actions leave them alone.
 _COLUMNS = ("marks", "decided_at", "faults", "label", "drawn")
+_CACHED = ("pixels", "suggested", "is_relabelled", "is_edited", "empty_images")
+
+
+def mark_names(marks: int) -> list[str]:
+    return [name for place, name in enumerate(MARKS) if marks >> place & 1]
 
 
 class Boxes:
@@ -65,6 +70,19 @@ class Boxes:
     def marked(self, marks: int) -> Mask:
         return self.marks & marks > 0
 
+    def require_current(self) -> Self:
+        if self.results.has_boxes and not self.size:
+            raise ConflictError("An older version read these boxes. Scan the dataset again.")
+        return self
+
+    def with_faults(self, names: Sequence[str]) -> Mask:
+        """Where one of these is open. A name may also be "any" or "none"."""
+        bits = {"any": 0xFFFF, "none": 0} | {n: each.bit for n, each in fault.FAULTS.items()}
+        for name in set(names) - bits.keys():
+            raise InvalidInputError(f"{name!r} is not a fault. Use one of: {', '.join(bits)}.")
+        found = self.faults & np.uint16(np.bitwise_or.reduce([bits[name] for name in names])) > 0
+        return np.asarray(found | (self.faults == 0) if "none" in names else found)
+
     def corners(self, rows: Rows) -> NDArray[np.float32]:
         """Left, top, right and bottom, as shares of the upright picture."""
         drawn = self.drawn[rows]
@@ -92,10 +110,35 @@ class Boxes:
         return np.where(is_open, self.extended(self.scanned.suggested, -1), -1)
 
     @cached_property
+    def is_relabelled(self) -> Mask:
+        return np.asarray(
+            self.marked(RELABELLED) & (self.label != self.extended(self.scanned.label, -1))
+        )
+
+    @cached_property
+    def empty_images(self) -> Mask:
+        """Those that are annotated as having no label and no box, or have had all removed."""
+        if not self.size:
+            return np.asarray(self.results.annotated & (self.results.label_counts == 0))
+        return self.results.annotated & ~self.images_of(~self.marked(REMOVED))
+
+    def label_pairs(self) -> tuple[Array, Array]:
+        """`results.label_pairs`, now that an image may have lost a class or gained one."""
+        (rows, labels), width = self.results.label_pairs, len(self.results.classes)
+        touched = self.on_images(np.flatnonzero(self.images_of(self.is_edited)))
+        old, new = touched[touched < self.scanned.size], touched[self.marks[touched] & REMOVED == 0]
+        keys, stays = rows.astype(np.int64) * width + labels, np.ones(len(rows), bool)
+        old_keys = self.image_row[old].astype(np.int64) * width + self.scanned.label[old]
+        stays[keys.searchsorted(old_keys)] = False
+        new_keys = np.sort(self.image_row[new].astype(np.int64) * width + self.label[new])
+        keys = np.sort(np.append(keys[stays], new_keys), kind="stable")
+        rows, labels = np.divmod(keys[np.diff(keys, prepend=-1) > 0], width)
+        return rows.astype(np.int32), labels.astype(np.int32)
+
+    @cached_property
     def is_edited(self) -> Mask:
         """Where an export differs from the dataset's files."""
-        differs = self.label != self.extended(self.scanned.label, -1)
-        edited = differs | self.marked(REMOVED | CLIPPED | MOVED | ADDED)
+        edited = self.is_relabelled | self.marked(REMOVED | CLIPPED | MOVED | ADDED)
         return np.asarray(edited & (self.marks & (ADDED | REMOVED) != ADDED | REMOVED))
 
     def on_images(self, images: Rows) -> Rows:
@@ -107,7 +150,12 @@ class Boxes:
         return np.append(rows, first_added + added)
 
     def images_of(self, boxes: Mask | Rows) -> Mask:
-        return self.results.mask_at(self.image_row[boxes])
+        return self.results.mask_at(self.image_row[boxes].astype(np.intp))
+
+    def mask_at(self, rows: Rows) -> Mask:
+        mask = np.zeros(self.size, bool)
+        mask[rows] = True
+        return mask
 
     def rows_of(self, ids: Ids) -> Rows:
         """The row of each id, or -1 for a box that is gone or whose annotation has changed."""
@@ -143,7 +191,7 @@ class Boxes:
         if not (actions := [action for action in actions if action.kind == "boxes"]):
             return self
         boxes, waiting = copy(self), list[Update]()
-        for name in ("pixels", "suggested", "is_edited"):
+        for name in _CACHED:
             vars(boxes).pop(name, None)
         verbs = {step[0] for action in actions for step in action.detail["steps"]}
         changing = (True, True, True, verbs & {"relabel", "reset"}, verbs & {"move", "reset"})
@@ -185,7 +233,7 @@ class Boxes:
         stamps = [self.image_stamp(row) if row >= 0 else -1 for row in images.tolist()]
         holds = np.equal(stamps, [each[1] for each in added]) & (labels >= 0)
         new = np.flatnonzero(holds & (self.rows_of(ids[: len(added)]) < 0))
-        columns = {"ids": ids, "image_row": images, "label": labels, "drawn": corners}
+        columns: Columns = {"ids": ids, "image_row": images, "label": labels, "drawn": corners}
         for name in {*columns, *_COLUMNS}:
             old = getattr(self, name)
             more = columns[name][new] if name in columns else np.zeros(len(new))
@@ -228,4 +276,5 @@ class Boxes:
 
     def _pixels_of(self, rows: Rows) -> NDArray[np.float32]:
         corners = self.corners(rows)
-        return np.nan_to_num(np.abs(corners[:, 2:] - corners[:, :2]) * self.sides_of(rows))
+        pixels = np.abs(corners[:, 2:] - corners[:, :2]) * self.sides_of(rows)
+        return np.asarray(np.nan_to_num(pixels))

@@ -31,12 +31,17 @@ class Histogram:
 
 def histogram(snapshot: Snapshot, name: str, bins: int = BINS) -> Histogram:
     """Of a metric, of a check's scores, or with "duplicates" of the verified pairs' strengths."""
-    values = _sorted_values(snapshot, name)
+    values, is_score = _sorted_values(snapshot, name), name in CHECKS or name == DUPLICATES
+    return histogram_of(values, bins, is_score, LOGARITHMIC_FROM if name in UNBOUNDED else np.inf)
+
+
+def histogram_of(values: Values, bins: int, is_score: bool, logarithmic_from: float) -> Histogram:
+    """Of sorted values. A score's runs from 0 to 1."""
     low, high = 0.0, 1.0
-    if name not in CHECKS and name != DUPLICATES and len(values):
+    if not is_score and len(values):
         low, high = float(values[0]), float(values[-1])
         high = high if high > low else low + max(1.0, abs(low))
-    logarithmic = name in UNBOUNDED and low > 0 and high > LOGARITHMIC_FROM * low
+    logarithmic = low > 0 and high > logarithmic_from * low
     edges = (np.geomspace if logarithmic else np.linspace)(low, high, bins + 1).astype(np.float32)
     below = np.searchsorted(values, edges[1:-1])
     counts = np.diff(below, prepend=0, append=len(values))

@@ -4,7 +4,7 @@ import numpy as np
 
 from pixsift.errors import ConflictError
 from pixsift.review.actions import DUPLICATE, Action, Change, at_revision, behind_undos, place_in
-from pixsift.review.box_decisions import MARKS, MOVED, RELABELLED, REMOVED
+from pixsift.review.box_decisions import MOVED, RELABELLED, REMOVED, mark_names
 from pixsift.review.decisions import NOT_SEPARATED, extend
 from pixsift.review.results import Rows, shown
 from pixsift.review.snapshot import Snapshot
@@ -107,8 +107,7 @@ def _refuse_reannotating(snapshot: Snapshot, change: Change, user_id: int, overr
 
 def _annotated(snapshot: Snapshot, change: Change, row: Rows) -> str:
     if change.kind == "boxes":
-        marks = int(snapshot.boxes.marks[row[0]])
-        done = (name for place, name in enumerate(MARKS) if marks >> place & 1)
+        done = mark_names(int(snapshot.boxes.marks[row[0]]))
         return f"{' and '.join(done)} {_named_boxes(snapshot, row)}"
     label = shown(snapshot.results.classes[snapshot.decisions.label[row[0]]])
     return f"labelled {_named(snapshot, row)} as {label}"

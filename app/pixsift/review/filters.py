@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from pixsift.analysis.checks import CHECKS
 from pixsift.errors import InvalidInputError, NotFoundError
-from pixsift.review.actions import behind_undos, place_in
+from pixsift.review.actions import Action, Ids, behind_undos, place_in
 from pixsift.review.flags import SEVERITIES
 from pixsift.review.groups import Groups
 from pixsift.review.layers import WRONG_LABEL
@@ -17,7 +17,7 @@ from pixsift.review.layout import PARTNER
 from pixsift.review.modes import FALLBACKS, LEAK
 from pixsift.review.paths import in_folder, path_search
 from pixsift.review.reference import REFERENCE, reference_matches
-from pixsift.review.results import Mask
+from pixsift.review.results import Mask, Values
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.verdict import COPY, PLACEHOLDER, TAG_REASON, UNREADABLE, main_reasons
 from pixsift.splits import SPLITS
@@ -56,6 +56,10 @@ class ImageFilter(BaseModel):
     relabelled: bool | None = Field(None, description="A person gave it another class.")
     split: Terms = Field([], description="In one of `train`, `val`, `test` and `none`.")
     annotated: bool | None = None
+    empty: bool | None = Field(
+        None, description="Annotated, and without a box or with all removed."
+    )
+    fault: Terms = Field([], description="A box has one of these open faults, or `any` or `none`.")
     leaked: bool | None = Field(None, description="Its source is in another split too.")
     label_conflict: bool | None = Field(None, description="In a label conflict that is still open.")
     spared: Text | None = Field(None, description="Stays because of this fall-back to review.")
@@ -85,9 +89,9 @@ def matches(snapshot: Snapshot, wanted: ImageFilter) -> Mask:
     return mask
 
 
-def match_token(snapshot: Snapshot, mask: Mask) -> str:
-    """Names exactly this set of images, so that a bulk action can insist on what a person saw."""
-    return f"{np.count_nonzero(mask)}-{zlib.crc32(snapshot.results.ids[mask].data):08x}"
+def match_token(ids: Ids, mask: Mask) -> str:
+    """Names exactly this set of ids, so that a bulk action can insist on what a person saw."""
+    return f"{np.count_nonzero(mask)}-{zlib.crc32(ids[mask].data):08x}"
 
 
 def find_tag(snapshot: Snapshot, name: str) -> str | None:
@@ -105,7 +109,7 @@ def _conditions(snapshot: Snapshot, wanted: ImageFilter) -> Iterator[Mask]:
         yield np.logical_or.reduce([snapshot.decisions.tagged(tag) for tag in tags])
     for term in wanted.range:
         name, low, high = parse_range(term)
-        yield (snapshot.values(name) >= low) & (snapshot.values(name) <= high)
+        yield is_in_range(snapshot.values(name), low, high)
     if wanted.outcome:
         yield verdict.stays == (wanted.outcome == "stays")
     if wanted.reason:
@@ -141,7 +145,7 @@ def _conditions(snapshot: Snapshot, wanted: ImageFilter) -> Iterator[Mask]:
     if wanted.cluster is not None:
         yield snapshot.image_map().in_cluster(wanted.cluster)
     if wanted.action is not None:
-        yield _acted_on(snapshot, wanted.action)
+        yield np.isin(results.ids, action_of(snapshot, wanted.action).image_ids)
     if wanted.folder:
         yield in_folder(results, wanted.folder)
     if wanted.search:
@@ -164,6 +168,10 @@ def _label_conditions(snapshot: Snapshot, wanted: ImageFilter) -> Iterator[Mask]
         yield np.logical_or.reduce([results.split == _split(name) for name in wanted.split])
     if wanted.annotated is not None:
         yield results.annotated == wanted.annotated
+    if wanted.empty is not None:
+        yield snapshot.boxes.empty_images == wanted.empty
+    if wanted.fault:
+        yield _with_faults(snapshot, wanted.fault)
     if wanted.leaked is not None:
         yield snapshot.leaked == wanted.leaked
     if wanted.label_conflict is not None:
@@ -173,6 +181,12 @@ def _label_conditions(snapshot: Snapshot, wanted: ImageFilter) -> Iterator[Mask]
             known = "evaluation_splits, leakage or CHECK_pile_up"
             raise InvalidInputError(f"{wanted.spared!r} is not a fall-back. Use {known}.")
         yield verdict.kept_by_fallback.get(wanted.spared, np.zeros(results.size, bool))
+
+
+def _with_faults(snapshot: Snapshot, names: list[str]) -> Mask:
+    boxes = snapshot.boxes.require_current()
+    found = boxes.images_of(boxes.with_faults(names) & (boxes.faults > 0))
+    return found | ~boxes.images_of(boxes.faults > 0) if "none" in names else found
 
 
 def _split(name: str) -> int:
@@ -191,6 +205,10 @@ def _graded(snapshot: Snapshot, term: str, checks: list[str]) -> Mask:
         return _flagged_by(snapshot, check)
     found = [snapshot.grades[name] for name in ([check] if check else checks)]
     return np.asarray(np.maximum.reduce(found or [snapshot.severity]) == SEVERITIES.index(severity))
+
+
+def is_in_range(values: Values, low: np.float32, high: np.float32) -> Mask:
+    return (values >= low) & (values <= high)
 
 
 def parse_range(term: str) -> tuple[str, np.float32, np.float32]:
@@ -235,12 +253,12 @@ def _place_in_group(snapshot: Snapshot, place: str) -> Mask:
     )
 
 
-def _acted_on(snapshot: Snapshot, action_id: int) -> Mask:
+def action_of(snapshot: Snapshot, action_id: int) -> Action:
+    """For an undo, the action that it is about."""
     place = place_in(snapshot.log, action_id)
     if [action.id for action in snapshot.log[place : place + 1]] != [action_id]:
         raise NotFoundError(f"This dataset has no action {action_id}.")
-    action, _ = behind_undos(snapshot.log, snapshot.log[place])
-    return np.isin(snapshot.results.ids, action.image_ids)
+    return behind_undos(snapshot.log, snapshot.log[place])[0]
 
 
 def _group_of(groups: Groups, row: int) -> Mask:

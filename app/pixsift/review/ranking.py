@@ -1,11 +1,13 @@
-"""Pages of images in order of any metric or score, without sorting the whole set."""
+"""Pages of images or boxes in order of any metric or score, without sorting the whole set."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pixsift.errors import ConflictError, InvalidInputError, NotFoundError
+from pixsift.review.actions import Ids
 from pixsift.review.results import Mask, Results, Rows, Values
 from pixsift.review.snapshot import Snapshot
 
@@ -21,23 +23,44 @@ class Page:
     next_cursor: str | None
 
 
+class Items(Protocol):
+    """Images or boxes, in order of path."""
+
+    ids: Ids
+
+    def row_of(self, item_id: int, /) -> int: ...
+
+
 def ranked(
     snapshot: Snapshot, mask: Mask, sort: str, descending: bool, limit: int, cursor: str | None
 ) -> Page:
     """Lowest first unless `descending`, so a check's worst lead. Unreadable images are last."""
+    return ranked_by(snapshot.results, mask, image_order(snapshot, sort), descending, limit, cursor)
+
+
+def image_order(snapshot: Snapshot, sort: str) -> Values | None:
+    return None if sort == BY_PATH else snapshot.values(sort)
+
+
+def ranked_by(
+    items: Items,
+    mask: Mask,
+    values: Values | None,
+    descending: bool,
+    limit: int,
+    cursor: str | None,
+) -> Page:
+    """Without values, by path."""
     rows = np.flatnonzero(mask)
-    if sort == BY_PATH:
-        return _by_path(snapshot.results, rows, descending, limit, cursor)
-    values = snapshot.values(sort)[rows]
-    return page(snapshot.results, rows, order_of(-values if descending else values), limit, cursor)
+    if values is None:
+        return _by_path(items, rows, descending, limit, cursor)
+    return page(items, rows, order_of(-values[rows] if descending else values[rows]), limit, cursor)
 
 
-def next_to(
-    snapshot: Snapshot, mask: Mask, sort: str, descending: bool, row: int, back: bool
-) -> Rows:
-    """The row that `ranked` gives after this one, or before it, if any. It need not match."""
+def next_to(mask: Mask, order: Values | None, descending: bool, row: int, back: bool) -> Rows:
+    """The row that `ranked_by` gives after this one, or before it, if any. It need not match."""
     rows = np.append(np.flatnonzero(mask), row)
-    values = rows.astype(np.float32) if sort == BY_PATH else snapshot.values(sort)[rows]
+    values = rows.astype(np.float32) if order is None else order[rows]
     keys = _keys(rows, order_of(-values if descending else values))
     beyond = np.sort(keys[keys < keys[-1] if back else keys > keys[-1]])
     return _rows(beyond[-1:] if back else beyond[:1])
@@ -59,15 +82,13 @@ def worst_contents(results: Results, check: str) -> Rows:
     )
 
 
-def _by_path(
-    results: Results, rows: Rows, descending: bool, limit: int, cursor: str | None
-) -> Page:
+def _by_path(items: Items, rows: Rows, descending: bool, limit: int, cursor: str | None) -> Page:
     """The cursor holds no row, since a rescan moves rows."""
     rest = rows[::-1] if descending else rows
     if cursor:
-        last = int(_key_at(results, cursor) & _LAST)
+        last = int(_key_at(items, cursor) & _LAST)
         rest = rest[rest < last if descending else rest > last]
-    next_cursor = f"0.{results.ids[rest[limit - 1]]}" if len(rest) > limit else None
+    next_cursor = f"0.{items.ids[rest[limit - 1]]}" if len(rest) > limit else None
     return Page(rest[:limit], len(rows), next_cursor)
 
 
@@ -80,16 +101,16 @@ def order_of(values: Values) -> NDArray[np.uint32]:
 
 
 def page(
-    results: Results, rows: Rows, order: NDArray[np.uint32], limit: int, cursor: str | None
+    items: Items, rows: Rows, order: NDArray[np.uint32], limit: int, cursor: str | None
 ) -> Page:
     """A cursor names the last item seen, so tagging between two pages skips and repeats nothing."""
     keys = _keys(rows, order)
     if cursor:
-        keys = keys[keys > _key_at(results, cursor)]
+        keys = keys[keys > _key_at(items, cursor)]
     more = len(keys) > limit
     keys = _lowest_keys(keys, limit)
     found = _rows(keys)
-    next_cursor = f"{int(keys[-1]) >> 32}.{results.ids[found[-1]]}" if more else None
+    next_cursor = f"{int(keys[-1]) >> 32}.{items.ids[found[-1]]}" if more else None
     return Page(found, len(rows), next_cursor)
 
 
@@ -110,10 +131,10 @@ def _rows(keys: NDArray[np.uint64]) -> Rows:
     return (keys & np.uint64(_LAST)).astype(np.intp)
 
 
-def _key_at(results: Results, cursor: str) -> np.uint64:
+def _key_at(items: Items, cursor: str) -> np.uint64:
     try:
-        order, image_id = map(int, cursor.split("."))
-        return np.uint64(order << 32 | results.row_of(image_id))
+        order, item_id = map(int, cursor.split("."))
+        return np.uint64(order << 32 | items.row_of(item_id))
     except (ValueError, OverflowError):
         raise InvalidInputError("That is not a cursor. Pass `next_cursor` as it came.") from None
     except NotFoundError:

@@ -65,7 +65,8 @@ class Results:
         self.has_frames = bool((self.frame_ms >= 0).any())
         self.has_splits, self.has_labels = bool(self.split.any()), bool(self.annotated.any())
         self.has_boxes = facts.labels.box_count > 0
-        self.classes = facts.labels.classes
+        # A box may be given a class that no other has.
+        self.classes = facts.labels.classes + facts.labels.unused_classes * self.has_boxes
         self._label_rows = arrays.get("label_row", np.zeros(0, np.int32))
         self._label_ids = arrays.get("label_id", np.zeros(0, np.int32))
         self._columns: dict[str, Array] = dict(self.layers.columns)
@@ -137,6 +138,14 @@ class Results:
         view._label_ids[places] = view.label[rows] = labels
         view.label_counts, view._remembered = self.label_counts, LRUCache(REMEMBERED)
         vars(view).pop("class_sizes", None)
+        return view
+
+    def with_label_pairs(self, rows: Array, labels: Array) -> "Results":
+        """A view with these in place of `label_pairs`."""
+        view = copy(self)
+        view._label_rows, view._label_ids, view._remembered = rows, labels, LRUCache(REMEMBERED)
+        for name in ("label", "label_counts", "class_sizes"):
+            vars(view).pop(name, None)
         return view
 
     def variants_with(self, rows: Rows, labels: Array) -> Array:

@@ -87,6 +87,7 @@ class Layout:
     folders_are_classes: bool = False
     summary: str = "No labels."
     classes: list[str] = field(default_factory=list)
+    unused_classes: list[str] = field(default_factory=list)
     box_count: int = 0
     mask_count: int = 0
     has_sidecars: bool = False

@@ -100,7 +100,9 @@ class Snapshot:
         ):
             following._scanned_groups = self._scanned_groups
             if np.array_equal(following.decisions.label, self.decisions.label):
-                following.groups, following.labelled = self.groups, self.labelled
+                following.groups = self.groups
+                if following.boxes is self.boxes:
+                    following.labelled = self.labelled
             if following.decisions.other_sources == self.decisions.other_sources:
                 following.sources, following.similar = self.sources, self.similar
         return following
@@ -250,6 +252,8 @@ class Snapshot:
     @cached_property
     def labelled(self) -> Results:
         """The results, for asking about labels as people have left them."""
+        if self.boxes.is_edited.any():
+            return self.results.with_label_pairs(*self.boxes.label_pairs())
         rows = self.relabelled_rows
         return (
             self.results.with_labels(rows, self.decisions.label[rows])

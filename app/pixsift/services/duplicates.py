@@ -30,7 +30,8 @@ def acceptance_of(snapshot: Snapshot, tier: Tier) -> TierAcceptance:
     usual, every = (to_accept(snapshot, tier, evaluation) for evaluation in (False, True))
     count = int(np.count_nonzero(usual))
     left = int(np.count_nonzero(every)) - count
-    return TierAcceptance(count, match_token(snapshot, usual), left, match_token(snapshot, every))
+    ids = snapshot.results.ids
+    return TierAcceptance(count, match_token(ids, usual), left, match_token(ids, every))
 
 
 def to_accept(snapshot: Snapshot, groups: Tier | Sequence[int], evaluation: bool = False) -> Mask:
@@ -56,7 +57,7 @@ def accept_keepers(
 
     def decide(snapshot: Snapshot) -> Change | None:
         mask = to_accept(snapshot, groups, evaluation)
-        require_match(snapshot, mask, match)
+        require_match(snapshot.results.ids, mask, match)
         return tagging(snapshot, DUPLICATE, mask)
 
     return review.record(decide)

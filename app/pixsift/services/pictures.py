@@ -76,10 +76,13 @@ class Pictures:
 
     def thumbnail(self, row: int) -> bytes:
         """A JPEG."""
-        place = thumbnail_path(self.workspace, self.dataset.id, self._hash(row), self._white(row))
+        place = self.thumbnail_path(row)
         with suppress(OSError):
             return place.read_bytes()
         return save_thumbnail(place, self.picture(row, THUMBNAIL_SIDE))
+
+    def thumbnail_path(self, row: int) -> Path:
+        return thumbnail_path(self.workspace, self.dataset.id, self._hash(row), self._white(row))
 
     def full_size(self, row: int) -> tuple[bytes, str]:
         """Bytes that a browser can show, and their media type."""

@@ -35,14 +35,18 @@ def accept_suggestions(review: Review, selection: Selection, seen: int | None = 
 
     def decide(snapshot: Snapshot) -> Change | None:
         snapshot.values(WRONG_LABEL)
-        if seen is not None and seen != snapshot.results.layers.judged_at:
-            raise ConflictError("The labels were judged again meanwhile. Look at them again.")
+        require_seen_suggestions(snapshot, seen)
         mask = selected(snapshot, selection)
         if isinstance(selection.images, ImageFilter) or len(selection.images) > 1:
             mask = mask & ~snapshot.verdict.reviewed
         return _change(snapshot, np.where(mask, snapshot.suggested, -1))
 
     return review.record(decide)
+
+
+def require_seen_suggestions(snapshot: Snapshot, seen: int | None) -> None:
+    if seen is not None and seen != snapshot.results.layers.judged_at:
+        raise ConflictError("The labels were judged again meanwhile. Look at them again.")
 
 
 def relabel_paths(review: Review, labels: Mapping[str, str]) -> Receipt:

@@ -43,16 +43,16 @@ def selected(snapshot: Snapshot, selection: Selection) -> Mask:
     if selection.whole_groups:
         whole |= snapshot.groups.members_of(snapshot.groups.any_member(whole))
     # A person may have seen them counted with the rest of their groups, or without.
-    if selection.match and selection.match == match_token(snapshot, mask):
+    if selection.match and selection.match == match_token(snapshot.results.ids, mask):
         return whole
-    require_match(snapshot, whole, selection.match)
+    require_match(snapshot.results.ids, whole, selection.match)
     return whole
 
 
-def require_match(snapshot: Snapshot, mask: Mask, token: str | None) -> None:
-    if token is not None and token != match_token(snapshot, mask):
+def require_match(ids: Ids, mask: Mask, token: str | None, what: str = "images") -> None:
+    if token is not None and token != match_token(ids, mask):
         raise ConflictError(
-            f"The matching images have changed, and are now {np.count_nonzero(mask):,}. "
+            f"The matching {what} have changed, and are now {np.count_nonzero(mask):,}. "
             "Nothing was done. Look at them again."
         )
 

@@ -36,10 +36,11 @@ _SERVER: dict[Need, list[str]] = {
 }
 # Inside a dataset, any other GET is for viewers, and any other method for owners.
 _DATASET: dict[Role, list[str]] = {
-    "viewer": ["POST /selections", "POST /file-likenesses", "POST /map"],
+    "viewer": ["POST /selections", "POST /box-selections", "POST /file-likenesses", "POST /map"],
     "reviewer": [
         "POST /taggings",
         "POST /relabellings",
+        "POST /box-decisions",
         "POST /duplicate-acceptances",
         "POST /duplicate-keepers",
         "POST /duplicate-separations",
