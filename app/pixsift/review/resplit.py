@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
@@ -131,9 +132,9 @@ def _new_splits(
     whole = linked_groups(results.size, [*links, video_links(results, results.size)])
     if shares is None:
         return _mended(results, whole, among)
-    found, miss = _shared_out(results, whole, among, shares)
+    plain = cache(partial(_shared_out, results, whole, among, shares))
     longest = math.ceil(shares[shares > 0].min() * np.count_nonzero(among))
-    if miss and results.has_frames:
+    if results.has_frames and (miss := plain()[1]):
         parts = linked_groups(results.size, [*links, video_links(results, longest, among)])
         if (other := _shared_out(results, parts, among, shares))[1] < miss:
             note = "Whole videos do not fit the shares, so the long ones are cut into stretches."
@@ -142,12 +143,17 @@ def _new_splits(
     for frames in footage_links(snapshot, among, longest):
         wider = linked_groups(results.size, [(np.arange(results.size), whole), *frames])
         tied, more = _shared_out(results, whole, among, shares, wider)
+        gaps = _gaps(results, tied, among)
+        if not more and not gaps:
+            return tied
+        found, miss = plain()
         # Fewer leaks are worth a miss, but none as large as that of an empty split.
         is_near = more < miss + 1.5 * shares[shares > 0].min()
-        if is_near and _gaps(results, tied, among) <= _gaps(results, found, among):
+        if is_near and gaps <= _gaps(results, found, among):
             note = "Frames stay with their neighbours, which comes before exact shares."
             return replace(tied, notes=[*tied.notes[:-1], note]) if more and not miss else tied
         notes = ["Some neighbouring frames may be parted, or a split or a class would go short."]
+    found = plain()[0]
     return replace(found, notes=[*found.notes, *notes])
 
 
