@@ -40,9 +40,10 @@ def serve(settings: Settings, folder: Location | None, options: argparse.Namespa
     from pixsift.sources.opening import source_at
     from pixsift.web.connections import server_for
     from pixsift.web.site import Site
-    from pixsift.workspace import open_workspace
+    from pixsift.workspace import heap, open_workspace
     from pixsift_workers.choice import workers_for
 
+    heap.share_between_threads()
     configure_logging(settings)
     roots = DataRoots.of(settings, [folder] if folder else [])
     if folder:

@@ -1,7 +1,6 @@
 """Large columns as mapped files, so that a machine's workers hold one copy between them."""
 
 import fcntl
-import os
 import shutil
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -13,6 +12,7 @@ from pixsift.arrays import Array
 from pixsift.db.blocks import Allocate
 from pixsift.db.database import DiskFullError
 from pixsift.db.scans import Scan
+from pixsift.workspace.paging import reserve
 
 # A smaller column is loaded again in less time than a file would save.
 SHARED_FROM_BYTES = 16 * 2**20
@@ -31,7 +31,8 @@ def shared(folder: Path, name: str, load: Callable[[Allocate], Array | None]) ->
         if np.prod(shape) * dtype.itemsize < SHARED_FROM_BYTES:
             return np.empty(shape, dtype)
         column = np.lib.format.open_memmap(partial, "w+", dtype, shape)
-        _reserve(partial)
+        with partial.open("r+b") as file:
+            reserve(file.fileno())
         return column
 
     try:
@@ -64,10 +65,3 @@ def folders(home: Path) -> list[Path]:
 def clear(ended: Collection[Path]) -> None:
     for folder in ended:
         shutil.rmtree(folder, ignore_errors=True)
-
-
-def _reserve(path: Path) -> None:
-    """Writing to a mapped file on a full disk would kill the process."""
-    if hasattr(os, "posix_fallocate"):
-        with path.open("r+b") as file:
-            os.posix_fallocate(file.fileno(), 0, path.stat().st_size)

@@ -283,6 +283,15 @@ class Results:
             self._remembered[key] = value
         return value
 
+    def page_out(self, moved: Callable[[dict[Any, Array]], dict[Any, Array]]) -> None:
+        """Swap the arrays that have been worked out so far for the copies that `moved` makes."""
+        self._columns.update(moved(dict(self._columns)))
+        with self._lock:
+            arrays = {k: v for k, v in self._remembered.items() if isinstance(v, np.ndarray)}
+        arrays = moved({key: array for key, array in arrays.items() if not array.dtype.hasobject})
+        with self._lock:
+            self._remembered.update(arrays)
+
     @cached_property
     def _row_table(self) -> tuple[int, Rows]:
         """Rows by id, with a spare -1 at each end for the ids that lie outside."""

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from threading import Event, Thread
 from typing import Literal
 
-import numpy as np
-
 from pixsift.analysis.embeddings.pretrained import MODELS
 from pixsift.db import datasets, scans, workers
 from pixsift.db.database import OutageError
@@ -22,7 +20,7 @@ from pixsift.review.results import Results, Rows
 from pixsift.services.roots import DataRoots
 from pixsift.sources.source import Allowed
 from pixsift.workspace import Workspace
-from pixsift.workspace.vectors import Pass, embedded
+from pixsift.workspace.vectors import Pass, still_to_embed
 
 PassKind = Literal["deep", "phrase"]
 
@@ -61,11 +59,8 @@ def pass_state(
         return PassState(state.latest, False, None, None, 0, findings)
     last = state.finished.noted(Pass) if state.finished else Pass()
     with workspace.database.read() as connection:
-        lacking = results.remember(
-            ("unembedded", kind, state.latest and state.latest.id),
-            lambda: np.flatnonzero(~embedded(connection, dataset_id, results, kind)),
-        )
-    if not needs_model(results, kind) or (last.seconds and last.results_scan == results.scan_id):
+        lacking = still_to_embed(connection, dataset_id, results, kind)
+    if not needs_model(results, kind):
         lacking = lacking[:0]
     rows = results.first_row_of_content[lacking]
     seconds = predicted_seconds(workspace, dataset_id, results, kind, rows, processes)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from threading import Event, Thread
 
 from pixsift.analysis.checks import CHECKS
@@ -18,10 +19,13 @@ from pixsift.review.classes import before_and_after
 from pixsift.review.distributions import histogram, method_cuts
 from pixsift.review.paths import path_search, subfolders
 from pixsift.review.ranking import worst_contents
+from pixsift.review.resplit import USUAL_SHARES, Resplit, resplit
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.source_groups import links_of
 from pixsift.review.summary import summarise
+from pixsift.workspace import heap
 from pixsift.workspace.snapshots import Snapshots
+from pixsift.workspace.vectors import still_to_embed
 
 # How soon a server notices that a scan has finished, perhaps in another process.
 WATCH_SECONDS = 1.0
@@ -33,7 +37,7 @@ def kept_warm(database: Database, snapshots: Snapshots) -> Iterator[None]:
     stop = Event()
 
     def watch() -> None:
-        latest = None
+        latest, trims = None, heap.trims_when_idle()
         while not stop.is_set():
             try:
                 with suppress(OutageError):  # The next look may find the database back.
@@ -41,6 +45,8 @@ def kept_warm(database: Database, snapshots: Snapshots) -> Iterator[None]:
             except Exception:
                 logging.getLogger(__name__).exception("Datasets now load only when first opened.")
                 return
+            snapshots.pager.release()
+            next(trims)
             stop.wait(WATCH_SECONDS)
 
     thread = Thread(target=watch, daemon=True)
@@ -61,9 +67,11 @@ def _warm_latest(
         if latest is None or latest.results_scan_id in (None, warm_scan_id):
             return warm_scan_id
         snapshot = snapshots.of(connection, latest)
-    for _ in _first_answers(snapshot):
+    for _ in chain(_first_answers(snapshot), _passes(database, latest.id, snapshot)):
         if stop.is_set():
             break
+        snapshots.pager.release()
+    heap.trim()
     return latest.results_scan_id
 
 
@@ -81,6 +89,14 @@ def _first_answers(snapshot: Snapshot) -> Iterator[object]:
     yield subfolders(snapshot.results, "", 1), snapshot.results.row_of(snapshot.results.ids[0])
     yield path_search(snapshot.results)
     yield from (method_cuts(snapshot, name) for name in ran)
+    yield resplit(snapshot, Resplit(resplit=USUAL_SHARES), snapshot.verdict.stays)
     yield MODELS["deep"].seconds_an_image
     yield snapshot.lookups.has_vectors(snapshot.lookups.drawn_from.vectors), load_faiss()
     yield estimate_share(1, 2, 3)  # Loads SciPy, for a spot check's first result.
+
+
+def _passes(database: Database, dataset_id: int, snapshot: Snapshot) -> Iterator[object]:
+    for name in MODELS:
+        with database.read() as connection:
+            lacking = still_to_embed(connection, dataset_id, snapshot.results, name)
+        yield lacking

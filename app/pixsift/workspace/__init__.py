@@ -31,7 +31,7 @@ class Workspace:
     people: People = field(default_factory=People)
 
     def __post_init__(self) -> None:
-        self.snapshots = Snapshots(self.database)
+        self.snapshots = Snapshots(self.database, self.settings.home)
         use_settings(self.settings)
 
     def snapshot(self, dataset_id: int) -> Snapshot:

@@ -17,6 +17,7 @@ from pixsift.errors import ConflictError, InvalidInputError
 from pixsift.review.image_map import DrawnFrom, ImageMap
 from pixsift.review.likeness import Likeness, parse_likeness
 from pixsift.review.results import Results, Values
+from pixsift.workspace.paging import Pager
 from pixsift.workspace.vectors import DEEP, IMPORTED, PLAIN, stored_vectors
 
 # Paging, cutting and tagging repeat a search. Each that is kept costs 4 bytes for every image.
@@ -32,7 +33,8 @@ MISSING = {
 class StoredLookups:
     """For one set of results, and for any thread."""
 
-    def __init__(self, database: Database, dataset_id: int, results: Results) -> None:
+    def __init__(self, database: Database, dataset_id: int, results: Results, pager: Pager) -> None:
+        self._allocate = pager.zeros
         self._database, self._dataset_id, self._results = database, dataset_id, results
         self._vectors: dict[str, Array] = {}
         self._likenesses: LRUCache[str, Values] = LRUCache(RECENT_SEARCHES)
@@ -54,7 +56,9 @@ class StoredLookups:
         with self._reading:
             if model not in self._vectors:
                 with self._database.read() as connection:
-                    found = stored_vectors(connection, self._dataset_id, self._results, model)
+                    found = stored_vectors(
+                        connection, self._dataset_id, self._results, model, self._allocate
+                    )
                 if found is None:
                     raise ConflictError(MISSING.get(model, MISSING[PLAIN]))
                 self._vectors[model] = found

@@ -1,6 +1,7 @@
 """Each dataset's snapshot, kept in memory and brought up to date with only what is newer."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from threading import Lock
 
 from cachetools import LRUCache
@@ -14,9 +15,10 @@ from pixsift.errors import ConflictError
 from pixsift.review.results import Results
 from pixsift.review.snapshot import Snapshot
 from pixsift.workspace.lookups import StoredLookups
+from pixsift.workspace.paging import Pager
 from pixsift.workspace.reference import followed, results_scan_of
 
-# A million images take about 1 GB while they are under review.
+# A million images take under 1 GB while they are under review.
 DATASETS_IN_MEMORY = 8
 
 
@@ -28,8 +30,9 @@ class _Slot:
 
 
 class Snapshots:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, folder: Path | None = None) -> None:
+        """Large arrays are paged out to files in `folder`."""
+        self._database, self.pager = database, Pager(folder)
         self._slots: LRUCache[int, _Slot] = LRUCache(DATASETS_IN_MEMORY)
         self._lock = Lock()
 
@@ -48,7 +51,7 @@ class Snapshots:
             if other and other.scan_id != results_scan_of(connection, other.dataset_id):
                 slot.snapshot = None
             if slot.snapshot is None or slot.revision < dataset.revision:
-                slot.snapshot = _updated(self._database, connection, dataset, slot.snapshot)
+                slot.snapshot = self._updated(connection, dataset, slot.snapshot)
                 slot.revision = dataset.revision
             return slot.snapshot
 
@@ -56,22 +59,21 @@ class Snapshots:
         with self._lock:
             self._slots.pop(dataset_id, None)
 
-
-def _updated(
-    database: Database, connection: Connection, dataset: Dataset, known: Snapshot | None
-) -> Snapshot:
-    assert dataset.results_scan_id is not None
-    log = known.log if known else []
-    newer = actions.after(connection, dataset.id, log[-1].revision if log else 0)
-    method = dataset.options.get("method", "auto")
-    if known and known.results.scan_id == dataset.results_scan_id:
-        results = known.results
-    else:
-        arrays = Blocks(connection, dataset.id, "result").of_part(dataset.results_scan_id)
-        facts = followed(connection, arrays, facts_in(arrays.pop(FACTS)))
-        results = Results(dataset.results_scan_id, arrays, facts)
-    results = layers.laid_over(connection, dataset.id, results)
-    if known and known.results is results:
-        return known.after(newer, method) if newer or method != known.method else known
-    lookups = StoredLookups(database, dataset.id, results)
-    return Snapshot(results, [*log, *newer], method, lookups=lookups)
+    def _updated(
+        self, connection: Connection, dataset: Dataset, known: Snapshot | None
+    ) -> Snapshot:
+        assert dataset.results_scan_id is not None
+        log = known.log if known else []
+        newer = actions.after(connection, dataset.id, log[-1].revision if log else 0)
+        method = dataset.options.get("method", "auto")
+        if known and known.results.scan_id == dataset.results_scan_id:
+            results = known.results
+        else:
+            arrays = Blocks(connection, dataset.id, "result").of_part(dataset.results_scan_id)
+            facts = followed(connection, arrays, facts_in(arrays.pop(FACTS)))
+            results = Results(dataset.results_scan_id, self.pager.moved(arrays), facts)
+        results = layers.laid_over(connection, dataset.id, results)
+        if known and known.results is results:
+            return known.after(newer, method) if newer or method != known.method else known
+        lookups = StoredLookups(self._database, dataset.id, results, self.pager)
+        return Snapshot(results, [*log, *newer], method, lookups=lookups)

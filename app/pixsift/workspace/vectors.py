@@ -1,14 +1,15 @@
 """A dataset's vectors by name. They are kept by content, so no picture is embedded twice."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 from sqlalchemy import Connection
 
 from pixsift.analysis.embeddings.pretrained import MODELS
-from pixsift.arrays import Array, Mask
+from pixsift.arrays import Array, Mask, Rows
 from pixsift.db import scans
-from pixsift.db.blocks import Blocks
+from pixsift.db.blocks import Allocate, Blocks
 from pixsift.review.results import Results
 
 PLAIN, DEEP, IMPORTED, PROBABILITIES = "plain", "deep", "imported", "probabilities"
@@ -44,8 +45,24 @@ def embedded(connection: Connection, dataset_id: int, results: Results, name: st
     return found
 
 
+def still_to_embed(connection: Connection, dataset_id: int, results: Results, name: str) -> Rows:
+    """The contents without a vector, unless a pass has already tried these results."""
+    kind = cast(scans.Kind, name)
+    done = scans.latest(connection, dataset_id, kind, "done")
+    if done and done.noted(Pass).seconds and done.noted(Pass).results_scan == results.scan_id:
+        return np.zeros(0, np.intp)
+    latest = scans.latest(connection, dataset_id, kind)
+
+    def find() -> Rows:
+        return np.flatnonzero(~embedded(connection, dataset_id, results, name))
+
+    if latest and latest.status == "running":
+        return find()
+    return results.remember(("still to embed", name, latest and latest.id), find)
+
+
 def by_content(
-    connection: Connection, dataset_id: int, results: Results, name: str
+    connection: Connection, dataset_id: int, results: Results, name: str, zeros: Allocate = np.zeros
 ) -> Array | None:
     """Whatever is stored, with zeros for the contents that lack it. None if all do."""
     blocks, column = Blocks(connection, dataset_id, "vectors"), None
@@ -53,7 +70,7 @@ def by_content(
     for part, block in blocks.named(name, version=version_of(name)):
         if part in places and (here := places[part] >= 0).any():
             if column is None:
-                column = np.zeros((results.content_count, block.shape[1]), block.dtype)
+                column = zeros((results.content_count, block.shape[1]), block.dtype)
             column[places[part][here]] = block[here]
     return column
 
@@ -64,21 +81,17 @@ def have_one(results: Results, vectors: Array) -> Mask:
 
 
 def stored_vectors(
-    connection: Connection, dataset_id: int, results: Results, name: str
+    connection: Connection, dataset_id: int, results: Results, name: str, zeros: Allocate = np.zeros
 ) -> Array | None:
     """Unit vectors by content, or None until a pass has gone over these results.
 
     A file that an import or a pass left out has zeros.
     """
     if name == PLAIN:
-        return _plain(connection, dataset_id, results)
-    if name in MODELS and not embedded(connection, dataset_id, results, name).all():
-        done = scans.latest(connection, dataset_id, name, "done")  # type: ignore[arg-type]
-        if not (
-            done and done.noted(Pass).seconds and done.noted(Pass).results_scan == results.scan_id
-        ):
-            return None
-    return by_content(connection, dataset_id, results, name)
+        return _plain(connection, dataset_id, results, zeros)
+    if name in MODELS and len(still_to_embed(connection, dataset_id, results, name)):
+        return None
+    return by_content(connection, dataset_id, results, name, zeros)
 
 
 def best_vectors(
@@ -90,13 +103,15 @@ def best_vectors(
     return None
 
 
-def _plain(connection: Connection, dataset_id: int, results: Results) -> Array | None:
+def _plain(
+    connection: Connection, dataset_id: int, results: Results, zeros: Allocate
+) -> Array | None:
     """From the batches that the results' own model measured."""
     scan, blocks = scans.get(connection, results.scan_id), Blocks(connection, dataset_id, "batch")
     if not (scan and scan.facts.model and results.content_count):
         return None
     places = blocks.places(results.ids[results.first_row_of_content])
-    return blocks.column("embedding", scan.facts.model, places)
+    return blocks.column("embedding", scan.facts.model, places, zeros)
 
 
 def _contents(blocks: Blocks, results: Results, name: str) -> dict[int, Array]:
@@ -104,14 +119,15 @@ def _contents(blocks: Blocks, results: Results, name: str) -> dict[int, Array]:
     stored = dict(blocks.named(name + HASHES, version=version_of(name)))
     if not (stored and results.content_count):
         return {}
-    own, wanted = _keys(results.arrays["content_hash"]), _keys(np.concatenate([*stored.values()]))
-    order = np.argsort(own, kind="stable")
-    found = order[own.searchsorted(wanted, sorter=order).clip(max=len(own) - 1)]
+    own, wanted = results.arrays["content_hash"], np.concatenate([*stored.values()])
+    # Sorting by a hash's last eight bytes is many times as quick as by all, and as telling.
+    keys, sought = (np.ascontiguousarray(h[:, -8:]).view(np.int64).ravel() for h in (own, wanted))
+    order, turn, found = keys.argsort(), sought.argsort(), np.empty(len(wanted), np.intp)
+    found[turn] = order.take(keys[order].searchsorted(sought[turn]), mode="clip")
+    found[_whole(own)[found] != _whole(wanted)] = -1
     ends = np.cumsum([len(hashes) for hashes in stored.values()])
-    return dict(
-        zip(stored, np.split(np.where(own[found] == wanted, found, -1), ends), strict=False)
-    )
+    return dict(zip(stored, np.split(found, ends), strict=False))
 
 
-def _keys(hashes: Array) -> Array:
+def _whole(hashes: Array) -> Array:
     return np.ascontiguousarray(hashes).view(f"S{hashes.shape[1]}").ravel()
