@@ -1,4 +1,8 @@
-"""How likely each label is to be right, and what else it could be. See docs/wrong-labels.md."""
+"""How likely each label is to be right, and what else it could be.
+
+`classifier` scores each image from a fold that never saw it, and `label_noise` turns the scores
+into the chance that its label is right. The classes are then learnt again from those chances.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
