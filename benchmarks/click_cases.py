@@ -25,7 +25,7 @@ Ask = Callable[..., httpx.Response]
 API = "/api/v1/datasets"
 # A download of the whole set takes seconds, so it is read to its end only once.
 DOWNLOADS = ("/manifest", "/excluded", "/issues-summary", "/quarantine-script", "/export-record")
-DOWNLOADS += ("/map/points",)
+DOWNLOADS += ("/map/points", "/box-issues")
 # These need an uploaded dataset, a sample or every file, so `other_dataset` asks for them.
 NOT_ON_RECORDS = ("{dataset_id}/upload", "{dataset_id}/upload-rules", "/estimate", "/zip")
 NOT_ON_RECORDS += ("/join", "/{side}", "/vectors")
@@ -49,6 +49,7 @@ def reads(ask: Ask, dataset: int, files: list[int], turn: int) -> None:
     check = [*CHECKS, "duplicates"][turn % (len(CHECKS) + 1)]
     samples = {"dataset_id": dataset, "check": check, "name": check, "value": 0.4 + turn / 100}
     samples |= {"label": "class003", "id": files[1], "cursor": f"0.{files[1]}"}
+    samples |= {"fail_on": "box_issues"}
     everything = {"name": "all", "filter": {}, "sort": "blurry"}
     queue = ask("make a queue of all", "POST", f"{API}/{dataset}/queues", json=everything).json()
     samples |= {"queue_id": queue["id"]}

@@ -26,7 +26,10 @@ LAYOUTS = {
     "roboflow darknet": ("valid/a.jpg", {"valid/a.txt": YOLO, "valid/_darknet.labels": "cat"}),
     "roboflow yolo": (
         "valid/images/a.jpg",
-        {"valid/labels/a.txt": YOLO, "data.yaml": "val: ../valid/images\nnc: 1\nnames: ['cat']"},
+        {
+            "valid/labels/a.txt": YOLO,
+            "data.yaml": "train: ../train/images\nval: ../valid/images\nnc: 1\nnames: ['cat']",
+        },
     ),
     "cvat yolo": (
         "obj_valid_data/a.jpg",
@@ -43,7 +46,7 @@ LAYOUTS = {
     ),
     "labelimg with a count of classes": (
         "val/a.jpg",
-        {"val/a.txt": YOLO, "classes.txt": "cat\n", "data.yaml": "nc: 1\nval: val"},
+        {"val/a.txt": YOLO, "classes.txt": "cat\n", "data.yaml": "nc: 1\ntrain:\nval: val"},
     ),
     "coco through pandas": (
         "val/a.jpg",

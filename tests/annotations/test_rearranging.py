@@ -58,10 +58,11 @@ def test_every_layout_takes_any_new_splits(tmp_path, layout, way):
 
     after = read(tmp_path / "out", "", files)
     assert after.paths == sorted(places.values())
-    assert (after.orphan_count, bool(after.problems)) == (
-        before.orphan_count,
-        bool(before.problems),
-    )
+    assert after.orphan_count == before.orphan_count
+    if layout is layouts.yolo:  # Its data.yaml lacks a val, unless the new splits have one.
+        assert ["no val" in each for each in after.problems] == [True] * ("val" not in names)
+    else:
+        assert bool(after.problems) == bool(before.problems)
     assert len(after.pairs) == len(before.pairs)
     for old, path in enumerate(before.paths):
         new = after.row(places[path])

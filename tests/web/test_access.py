@@ -37,6 +37,7 @@ LOWEST = {
         GET API/histograms/{name}, GET API/tags, POST API/selections, GET API/duplicate-groups,
         GET API/duplicate-groups/{image_id}, GET API/duplicate-tiers, GET API/similar-groups,
         GET API/actions, GET API/labels, GET API/classes, GET API/manifest, GET API/excluded,
+        GET API/box-issues, GET API/gates,
         GET API/issues-summary, GET API/zip, GET API/export-record, GET API/resplit,
         GET PAGE/parts/resplit,
         GET API/report, GET API/validation, GET API/queues, GET API/queues/{queue_id},

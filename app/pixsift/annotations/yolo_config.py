@@ -58,16 +58,19 @@ class Config:
         return (int(found[1]), int(found[2])) if found else (0, 0)
 
     def objections(self) -> Iterator[str]:
-        """Why trainers would refuse the file."""
+        """Why Ultralytics would refuse the file."""
         names, count, fields = self.names(), self.class_count(), self.fields
         if "nc" in fields and count is None:
             yield "nc is not a whole number. Give the number of classes."
         elif names and count not in (None, len(names)):
-            yield f"nc is {count}, but there are {len(names)} names. Make them agree."
+            yield f"nc is {count}, but names has {len(names)}. Make them agree."
         elif not (names or count):
             yield "it has no classes. List them under names."
         if names and max(names) >= len(names):
             yield "the class numbers under names have a gap. Number them from 0."
+        has_train, has_val = "train" in fields, not {"val", "validation"}.isdisjoint(fields)
+        if has_train != has_val:
+            yield f"it has no {'val' if has_train else 'train'}, which Ultralytics needs. Add it."
 
     def sources(self, places: Collection[str]) -> dict[str, dict[str, str | None]]:
         """For each split's key, its entries and the folder or list among `places` that each is."""

@@ -81,6 +81,12 @@ def download_issues_summary(export: CurrentExport, query: Tables) -> Response:
     return _table(export, "issues_summary", query)
 
 
+@router.get("/box-issues", **_TABLES)
+def download_box_issues(export: CurrentExport, query: Tables) -> Response:
+    """A row for each fault of a box that no person has settled."""
+    return _table(export, "box_issues", query)
+
+
 @router.get("/resplit")
 def preview_new_splits(export: CurrentExport, query: Annotated[PreviewQuery, Query()]) -> Preview:
     """Each class by split, as an export with this query would have them. By default 80/10/10."""

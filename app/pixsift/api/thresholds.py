@@ -13,6 +13,7 @@ from pixsift.review.filters import Text
 from pixsift.review.modes import FALLBACKS, Mode, require_check
 from pixsift.review.summary import CheckSummary, summarise_check
 from pixsift.services.deciding import Receipt, Review
+from pixsift.services.gates import Outcome, judge, parse_gate
 from pixsift.services.thresholds import (
     CheckSettings,
     apply_settings,
@@ -42,6 +43,11 @@ class NewFolder(Body):
 class ChangedCheck(BaseModel):
     action_id: int | None
     check: CheckSummary
+
+
+class Gates(BaseModel):
+    passed: bool
+    gates: list[Outcome]
 
 
 class CheckDetail(BaseModel):
@@ -133,3 +139,13 @@ async def apply_thresholds(review: CurrentReview, request: Request) -> Receipt:
 def _changed(review: Review, check: str, settings: CheckSettings) -> ChangedCheck:
     action_id = apply_settings(review, settings).action_id
     return ChangedCheck(action_id=action_id, check=summarise_check(review.snapshot(), check))
+
+
+@router.get("/gates")
+def judge_gates(
+    snapshot: CurrentSnapshot,
+    fail_on: Annotated[list[str], Query(max_length=100, description="Such as `box_issues>1%`.")],
+) -> Gates:
+    """As `pixsift scan --fail-on`, with people's decisions so far."""
+    outcomes = judge(snapshot, list(map(parse_gate, fail_on)))
+    return Gates(passed=all(each.passed for each in outcomes), gates=outcomes)

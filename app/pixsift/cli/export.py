@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--format", type=str.lower, choices=FORMATS, help="by default, as OUT's extension says")
     add(
         "--table",
-        choices=("manifest", "excluded", "issues_summary", "vectors"),
+        choices=("manifest", "excluded", "issues_summary", "box_issues", "vectors"),
         help="default: manifest",
     )
     add("--repair", action="store_true", help="first find repairs, and accept them all")

@@ -125,6 +125,8 @@ def _label_remarks(export: Export, summary: Summary) -> Iterator[str]:
             f"{c.given} that looks like {c.suggested} ({c.flagged:,})" for c in confused
         )
         yield f"The commonest wrong labels: {pairs}."
+    if boxes := summary.boxes:
+        yield wording.faulty_boxes(boxes) + (" box_issues.csv lists them." if boxes.faulty else "")
     yield from warnings_of(export)
 
 

@@ -14,12 +14,14 @@ import numpy as np
 from pixsift.db.tables import OWNER_ID
 from pixsift.errors import UnavailableError
 from pixsift.locations import Location
-from pixsift.review.export_columns import paths_of, summary_table
+from pixsift.review.box_faults import box_issues_table
+from pixsift.review.export_columns import Table, paths_of, summary_table
 from pixsift.review.resplit import Preview, Resplit
 from pixsift.review.summary import Summary, summarise
 from pixsift.services.deciding import Review
 from pixsift.services.estimates import Estimate, estimate, require_complete
 from pixsift.services.exports import Export, export_of, write_folder
+from pixsift.services.gates import Outcome, judge, parse_gate
 from pixsift.services.pictures import Pictures
 from pixsift.services.relabelling import relabel_paths
 from pixsift.services.report import report
@@ -66,13 +68,17 @@ class ScanResult:
 
     def to_pandas(self) -> "pandas.DataFrame":
         """A row for each image: the columns of issues_summary.csv, and `stays`."""
-        try:
-            import pandas
-        except ImportError:
-            raise UnavailableError("A data frame needs pandas. Run `pip install pandas`.") from None
         table = summary_table(self._snapshot, self._export.reference)
-        table |= {"stays": self._snapshot.verdict.stays}
-        return pandas.DataFrame({name: _series(pandas, column) for name, column in table.items()})
+        return _data_frame(table | {"stays": self._snapshot.verdict.stays})
+
+    def box_issues(self) -> "pandas.DataFrame":
+        """A row for each fault of a box: the columns of box_issues.csv."""
+        require_complete(self._snapshot)
+        return _data_frame(box_issues_table(self._snapshot))
+
+    def gates(self, *fail_on: str) -> list[Outcome]:
+        """Whether each gate `passed`. They are written as for --fail-on, such as "blurry>2%"."""
+        return judge(self._snapshot, list(map(parse_gate, fail_on)))
 
     def preview_splits(
         self, resplit: str, *, group_by: str | None = None, group_column: str | None = None
@@ -134,6 +140,14 @@ class ScanResult:
         require_complete(self._snapshot)
         chosen = (self._snapshot.verdict.stays == stays) & (self._snapshot.results.frame_ms < 0)
         return [self.folder / path for path in paths_of(self._snapshot, np.flatnonzero(chosen))]
+
+
+def _data_frame(table: Table) -> "pandas.DataFrame":
+    try:
+        import pandas
+    except ImportError:
+        raise UnavailableError("A data frame needs pandas. Run `pip install pandas`.") from None
+    return pandas.DataFrame({name: _series(pandas, column) for name, column in table.items()})
 
 
 def _series(pandas: Any, column: Any) -> Any:

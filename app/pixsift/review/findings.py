@@ -7,8 +7,9 @@ from functools import reduce
 
 import numpy as np
 
+from pixsift.analysis.boxes.faults import FAULTS
 from pixsift.analysis.checks import CHECKS
-from pixsift.review import views, wording
+from pixsift.review import box_faults, views, wording
 from pixsift.review.actions import DUPLICATES
 from pixsift.review.classes import Tally, before_and_after
 from pixsift.review.group_lists import duplicate_page, members_to_show
@@ -47,7 +48,10 @@ Shown = tuple[views.Image, str]
 
 @dataclass(frozen=True)
 class Finding:
-    """`examples` are single images or pairs, each image with its caption."""
+    """`examples` are single images or pairs, each image with its caption.
+
+    `outlines` has the corners of a box to draw on each example, if the finding is about boxes.
+    """
 
     name: str
     title: str
@@ -56,6 +60,7 @@ class Finding:
     to_do: str | None
     weight: float
     examples: Sequence[Sequence[Shown]] = ()
+    outlines: Sequence[Sequence[float]] = ()
 
     @property
     def is_serious(self) -> bool:
@@ -81,7 +86,7 @@ def _misread_layout(snapshot: Snapshot, summary: Summary) -> Iterator[Finding]:
     elif count := layout.problem_count:
         yield Finding(
             "annotations",
-            f"{counted(count, 'annotation')} could not be read.",
+            f"The annotation files have {counted(count, 'problem')}.",
             f"Training may fail on them, or miss those labels. The first: {layout.problems[0]}",
             "Nothing was changed.",
             "Mend those files, and scan again.",
@@ -266,6 +271,30 @@ def _flagged(snapshot: Snapshot, summary: Summary, kind: str, flags: dict[str, M
     )
 
 
+def _faulty_boxes(snapshot: Snapshot, summary: Summary) -> Iterator[Finding]:
+    if not ((found := summary.boxes) and found.faulty):
+        return
+    boxes, chosen = snapshot.boxes, box_faults.examples(snapshot, found, SINGLES)
+    rows = np.array([row for row, _ in chosen], np.intp)
+    images = views.images(snapshot, boxes.image_row[rows].astype(np.intp))
+    # One box can make a trainer pass over its whole image, but an odd one may well be right.
+    unusual = sum(found.faults.get(name, 0) for name in ("odd_size", "odd_shape"))
+    yield Finding(
+        "boxes",
+        wording.faulty_boxes(found),
+        "A trainer skips the images of some such boxes, and learns the wrong thing from others.",
+        "Nothing was changed. No image is left out for its boxes.",
+        "Remove, clip or relabel them on the page Boxes, or correct "
+        f"{counted(found.images, 'image')} in your annotation tool. box_issues.csv lists them.",
+        (FALSE_LESSONS * max(0, found.faulty - unusual) + CURIOUS * unusual) / found.boxes,
+        [
+            [(image, f"{FAULTS[name].title}: {snapshot.results.classes[boxes.label[row]]}")]
+            for image, (row, name) in zip(images, chosen, strict=True)
+        ],
+        boxes.corners(rows).tolist(),
+    )
+
+
 def _unreadable(snapshot: Snapshot, summary: Summary) -> Iterator[Finding]:
     if count := summary.unreadable:
         sound = f"{summary.not_read:,} of them may be fine in another program. "
@@ -320,6 +349,7 @@ _FINDERS = (
     _in_other_dataset,
     _label_conflicts,
     _copies,
+    _faulty_boxes,
     _flags,
     _unreadable,
     _thinned_classes,

@@ -15,7 +15,8 @@ class Findings:
     """`vectors` names those behind `outlier` and `diversity`. `labels_by` judged the labels.
 
     `agreement` is Cohen's kappa of that model and the labels. `inseparable` has the pairs of
-    classes that it cannot tell apart. `not_run` says why no label was judged.
+    classes that it cannot tell apart. `not_run` says why no label was judged, and
+    `boxes_not_run` why no box was.
     """
 
     vectors: str | None = None
@@ -23,6 +24,7 @@ class Findings:
     agreement: float | None = None
     inseparable: list[tuple[str, str]] = field(default_factory=list)
     not_run: str | None = None
+    boxes_not_run: str | None = None
 
 
 @dataclass(frozen=True)

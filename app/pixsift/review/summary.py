@@ -8,6 +8,7 @@ import numpy as np
 from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.second_opinion import is_common
 from pixsift.review.actions import DUPLICATES
+from pixsift.review.box_faults import BoxSummary, summarise_boxes
 from pixsift.review.flags import MILD, SEVERE, SEVERITIES, WATCH, FlaggedClass, Grades
 from pixsift.review.layers import WRONG_LABEL
 from pixsift.review.leaks import Leak, leaks
@@ -85,6 +86,7 @@ class Summary:
     fallbacks: list[Fallback]
     reference: ReferenceSummary | None  # None unless it is checked against another dataset
     preferred_folder: str | None
+    boxes: BoxSummary | None  # None unless the scan checked any
 
 
 def summarise(snapshot: Snapshot) -> Summary:
@@ -117,6 +119,7 @@ def summarise(snapshot: Snapshot) -> Summary:
         fallbacks=summarise_fallbacks(snapshot),
         reference=summarise_reference(snapshot),
         preferred_folder=shown(decisions.preferred_folder) or None,
+        boxes=summarise_boxes(snapshot),
     )
 
 
@@ -189,19 +192,20 @@ def _count(mask: Mask) -> int:
 
 @dataclass(frozen=True)
 class NextStep:
-    kind: Literal["leaks", "reference", "outdated", "disputed", "held", "check"]
+    kind: Literal["leaks", "reference", "outdated", "disputed", "held", "boxes", "check"]
     image_count: int
     check: CheckSummary | None = None
 
 
 def next_steps(summary: Summary) -> list[NextStep]:
-    """Leaks, decisions that may no longer hold, uncertain copies, and then checks that exclude."""
+    """Leaks, decisions that may no longer hold, uncertain copies, boxes, and then the checks."""
     steps = [
         NextStep("leaks", sum(leak.remaining for leak in summary.leaks)),
         NextStep("reference", summary.reference.waiting if summary.reference else 0),
         NextStep("outdated", summary.outdated),
         NextStep("disputed", summary.disputed),
         NextStep("held", summary.held),
+        NextStep("boxes", summary.boxes.images if summary.boxes else 0),
     ]
     checks = [NextStep("check", (c.flagged or 0) - c.reviewed, c) for c in summary.checks]
     checks.sort(key=lambda s: (s.check and s.check.mode not in EXCLUDING, -s.image_count))

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 
+from pixsift.analysis.boxes.faults import FAULTS
 from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.metrics import METRICS
+from pixsift.review.box_faults import BoxSummary
 from pixsift.review.layout import PARTNER
 from pixsift.review.leaks import Leak
 from pixsift.review.likeness import is_likeness, parse_likeness
@@ -99,6 +101,17 @@ def leak_figure(leak: Leak) -> str:
 def shared_sources(count: int) -> str:
     return (
         f"Val and test have {counted(count, 'picture or scene', 'pictures or scenes')} in common."
+    )
+
+
+def faulty_boxes(found: BoxSummary) -> str:
+    if not found.faulty:
+        return "No box has a fault."
+    parts = ", ".join(f"{FAULTS[name].title.lower()} ({n:,})" for name, n in found.faults.items())
+    return (
+        f"{found.faulty:,} of {counted(found.boxes, 'box', 'boxes')} "
+        f"({share(found.faulty / found.boxes)}) {'has' if found.faulty == 1 else 'have'} a fault: "
+        f"{parts}."
     )
 
 

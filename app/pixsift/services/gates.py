@@ -1,14 +1,16 @@
 """Gates for pipelines: conditions such as `blurry>2%` under which a dataset fails."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
+from pixsift.analysis.boxes.faults import FAULTS
 from pixsift.errors import InvalidInputError
+from pixsift.review.box_faults import NO_BOXES, NOT_CHECKED
 from pixsift.review.layout import layout_doubts
 from pixsift.review.modes import DEFAULT_MODES
 from pixsift.review.reference import REFERENCE
+from pixsift.review.results import Results
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.summary import Summary, summarise
 from pixsift.review.wording import leak_figure
@@ -18,7 +20,9 @@ from pixsift.unreadable import DAMAGED, NOT_READ
 LEAKAGE, CONFLICTS, UNREADABLE = "leakage", "label_conflicts", "unreadable"
 REMAINING, REFERENCE_COPIES = "remaining_leakage", "reference_copies"
 NAMES = (*DEFAULT_MODES, UNREADABLE, DAMAGED, NOT_READ, LEAKAGE, REMAINING, CONFLICTS)
-NAMES += (REFERENCE, REFERENCE_COPIES)
+BOX_ISSUES, PROBLEMS = "box_issues", "annotation_problems"
+BOX_GATES = (BOX_ISSUES, *(f"box_{name}" for name in FAULTS))
+NAMES += (REFERENCE, REFERENCE_COPIES, PROBLEMS, *BOX_GATES)
 # As the tables spell them.
 _OTHER_NAMES = {"label_conflict": CONFLICTS, "duplicate": "duplicates"}
 _NEEDS_SPLITS = "It needs splits, and duplicates not set to off."
@@ -27,12 +31,15 @@ _FORM = re.compile(r"([a-z_-]+)\s*(?:>\s*(?:(\d{1,12})|(\d{0,3}\.?\d{1,9})\s*%))
 
 @dataclass(frozen=True)
 class Gate:
-    """It fails above `limit`, which is a count of images or a percentage of all."""
+    """It fails above `limit`, a count of images or of boxes, or a percentage of them all."""
 
     text: str
     name: str
     limit: Fraction
     is_percent: bool
+
+    def allows(self, count: int, total: int) -> bool:
+        return (Fraction(100 * count, total) if self.is_percent else count) <= self.limit
 
 
 @dataclass(frozen=True)
@@ -62,22 +69,32 @@ def judge(snapshot: Snapshot, gates: list[Gate]) -> list[Outcome]:
     if not gates:
         return []
     require_complete(snapshot)
-    summary, doubts = summarise(snapshot), layout_doubts(snapshot.results)
-    return [_outcome(gate, summary, doubts) for gate in gates]
+    summary = summarise(snapshot)
+    return [_outcome(gate, summary, snapshot.results) for gate in gates]
 
 
-def _outcome(gate: Gate, summary: Summary, doubts: Sequence[str]) -> Outcome:
-    if doubts and gate.name in (LEAKAGE, REMAINING, CONFLICTS):
+def _outcome(gate: Gate, summary: Summary, results: Results) -> Outcome:
+    doubts = layout_doubts(results)
+    if doubts and gate.name in (LEAKAGE, REMAINING, CONFLICTS, *BOX_GATES):
         why = f"The labels or splits may have been misread: {doubts[0]}"
         return Outcome(gate.text, False, None, f"{gate.name} cannot be judged. {why}")
     if gate.name in (LEAKAGE, REMAINING) and summary.leakage is not None:
         return _leak_outcome(gate, summary)
-    count, why_not = _count(gate.name, summary)
+    total, noun = summary.images, "images"
+    if gate.name == PROBLEMS:
+        layout = results.facts.labels
+        problems = layout.problem_count
+        message = " ".join([f"Problems in annotation files: {problems:,}.", *layout.problems[:1]])
+        return Outcome(gate.text, gate.allows(problems, total), problems, message)
+    if gate.name in BOX_GATES:
+        count, why_not = _box_count(gate.name, summary, results)
+        total, noun = summary.boxes.boxes if summary.boxes else 0, "boxes"
+    else:
+        count, why_not = _count(gate.name, summary)
     if count is None:
         return Outcome(gate.text, False, None, f"{gate.name} did not run. {why_not}")
-    value = Fraction(100 * count, summary.images) if gate.is_percent else count
-    message = f"{count:,} of {summary.images:,} images ({count / summary.images:.2%})."
-    return Outcome(gate.text, value <= gate.limit, count, message)
+    message = f"{count:,} of {total:,} {noun} ({count / total:.2%})."
+    return Outcome(gate.text, gate.allows(count, total), count, message)
 
 
 def _leak_outcome(gate: Gate, summary: Summary) -> Outcome:
@@ -93,6 +110,17 @@ def _leak_outcome(gate: Gate, summary: Summary) -> Outcome:
     if passed and gate.name == LEAKAGE and not gate.limit and summary.leakage:
         passed, message = False, f"{message} But val and test share a source."
     return Outcome(gate.text, passed, count, message)
+
+
+def _box_count(name: str, summary: Summary, results: Results) -> tuple[int | None, str]:
+    """And why there is none."""
+    if not (boxes := summary.boxes):
+        return None, NOT_CHECKED if results.has_boxes else NO_BOXES
+    if name == "box_wrong_class" and boxes.wrong_class_not_run:
+        return None, boxes.wrong_class_not_run
+    return boxes.faulty if name == BOX_ISSUES else boxes.faults.get(
+        name.removeprefix("box_"), 0
+    ), ""
 
 
 def _count(name: str, summary: Summary) -> tuple[int | None, str]:

@@ -38,7 +38,7 @@ FAULTS = {
             "malformed",
             MALFORMED,
             "Malformed line",
-            "Its line has columns that trainers refuse, or is a box in a file of polygons.",
+            "Its line has extra columns or a comment, or is a box in a file of polygons.",
         ),
         Fault("repeated", REPEATED, "Repeated", "An earlier box is the same, or nearly."),
         Fault("two_classes", TWO_CLASSES, "Two classes", "Another class has a box on this object."),

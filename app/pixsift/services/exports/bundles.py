@@ -30,7 +30,7 @@ from pixsift.services.report import report
 # In a folder of its own, so that no file of the user's can have the name of a table.
 DATASET = "dataset"
 # Files appear in the order written, so a manifest means that all the rest is there.
-TABLES: tuple[TableName, ...] = ("issues_summary", "excluded", "manifest")
+TABLES: tuple[TableName, ...] = ("box_issues", "issues_summary", "excluded", "manifest")
 REPORT, TO_REVIEW, AUTO_CLEANED = "report.html", "to_review", "auto_cleaned"
 SAMPLE_REPORT, SAMPLE_SUMMARY = "sample_report.html", "sample_issues_summary.csv"
 
@@ -102,7 +102,8 @@ def _files(export: Export, form: str) -> dict[str, Iterable[bytes]]:
     page = [report(snapshot, Pictures(export.workspace, export.dataset, snapshot.results))]
     if is_provisional(snapshot):
         return {SAMPLE_REPORT: page, SAMPLE_SUMMARY: table_chunks(export, "issues_summary")}
-    tables = {f"{name}.csv": table_chunks(export, name) for name in TABLES}
+    names = TABLES if snapshot.results.boxes.size else TABLES[1:]
+    tables = {f"{name}.csv": table_chunks(export, name) for name in names}
     return {REPORT: page, RECORD: record_chunks(export, form), **tables}
 
 

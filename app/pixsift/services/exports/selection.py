@@ -13,6 +13,7 @@ from pixsift.db.datasets import Dataset
 from pixsift.db.scans import Scan
 from pixsift.errors import ConflictError
 from pixsift.output.table_files import TABLE_FORMATS
+from pixsift.review.box_faults import box_issues_table
 from pixsift.review.export_columns import Table, excluded_table, manifest_table, summary_table
 from pixsift.review.filters import ImageFilter, matches
 from pixsift.review.layout import files_naming, layout_doubts, with_partners
@@ -40,7 +41,7 @@ if TYPE_CHECKING:
 NAMED_FILES = 20
 EVERYTHING = ImageFilter.model_validate({})
 SAME_SPLITS = Resplit()
-TableName = Literal["manifest", "excluded", "issues_summary"]
+TableName = Literal["manifest", "excluded", "issues_summary", "box_issues"]
 
 
 @dataclass(frozen=True)
@@ -221,6 +222,9 @@ def table_chunks(
 
 def _chosen_table(export: Export, name: TableName, is_list: bool) -> Table:
     snapshot, among = export.snapshot, export.among
+    if name == "box_issues":
+        table = box_issues_table(snapshot, among)
+        return {"path": list(dict.fromkeys(table["path"][:]))} if is_list else table
     if name == "manifest":
         table, rows = manifest_table(snapshot, among), export.rows
         if export.resplit.is_asked:
