@@ -15,6 +15,7 @@ from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.metrics import METRICS
 from pixsift.api.routes import router as api
 from pixsift.pages.routes import router as pages
+from pixsift.review.box_filters import BOX_METRICS, WORST
 from pixsift.review.filters import ImageFilter
 from pixsift.review.group_lists import TIERS
 from records import FILES
@@ -29,6 +30,7 @@ DOWNLOADS += ("/map/points", "/box-issues")
 # These need an uploaded dataset, a sample or every file, so `other_dataset` asks for them.
 NOT_ON_RECORDS = ("{dataset_id}/upload", "{dataset_id}/upload-rules", "/estimate", "/zip")
 NOT_ON_RECORDS += ("/join", "/{side}", "/vectors")
+NOT_ON_RECORDS += ("/{box_id}", "/crop", "/{box_id}/next", "/{metric}")  # `boxes` asks for these.
 PASSWORD = "only-for-this-benchmark"
 
 
@@ -108,6 +110,8 @@ def _filters(files: list[int], turn: int) -> Iterator[dict[str, Any]]:
         "relabelled": True,
         "split": "train",
         "annotated": True,
+        "empty": False,
+        "fault": "none",
         "leaked": True,
         "label_conflict": True,
         "spared": "evaluation_splits",
@@ -203,6 +207,56 @@ def decisions(ask: Ask, dataset: int, files: list[int], turn: int) -> None:
         undo(write("accept a whole tier", "POST", "/duplicate-acceptances", json=tier))
         flagged = {"tag": "Reject", "filter": {"flagged": "any"}}
         undo(write("tag all that are flagged", "POST", "/taggings", json=flagged), "undo that")
+
+
+def boxes(ask: Ask, dataset: int, files: list[int], turn: int) -> None:
+    """In a dataset that has them. A decision is timed with the page that is then drawn again."""
+    base, pages = f"{API}/{dataset}", f"/datasets/{dataset}"
+    own = ask("boxes: of one image", "GET", f"{base}/images/{files[turn % FILES]}/boxes").json()
+    box = (own["items"] or ask("", "GET", f"{base}/boxes?image={files[0]}").json()["items"])[0][
+        "id"
+    ]
+    ask("boxes: a crop, the first time", "GET", f"{base}/boxes/{box}/crop")
+    ask("boxes: one box", "GET", f"{base}/boxes/{box}")
+    ask("boxes: the large view", "GET", f"{pages}/images/{files[0]}/facts", params={"box": box})
+    sorts = ["path", WORST, *BOX_METRICS]
+    filters: list[dict[str, Any]] = [{"fault": "any"}, {"label": "class001"}, {"size": "small"}]
+    filters += [{"outcome": "stays"}, {"decision": "removed"}, {"range": "box_size:20:200"}]
+    filters += [{"flagged": "any"}, {"suggested": "class002"}, {"search": f"img_00{turn}"}]
+    several = filters[1] | filters[2] | filters[3] | {"split": "train", "fault": "none"}
+    wanted = [*filters, several][turn % (len(filters) + 1)]
+    view = wanted | {"sort": sorts[turn % len(sorts)]}
+    cursor = ask("boxes: a list", "GET", f"{base}/boxes", params=view).json()["next_cursor"]
+    ask("boxes: the gallery", "GET", f"{pages}/boxes")
+    ask("boxes: the gallery, sorted and filtered", "GET", f"{pages}/boxes", params=view)
+    ask("boxes: more tiles", "GET", f"{pages}/boxes/tiles", params=view | {"cursor": cursor})
+    ask("boxes: the next box", "GET", f"{pages}/boxes/{box}/next", params=view)
+    ask("boxes: counts", "GET", f"{base}/box-counts", params=wanted)
+    ask("boxes: the page of counts", "GET", f"{pages}/box-counts")
+    ask("boxes: a histogram", "GET", f"{base}/box-histograms/box_size", params=wanted)
+    ask("boxes: count all that match", "POST", f"{base}/box-selections", json={"filter": {}})
+    ask("boxes: drawn on the images' gallery", "GET", f"{pages}/gallery", params={"fault": "any"})
+    ask("boxes: the overview", "GET", pages)
+
+    def write(title: str, address: str, **body: Any) -> str:
+        answer = ask(f"boxes: {title}", "POST", base + address, then=f"{pages}/boxes", json=body)
+        return f"/actions/{answer.json()['action_id']}/undo"
+
+    def decide(title: str, decision: str, **body: Any) -> str:
+        return write(title, "/box-decisions", decision=decision, **body)
+
+    outside = ask("", "GET", f"{base}/boxes?fault=outside&limit=3").json()["items"]
+    first, second, third = ([each["id"]] for each in outside)
+    decide("clip, relabel or remove one", "clip", box_ids=first)
+    decide("clip, relabel or remove one", "relabel", box_ids=second, label="class009")
+    write("undo the last action", decide("clip, relabel or remove one", "remove", box_ids=third))
+    write("tag one image", "/taggings", tag="Reject", image_ids=[files[5]])
+    old = ask("", "GET", f"{base}/actions", params={"cursor": 30_000 + turn, "limit": 1}).json()
+    write("undo an old action", f"/actions/{old['items'][0]['id']}/undo")
+    if turn % 5 == 0:
+        write("undo that", decide("remove all with a fault", "remove", filter={"fault": "any"}))
+        merge = {"filter": {"label": "class001"}, "label": "class002"}
+        write("undo that", decide("relabel the commonest class", "relabel", **merge))
 
 
 def other_dataset(ask: Ask, folder: Path, turn: int) -> None:

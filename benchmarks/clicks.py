@@ -1,10 +1,11 @@
 """Time every page and route of the real server, on generated records.
 
-    python benchmarks/clicks.py [--sizes 100000 1000000] [--turns 20]
+    python benchmarks/clicks.py [--sizes 100000 1000000] [--turns 20] [--only-boxes]
 
 p95 is wall time, until the whole answer has come or, for a download of the whole set, its first
 rows. cpu is the server's mean CPU time, which says more on a busy machine. A `!` marks a missed
-goal. It exits with an error if a route was not timed.
+goal. Boxes are timed in a dataset with that many boxes. It exits with an error if a route was not
+timed.
 """
 
 import argparse
@@ -30,7 +31,7 @@ import psutil
 import click_cases as cases
 from pixsift.settings import Settings
 from pixsift.workspace import open_workspace
-from records import FILES, write_dataset
+from records import BOXES_AN_IMAGE, FILES, write_dataset
 
 # In milliseconds, up to each size.
 GOALS = {100_000: 100, 1_000_000: 300}
@@ -123,6 +124,20 @@ def measure(size: int, turns: int) -> Stopwatch:
     return watch
 
 
+def measure_boxes(size: int, turns: int) -> Stopwatch:
+    with tempfile.TemporaryDirectory() as scratch:
+        home, folder = Path(scratch, "home"), Path(scratch, "images")
+        with open_workspace(Settings(home), durable=False) as workspace:
+            dataset = write_dataset(workspace, folder, size // BOXES_AN_IMAGE, size)
+        with serving(home) as watch:
+            files = _open_dataset(watch, dataset)
+            watch.times.clear()
+            for turn in range(turns):
+                cases.boxes(watch.ask, dataset, files, turn)
+            watch.notes.append(f"server's memory: {watch.server.memory_info().rss / 1e6:.0f} MB")
+    return watch
+
+
 def _open_dataset(watch: Stopwatch, dataset: int) -> list[int]:
     """The ids of the images that have files."""
     base = f"{cases.API}/{dataset}"
@@ -170,21 +185,30 @@ def _cell(times: list[tuple[float, float]], size: int) -> str:
     return f"{p95:9.0f}{'!' if p95 > goal else ' '}{cpu.mean():5.0f}"
 
 
+def _report(what: str, watches: dict[int, Stopwatch]) -> None:
+    print(f"{what:50}", *(f"{size:15,}" for size in watches))
+    print(f"{'milliseconds':50}", *["      p95   cpu"] * len(watches))
+    for title in sorted(filter(None, next(iter(watches.values())).times), key=_family):
+        print(f"{title:50}", *(_cell(watch.times[title], size) for size, watch in watches.items()))
+    for size, watch in watches.items():
+        print(f"\n{size:,} {what}", *watch.notes, sep="\n  ")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", default=list(GOALS))
     parser.add_argument("--turns", type=int, default=20)
+    parser.add_argument("--only-boxes", action="store_true")
     options = parser.parse_args()
+    of_boxes = {size: measure_boxes(size, options.turns) for size in options.sizes}
+    _report("boxes", of_boxes)
+    if options.only_boxes:
+        return
     watches = {size: measure(size, options.turns) for size in options.sizes}
-    first = watches[options.sizes[0]]
-    print(f"{'images':50}", *(f"{size:15,}" for size in watches))
-    print(f"{'milliseconds':50}", *["      p95   cpu"] * len(watches))
-    for title in sorted(filter(None, first.times), key=_family):
-        print(f"{title:50}", *(_cell(watch.times[title], size) for size, watch in watches.items()))
-    for size, watch in watches.items():
-        print(f"\n{size:,} images", *watch.notes, sep="\n  ")
+    _report("images", watches)
+    asked = watches[options.sizes[0]].asked | of_boxes[options.sizes[0]].asked
     for method, route in cases.routes():
-        if not any(m == method and re.match(route.path_regex, at) for m, at in first.asked):
+        if not any(m == method and re.match(route.path_regex, at) for m, at in asked):
             sys.exit(f"{method} {route.path} was not timed. Add it to click_cases.py.")
 
 
