@@ -3,6 +3,7 @@ import json
 import httpx
 import numpy as np
 import pandas as pd
+import pytest
 
 import pixsift as library
 from commands import checksums, environment_of, pixsift, rows
@@ -51,6 +52,15 @@ def test_probabilities_fail_a_gate_until_the_suggestions_are_accepted(embedded, 
     (folder / "red" / "00.png").unlink()
     assert pixsift(env, *scan, "--output-dir", tmp_path / "out", "--workers=1").returncode == 0
     assert {path: rows(tmp_path / "out" / "manifest.csv")[path]["label"] for path in WRONG} == WRONG
+
+
+@pytest.mark.slow
+def test_wrong_labels_that_are_left_out_stay_out_after_a_rescan(tmp_path, monkeypatch):
+    monkeypatch.setenv("PIXSIFT_HOME", str(tmp_path / "home"))
+    folder = write_mislabelled(tmp_path / "set")
+    library.scan(folder, checks={"wrong_label": "exclude"}, workers=1)
+    (folder / "red" / "00.png").unlink()
+    assert {folder / path for path in WRONG} <= set(library.scan(folder, workers=1).excluded_paths)
 
 
 def test_python_takes_data_frames_and_relabels(tmp_path, monkeypatch):

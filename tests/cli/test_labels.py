@@ -32,11 +32,12 @@ def test_the_command_says_its_doubts_first_and_takes_corrections(embedded, uncle
     assert "A=later is not a pattern with train or" in one_line(scan("--split", "A=later"))
 
 
-def test_python_takes_corrections(unclear, tmp_path, monkeypatch):
+def test_python_takes_corrections_and_the_next_scan_keeps_them(unclear, tmp_path, monkeypatch):
     monkeypatch.setenv("PIXSIFT_HOME", str(tmp_path / "home"))
     options = {"splits": {"A": "train", "B": "test"}, "roles": {"m": "mask"}}
     result = library.scan(unclear, embeddings=False, workers=1, **options)
     assert [path.name for path in result.kept_paths] == ["b.jpg", "t.jpg"]
+    assert library.scan(unclear, embeddings=False, workers=1).kept_paths == result.kept_paths
     with pytest.raises(InvalidInputError, match="mask or image"):
         library.scan(unclear, roles={"m": "depth"})
 

@@ -1,7 +1,8 @@
 """What a person can choose about a scan. A dataset remembers them for its next one."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 from pixsift.analysis.corpus import CorpusOptions
 from pixsift.errors import InvalidInputError
@@ -52,6 +53,11 @@ class ScanOptions:
             from pixsift.analysis.sampling import sample_size
 
             sample_size(self.sample, total=0)  # Refuses what is no size.
+
+    def keeping_corrections(self, earlier: Mapping[str, Any]) -> Self:
+        """With the `earlier` corrections of each kind of which these options give none."""
+        kinds = (kind for kind in (*CORRECTIONS, "label_column") if not getattr(self, kind))
+        return replace(self, **{kind: earlier[kind] for kind in kinds if kind in earlier})
 
     @property
     def for_corpus(self) -> CorpusOptions:

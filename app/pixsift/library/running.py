@@ -15,7 +15,8 @@ from pixsift.jobs.scans import start_scan
 from pixsift.library.progress import Status, follow, patiently
 from pixsift.locations import Location, Url, is_url, parse_url
 from pixsift.review.filters import ImageFilter
-from pixsift.review.layers import ImportKind
+from pixsift.review.layers import WRONG_LABEL, ImportKind
+from pixsift.review.snapshot import Snapshot
 from pixsift.services.datasets import check_folder, register
 from pixsift.services.deciding import Review
 from pixsift.services.deep_pass import PassState, missing_model, pass_state, start_pass
@@ -113,7 +114,7 @@ def carry_out(workspace: Workspace, order: Order, status: Status) -> Export:
     """Returns the dataset as the output shows it."""
     dataset = register(workspace, order.folder, "command")
     with ExitStack() as stack:
-        options = order.options
+        options = order.options.keeping_corrections(dataset.options)
         if order.against:
             # The other's scan takes the workers that were started early.
             stack.enter_context(head_start(workspace.settings, order.workers))
@@ -167,8 +168,9 @@ def _go_deeper(
         from pixsift.services.imports import described, import_numbers
 
         status.say_once(described(import_numbers(workspace, dataset_id, kind, numbers)))
-    layers = workspace.snapshot(dataset_id).results.layers
-    if order.deep:
+    snapshot = workspace.snapshot(dataset_id)
+    layers, deep = snapshot.results.layers, order.deep or _needs_deep_pass(order, snapshot)
+    if deep:
         state = pass_state(
             workspace, dataset_id, processes=0 if workspace.settings.broker_url else order.workers
         )
@@ -177,13 +179,21 @@ def _go_deeper(
         announce_pass("deep", state, status)
     elif layers.findings or not layers.can_judge:
         return
-    task = start_pass(workspace, dataset_id, embed=order.deep)
+    task = start_pass(workspace, dataset_id, embed=deep)
     try:
         follow(workspace, task, check_workers, status)
     except UnavailableError:
         if not (why := missing_model(workspace, dataset_id)):
             raise
         status.say_once(f"The deep pass did not run. {why}")
+
+
+def _needs_deep_pass(order: Order, snapshot: Snapshot) -> bool:
+    """Without one, the wrong labels that are set to be left out would be back in the manifest."""
+    mode = order.checks.modes.get(WRONG_LABEL, snapshot.modes[WRONG_LABEL])
+    if mode not in ("exclude", "severe") or order.options.sample:
+        return False
+    return snapshot.results.has_class_labels and not snapshot.results.layers.can_judge
 
 
 def announce_pass(kind: str, state: PassState, status: Status) -> None:
