@@ -81,6 +81,14 @@ def test_links_that_are_still_right_are_left_alone_and_stay_on_record(out, sourc
     assert contents(out) == exported("blurry")
 
 
+def test_editing_a_label_file_among_links_leaves_the_original(out, source):
+    (source / "a.txt").write_text("0")
+    with OutputFolder(out) as folder:
+        folder.mirror("dataset", FolderSource(source), ["a.jpg", "a.txt"], copy=False)
+    (out / "dataset/a.txt").write_text("1")
+    assert ((out / "dataset/a.jpg").is_symlink(), (source / "a.txt").read_text()) == (True, "0")
+
+
 def test_empty_mirrors_do_not_pile_up(out, source):
     for name in ("auto_cleaned", "to_review/dark"):
         with OutputFolder(out) as folder:

@@ -32,7 +32,14 @@ def test_images_are_listed_in_order_and_the_rest_is_counted(tmp_path):
 
 def test_what_tools_leave_behind_is_passed_over(tmp_path):
     make(tmp_path, "a.jpg", "._a.jpg", ".DS_Store", ".git/a.jpg", "__MACOSX/a.jpg")
-    make(tmp_path, "b/.ipynb_checkpoints/a.jpg", ".Trash-1000/a.jpg")
+    make(
+        tmp_path,
+        "b/.ipynb_checkpoints/a.jpg",
+        ".Trash-1000/a.jpg",
+        ".env",
+        "b/.env.prod",
+        ".aws/config",
+    )
     assert (listed(tmp_path), list_folder(tmp_path).skipped) == (["a.jpg"], {})
 
 

@@ -19,6 +19,7 @@ from pixsift.locations import Location
 from pixsift.output.ownership import checked, link_stamp, remove, replaceable, stamps_of, top_of
 from pixsift.output.sinks import Originals, by_name, chunks_of
 from pixsift.output.writing import check_writable, held_stage, write_through, writing_to
+from pixsift.sources.extensions import TEXT_EXTENSIONS, extension_of
 from pixsift.sources.marker import MARKER, STAGE, Stamps, write_marker
 from pixsift.sources.source import Source
 
@@ -79,10 +80,10 @@ class OutputFolder:
                 return
             self._sources.append(origin := local.resolve())
             originals = {f"{name}/{checked(new)}": f"{origin}/{p}" for new, p in by_name(paths)}
-            if copy:
-                self._place(_copy, originals)
-            else:
-                self._links |= originals
+            # Annotation files get edited, which through a link would change the original.
+            links = {new: old for new, old in originals.items() if not (copy or _is_text(old))}
+            self._place(_copy, {new: old for new, old in originals.items() if new not in links})
+            self._links |= links
 
     def sink(self, name: str, copy: bool = False) -> "FolderSink":
         """One tree of written files and of links or copies: the subfolder `name`."""
@@ -130,6 +131,10 @@ class FolderSink:
 
     def place(self, source: Source, paths: Originals) -> None:
         self.output.mirror(self.name, source, paths, self.copy)
+
+
+def _is_text(path: str) -> bool:
+    return (extension := extension_of(path)) in TEXT_EXTENSIONS and extension != ".parquet"
 
 
 def _move(new: Path, place: Path) -> None:

@@ -23,9 +23,11 @@ PASSED_OVER = frozenset(
     {".git", ".hg", ".svn", ".dvc", ".cache", ".ipynb_checkpoints", "__pycache__", ".venv"}
     | {"__MACOSX", ".AppleDouble", "@eaDir", ".thumbnails", ".snapshot", ".zfs", "#recycle"}
     | {".Trash", ".Trashes", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
+    # These hold credentials, which must not travel with an upload or an export.
+    | {".env", ".env.local", ".envrc", ".aws", ".ssh", ".netrc", ".git-credentials", ".kaggle"}
     | {MARKER, STAGE}
 )
-PASSED_OVER_PREFIX = (".Trash-", f"{STAGE}-")
+PASSED_OVER_PREFIX = (".Trash-", ".env.", f"{STAGE}-")
 # Names such as "scan.0001" would each get a count of their own.
 PLAIN_EXTENSION = re.compile(r"\.\d?[a-z][a-z0-9]{0,10}", re.ASCII)
 # What a scan can write into its output folder, besides tables.
