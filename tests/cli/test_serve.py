@@ -42,6 +42,7 @@ def test_over_ssh_it_takes_a_free_loopback_port_and_prints_the_tunnel(env, tmp_p
         port = api.base_url.port
         assert (api.base_url.host, port != DEFAULT_PORT) == ("127.0.0.1", True)
         assert f"ssh -N -L {port}:127.0.0.1:{port} " in server.output()
+        assert pixsift(env, "user", "add", "first").stdout.startswith(f"http://127.0.0.1:{port}/")
         assert api.get("/api/v1/datasets", headers={"Host": "localhost:9999"}).status_code == 200
         assert api.get("/api/v1/datasets", headers={"Authorization": ""}).status_code == 401
         server.send_signal(signal.SIGINT)

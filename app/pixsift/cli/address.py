@@ -14,6 +14,8 @@ from pathlib import Path
 from pixsift.errors import UnavailableError
 from pixsift.settings import Settings
 
+PORT_FILE = "port"
+
 
 def listen(host: str, port: int | None, default_port: int) -> socket.socket:
     """A port that was asked for is never swapped for another."""
@@ -30,6 +32,18 @@ def listen(host: str, port: int | None, default_port: int) -> socket.socket:
     # Connections inherit this. Without it, each small answer waits for a delayed acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def note_port(listener: socket.socket, home: Path) -> None:
+    """For the links of `pixsift user`, whose secrets must not go to another server's port."""
+    (home / PORT_FILE).write_text(str(listener.getsockname()[1]))
+
+
+def last_port(home: Path, default_port: int) -> int:
+    try:
+        return int((home / PORT_FILE).read_text())
+    except (OSError, ValueError):
+        return default_port
 
 
 def host_names(host: str, listener: socket.socket) -> frozenset[str]:

@@ -30,7 +30,7 @@ def run(options: argparse.Namespace) -> int:
 
 def serve(settings: Settings, folder: Location | None, options: argparse.Namespace) -> int:
     from pixsift.accounts.tokens import owner_token
-    from pixsift.cli.address import announce, host_names, listen
+    from pixsift.cli.address import announce, host_names, listen, note_port
     from pixsift.jobs.scans import start_scan
     from pixsift.server import create_app
     from pixsift.services.datasets import check_folder, register
@@ -57,6 +57,7 @@ def serve(settings: Settings, folder: Location | None, options: argparse.Namespa
         workers_for(workspace, options.workers),
         short_passes_started(workspace, roots),
     ):
+        note_port(listener, settings.home)
         page = "/"
         if folder:
             dataset = register(workspace, folder, "command")

@@ -4,6 +4,7 @@ import time
 from argparse import Namespace
 
 from pixsift.accounts import invites, tokens, users
+from pixsift.cli.address import last_port
 from pixsift.cli.serve import DEFAULT_PORT
 from pixsift.cli.terminal import printable
 from pixsift.db.accounts import Role
@@ -77,7 +78,8 @@ def _grant(workspace: Workspace, user_id: int, options: Namespace, role: Role | 
 def _print_link(
     workspace: Workspace, user_id: int, dataset_id: int | None = None, role: Role | None = None
 ) -> None:
-    origin = workspace.settings.public_url or f"http://127.0.0.1:{DEFAULT_PORT}"
+    settings = workspace.settings
+    origin = settings.public_url or f"http://127.0.0.1:{last_port(settings.home, DEFAULT_PORT)}"
     print(origin + invites.invite(workspace, user_id, dataset_id, role)[1])
 
 
