@@ -261,6 +261,30 @@ def splits_of_numbered(alike):
     return resplit.resplit(snapshot, Resplit(resplit="80/10/10"), np.ones(400, bool)).split[rows]
 
 
+def mended_frames(names):
+    """Each of these frames looks like the one before it."""
+    snapshot = Desk.of({name: Content(name) for name in names}).now
+    results = snapshot.results
+    rows = np.array([list(results.paths).index(name) for name in names])
+    nearest = np.empty((len(rows), 1), np.int32)
+    nearest[results.content[rows], 0] = results.content[rows[abs(np.arange(len(rows)) - 1)]]
+    results.arrays |= {"nearest": nearest}
+    new = resplit.resplit(snapshot, Resplit(resplit="mend"), np.ones(len(rows), bool)).split
+    return results.split[rows], new[rows]
+
+
+def test_mending_gathers_frames_that_were_split_at_random():
+    _, new = mended_frames([f"{'train' if n % 5 else 'test'}/f{n}.jpg" for n in range(200)])
+    assert np.bincount(new).tolist() == [0, 160, 0, 40] and np.count_nonzero(np.diff(new)) <= 2
+
+
+@pytest.mark.parametrize("first_in_test", [0, 155])
+def test_mending_leaves_splits_that_each_have_their_own_run_of_frames(first_in_test):
+    names = [f"train/f{n}.jpg" for n in range(155)]
+    old, new = mended_frames(names + [f"test/f{first_in_test + n}.jpg" for n in range(45)])
+    assert old.tolist() == new.tolist()
+
+
 def test_numbered_frames_are_split_in_stretches_only_if_their_looks_follow_the_numbers():
     footage = splits_of_numbered(lambda frames: abs(frames - 1))
     photographs = splits_of_numbered(lambda frames: (37 * frames + 11) % 200)

@@ -12,6 +12,7 @@ from pixsift.arrays import Array
 from pixsift.review.results import Mask, Results, Rows
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.split_links import Links, linked_groups
+from pixsift.splits import NO_SPLIT
 
 # Source groups and numbered files are runs of footage from this length.
 RUN_LENGTH = 10
@@ -40,8 +41,7 @@ def footage_links(snapshot: Snapshot, among: Mask, longest: int) -> Iterator[lis
     results, sizes = snapshot.results, snapshot.sources.sizes
     if not results.has("nearest"):
         return
-    rows, shots, frames = results.remember("numbered frames", lambda: _numbered_frames(results))
-    rows, shots, frames = (each[among[rows]] for each in (rows, shots, frames))
+    rows, shots, frames = _frames_among(results, among)
     longest = min(longest, LONGEST_STRETCH)
     lengths = [longest, longest // 3] if longest // 3 >= RUN_LENGTH else [longest]
     stretches = [_stretches(rows, shots, frames, length) for length in lengths if len(rows)]
@@ -50,6 +50,34 @@ def footage_links(snapshot: Snapshot, among: Mask, longest: int) -> Iterator[lis
         most = TIED_NEIGHBOURS if in_runs >= MOSTLY_FOOTAGE * results.size else 0
         yield from ([*stretches[:1], _nearest_links(results, n)] for n in range(most, -1, -1))
     yield from ([each] for each in stretches)
+
+
+def interleaved_links(snapshot: Snapshot, among: Mask) -> list[Links]:
+    """The stretches of numbered frames that leave a split and come back to it.
+
+    Those in which one number is in two splits are left alone: each split may count from 1.
+    """
+    results = snapshot.results
+    if not results.has("nearest"):
+        return []
+    among = among & (results.split != NO_SPLIT)
+    rows, shots, frames = _frames_among(results, among)
+    if not len(rows):
+        return []
+    sizes = np.bincount(results.split[among])
+    longest = int(np.clip(sizes[sizes > 0].min(), RUN_LENGTH, LONGEST_STRETCH))
+    firsts, split = _stretches(rows, shots, frames, longest)[1], results.split[rows]
+    starts = np.diff([firsts, split], prepend=-1).any(axis=0)
+    (stretches, _), runs = np.unique([firsts[starts], split[starts]], axis=1, return_counts=True)
+    shared = firsts[starts & (np.diff(frames, prepend=-1) == 0)]
+    mixed = np.isin(firsts, np.setdiff1d(stretches[runs > 1], shared))
+    return [(rows[mixed], firsts[mixed])]
+
+
+def _frames_among(results: Results, among: Mask) -> tuple[Rows, Array, Array]:
+    rows, shots, frames = results.remember("numbered frames", lambda: _numbered_frames(results))
+    kept = among[rows]
+    return rows[kept], shots[kept], frames[kept]
 
 
 def _stretches(rows: Rows, shots: Array, frames: Array, length: int) -> Links:

@@ -13,7 +13,7 @@ from pixsift.analysis.splitting import split_groups
 from pixsift.arrays import Array
 from pixsift.errors import InvalidInputError
 from pixsift.review.filters import Text
-from pixsift.review.footage import footage_links
+from pixsift.review.footage import footage_links, interleaved_links
 from pixsift.review.layout import pair_rows
 from pixsift.review.results import Mask, Results, Rows, shown
 from pixsift.review.snapshot import Snapshot
@@ -131,7 +131,8 @@ def _new_splits(
     links = [*asked, pair_rows(results), (sources.rows, sources.first_rows[sources.numbers])]
     whole = linked_groups(results.size, [*links, video_links(results, results.size)])
     if shares is None:
-        return _mended(results, whole, among)
+        frames = [(np.arange(results.size), whole), *interleaved_links(snapshot, among)]
+        return _mended(results, linked_groups(results.size, frames), among)
     plain = cache(partial(_shared_out, results, whole, among, shares))
     longest = math.ceil(shares[shares > 0].min() * np.count_nonzero(among))
     if results.has_frames and (miss := plain()[1]):
