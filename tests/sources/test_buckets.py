@@ -10,7 +10,8 @@ from itertools import count
 
 import pytest
 
-from buckets import KEY, PUBLIC, SECRET, Prefix, s3_error
+from buckets import KEY, PUBLIC, SECRET, Prefix, gateway, point_providers_at, s3_error
+from hub import Hub
 from pixsift.errors import InvalidInputError, UnavailableError
 from pixsift.locations import parse_url
 from pixsift.settings import Settings
@@ -235,3 +236,54 @@ def test_a_large_object_is_read_in_ranges_of_one_version(bucket):
     other.version("a.tar")
     (bucket / "other").put({"a.tar": data[::-1]})
     assert "changed while it was read" in failure(lambda: other.read_range("a.tar", 0, 10))
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    files = {f"train/{number:02} ü%#.jpg": b"%d" % number for number in range(20)}
+    files |= {"train/labels.txt": b"cat", "big.tar": os.urandom(5 * MB)}
+    state = {"files": {"main": files, "refs/pr/1": {"a.jpg": b"proposed"}}}
+    with gateway(None, Hub) as server, gateway(None, Hub) as storage:
+        point_providers_at(monkeypatch, server.url)
+        vars(storage).update(state)
+        vars(server).update(state, token=os.environ["HF_TOKEN"], storage=storage.url, cdn=storage)
+        server.modified = "2020-01-02T00:00:00.000Z"
+        yield server
+
+
+def test_the_hub_is_read_by_folder_and_revision_and_its_token_goes_nowhere_else(hub):
+    files, top = hub.files["main"], "hf://datasets/owner/name"
+    listing = (source := source_of(top)).list()
+    listed = {file.path: file for file in (*listing.files, *listing.others)}
+    assert {path: source.read(path) for path in listed} == files
+    for path in ("big.tar", "train/labels.txt"):
+        assert source_of(top).version(path).inode == listed[path].inode
+    assert source_of(top).read_range("big.tar", 4 * MB, 9) == files["big.tar"][4 * MB :][:9]
+    assert len(source_of(f"{top}/train").list().files) == 20
+    assert source_of(f"{top}@refs/pr/1").read("a.jpg") == b"proposed"
+    assert hub.cdn.log and not any(
+        "authorization" in map(str.lower, r.headers) for r in hub.cdn.log
+    )
+
+    files["train/labels.txt"] = b"dog"
+    assert source.list().others[1].inode != listed["train/labels.txt"].inode
+    assert source.read("train/labels.txt") == b"dog"
+    assert next(source.versions(["big.tar"])).linked_ns == 1577923200 * 10**9
+
+
+def test_the_hubs_faults_are_waited_out_or_named(hub, monkeypatch):
+    top = "hf://datasets/owner/name"
+    hub.fault = first(1, "cut", lambda request: "cursor" in request.path)
+    assert len(source_of(top).list().files) == 20
+    hub.fault = first(2, (429, ""))
+    assert source_of(top).read("train/labels.txt") == b"cat"
+    with pytest.raises(FileNotFoundError):
+        source_of(top).read("gone.jpg")
+    hub.cdn.fault = lambda request: (403, "")
+    assert "Signature" not in failure(lambda: source_of(top).read("big.tar"))
+    assert "RepoNotFound" in failure(source_of(f"{top}2").require_readable)
+    assert "does not exist" in failure(source_of(f"{top}/nowhere").require_readable)
+    monkeypatch.setenv("HF_TOKEN", "hf_another")
+    assert "refused the credentials (401)" in failure(source_of(top).require_readable)
+    with pytest.raises(InvalidInputError, match="OWNER/NAME"):
+        source_of("hf://datasets/owner").require_readable()
