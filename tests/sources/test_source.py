@@ -16,6 +16,7 @@ from pixsift.services.labels import boxes_of
 from pixsift.services.pictures import Pictures
 from pixsift.services.repairs import find_repairs, repairs_of
 from pixsift.settings import Settings
+from pixsift.sources.shards.source import ShardedSource
 from pixsift.sources.source import FolderSource, Source
 from sample_sets import photos, save
 from stores import run_jobs, scan
@@ -88,7 +89,7 @@ def test_a_source_that_is_on_no_disk_gives_all_that_a_folder_does(workspace, tmp
     """The dataset's folder is empty, so whatever goes there directly finds nothing."""
     write_dataset_of_every_kind(tmp_path / "real")
     expected = all_that_is_read(workspace, tmp_path / "real", tmp_path / "first")
-    monkeypatch.setattr(Dataset, "source", InMemory(tmp_path / "real"))
+    monkeypatch.setattr(Dataset, "source", ShardedSource(InMemory(tmp_path / "real")))
     (tmp_path / "empty").mkdir()
 
     assert all_that_is_read(workspace, tmp_path / "empty", tmp_path / "second") == expected

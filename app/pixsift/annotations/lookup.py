@@ -23,7 +23,7 @@ from pixsift.annotations.names import (
     split_of_file,
     stem_of,
 )
-from pixsift.sources.extensions import extension_of
+from pixsift.sources.extensions import SHARD_EXTENSIONS, extension_of
 
 # An absolute path, a drive, a URL, or a way up.
 ELSEWHERE = re.compile(r"[/\\~]|[A-Za-z][\w+]*:[/\\]|\.\.[/\\]")
@@ -306,7 +306,7 @@ class Finder:
         shortest = min(len(own), len(parts))
         shared = next((count for count, (a, b) in enumerate(pairs) if a != b), shortest)
         split = self._images.splits.get(folder, (0, 0))[0]
-        if shared < shortest:
+        if shared < shortest and extension_of(own[-shared - 1]) not in SHARD_EXTENSIONS:
             # A path may differ if it is from another disk, or if the images were gathered in a
             # folder such as images/. But not in a folder that exists here.
             differing = "/".join([*path.split("/")[: -shared - 1], parts[-shared - 1]])

@@ -6,7 +6,12 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from itertools import accumulate
 
-from pixsift.sources.extensions import IMAGE_EXTENSIONS, NAMES_EXTENSIONS, extension_of
+from pixsift.sources.extensions import (
+    IMAGE_EXTENSIONS,
+    NAMES_EXTENSIONS,
+    SHARD_EXTENSIONS,
+    extension_of,
+)
 from pixsift.splits import NO_SPLIT, SPLITS, TEST, TRAIN, VAL
 
 SPLIT_WORDS = (
@@ -73,7 +78,7 @@ def words_of(name: str) -> list[str]:
 
 def is_plain(name: str) -> bool:
     words = words_of(name)
-    return bool(words) and PLAIN_WORDS.issuperset(words)
+    return extension_of(name) in SHARD_EXTENSIONS or (bool(words) and PLAIN_WORDS.issuperset(words))
 
 
 @lru_cache(maxsize=4096)
@@ -150,4 +155,7 @@ def _splits_among(siblings: set[str]) -> dict[str, int]:
 
 
 def _besides_split(name: str) -> tuple[str, ...]:
+    """The rest of a shard's name, as in cc3m-train-0007.tar, never makes it a class."""
+    if extension_of(name) in (".tar", ".parquet"):
+        return ()
     return tuple(w for w in words_of(name) if w not in SPLIT_WORDS and w not in PLAIN_WORDS)

@@ -63,6 +63,7 @@ class Name(Body):
 
 class Scan(Task):
     skipped: dict[str, int] = Field(description="Files passed over, by extension or reason.")
+    shard_problems: list[str] = Field(description="The shards that were not read whole, and why.")
 
 
 class Dataset(BaseModel):
@@ -189,7 +190,8 @@ def _dataset(site: Site, person: Person, state: DatasetState) -> Dataset:
 
 def _scan(scan: StoredScan) -> Scan:
     skipped = {shown(why): count for why, count in scan.facts.skipped.items()}
-    return Scan(**vars(scan), seconds_left=scan.seconds_left, skipped=skipped)
+    left, problems = scan.seconds_left, scan.facts.shard_problems
+    return Scan(**vars(scan), seconds_left=left, skipped=skipped, shard_problems=problems)
 
 
 @server_router.get("/operations")

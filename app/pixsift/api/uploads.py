@@ -89,7 +89,7 @@ class Rules(BaseModel):
 def get_upload_rules() -> Rules:
     """Which files a scan reads, and which folders are not worth sending."""
     return Rules(
-        media=sorted([*MEDIA_EXTENSIONS, *ARCHIVE_EXTENSIONS]),
+        media=sorted([*MEDIA_EXTENSIONS, *ARCHIVE_EXTENSIONS, ".parquet"]),
         texts=sorted(TEXT_EXTENSIONS),
         passed_over=sorted(PASSED_OVER | LITTER),
         max_file_bytes=MAX_FILE_BYTES,

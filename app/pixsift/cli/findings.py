@@ -31,6 +31,8 @@ def print_findings(export: Export, gates: list[Outcome], output: Output | None) 
         print(*(printable(f"  {doubt}") for doubt in doubts[:NAMED]), sep="\n")
         print("Fix that and scan again. If they were read correctly, add --trust-layout.\n")
     print(_scanned(summary, scan))
+    for problem in scan.facts.shard_problems:
+        print(printable(problem))
     if labels := _labels(export):
         print(printable(labels))
     print()
@@ -56,6 +58,7 @@ def print_json(export: Export, gates: list[Outcome], output: Output | None) -> N
         **asdict(summarise(export.snapshot)),
         "labels": _labels(export),
         "layout_doubts": layout_doubts(export.snapshot.results),
+        "shard_problems": export.scan.facts.shard_problems,
         "skipped": export.scan.facts.skipped,
         "estimate": sampled and asdict(sampled),
         "gates": list(map(asdict, gates)),

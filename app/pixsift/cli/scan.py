@@ -17,7 +17,12 @@ EXIT_GATE_FAILED = 3
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("folder", type=arguments.folder, metavar="FOLDER", help="it is never changed")
+    add(
+        "folder",
+        type=arguments.folder,
+        metavar="FOLDER",
+        help="or a zip or a tar. It is never changed",
+    )
     add("--include", action="append", default=[], metavar="GLOB", help="scan only what matches")
     add("--exclude", action="append", default=[], metavar="GLOB", help="skip what matches")
     add("--sample", metavar="SIZE", help="estimate from a part, such as 1%% or 500")

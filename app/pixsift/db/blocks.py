@@ -20,8 +20,9 @@ from pixsift.review.scan_facts import ResultFacts
 # batch: measurements, by batch. stage: a running scan's whole-set work, by part.
 # result: what a finished scan shows, by scan. kept: whole-set work that the next scan reuses.
 # map: where the map has each content, by the task that drew it.
+# shard: where the members of each lie.
 # vectors: those of larger models and imports, by job. layer: what is laid over the results.
-Scope = Literal["batch", "stage", "result", "kept", "vectors", "layer", "map"]
+Scope = Literal["batch", "stage", "result", "kept", "vectors", "layer", "map", "shard"]
 
 T = TypeVar("T")
 Allocate = Callable[[tuple[int, ...], np.dtype], Array]

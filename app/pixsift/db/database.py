@@ -65,6 +65,12 @@ class Database:
         self._url, self._durable = url, durable
         self._writer = threading.Lock()
         self._engine = self._sqlite_engine() if self.is_sqlite else self._postgres_engine()
+        self._engine.update_execution_options(database=self)
+
+    @staticmethod
+    def of(connection: Connection) -> "Database":
+        database: Database = connection.get_execution_options()["database"]
+        return database
 
     @property
     def place(self) -> str:

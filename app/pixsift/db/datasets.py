@@ -2,18 +2,20 @@
 
 import os
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 from sqlalchemy import Connection, Row, Select, bindparam, insert, select, update
 
+from pixsift.db.database import Database
+from pixsift.db.shard_indexes import ShardIndexes
 from pixsift.db.tables import datasets
 from pixsift.errors import NotFoundError
 from pixsift.locations import Location, stored_location
 from pixsift.sources.opening import source_at
-from pixsift.sources.source import Source
+from pixsift.sources.shards.source import ShardedSource
 
 # How the folder came to pixsift: named on the command line, registered on the server, or uploaded.
 Origin = Literal["command", "server", "upload"]
@@ -40,11 +42,17 @@ class Dataset:
     results_signature: str | None
     image_count: int
     created_at: float
+    database: Database = field(compare=False, repr=False)
 
     @cached_property
-    def source(self) -> Source:
+    def source(self) -> ShardedSource:
         """It may remember what it has listed, for the job or request that loaded this record."""
-        return source_at(self.root)
+        return source_at(self.root, ShardIndexes(self.database, self.id))
+
+    @property
+    def top(self) -> Location:
+        """What its paths are relative to. Those in a shard begin with the shard's name."""
+        return self.root.parent if self.source.only else self.root
 
     @property
     def folder(self) -> Path:
@@ -57,7 +65,7 @@ def add(connection: Connection, name: str, root: Location, origin: Origin) -> Da
     values = {"name": name, "root": os.fsencode(root), "origin": origin, "options": {}}
     counters = {"revision": 0, "image_count": 0, "created_at": time.time()}
     added = connection.execute(insert(datasets).values(values | counters).returning(datasets))
-    return _dataset(added.one())
+    return _dataset(connection, added.one())
 
 
 def get(connection: Connection, dataset_id: int) -> Dataset:
@@ -69,17 +77,17 @@ def _one(connection: Connection, query: Select[*tuple[Any, ...]], dataset_id: in
     row = connection.execute(query, {"id": dataset_id}).first() if possible else None
     if row is None:
         raise NotFoundError(f"There is no dataset {dataset_id}. It may have been removed.")
-    return _dataset(row)
+    return _dataset(connection, row)
 
 
 def at_root(connection: Connection, root: Location) -> Dataset | None:
     row = connection.execute(select(datasets).where(datasets.c.root == os.fsencode(root))).first()
-    return _dataset(row) if row else None
+    return _dataset(connection, row) if row else None
 
 
 def newest_first(connection: Connection) -> list[Dataset]:
     rows = connection.execute(_PRESENT.order_by(datasets.c.id.desc()))
-    return [_dataset(row) for row in rows]
+    return [_dataset(connection, row) for row in rows]
 
 
 def followers(connection: Connection, dataset_id: int) -> list[Dataset]:
@@ -87,7 +95,7 @@ def followers(connection: Connection, dataset_id: int) -> list[Dataset]:
     rows = connection.execute(
         _PRESENT.where(datasets.c.options["against"].as_integer() == dataset_id)
     )
-    return [_dataset(row) for row in rows]
+    return [_dataset(connection, row) for row in rows]
 
 
 def lock(connection: Connection, dataset_id: int) -> Dataset:
@@ -102,7 +110,7 @@ def revise(connection: Connection, dataset_id: int, **changes: Any) -> int:
     return int(connection.execute(query.returning(datasets.c.revision)).scalar_one())
 
 
-def _dataset(row: Row[Any]) -> Dataset:
+def _dataset(connection: Connection, row: Row[Any]) -> Dataset:
     values = row._asdict()
     values["root"] = stored_location(os.fsdecode(values["root"]))
-    return Dataset(**values)
+    return Dataset(**values, database=Database.of(connection))

@@ -133,4 +133,4 @@ class Work:
         """A file that this worker cannot open is only given up when no other could do better."""
         with self.workspace.database.read() as connection:
             if self.others_could_try(connection, of_files_too=True):
-                raise CannotOpenError(f"Cannot open {self.dataset.root / path}: {error.strerror}.")
+                raise CannotOpenError(f"Cannot open {self.dataset.top / path}: {error.strerror}.")

@@ -25,6 +25,7 @@ from pixsift.services.deep_pass import pass_state, start_pass
 from pixsift.services.image_map import start_map
 from pixsift.services.search import file_likeness
 from pixsift.settings import Settings, usable_cores
+from pixsift.sources.opening import source_at
 from pixsift.workspace import Workspace, open_workspace
 from pixsift.workspace.vectors import DEEP, PLAIN
 from pixsift_workers.choice import workers_for
@@ -136,8 +137,9 @@ class Explored:
         self, snapshot: Snapshot, rows: Rows
     ) -> Iterator[tuple[Location, int | None, bool]]:
         results, stays = snapshot.results, snapshot.verdict.stays
+        top = self.order.folder.parent if source_at(self.order.folder).only else self.order.folder
         for row, time in zip(rows.tolist(), results.frame_ms[rows].tolist(), strict=True):
-            path = self.order.folder / results.paths[row]
+            path = top / results.paths[row]
             yield path, time if time >= 0 else None, bool(stays[row])
 
     def _by_phrase(self, phrase: str) -> str:

@@ -37,6 +37,7 @@ class ScanResult:
     def __init__(self, export: Export) -> None:
         self._export, self._snapshot = export, export.snapshot
         self.folder: Location = export.dataset.root
+        self._top = export.dataset.top
         self.dataset_id: int = export.dataset.id
 
     @cached_property
@@ -64,7 +65,7 @@ class ScanResult:
         require_complete(self._snapshot)
         results = self._snapshot.results
         rows = np.flatnonzero(self._snapshot.verdict.stays & (results.frame_ms >= 0)).tolist()
-        return [(self.folder / results.paths[row], int(results.frame_ms[row])) for row in rows]
+        return [(self._top / results.paths[row], int(results.frame_ms[row])) for row in rows]
 
     def to_pandas(self) -> "pandas.DataFrame":
         """A row for each image: the columns of issues_summary.csv, and `stays`."""
@@ -139,7 +140,7 @@ class ScanResult:
     def _files(self, stays: bool) -> list[Location]:
         require_complete(self._snapshot)
         chosen = (self._snapshot.verdict.stays == stays) & (self._snapshot.results.frame_ms < 0)
-        return [self.folder / path for path in paths_of(self._snapshot, np.flatnonzero(chosen))]
+        return [self._top / path for path in paths_of(self._snapshot, np.flatnonzero(chosen))]
 
 
 def _data_frame(table: Table) -> "pandas.DataFrame":

@@ -71,15 +71,17 @@ class OutputFolder:
             write_through(target, chunks, durable="/" not in name)
 
     def mirror(self, name: str, source: Source, paths: Originals, copy: bool) -> None:
-        """A folder of links to these files, or of copies. A source that is on no disk is copied."""
+        """A folder of links to these files, or of copies. What is no file on a disk is copied."""
         with writing_to(self.folder):
             self._staged(name).mkdir(parents=True, exist_ok=True)
-            if (local := source.local_path()) is None:
-                for new, path in by_name(paths):
+            if origin := (local := source.local_path()) and local.resolve():
+                self._sources.append(origin)
+            originals = {}
+            for new, path in by_name(paths):
+                if origin and not source.is_member(path):
+                    originals[f"{name}/{checked(new)}"] = f"{origin}/{path}"
+                else:
                     self.write(f"{name}/{new}", chunks_of(source, path))
-                return
-            self._sources.append(origin := local.resolve())
-            originals = {f"{name}/{checked(new)}": f"{origin}/{p}" for new, p in by_name(paths)}
             # Annotation files get edited, which through a link would change the original.
             links = {new: old for new, old in originals.items() if not (copy or _is_text(old))}
             self._place(_copy, {new: old for new, old in originals.items() if new not in links})

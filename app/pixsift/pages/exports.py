@@ -14,6 +14,7 @@ from pixsift.review.resplit import MEND, USUAL_SHARES, Resplit
 from pixsift.review.results import shown
 from pixsift.services.estimates import is_provisional
 from pixsift.services.exports import export_of
+from pixsift.services.exports.quarantine import has_shards
 from pixsift.services.uploads import require_uploaded
 from pixsift.services.uploads.stage import top_of
 from pixsift.splits import SPLITS
@@ -45,6 +46,7 @@ def show_export(
         goes=np.count_nonzero(going),
         unreviewed=np.count_nonzero(going & ~verdict.reviewed & results.readable),
         cautions=export.cautions(),
+        has_shards=has_shards(export),
         splits=[name for at, name in enumerate(SPLITS) if name and (results.split == at).any()],
         tags=[tag for tag, marked in marks.items() if (marked & verdict.stays).any()],
     )

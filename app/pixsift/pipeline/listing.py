@@ -64,6 +64,8 @@ def _survey(work: Work) -> tuple[Listing, ScanFacts]:
         work.payload(ListFiles).reread,
     )
     not_unpacked = unpack_pending(work) if work.dataset.origin == "upload" else {}
+    if reread:
+        work.dataset.source.forget()
     listing = work.dataset.source.list_images(work.allowed, options.include, options.exclude)
     _outwait_tick(listing)
     listing, labels_stamp, classes = annotate(work, listing, reread)
@@ -78,6 +80,7 @@ def _survey(work: Work) -> tuple[Listing, ScanFacts]:
         labels_stamp=labels_stamp,
         classes=classes or None,
         skipped=unlisted | listing.skipped | not_unpacked,
+        shard_problems=[shown(problem) for problem in listing.shard_problems[:UNLISTED_NOTED]],
         videos=len(listing.videos),
     )
     if options.against:

@@ -33,6 +33,7 @@ def publish(work: Work) -> None:
         labels=layout,
         sample=facts.sample and sampling.timed(work, facts.sample),
         not_run=facts.not_run if corpus.size else "No image could be read.",
+        shard_problems=facts.shard_problems,
         labels_stamp=facts.labels_stamp,
         reference=facts.reference,
         step_stamps=facts.step_stamps if is_whole else {},

@@ -72,6 +72,18 @@ def findings(snapshot: Snapshot, summary: Summary) -> list[Finding]:
     return sorted(found, key=lambda each: -each.weight * (1 if each.to_do else SETTLED))
 
 
+def _damaged_shards(snapshot: Snapshot, summary: Summary) -> Iterator[Finding]:
+    if problems := snapshot.results.facts.shard_problems:
+        yield Finding(
+            "shards",
+            "Some shards were not read whole.",
+            " ".join(problems),
+            "All that could be read of them was scanned.",
+            "Fetch or write them again, and scan again.",
+            math.inf,
+        )
+
+
 def _misread_layout(snapshot: Snapshot, summary: Summary) -> Iterator[Finding]:
     layout = snapshot.results.facts.labels
     if doubts := layout_doubts(snapshot.results):
@@ -342,6 +354,7 @@ def _thinned_classes(snapshot: Snapshot, summary: Summary) -> Iterator[Finding]:
 
 
 _FINDERS = (
+    _damaged_shards,
     _misread_layout,
     _leaks,
     _shared_by_evaluation,

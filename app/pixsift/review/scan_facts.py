@@ -45,6 +45,7 @@ class ScanFacts:
     sample: Sample | None = None
     # Counts of files: `compared` were only hashed, to see whether they had changed.
     skipped: dict[str, int] = field(default_factory=dict)
+    shard_problems: list[str] = field(default_factory=list)
     videos: int = 0
     read: int = 0
     removed: int = 0
@@ -109,6 +110,7 @@ class ResultFacts:
     labels: Layout = field(default_factory=Layout)
     sample: Sample | None = None
     not_run: str | None = None
+    shard_problems: list[str] = field(default_factory=list)
     labels_stamp: str | None = None
     reference: ReferenceFacts | None = None
     step_stamps: dict[str, str] = field(default_factory=dict)

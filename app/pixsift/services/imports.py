@@ -109,7 +109,7 @@ def described(records: list[Import]) -> str:
 def _matched(dataset: Dataset, results: Results, numbers: "Numbers") -> Rows:
     """The image of each row, or -1. Paths may be from another disk, as in annotation files."""
     files = Images(list(dict.fromkeys(results.paths)))
-    finder, root = Finder(files, ""), f"{dataset.root}/"
+    finder, root = Finder(files, ""), f"{dataset.top}/"
     keys = zip(results.paths, results.frame_ms.tolist(), strict=True)
     known = {key: row for row, key in enumerate(keys) if results.readable[row]}
 

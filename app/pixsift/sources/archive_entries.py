@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, Protocol
 
 DAMAGE = (
     *(zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, zlib.error, lzma.LZMAError),
@@ -37,7 +37,21 @@ class Entry(NamedTuple):
     open: Callable[[], Any] | None
     same_as: str | None = None
     why_not: str = NOT_A_FILE
-    crc: int | None = None
+    info: zipfile.ZipInfo | None = None
+
+    @property
+    def crc(self) -> int | None:
+        return self.info.CRC if self.info else None
+
+
+class Data(Protocol):
+    """A whole file's bytes, which are only read as they are asked for."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, span: slice, /) -> bytes: ...
+
+    def find(self, wanted: bytes, start: int, end: int = ..., /) -> int: ...
 
 
 def is_damage(error: Exception) -> bool:
@@ -64,22 +78,26 @@ def listed_entries(archive: zipfile.ZipFile) -> Iterator[Entry]:
         yield from _zip_entry(info, partial(archive.open, info))
 
 
-def _zip_entries(file: IO[bytes]) -> Iterator[Entry]:
+def zip_entries(file: IO[bytes], data: Data) -> Iterator[Entry]:
     """What a damaged directory does not list is found by the header before each file's data."""
-    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        start, end, is_whole = 0, len(data), False
-        if archive := _directory(file, data):
-            yield from listed_entries(archive)
-            start, end, is_whole = _end_of_listed(data, archive), archive.start_dir, True
-        while (start := data.find(LOCAL_START, start, end)) >= 0:
-            info, start = _local_header(data, start)
-            yield from _zip_entry(info, partial(_open_at, file, start, info))
-            start, is_whole = min(start + info.compress_size, end), False
+    start, end, is_whole = 0, len(data), False
+    if archive := _directory(file, data):
+        yield from listed_entries(archive)
+        start, end, is_whole = _end_of_listed(data, archive), archive.start_dir, True
+    while (start := data.find(LOCAL_START, start, end)) >= 0:
+        info, start = _local_header(data, start)
+        yield from _zip_entry(info, partial(_open_at, file, start, info))
+        start, is_whole = min(start + info.compress_size, end), False
     if not is_whole:
         raise zipfile.BadZipFile
 
 
-def _directory(file: IO[bytes], data: mmap.mmap) -> zipfile.ZipFile | None:
+def _zip_entries(file: IO[bytes]) -> Iterator[Entry]:
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        yield from zip_entries(file, data)
+
+
+def _directory(file: IO[bytes], data: Data) -> zipfile.ZipFile | None:
     """None if it cannot be read, or points past the files."""
     with suppress(*DAMAGE, OSError):
         archive = zipfile.ZipFile(file)
@@ -89,28 +107,28 @@ def _directory(file: IO[bytes], data: mmap.mmap) -> zipfile.ZipFile | None:
     return None
 
 
-def _end_of_listed(data: mmap.mmap, archive: zipfile.ZipFile) -> int:
+def _end_of_listed(data: Data, archive: zipfile.ZipFile) -> int:
     if not (infos := archive.infolist()):
         return 0
     last = max(infos, key=lambda info: info.header_offset)
     with suppress(*DAMAGE):
-        lengths = LOCAL_HEADER.unpack_from(data, last.header_offset)[-2:]
+        lengths = _unpacked(LOCAL_HEADER.format, data, last.header_offset)[-2:]
         end: int = last.header_offset + LOCAL_HEADER.size + sum(lengths) + last.compress_size
         return min(len(data), end)
     return len(data)
 
 
-def _local_header(data: mmap.mmap, at: int) -> tuple[zipfile.ZipInfo, int]:
+def _local_header(data: Data, at: int) -> tuple[zipfile.ZipInfo, int]:
     """And where the file's data starts."""
-    flags, method, crc, packed, size, *lengths = LOCAL_HEADER.unpack_from(data, at)
+    flags, method, crc, packed, size, *lengths = _unpacked(LOCAL_HEADER.format, data, at)
     name_at = at + LOCAL_HEADER.size
     extra_at, start = name_at + lengths[0], name_at + sum(lengths)
     wide_at = data.find(ZIP64_FIELD, extra_at, start)
     if wide_at >= 0:
-        size, packed = struct.unpack_from("<4xQQ", data, wide_at)
+        size, packed = _unpacked("<4xQQ", data, wide_at)
     end = start - 1
     while flags & SIZES_FOLLOW and (end := data.find(SIZES_START, end + 1)) >= 0:
-        following = struct.unpack_from("<4xIQQ" if wide_at >= 0 else "<4xIII", data, end)
+        following = _unpacked("<4xIQQ" if wide_at >= 0 else "<4xIII", data, end)
         if following[1] == end - start:
             crc, packed, size = following
             break
@@ -120,6 +138,10 @@ def _local_header(data: mmap.mmap, at: int) -> tuple[zipfile.ZipInfo, int]:
     # Where the sizes never come, the file was cut short. No data expands to something.
     info.compress_size, info.file_size = (packed, size) if end >= 0 else (0, 1)
     return info, start
+
+
+def _unpacked(format: str, data: Data, at: int) -> tuple[Any, ...]:
+    return struct.unpack(format, data[at : at + struct.calcsize(format)])
 
 
 def _open_at(file: IO[bytes], start: int, info: zipfile.ZipInfo) -> Any:
@@ -140,7 +162,7 @@ def _zip_entry(info: zipfile.ZipInfo, opener: Callable[[], Any]) -> Iterator[Ent
     elif stat.S_IFMT(info.external_attr >> 16) not in (0, stat.S_IFREG):
         why_not = NOT_A_FILE
     else:
-        yield Entry(name, info.file_size, opener, crc=info.CRC)
+        yield Entry(name, info.file_size, opener, info=info)
         return
     yield Entry(name, 0, None, why_not=why_not)
 

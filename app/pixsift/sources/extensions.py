@@ -10,6 +10,8 @@ VIDEO_EXTENSIONS = frozenset(
     | {".wmv", ".flv", ".ogv"}
 )
 MEDIA_EXTENSIONS = IMAGE_EXTENSIONS | VIDEO_EXTENSIONS
+# Files whose members are read in place.
+SHARD_EXTENSIONS = (".tar", ".zip", ".parquet")
 
 # Files that may hold annotations.
 JSON_LINES_EXTENSIONS = frozenset({".jsonl", ".ndjson"})

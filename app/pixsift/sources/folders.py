@@ -15,7 +15,12 @@ from typing import NamedTuple
 
 from pixsift.errors import UnavailableError
 from pixsift.locations import Location, Url
-from pixsift.sources.extensions import IMAGE_EXTENSIONS, MEDIA_EXTENSIONS, extension_of
+from pixsift.sources.extensions import (
+    IMAGE_EXTENSIONS,
+    MEDIA_EXTENSIONS,
+    SHARD_EXTENSIONS,
+    extension_of,
+)
 from pixsift.sources.marker import MARKER, STAGE, is_litter, read_marker
 
 # What version control, Python, archivers, file servers and desktops keep beside the data.
@@ -51,6 +56,7 @@ class Listing:
     """`skipped` counts by extension or reason. `unlisted` are folders that could not be opened.
 
     `files` are the images. `others` are neither those nor videos, and also count as skipped.
+    `shard_problems` name the shards that were not read whole.
     """
 
     files: list[ListedFile]
@@ -58,6 +64,7 @@ class Listing:
     unlisted: list[str]
     videos: list[ListedFile] = field(default_factory=list)
     others: list[ListedFile] = field(default_factory=list)
+    shard_problems: list[str] = field(default_factory=list)
 
 
 def list_folder(
@@ -75,7 +82,7 @@ def list_folder(
     rules = real_folder(root), None if allowed is None else _Fence(allowed)
     globs = Globs(include), Globs(exclude)
     listing = _Walk(*rules, *globs, hides_scan_output=True).run()
-    if listing.files or listing.videos or not (root / MARKER).exists():
+    if _may_have_images(listing) or not (root / MARKER).exists():
         return listing
     return _Walk(*rules, *globs, hides_scan_output=False).run()
 
@@ -129,9 +136,14 @@ def without_output(
     rest = [file for file in files if not (file.path in below or file.path.startswith(claimed))]
     if (top := written.get("")) and not _is_export(top):
         listing = listing_of((file for file in rest if file.path not in top), include, exclude)
-        if listing.files or listing.videos:
+        if _may_have_images(listing):
             return listing
     return listing_of(rest, include, exclude)
+
+
+def _may_have_images(listing: Listing) -> bool:
+    shards = (file for file in listing.others if extension_of(file.path) in SHARD_EXTENSIONS)
+    return bool(listing.files or listing.videos or any(shards))
 
 
 def _kind_of(extension: str) -> str:

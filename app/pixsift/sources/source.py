@@ -69,6 +69,10 @@ class Source(ABC):
         """Where a link to the file would lead, if the source is on a disk."""
         return None
 
+    def is_member(self, path: str) -> bool:
+        """Whether the file lies in a shard."""
+        return False
+
     def prefetch(self, files: Iterable[tuple[bytes, int, int]]) -> None:  # noqa: B027
         """By path, and size and inode as listed, a batch that is read next. Only a hint."""
 
@@ -144,7 +148,10 @@ class Source(ABC):
         skipped = ", ".join([f"{count:,} x {why}" for why, count in counts.items() if count][:5])
         raise UnavailableError(
             f"There are no images in {self}{skipped and f' (skipped: {skipped})'}. "
-            "Check the path, and that its disk is mounted."
+            + (
+                " ".join(listing.shard_problems[:5])
+                or "Check the path, and that its disk is mounted."
+            )
         )
 
     @contextmanager

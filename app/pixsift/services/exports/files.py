@@ -33,6 +33,16 @@ def put_dataset(sink: Sink, export: Export, with_images: bool = True) -> list[st
 
     If some have another split or class, it returns where each of them lies.
     """
+    from pixsift.output.shards.packing import packed
+
+    if not with_images:  # A shard's labels then come as plain files.
+        return _put_files(sink, export, with_images)
+    shards = export.dataset.source, export.annotations.paths, export.allowed
+    with packed(sink, *shards, export.resplit.is_asked) as files:
+        return _put_files(files, export, with_images)
+
+
+def _put_files(sink: Sink, export: Export, with_images: bool) -> list[str] | None:
     from pixsift.annotations import contents_of, write_dataset
 
     source, exclude = export.dataset.source, export.scan.options["exclude"]
@@ -92,8 +102,9 @@ def require_unchanged(export: Export) -> None:
 
 
 def require_same_content(export: Export, only_videos: bool = False) -> None:
-    """Read every image and video that the export is made from."""
-    paths = [path for path in _rows_by_path(export) if is_video(path) or not only_videos]
+    """Read every image and video that the export is made from. Stills in shards always count."""
+    is_member = export.dataset.source.is_member
+    paths = [p for p in _rows_by_path(export) if not only_videos or is_video(p) or is_member(p)]
     check = content_check(export)
     for path, found in zip(paths, hashes_of(export.dataset.source, paths), strict=True):
         check(path, found or b"")

@@ -160,7 +160,8 @@ class Export:
 
     def cautions(self) -> list[str]:
         """What a person should hear before the dataset's files are exported."""
-        layout, said = self.snapshot.results.facts.labels, []
+        facts = self.snapshot.results.facts
+        layout, said = facts.labels, facts.shard_problems[:NAMED_FILES]
         if doubts := layout_doubts(self.snapshot.results):
             said.append(
                 f"No copy or leak is left out, as the labels may have been misread: {doubts[0]}"

@@ -72,7 +72,8 @@ def set_top(root: Path, name: str) -> None:
 
 def unpack_times(dataset: Dataset) -> list[float]:
     """When each archive's last file was in place."""
-    return [path.stat().st_mtime for path in (dataset.folder / UNPACKED).glob("*")]
+    marks = (dataset.folder / UNPACKED).glob("*") if dataset.origin == "upload" else ()
+    return [path.stat().st_mtime for path in marks]
 
 
 def is_unpacked(root: Path, file: Incoming) -> bool:

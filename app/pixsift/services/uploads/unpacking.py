@@ -30,9 +30,13 @@ from pixsift.sources.archives import (
     stem_of,
     unpack,
 )
-from pixsift.sources.folders import ListedFile
+from pixsift.sources.folders import ListedFile, list_folder
 from pixsift.sources.hashes import hashes_of
 from pixsift.sources.marker import STAGE
+from pixsift.sources.shards.index import sample_of
+from pixsift.sources.shards.source import shard_files
+from pixsift.sources.shards.tar import index_tar
+from pixsift.sources.shards.window import Window
 from pixsift.sources.source import FolderSource
 
 FRESH = f"{STAGE}/fresh"
@@ -108,6 +112,10 @@ class _Archive:
         shutil.rmtree(root / FRESH, ignore_errors=True)
         if (root / path).is_file():  # An earlier version, which stayed packed.
             (root / path).unlink()
+        if self._is_shard():
+            note_problem(root, path, "", {})
+            self._finish(root / path)
+            return
         try:
             unpacked = unpack(root / stage.WAITING / path, root / FRESH, progress)
             if unpacked.left_out and not unpacked.files:
@@ -125,6 +133,18 @@ class _Archive:
                 raise
         finally:
             shutil.rmtree(root / FRESH, ignore_errors=True)
+
+    def _is_shard(self) -> bool:
+        """A tar of WebDataset stays packed, where a scan will read it so."""
+        root, path = self.dataset.folder, self.file.path
+        if not path.lower().endswith(".tar"):
+            return False
+        held, own = list_folder(root), ListedFile(path, self.file.size, 0, False)
+        if own not in shard_files([*held.others, own], [*held.files, *held.videos]):
+            return False
+        index = index_tar(Window.onto(FolderSource(root / stage.WAITING), path, own.size), path)
+        names = [name for name, _ in index.sizes()]
+        return index.has_samples and len(names) >= 2 * len(set(map(sample_of, names))) - 1
 
     def _merge(self, unpacked: Unpacked) -> None:
         root, path = self.dataset.folder, self.file.path

@@ -123,7 +123,7 @@ class BucketSource(Source):
         return super().read_content(path, content)
 
     def read_range(self, path: str, start: int, length: int, keep: bool = False) -> bytes:
-        with self._reading(path):
+        with self._reading(path), clock_stopped():
             return self._objects.range(self._file(path), start, start + length, keep)
 
     def _open(self, path: str) -> tuple[IO[bytes], int]:

@@ -1,0 +1,260 @@
+"""Shards from the scan to the export, which the libraries that wrote them must load."""
+
+import io
+import json
+import zipfile
+from dataclasses import replace
+
+import pytest
+from pyarrow import parquet
+
+from commands import checksums, rows
+from layouts import NUMBERS, camvid, coco, hugging_face, picture, voc, yolo
+from pixsift.errors import ConflictError, InvalidInputError
+from pixsift.jobs.scan_options import ScanOptions
+from pixsift.jobs.scans import start_scan
+from pixsift.locations import parse_url
+from pixsift.review.filters import ImageFilter
+from pixsift.review.resplit import Resplit
+from pixsift.services.exports import (
+    Output,
+    export_of,
+    quarantine_chunks,
+    write_folder,
+    write_output,
+    zip_chunks,
+)
+from pixsift.services.pictures import Pictures
+from pixsift.services.relabelling import relabel
+from pixsift.services.tagging import Selection, tag_images
+from pixsift.services.uploads import receiving
+from pixsift.services.uploads.stage import Incoming
+from pixsift.settings import Settings
+from pixsift.sources.source import FolderSource
+from pixsift.workspace import open_workspace
+from shard_sets import (
+    BLACK,
+    image_table,
+    members_of,
+    samples,
+    write_hub_dataset,
+    write_tar,
+    write_webdataset,
+    write_zip,
+)
+from stores import run_jobs, scan, summary_csv
+
+pytestmark = pytest.mark.slow
+TRAIN = "data/train-00000-of-00001.parquet"
+
+
+@pytest.fixture
+def local(tmp_path):
+    with open_workspace(Settings(tmp_path / "local")) as workspace:
+        yield workspace
+
+
+def scanned(workspace, folder, **options):
+    return scan(workspace, folder, embeddings=False, **options)
+
+
+def chosen(review, *paths):
+    results = review.snapshot().results
+    return Selection([int(results.ids[results.paths.index(path)]) for path in paths])
+
+
+def exported(review, **parts):
+    return export_of(review.workspace, review.dataset_id, "ana", ImageFilter(**parts))
+
+
+def written(export, tmp_path):
+    write_folder(export, tmp_path / "out")
+    return tmp_path / "out" / "dataset"
+
+
+def loaded(folder, *more, **options):
+    import datasets
+
+    return datasets.load_dataset(
+        str(folder), *more, cache_dir=str(folder.parent / "cache"), **options
+    )
+
+
+def test_webdataset_is_cleaned_into_webdataset(local, tmp_path):
+    import webdataset
+
+    before = checksums(folder := write_webdataset(tmp_path / "set"))
+    review = scanned(local, folder)
+    layout = review.snapshot().results.facts.labels
+    assert (
+        layout.summary == "A list of images: 8 of 8 images annotated, 2 classes; train 6, test 2."
+    )
+    assert not (layout.doubts or exported(review).cautions())
+    out = written(exported(review), tmp_path)
+    assert list(rows(out.parent / "excluded.csv")) == [
+        f"train/00000.tar/00000000{n}.jpg" for n in (0, 2)
+    ]
+    assert members_of(out / "train/00000.tar") == samples([picture(1)], 1)
+    for same in ("train/00001.tar", "train/00001.parquet", "test/00000_stats.json"):
+        assert (out / same).read_bytes() == (folder / same).read_bytes()
+    assert parquet.read_table(out / "train/00000.parquet")["caption"].to_pylist() == [
+        "000000001",
+        "failed",
+    ]
+    stats = json.loads((out / "train/00000_stats.json").read_bytes())
+    assert stats == {"count": 2, "successes": 1, "status_dict": {"success": 1, "404": 1}}
+    shards = webdataset.WebDataset(f"{out}/train/{{00000..00001}}.tar", shardshuffle=False)
+    assert [each[1] for each in shards.decode("pil").to_tuple("jpg", "cls")] == [1, 1, 0, 1]
+    assert loaded(out, data_files={"train": "train/*.tar"})["train"]["cls"] == [1, 1, 0, 1]
+    with zipfile.ZipFile(io.BytesIO(b"".join(zip_chunks(exported(review))))) as archive:
+        assert archive.read("dataset/train/00000.tar") == (out / "train/00000.tar").read_bytes()
+    assert checksums(folder) == before
+
+
+def test_parquet_is_cleaned_into_parquet(local, tmp_path):
+    review = scanned(local, folder := write_hub_dataset(tmp_path / "set"))
+    layout = review.snapshot().results.facts.labels
+    assert (
+        layout.summary
+        == "A list of images: 8 of 8 images annotated, 2 classes, 8 boxes; train 6, test 2."
+    )
+    assert layout.classes == ["cat", "dog"]
+    out = written(exported(review), tmp_path)
+    new, old = (parquet.read_table(top / TRAIN) for top in (out, folder))
+    assert new.equals(old.take([1, 3, 4, 5]), check_metadata=True)
+    assert loaded(out).num_rows == {"train": 4, "test": 2}
+    assert (out / "README.md").read_text().endswith("---\n# Pets\n")
+
+
+def test_a_split_that_has_nothing_left_is_taken_off_the_card(local, tmp_path):
+    review = scanned(local, write_hub_dataset(tmp_path / "set"))
+    assert loaded(written(exported(review, split=["test"]), tmp_path)).num_rows == {"test": 2}
+
+
+def test_new_labels_are_written_into_shards(local, tmp_path):
+    review = scanned(local, write_webdataset(tmp_path / "tars"))
+    relabel(review, chosen(review, "train/00001.tar/000000003.jpg"), "0")
+    found = members_of(written(exported(review), tmp_path) / "train/00001.tar")
+    assert found == samples(map(picture, (3, 4, 5)), 3) | {"000000003.cls": b"0"}
+
+    (folder := tmp_path / "tables").mkdir()
+    parquet.write_table(image_table(map(picture, range(3))), folder / "a.parquet")
+    review = scanned(local, folder)
+    relabel(review, chosen(review, "a.parquet/000002.jpg"), "dog")
+    table = parquet.read_table(written(exported(review), tmp_path) / "a.parquet")
+    assert table["label"].to_pylist() == [0, 1, 1]
+
+
+def test_what_shards_cannot_do_is_refused_before_anything_is_written(local, tmp_path):
+    export = exported(scanned(local, write_webdataset(tmp_path / "set")))
+    with pytest.raises(ConflictError, match="Shards cannot take new splits"):
+        zip_chunks(replace(export, resplit=Resplit(resplit="50/0/50")))
+    with pytest.raises(InvalidInputError, match="these images lie in shards"):
+        quarantine_chunks(export)
+
+
+def test_the_images_to_review_are_copies(local, tmp_path):
+    folder = write_webdataset(tmp_path / "set")
+    write_output(exported(scanned(local, folder)), Output(folder / "out", auto_cleaned=True))
+    assert (folder / "out/to_review/dark/train/00000.tar/000000002.jpg").read_bytes() == BLACK
+    assert len(members_of(folder / "out/auto_cleaned/train/00000.tar")) == 4
+    assert scanned(local, folder).snapshot().results.size == 8
+
+
+@pytest.mark.parametrize("layout", [camvid, coco, hugging_face, voc, yolo])
+@pytest.mark.parametrize("write", [write_zip, write_tar])
+def test_an_archive_gives_what_its_folder_does(local, tmp_path, layout, write):
+    files = {n: d.encode() if isinstance(d, str) else d for n, d in layout(NUMBERS).items()}
+    for name, data in files.items():
+        (path := tmp_path / "folder" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+    archive = write(tmp_path / f"set.{write.__name__[-3:]}", files)
+    summaries = []
+    for place in (tmp_path / "folder", archive):
+        review = scanned(local, place)
+        tag_images(review, "Reject", chosen(review, review.snapshot().results.paths[1]))
+        summaries.append(
+            summary_csv(local, review.dataset_id).replace(f"{archive.name}/".encode(), b"")
+        )
+        write_folder(exported(review), tmp_path / f"of-{place.name}")
+    assert summaries[0] == summaries[1]
+    loose = tmp_path / "of-folder/dataset"
+    wanted = {str(p.relative_to(loose)): p.read_bytes() for p in loose.rglob("*") if p.is_file()}
+    assert members_of(tmp_path / f"of-{archive.name}/dataset" / archive.name) == wanted
+
+
+def test_a_zip_of_class_folders_takes_new_splits(local, tmp_path):
+    path = write_zip(
+        tmp_path / "pets.zip", {f"{'ab'[n % 2]}/{n}.jpg": picture(n) for n in range(8)}
+    )
+    export = replace(exported(scanned(local, path)), resplit=Resplit(resplit="50/0/50"))
+    found = members_of(written(export, tmp_path) / "pets.zip")
+    assert {name.rpartition("/")[0] for name in found} == {"train/a", "train/b", "test/a", "test/b"}
+    assert all(data == picture(int(name[-5])) for name, data in found.items())
+
+
+def test_a_damaged_shard_is_named_and_its_export_is_sound(local, tmp_path):
+    path = write_webdataset(tmp_path / "set") / "train/00001.tar"
+    path.write_bytes((data := path.read_bytes())[: data.index(picture(5)) + 100])
+    export = exported(scanned(local, tmp_path / "set"))
+    assert export.cautions() == [
+        "train/00001.tar was not read whole: it is cut short after 000000005.cls."
+    ]
+    assert members_of(written(export, tmp_path) / "train/00001.tar") == samples(
+        map(picture, (3, 4)), 3
+    )
+
+
+def test_only_the_first_scan_reads_a_whole_shard(workspace, tmp_path, monkeypatch):
+    from pixsift.sources.shards import source
+
+    review = scanned(workspace, folder := write_webdataset(tmp_path / "set"))
+    source._held.clear()  # As in a new process.
+    reads, read_range = [], FolderSource.read_range
+
+    def counted(self, path, start, length, keep=False):
+        reads.append(length)
+        return read_range(self, path, start, length)
+
+    monkeypatch.setattr(FolderSource, "read_range", counted)
+    export = exported(scanned(workspace, folder))
+    assert Pictures(workspace, export.dataset, export.snapshot.results).thumbnail(1)
+    assert reads == [len(picture(7))]
+
+    tag_images(review, "Reject", chosen(review, "test/00000.tar/000000007.jpg"))
+    write_tar(folder / "test/00000.tar", samples([picture(9), picture(7)], 8))
+    snapshot = scanned(workspace, folder).snapshot()
+    assert snapshot.results.paths[1] == "test/00000.tar/000000009.jpg"
+    assert snapshot.verdict.stays[:2].tolist() == [True, False]
+
+
+def test_uploaded_shards_stay_shards(local, tmp_path):
+    folder, dataset = write_webdataset(tmp_path / "set"), receiving.begin_upload(local, "set")
+    for path in folder.rglob("*.*"):
+        data = path.read_bytes()
+        receiving.add_files(
+            dataset, [(Incoming(str(path.relative_to(folder)), len(data), 1), io.BytesIO(data))]
+        )
+    start_scan(local, dataset.id, ScanOptions(embeddings=False))
+    run_jobs(local)
+    assert summary_csv(local, dataset.id) == summary_csv(local, scanned(local, folder).dataset_id)
+
+
+@pytest.mark.parametrize("form", ["tars", "parquet", "set.zip", "train/00000.tar"])
+def test_shards_in_a_bucket_are_fetched_about_once(local, tmp_path, bucket, form):
+    folder = tmp_path / "set"
+    (write_hub_dataset if form == "parquet" else write_webdataset)(folder)
+    write_zip(tmp_path / "zip/set.zip", {f"{n % 2}/{n}.jpg": picture(n % 7) for n in range(8)})
+    folder, name = (tmp_path / "zip" if form == "set.zip" else folder), form if "." in form else ""
+    url = parse_url(bucket.upload(folder)) / name
+    review, on_disk = scanned(local, url), scanned(local, folder / name)
+    assert summary_csv(local, review.dataset_id) == summary_csv(local, on_disk.dataset_id)
+    paths = [request.path for request in bucket.fetched()]
+    assert len(paths) == len(set(paths)) > 0
+    scanned(local, url)
+    assert not bucket.fetched()
+    exports = [
+        written(exported(each), tmp_path / str(n)) for n, each in enumerate((review, on_disk))
+    ]
+    first, second = ({p.relative_to(e): p.read_bytes() for p in e.rglob("*.*")} for e in exports)
+    assert first == second != {}
