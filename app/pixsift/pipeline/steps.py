@@ -154,7 +154,7 @@ STEPS = (
         inputs=(
             *keypoints.KEYPOINTS,
             *MATCH_COLUMNS,
-            *("width", "height", "box", "sketch", "next_is_same_video"),
+            *("width", "height", "box", "sketch", "grayscale", "next_is_same_video"),
             *("embedding", "nearest", "nearest_similarity"),
         ),
         outputs=SOURCE_COLUMNS,
@@ -165,7 +165,12 @@ STEPS = (
         "reference",
         "Checking against the other dataset",
         reference.VERSION,
-        inputs=(*FILE_FACTS, *fingerprints.FINGERPRINTS, *keypoints.KEYPOINTS, "box", "embedding"),
+        inputs=(
+            *FILE_FACTS,
+            *fingerprints.FINGERPRINTS,
+            *keypoints.KEYPOINTS,
+            *("box", "grayscale", "embedding"),
+        ),
         outputs=("reference_matches",),
         stages=reference.REFERENCE_STAGES,
         options=("reference",),

@@ -23,7 +23,7 @@ from pixsift.picture import WHOLE, Box, Picture, Pixels, shrunk
 TELLING_SIDE = 128
 # Fine enough to tell one texture from another, and coarse enough to survive hard compression.
 _TEXTURE_SIDE = 128
-# A fit at this size is exact to a pixel of the largest pictures that are compared.
+# A fit at half the size is exact to a pixel. This is half of the usual largest size.
 _EXACT_SIDE = 480
 # Pixels along the edge of a warped picture that have mixed with what lies outside.
 RIM = 3
@@ -89,9 +89,8 @@ def compare(
     seen = _compared(first, second, fitted(first, second, warp).warp, resized, cut)
     misaligned = seen.local.share > 0 and (cut or not seen.is_still)
     if misaligned and seen.side > _TEXTURE_SIDE and seen.mismatch < hopeless:
-        return _compared(
-            first, second, fitted(first, second, seen.warp, _EXACT_SIDE).warp, resized, cut
-        )
+        side = min(_EXACT_SIDE, max(2 * _TEXTURE_SIDE, seen.side // 2))
+        return _compared(first, second, fitted(first, second, seen.warp, side).warp, resized, cut)
     return seen
 
 

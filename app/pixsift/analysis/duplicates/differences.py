@@ -134,13 +134,13 @@ def _mutual(ours: Array, theirs: Array, residual: Array) -> float:
     """A stamp or a scratch is on one picture, or only lightens or darkens. Two entries in one
     form, or two icons on one ground, go both ways on both counts.
     """
-    at = np.nonzero(residual)
-    weights = residual[at].astype(np.float64)
-    clear = (cv2.dilate(residual, AROUND, iterations=2) == 0).astype(np.float32)
+    at = np.flatnonzero(residual > 0)
+    weights = residual.take(at).astype(np.float64)
+    clear = (cv2.dilate(residual, AROUND, iterations=2) == 0).view(np.uint8)
     window = (max(7, min(residual.shape) // 6),) * 2
-    ground = cv2.blur(clear * ours, window)[at] / (cv2.blur(clear, window)[at] + 1e-3)
-    lighter = ours[at] > theirs[at]
-    own, other = np.abs(ours[at] - ground), np.abs(theirs[at] - ground)
+    tones, share = (cv2.boxFilter(e, cv2.CV_32F, window).take(at) for e in (clear * ours, clear))
+    ground, ours, theirs = tones / (share + 1e-3), ours.take(at), theirs.take(at)
+    lighter, own, other = ours > theirs, np.abs(ours - ground), np.abs(theirs - ground)
     sides = lighter, ~lighter, own > _OWNED * other, other > _OWNED * own
     lesser = min(weights[side].sum() for side in sides)
     return float(2 * lesser / (weights.sum() + _SLIGHT + residual.size * _SLIGHT_PER_PIXEL))

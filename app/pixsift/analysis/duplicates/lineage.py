@@ -64,8 +64,6 @@ def lineage(first: FramedPicture, second: FramedPicture, seen: Comparison) -> Li
     views = _beyond(ours, theirs, warp), _beyond(theirs, ours, np.linalg.inv(warp))
     tones = [_tones(each, inside) for each in (ours, laid)]
     retoned = np.abs(tones[0] - tones[1]).max() > _SAME_TONE
-    in_place = seen.is_in_place and first.picture.decoded.shape == second.picture.decoded.shape
-    generation = _generation(first, second) if in_place and not retoned else None
     shared = _shared_parts(first.inner.decoded, second.inner.decoded, warp)
     leads = {
         Merit.COLOUR: seen.colour is None and tones[0][1, 1:].sum() - tones[1][1, 1:].sum(),
@@ -78,11 +76,14 @@ def lineage(first: FramedPicture, second: FramedPicture, seen: Comparison) -> Li
         Merit.UNFRAMED: int(
             np.log(alignment.filled(first.box) / alignment.filled(second.box)) / np.log(SAME_SIZE)
         ),
-        Merit.GENERATION: generation or 0,
     }
     merits = [merit if lead > 0 else -merit for merit, lead in leads.items() if lead]
     if not merits:
-        return Lineage(plain=True) if generation == 0 else Lineage(Merit.CLEAN * _cleaner(*shared))
+        in_place = seen.is_in_place and first.picture.decoded.shape == second.picture.decoded.shape
+        generation = _generation(first, second) if in_place and not retoned else None
+        if generation is None:
+            return Lineage(Merit.CLEAN * _cleaner(*shared))
+        merits = [Merit.GENERATION * generation]
     # A frame takes nothing away, so it is no reason to hold the smaller picture as well.
     opposed = any(merit * merits[0] < 0 and abs(merit) < Merit.UNFRAMED for merit in merits)
     adds = all(views) or 0 < max(views) < _SCENERY

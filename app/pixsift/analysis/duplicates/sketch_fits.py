@@ -6,6 +6,8 @@ import numpy as np
 
 from pixsift.analysis.corpus import Corpus, PairCache, required
 from pixsift.analysis.duplicates.alignment import Fit, fit_sketches
+from pixsift.analysis.duplicates.comparison import TELLING_SIDE
+from pixsift.analysis.duplicates.motion import in_one_video, sketch_gaps
 
 Pair = tuple[int, int]
 
@@ -18,6 +20,13 @@ _SHARE_OF_RIVALS, _RIVALS = 0.2, 2
 _UNRELATED = 0.35
 # Sketches know nothing of clipped highlights, so they pass on pairs up to this ratio.
 _LENIENCE = 2
+# A picture is in a crowd, such as a fixed camera's frames, if all its candidates' outlines are
+# this close.
+_CROWD = 0.12
+# Saving a picture again leaves smaller gaps than this between the sketches, in gray levels.
+_SAVED_AGAIN = 6
+# A marked copy in a crowd has less than this share of the gaps to the candidate at that rank.
+_SHARE_OF_CROWD, _CROWD_RANK = 0.5, 3
 
 _FIT = np.dtype([("warp", np.float64, (3, 3)), ("mismatch", np.float64)])
 
@@ -49,6 +58,24 @@ class SketchFits:
         """As in Lowe's ratio test: up to 1, the pair fits better than neighbours do by chance."""
         usual = self._neighbour_mismatch(_ordered(first, second))
         return self._mismatch(first, second) / (_SHARE_OF_RIVALS * usual + 1e-4)
+
+    def crowd_ratio(self, first: int, second: int) -> float:
+        """Over 1, the two differ in place as much as the crowd around them does: they are two
+        shots of one scene. So a crowd is not decoded, however large it is. 0 outside a crowd.
+        """
+        pair, corpus = np.array([first, second]), self._corpus
+        sides = np.array([required(corpus, side)[pair] for side in ("width", "height")])
+        is_crowd = required(corpus, "candidate_distance")[pair].max() < _CROWD
+        if not is_crowd or np.ptp(sides, axis=1).any() or sides.max() < TELLING_SIDE:
+            return 0
+        if in_one_video(corpus, pair[:, None])[0]:
+            return 0  # Frames have a rule of their own, which allows for light and wobble.
+        others = required(corpus, "candidates")[pair]
+        ends = np.stack([pair.repeat(others.shape[1]), others.ravel()])
+        gaps = sketch_gaps(required(corpus, "sketch"), np.column_stack([ends, pair]))
+        usual = np.sort(gaps[:-1].reshape(2, -1))[:, _CROWD_RANK].min()
+        ratio = float(gaps[-1] / max(_SAVED_AGAIN, _SHARE_OF_CROWD * usual))
+        return ratio if ratio > 1 and np.array_equal(self.fit(first, second).warp, np.eye(3)) else 0
 
     def _mismatch(self, first: int, second: int) -> float:
         return self.fit(*_ordered(first, second)).mismatch

@@ -5,6 +5,8 @@ candidates -> pairs whose sketches match -> up to six rounds on pixels -> pairs
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import compress
+from operator import not_
 
 import numpy as np
 
@@ -22,13 +24,15 @@ from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, PAIR_COLUMNS, g
 from pixsift.analysis.duplicates.verification import VERDICT, Verdict, Verifier
 from pixsift.arrays import Array, Columns
 
-VERSION = "10"
+VERSION = "11"
 
 # The most rows in a part, for a second or so of work.
 _SEARCH_ROWS, _MATCH_ROWS = 10_000, 2000
 # A part compares about this many megapixels, with each pair counted as no less than the second.
 # A pair that the last scan compared counts as the third.
 _PART_MEGAPIXELS, _PAIR_MEGAPIXELS, _KNOWN_MEGAPIXELS = 40, 0.2, 0.005
+# Less work is still cut into this many parts for the workers to share, each of at least so much.
+_SHARED_PARTS, _LEAST_MEGAPIXELS = 6, 3
 # Pairs weaker than this, or further past the limit on their sketches, are never worth offering.
 _WEAKEST, _WORST_RATIO = 0.2, 1.5
 
@@ -116,7 +120,9 @@ def _plan(round_: int, corpus: Corpus, _part: int) -> Columns:
         cache = Verifier(corpus).cache
         work[[cache.get(*pair) is not None for pair in pairs.tolist()]] = _KNOWN_MEGAPIXELS
     plan = np.empty(len(pairs), _PLANNED)
-    plan["pair"], plan["round"], plan["part"] = pairs, round_, work.cumsum() // _PART_MEGAPIXELS
+    plan["pair"], plan["round"] = pairs, round_
+    parts = max(work.sum() / _PART_MEGAPIXELS, min(_SHARED_PARTS, work.sum() / _LEAST_MEGAPIXELS))
+    plan["part"] = (work.cumsum() - work) * np.ceil(parts) // max(work.sum(), _KNOWN_MEGAPIXELS)
     return {"plan": plan}
 
 
@@ -132,7 +138,9 @@ def _verify_parts(round_: int, corpus: Corpus) -> int:
 def _verify(round_: int, corpus: Corpus, part: int) -> Columns:
     plan, verifier = _planned(round_, corpus), Verifier(corpus)
     pairs = plan["pair"][slice(*plan["part"].searchsorted([part, part + 1]))].tolist()
-    checked = _records(pairs, verifier.verdicts(pairs))
+    crowded = [verifier.in_crowd(*pair) for pair in pairs]
+    compared = iter(verifier.verdicts(list(compress(pairs, map(not_, crowded)))))
+    checked = _records(pairs, [verdict or next(compared) for verdict in crowded])
     return {"checked": checked} | verifier.cache.used() | verifier.sketches.cache.used()
 
 

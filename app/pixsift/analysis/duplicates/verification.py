@@ -24,12 +24,15 @@ from pixsift.analysis.duplicates.resolution import SAME_SIZE
 from pixsift.analysis.duplicates.sketch_fits import Pair, SketchFits
 from pixsift.analysis.framing import find_box
 from pixsift.arrays import Array
-from pixsift.picture import WHOLE, Box
+from pixsift.picture import WHOLE, WORKING_SIDE, Box
 
 # Sketches further apart are not worth decoding, even where their outlines are the same.
 _FAR = 0.26
 # What was seen on sketches alone ranks below what just failed on pixels.
 _UNSEEN = 1.5
+# Larger pictures are first compared at the working size. Of 1,560 real and planted copies, 10
+# reached this ratio there, and 69% of the pairs that were none.
+_GLANCED_FROM, _PLAINLY_NO_COPY = 300, 2
 # Changes of less than this go unnamed: a share of a side, radians, gray levels.
 _CROPPED, _TILTED, _TONED = 0.025, 0.008, 4
 
@@ -70,18 +73,31 @@ class Verifier:
         return Verdict(strength, change, differs=True, warp=whole[:2])
 
     def verdicts(self, pairs: Sequence[Sequence[int]]) -> list[Verdict]:
-        """On pixels, wherever the sketches leave a chance. Each picture is decoded once."""
+        """On the sketches, at the working size, and in detail: as far as each leaves a chance."""
         found = {(first, second): self._recalled(first, second) for first, second in pairs}
         new = [pair for pair in found if found[pair] is None]
         in_video = motion.in_one_video(self._corpus, np.array(new, np.intp).reshape(-1, 2).T)
         filmed = dict(zip(new, in_video.tolist(), strict=True))
         found |= {pair: self._on_sketches(*pair, filmed[pair]) for pair in new}
+        large = [
+            pair
+            for pair in new
+            if not (found[pair] or filmed[pair])
+            and min(max(self._sides(row)) for row in pair) > _GLANCED_FROM
+        ]
+        for pair, pictures in self._decoded(large, WORKING_SIDE):
+            found[pair] = self._at_working_size(*pair, *pictures)
         for pair, pictures in self._decoded([pair for pair in new if found[pair] is None]):
             found[pair] = self._on_pixels(*pair, filmed[pair], *pictures)
         verdicts = cast(dict[Pair, Verdict], found)
         for pair in filter(self._undecoded.isdisjoint, new):
             self.cache.put(*pair, (*verdicts[pair], self._ratios.get(pair, np.nan)))
         return [verdicts[first, second] for first, second in pairs]
+
+    def in_crowd(self, first: int, second: int) -> Verdict | None:
+        """The verdict on two shots of one scene. It depends on their neighbours, so is not kept."""
+        ratio = self.sketches.crowd_ratio(first, second)
+        return self.unseen(first, second, ratio**0.5) if ratio else None
 
     def _recalled(self, first: int, second: int) -> Verdict | None:
         if (known := self.cache.get(first, second)) is None:
@@ -113,7 +129,9 @@ class Verifier:
             return Verdict(strength=0, change=0, differs=True)
         return None
 
-    def _decoded(self, pairs: list[Pair]) -> Iterator[tuple[Pair, list[FramedPicture | None]]]:
+    def _decoded(
+        self, pairs: list[Pair], side: int | None = None
+    ) -> Iterator[tuple[Pair, list[FramedPicture | None]]]:
         """A video's rows are in order of time, which saves seeking. Files come anchor by anchor."""
         uses = Counter(chain.from_iterable(pairs))
         rows = list(uses) if self._corpus.column("video") is None else sorted(uses)
@@ -123,9 +141,22 @@ class Verifier:
         for pair in sorted(pairs, key=lambda pair: max(turns[row] for row in pair)):
             while not held.keys() >= set(pair):
                 row = next(waiting)
-                held[row] = self._decode(row)
+                held[row] = self._decode(row, side or side_for_detail(max(self._sides(row))))
             uses.subtract(pair)
             yield pair, [held[row] if uses[row] else held.pop(row) for row in pair]
+
+    def _at_working_size(
+        self, first: int, second: int, ours: FramedPicture | None, theirs: FramedPicture | None
+    ) -> Verdict | None:
+        if ours is None or theirs is None:
+            return self.unseen(first, second, 1)
+        warp, cut = self.sketches.fit(first, second).warp, ours.box != theirs.box
+        seen = compare(ours.inner.working, theirs.inner.working, warp, hopeless=0, cut=cut)
+        if (ratio := rule.ratio_bounds(seen)[0]) < _PLAINLY_NO_COPY:
+            return None
+        change = self._change(first, second, seen)
+        whole = alignment.between_files(ours.box, theirs.box, seen.warp)
+        return Verdict(rule.strength_of(ratio), change, differs=True, warp=whole[:2])
 
     def _on_pixels(
         self,
@@ -183,8 +214,8 @@ class Verifier:
     def _box(self, row: int) -> Box:
         return cast(Box, tuple(required(self._corpus, "box")[row].tolist()))
 
-    def _decode(self, row: int) -> FramedPicture | None:
-        picture = self._corpus.picture(row, side_for_detail(max(self._sides(row))))
+    def _decode(self, row: int, side: int) -> FramedPicture | None:
+        picture = self._corpus.picture(row, side)
         if picture is None:
             self._undecoded.add(row)
             return None

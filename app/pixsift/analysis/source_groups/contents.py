@@ -25,6 +25,8 @@ _SPECKLED = 2
 _COLOUR_SIDE, _SAME_COLOUR, _STRAY_COLOURS = 64, 6, 0.02
 # A flat ground is within these gray levels of its tone, and paper within this share of the range.
 _FLAT, _PAPER = 2, 0.025
+# On a sketch, paper is within these gray levels.
+_SKETCH_PAPER = 12
 # Drawings, pages and products have this share in one or two flat tones, or that share in paper's.
 _PLAIN_FLAT, _PLAIN_PAPER = 0.4, 0.65
 # A floor or a wall can be flat too, but is seldom near black or white. Other tones count less.
@@ -50,9 +52,9 @@ class View:
     @cached_property
     def is_plain(self) -> bool:
         steps = cv2.morphologyEx(self.gray, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-        flat = self._grounds((steps <= _FLAT).view(np.uint8), _FLAT)
+        flat = _grounds(self.gray, (steps <= _FLAT).view(np.uint8), _FLAT)
         others = flat[np.abs(np.arange(256) - flat.argmax()) > 8 * _FLAT]
-        paper = self._grounds(None, round(_PAPER * int(np.ptp(self.gray))))
+        paper = _grounds(self.gray, None, round(_PAPER * int(np.ptp(self.gray))))
         return bool(flat.max() + others.max() > _PLAIN_FLAT or paper.max() > _PLAIN_PAPER)
 
     @cached_property
@@ -63,11 +65,6 @@ class View:
         steps = np.abs(np.diff(ordered.astype(np.int16), axis=0)).max(axis=1)
         return bool(np.mean(steps > _SAME_COLOUR) < _STRAY_COLOURS)
 
-    def _grounds(self, mask: Array | None, reach: int) -> Array:
-        """For each tone, the share of the picture that lies within `reach` of it."""
-        counts = cv2.calcHist([self.gray], [0], mask, [256], [0, 256]).ravel()
-        return np.convolve(counts / self.gray.size, np.ones(2 * reach + 1), "same") * _GROUNDS
-
 
 @dataclass(frozen=True)
 class Content:
@@ -77,12 +74,18 @@ class Content:
     keypoints: Keypoints
     size: tuple[int, int]
     box: Box
+    is_gray: bool
     decode: Callable[[int], Picture | None]
 
     @property
     def aspect(self) -> float:
         left, top, right, bottom = self.box
         return self.size[0] * (right - left) / (self.size[1] * (bottom - top))
+
+    @cached_property
+    def may_be_plain(self) -> bool:
+        """As the sketch shows it, on which strokes are only a shade of their ground."""
+        return bool(_grounds(self.sketch, None, _SKETCH_PAPER).max() > _PLAIN_FLAT)
 
     def pixels(self, longest: int) -> Pixels | None:
         picture = self.decode(longest)
@@ -98,11 +101,18 @@ def content_of(corpus: Corpus, row: int) -> Content:
     width, height = (int(required(corpus, side)[row]) for side in ("width", "height"))
     box = cast(Box, tuple(required(corpus, "box")[row].tolist()))
     sketch, keypoints = required(corpus, "sketch")[row], keypoints_of(corpus, np.array([row]))
-    return Content(sketch, keypoints, (width, height), box, partial(corpus.picture, row))
+    is_gray = bool(required(corpus, "grayscale")[row] < 1)
+    return Content(sketch, keypoints, (width, height), box, is_gray, partial(corpus.picture, row))
 
 
 def keypoints_of(corpus: Corpus, rows: Array) -> Keypoints:
     return unpacked(*(required(corpus, name)[rows] for name in KEYPOINTS))
+
+
+def _grounds(gray: Array, mask: Array | None, reach: int) -> Array:
+    """For each tone, the share of the picture that lies within `reach` of it."""
+    counts = cv2.calcHist([gray], [0], mask, [256], [0, 256]).ravel()
+    return np.convolve(counts / gray.size, np.ones(2 * reach + 1), "same") * _GROUNDS
 
 
 def _view(pixels: Pixels) -> View:

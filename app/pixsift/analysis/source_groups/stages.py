@@ -19,7 +19,7 @@ from pixsift.analysis.source_groups.links import CHECK, LINK
 from pixsift.analysis.source_groups.verification import Link, Outcome, verify
 from pixsift.arrays import Array, Columns
 
-VERSION = "4"
+VERSION = "5"
 # What the next scan starts from.
 KEPT = ("source_comparisons", "keypoint_merits")
 _ROUNDS = 3
@@ -29,6 +29,8 @@ _PART_PAIRS, _HELD = 1500, 1000
 # tries, so a set of look-alikes costs little and an augmented one is searched deeply.
 _ALLOWANCE, _PER_PICTURE = 20, 0.015
 _EARNED = {Outcome.UNLIKE_SKETCHES: -0.2, Outcome.UNLIKE_PIXELS: -1, Outcome.TIED: 2}
+# No more than this many allowances are saved up, so the search ends soon after the ties do.
+_MOST_SAVED = 1.5
 # A pair is passed over once its two groups, or each of its pictures, failed this often on pixels.
 _PATIENCE = 3
 
@@ -62,19 +64,27 @@ def _plan(round_: int, corpus: Corpus, _part: int) -> Columns:
     wanted = np.isin(group, group[_newly_tied(corpus, round_)] if round_ else group)
     merits = PairCache(corpus, "keypoint_merits", MERIT)
     ends, priority = candidates(corpus, group, wanted, _checks(corpus)["pair"].T, merits)
-    parts = row_parts(len(priority), _PART_PAIRS)
     plan = np.empty(len(priority), _PLANNED)
     plan["pair"], plan["groups"], plan["round"] = ends.T, group[ends].T, round_
+    parts = row_parts(len(plan), _PART_PAIRS)
+    part = _neighbourhoods(group[ends], priority, corpus.size, parts)[group[ends]]
+    plan["part"] = part[0]
     plan["allowance"] = (_ALLOWANCE + _PER_PICTURE * wanted.sum()) / parts
-    order = _by_neighbourhood(group[ends], priority, corpus.size)
-    plan["part"][order] = np.arange(len(plan)) * parts // max(1, len(plan))
-    return {"source_plan": plan[np.lexsort((-priority, plan["part"]))]} | merits.used()
+    order = np.lexsort((-priority, part[0]))
+    # Pairs across parts wait for the last round, by which most of them are in one group.
+    plan = plan[order[(part[0] == part[1])[order] | (round_ == _ROUNDS - 1)]]
+    plan["part"] = np.unique(plan["part"], return_inverse=True)[1]
+    return {"source_plan": plan} | merits.used()
 
 
-def _by_neighbourhood(ends: Array, priority: Array, size: int) -> Array:
-    """An order in which pairs that share pictures lie together, so that few are decoded twice."""
+def _neighbourhoods(ends: Array, priority: Array, size: int, parts: int) -> Array:
+    """Each group's part. Those that share pairs lie together, so that few are decoded twice."""
     likeliest = components(size, ends[:, is_best_of_an_end(ends, priority)])
-    return np.lexsort((likeliest[ends[0]], components(size, ends)[ends[0]]))
+    order = np.lexsort((likeliest, components(size, ends)))
+    pairs = np.bincount(ends.ravel(), minlength=size)[order]
+    part = np.empty(size, np.int32)
+    part[order] = (pairs.cumsum() - pairs) * parts // max(1, pairs.sum())
+    return np.asarray(part[likeliest])
 
 
 def _planned(corpus: Corpus, round_: int) -> Array:
@@ -93,6 +103,7 @@ def _verify(round_: int, corpus: Corpus, part: int) -> Columns:
     plan = plan[slice(*plan["part"].searchsorted([part, part + 1]))]
     verifier, joined, checks = _Verifier(corpus), _UnionFind(), []
     allowance, failures = float(plan["allowance"][0]), Counter[object]()
+    most = _MOST_SAVED * allowance
     for pair, groups in zip(plan["pair"].tolist(), plan["groups"].tolist(), strict=True):
         roots = frozenset(map(joined.root, groups))
         failed = max(failures[roots], min(failures[row] for row in pair))
@@ -104,7 +115,7 @@ def _verify(round_: int, corpus: Corpus, part: int) -> Columns:
             joined.join(*roots)
         elif link.outcome == Outcome.UNLIKE_PIXELS:
             failures.update((*pair, roots))
-        if (allowance := allowance + _EARNED[link.outcome]) <= 0:
+        if (allowance := min(allowance + _EARNED[link.outcome], most)) <= 0:
             break
     return {"source_checks": np.array(checks, CHECK)} | verifier.cache.used()
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pixsift.analysis.duplicates.alignment import beyond_orientation
 from pixsift.analysis.source_groups import starts
 from pixsift.analysis.source_groups.agreement import Agreement, agreement, same_tones
 from pixsift.analysis.source_groups.contents import Content, View
@@ -38,6 +39,9 @@ _KEPT_BY_FLOW = 0.85
 _SMOOTH_CELLS, _SMOOTH_TONES = 5, 0.92
 # On a plain ground a few cells can be one stroke. It takes this many, or that many keypoints.
 _PLAIN_CELLS, _PLAIN_SUPPORT = 30, 5
+# From this likeness and this support, the pixels agreed too in over 99% of real pairs that had
+# moved that far. In place, it takes the last support: nearly every match must agree.
+_EVIDENT_LIKENESS, _EVIDENT_SUPPORT, _OFF_THE_JIG, _EVIDENT_IN_PLACE = 0.8, 18, 0.12, 32
 
 
 class Outcome(IntEnum):
@@ -57,6 +61,8 @@ class Link(NamedTuple):
 def verify(first: Content, second: Content) -> Link | None:
     """None if a file can no longer be read."""
     promising = starts.promising(first, second)
+    if evident := next((each for each in promising if _is_evident(first, second, each)), None):
+        return Link(Outcome.TIED, evident.likeness, evident.warp)
     for start in promising:
         if first.view is None or second.view is None:
             return None
@@ -68,6 +74,20 @@ def verify(first: Content, second: Content) -> Link | None:
         if link.outcome == Outcome.TIED:
             return link
     return Link(Outcome.UNLIKE_PIXELS if promising else Outcome.UNLIKE_SKETCHES)
+
+
+def _is_evident(first: Content, second: Content, start: Start) -> bool:
+    """Whether keypoints and sketches leave no doubt, so that neither file is decoded.
+
+    Gray scans and plain graphics have look-alikes that only their pixels tell apart.
+    """
+    if start.likeness < _EVIDENT_LIKENESS or start.support < _EVIDENT_SUPPORT:
+        return False
+    if first.may_be_plain or second.may_be_plain:
+        return False
+    if np.abs(beyond_orientation(start.warp) - STILL).max() > _OFF_THE_JIG:
+        return True
+    return start.support >= _EVIDENT_IN_PLACE and not (first.is_gray and second.is_gray)
 
 
 def _on_pixels(part: Content, whole: Content, start: Start) -> Link:
