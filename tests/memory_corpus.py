@@ -17,6 +17,7 @@ class MemoryCorpus:
     options: CorpusOptions = field(default_factory=CorpusOptions)
     kept: dict = field(default_factory=dict)
     reference: object = None
+    decoded: list = field(default_factory=list)  # each row that was asked for, with its side
 
     @property
     def size(self):
@@ -29,6 +30,7 @@ class MemoryCorpus:
         return self.kept.get(name)
 
     def picture(self, row, longest=WORKING_SIDE):
+        self.decoded.append((row, longest))
         return self.pictures[row]
 
 

@@ -64,6 +64,24 @@ def test_each_still_run_of_a_fixed_camera_is_a_group_of_its_own():
     assert sets_of(grouping.anchor) == {frozenset(range(at, at + 15)) for at in range(0, 60, 15)}
 
 
+def test_of_a_busy_fixed_cameras_frames_only_a_copy_and_its_original_are_decoded():
+    rng, frames = np.random.default_rng(0), [COFFEE.resize((480, 320)) for _ in range(30)]
+    for frame in frames * 3:
+        frame.paste(CAT.resize((24, 36)), tuple(rng.integers((450, 280)).tolist()))
+    corpus = corpus_of([*frames, saved(frames[7], 60)])
+    assert sets_of(grouped(corpus).anchor) == {frozenset({7, 30})}
+    assert {row for row, _ in corpus.decoded} == {7, 30}
+
+
+def test_large_pictures_that_plainly_differ_are_not_decoded_in_detail():
+    shots = [COFFEE.resize((900, 600)) for _ in range(2)]
+    for shot, left in zip(shots, (100, 650), strict=True):
+        shot.paste(CAT.resize((110, 110)), (left, 400))
+    corpus = corpus_of(shots)
+    assert sets_of(grouped(corpus).anchor) == set()
+    assert sorted(corpus.decoded) == [(0, 256), (1, 256)]
+
+
 def test_a_slow_pan_does_not_chain():
     copies = sets_of(grouped(corpus_of(pan(step=2))).anchor)
     assert max(2 * (max(rows) - min(rows)) for rows in copies) <= 0.2 * 160

@@ -172,6 +172,14 @@ def test_a_collage_does_not_chain_its_tiles():
     assert len(group) == 2
 
 
+def test_a_tie_that_the_keypoints_leave_in_no_doubt_needs_no_decoding():
+    corpus = corpus_of([file(ASTRONAUT), file(ASTRONAUT.rotate(25, BILINEAR)), file(CAT)])
+    run_stages(corpus, DUPLICATE_STAGES)
+    corpus.decoded.clear()
+    assert run_stages(corpus, SOURCE_STAGES)["source_group"].tolist() == [0, 0, -1]
+    assert corpus.decoded == []
+
+
 def test_a_rescan_decodes_nothing_and_finds_the_same():
     images = [*PHOTOS, augmented(COFFEE), EDITS["turned"](CAT)]
     first, again = scanned(images), corpus_of([file(image) for image in images])

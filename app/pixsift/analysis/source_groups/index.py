@@ -21,8 +21,8 @@ _MOST_BITS = 15
 _SLOTS = 4
 # Past this many keypoints in all, pictures give only their strongest, down to that many each.
 _MOST_ENTRIES, _FEWEST_EACH = 2**22, 16
-# Each picture names this many others.
-_PARTNERS = 3
+# Each picture names this many others, with more votes than one distant match gives by chance.
+_PARTNERS, _CHANCE = 3, 6
 # Votes are counted for this many pictures at a time.
 _BLOCK = 4096
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -57,6 +57,7 @@ def _elected(own: Array, other: Array, mirrored: Array, votes: Array) -> Array:
     keys = own.astype(np.int64) << 32 | other << 1 | mirrored
     keys, which = np.unique(keys, return_inverse=True)
     weight = np.hypot(np.bincount(which, votes.real), np.bincount(which, votes.imag))
+    keys, weight = keys[weight > _CHANCE], weight[weight > _CHANCE]
     keys = keys[ranks_within(keys >> 32, -weight) < _PARTNERS]
     return np.stack([keys >> 32, (keys & 0xFFFFFFFF) >> 1]).astype(np.int32)
 
