@@ -6,6 +6,8 @@ import sys
 
 from PIL import Image
 
+EXTENSIONS = (".jpg", ".jpeg", ".png", ".webp")
+
 
 def decode(path):
     image = Image.open(path)
@@ -15,4 +17,5 @@ def decode(path):
 
 if __name__ == "__main__":
     with multiprocessing.Pool(len(os.sched_getaffinity(0))) as pool:
-        pool.map(decode, [entry.path for entry in os.scandir(sys.argv[1])])
+        files = [f"{top}/{name}" for top, _, names in os.walk(sys.argv[1]) for name in names]
+        pool.map(decode, [path for path in files if path.lower().endswith(EXTENSIONS)])

@@ -1,8 +1,10 @@
 """A whole scan's time beside CleanVision's and beside decoding alone, in one run.
 
-    python benchmarks/speed.py PHOTOS --cleanvision PYTHON
+    python benchmarks/speed.py FOLDER... --cleanvision PYTHON
+    python benchmarks/speed.py --mosaics PHOTOS --cleanvision PYTHON
 
-The sets are mosaics of the JPEG photographs under PHOTOS, so that none holds copies.
+Give real sets: their look-alikes are most of the work. Mosaics of the JPEG photographs under PHOTOS
+have none, and show the cost of measuring alone at three sizes.
 """
 
 import argparse
@@ -62,19 +64,22 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("photos", type=Path)
+    parser.add_argument("folders", nargs="*", type=Path, metavar="FOLDER")
+    parser.add_argument("--mosaics", type=Path, metavar="PHOTOS")
     parser.add_argument("--cleanvision", metavar="PYTHON", help="a Python that has it installed")
     parser.add_argument("--only", nargs="+", choices=SETS, default=list(SETS))
     parser.add_argument("--rounds", type=int, default=2)
     options = parser.parse_args()
-    photos = sorted(p for p in options.photos.rglob("*") if p.suffix.lower() in (".jpg", ".jpeg"))
     commands = {"decoding": script(sys.executable, "decoding_floor.py"), "pixsift": PIXSIFT}
     if options.cleanvision:
         commands["CleanVision"] = script(options.cleanvision, "cleanvision_peer.py")
-    for name in options.only:
+    for folder in options.folders:
+        print(folder.name, flush=True)
+        compare(commands, folder, options.rounds)
+    for name in options.only if options.mosaics else ():
         print(name, flush=True)
         with tempfile.TemporaryDirectory() as images:
-            write_set(name, photos, Path(images))
+            write_set(name, sorted(options.mosaics.rglob("*.[jJ][pP]*[gG]")), Path(images))
             compare(commands, images, options.rounds)
 
 
