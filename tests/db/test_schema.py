@@ -2,11 +2,12 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import text
+from sqlalchemy import inspect, text
 
 from pixsift.db.tables import SCHEMA_REVISION, metadata
 from pixsift.errors import UnavailableError
 from pixsift.resources import MIGRATIONS
+from pixsift.settings import Settings
 from pixsift.workspace import open_database, open_workspace
 
 
@@ -14,6 +15,28 @@ def test_the_migrations_make_exactly_the_models(workspace):
     with workspace.database.read() as connection:
         context = MigrationContext.configure(connection, opts={"compare_type": True})
         assert compare_metadata(context, metadata) == []
+
+
+def test_a_new_file_holds_what_the_migrations_would_give_it(tmp_path):
+    def contents(home):
+        with open_workspace(Settings(home)) as workspace, workspace.database.read() as connection:
+            found, tables = inspect(connection), metadata.tables
+            rows = {name: connection.execute(tables[name].select()).all() for name in tables}
+            columns = {
+                (name, each["name"], str(each["type"]), each["nullable"])
+                for name in tables
+                for each in found.get_columns(name)
+            }
+            indexes = {(n, *e["column_names"]) for n in tables for e in found.get_indexes(n)}
+            counted = "SELECT name FROM sqlite_master WHERE sql LIKE '%AUTOINCREMENT%'"
+            return rows, columns, indexes, set(connection.scalars(text(counted)))
+
+    (migrated := tmp_path / "migrated").mkdir()
+    database = open_database(Settings(migrated))
+    with database.write() as connection:
+        connection.execute(text("CREATE TABLE alembic_version (version_num TEXT)"))
+    database.close()
+    assert contents(tmp_path / "new") == contents(migrated)
 
 
 def test_the_release_expects_the_last_migration():

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, inspect, text
 from sqlalchemy.exc import DBAPIError
 
 from pixsift.db.database import Database, Lock
-from pixsift.db.tables import SCHEMA_REVISION
+from pixsift.db.tables import OWNER_ID, SCHEMA_REVISION, accounts, metadata, users
 from pixsift.errors import UnavailableError
 from pixsift.resources import MIGRATIONS
 
@@ -20,8 +20,23 @@ def prepare(database: Database) -> None:
     # Every time, since a backup is a file without it.
     if database.is_sqlite:
         database.use_write_ahead_log()
-    if not is_current(database):
+    if not (is_current(database) or (database.is_sqlite and _created(database))):
         _migrate(database)
+
+
+def _created(database: Database) -> bool:
+    """Makes the tables of an empty file. Loading Alembic would add a tenth to a small scan."""
+    with database.write() as connection:
+        if inspect(connection).get_table_names():
+            return False
+        metadata.create_all(connection)
+        connection.execute(users.insert().values(id=OWNER_ID, name="owner"))
+        connection.execute(accounts.insert().values(user_id=OWNER_ID, is_admin=True))
+        connection.execute(text("CREATE TABLE alembic_version (version_num TEXT PRIMARY KEY)"))
+        connection.execute(
+            text("INSERT INTO alembic_version VALUES (:at)"), {"at": SCHEMA_REVISION}
+        )
+    return True
 
 
 def _migrate(database: Database) -> None:

@@ -24,6 +24,7 @@ from pixsift.services.estimates import duration
 from pixsift.services.exports import Export, Output, export_of, write_output
 from pixsift.services.references import require_apart
 from pixsift.services.repairs import accept, find_repairs
+from pixsift.services.report import report_template
 from pixsift.services.tagging import Selection
 from pixsift.services.thresholds import CheckSettings, apply_settings
 from pixsift.settings import Settings, usable_cores
@@ -121,6 +122,8 @@ def carry_out(workspace: Workspace, order: Order, status: Status) -> Export:
             options = replace(options, against=_scan_other(workspace, order, order.against, status))
         check_workers = stack.enter_context(workers_for(workspace, order.workers, dataset.id))
         scan = start_scan(workspace, dataset.id, options, reread=order.reread)
+        if order.output:
+            report_template()  # It takes a while to compile, and there is only waiting to do.
         follow(workspace, scan, check_workers, status)
         patiently(lambda: _go_deeper(workspace, dataset.id, order, check_workers, status), status)
     if order.settings != CheckSettings():

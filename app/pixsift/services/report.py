@@ -40,7 +40,7 @@ def report(snapshot: Snapshot, pictures: Pictures) -> bytes:
     wrong = findings(snapshot, summary)
     examples = [image for each in wrong for shown in each.examples for image, _ in shown]
     pictured = [examples, *worst.values(), *(group.members for group in groups)]
-    page = _template().render(
+    page = report_template().render(
         dataset=pictures.dataset,
         summary=summary,
         findings=wrong,
@@ -60,7 +60,7 @@ def report(snapshot: Snapshot, pictures: Pictures) -> bytes:
 
 
 @cache
-def _template() -> Template:
+def report_template() -> Template:
     loader = FileSystemLoader(TEMPLATES)
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     return environment.get_template("report.html")
