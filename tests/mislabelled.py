@@ -52,12 +52,33 @@ class _Colours(pretrained.Pretrained):
         return graph.serialised("colours", pixels, 1, {"": 14})
 
 
+class _PatchColours(pretrained.Pretrained):
+    def graph(self):
+        graph, patch = Graph(), [14, 14]
+        images = graph.input("images", [1, 3, 168, 168])
+        maps = graph.add("AveragePool", images, kernel_shape=patch, strides=patch)
+        rows = graph.add("Reshape", maps, graph.constant([1, 3, -1], np.int64))
+        rows = graph.add("Pad", rows, graph.constant([0, 0, 1, 0, 0, 0], np.int64))  # Class token.
+        tokens = graph.add("Flatten", graph.add("Transpose", rows, perm=[0, 2, 1]))
+        return graph.serialised("colours", tokens, 1, {"": 14})
+
+
+@pytest.fixture
+def embedded_crops(monkeypatch, embedded_pictures):
+    """As `embedded_pictures`, for boxes."""
+    return _watched(monkeypatch, "boxes", _PatchColours(**vars(pretrained.MODELS["boxes"])))
+
+
 @pytest.fixture
 def embedded_pictures(monkeypatch):
     """Puts a tiny model in the deep one's place, and gives a list of what that has embedded."""
     tiny = replace(_Colours(**vars(pretrained.MODELS["deep"])), preprocessing=Preprocessing(2, 2))
-    monkeypatch.setitem(pretrained.MODELS, "deep", tiny)
-    embedder, seen = tiny.embedder(), []
+    return _watched(monkeypatch, "deep", tiny)
+
+
+def _watched(monkeypatch, name, model):
+    monkeypatch.setitem(pretrained.MODELS, name, model)
+    embedder, seen = model.embedder(), []
     features = embedder.features
     monkeypatch.setattr(embedder, "features", lambda some: seen.extend(some) or features(some))
     return seen

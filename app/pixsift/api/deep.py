@@ -26,6 +26,7 @@ class DeepPass(BaseModel):
     task: Task | None = Field(description="The latest run.")
     is_current: bool = Field(description="Its findings are those of the present results.")
     images: int | None = Field(description="Distinct images still to embed. Null while it runs.")
+    boxes: int = Field(description="Distinct boxes still to embed. 0 while it runs.")
     seconds: float | None = Field(description="The predicted time of a run, without the download.")
     megabytes: int = Field(description="What a run would first download.")
     findings: Findings | None
@@ -77,7 +78,7 @@ def get_deep_pass(site: CurrentSite, person: CurrentPerson, state: CurrentDatase
 
 @router.post("/deep", status_code=202)
 def start_deep_pass(site: CurrentSite, person: CurrentPerson, state: CurrentDataset) -> DeepPass:
-    """Embeds the images that have no deep vector yet, and judges labels and topics."""
+    """Embeds the images and boxes that have no deep vector yet, and judges labels and topics."""
     allowed = site.roots.for_dataset(state.dataset)
     deep_pass.start_pass(site.workspace, state.dataset.id, "deep", allowed)
     return get_deep_pass(site, person, state)

@@ -67,8 +67,12 @@ class TryRepairs(Payload, frozen=True):
 
 
 class Embed(Payload, frozen=True):
-    """With the level at which the scan read each image."""
+    """With the level at which the scan read each image.
+
+    With `corners` it is of boxes, and an image is named once for each of its own.
+    """
 
     kind = "embed"
     ids: list[int]
     whites: list[float]
+    corners: list[list[float]] | None = None

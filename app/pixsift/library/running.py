@@ -200,10 +200,11 @@ def _needs_deep_pass(order: Order, snapshot: Snapshot) -> bool:
 
 
 def announce_pass(kind: str, state: PassState, status: Status) -> None:
-    if state.images and state.seconds:
+    if (state.images or state.boxes) and state.seconds:
+        boxes = f" and {state.boxes:,} boxes" if state.boxes else ""
         fetching = f", after a download of {state.megabytes} MB" if state.megabytes else ""
         status.say_once(
-            f"The {kind} pass over {state.images:,} images should take about "
+            f"The {kind} pass over {state.images:,} images{boxes} should take about "
             f"{duration(state.seconds)}{fetching}."
         )
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from pixsift.analysis.boxes.faults import WRONG_IMAGE_SIZE
 from pixsift.analysis.boxes.geometry import Drawn, find_faults
-from pixsift.analysis.boxes.identity import annotation_digests, box_ids
+from pixsift.analysis.boxes.identity import annotation_digests, box_ids, short_hashes
 from pixsift.annotations import Annotations
 from pixsift.annotations.boxes import is_drawn_upright, turned
 from pixsift.arrays import Array, Columns, Rows
@@ -34,8 +34,7 @@ def box_columns(annotations: Annotations, rows: Rows, arrays: Columns, turns: Ar
     is_crowd = annotations.box_is_crowd[at]
     drawn = Drawn(images, labels, corners, sides.astype(np.float32)[images], outlines, is_crowd)
     known = annotations.box_faults[at] | is_other_size[images] * np.uint16(WRONG_IMAGE_SIZE)
-    hashes = np.ascontiguousarray(arrays["content_hash"][:, :8]).view("<u8")[:, 0]
-    contents = by_image(hashes, np.uint64(0))
+    contents = by_image(short_hashes(arrays["content_hash"]), np.uint64(0))
     digests = annotation_digests(annotations.classes, labels, written, outlines)
     return {
         "box.id": box_ids(arrays["image.id"][images], contents[images], digests),

@@ -1,13 +1,19 @@
-"""The jobs of a pass: one that chooses the images, many that embed them, and one that judges."""
+"""The jobs of a pass: one that chooses the images, many that embed them and their boxes,
+and one that judges.
+"""
 
 import os
 import zlib
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
+from pixsift.analysis.boxes.crops import box_vector, crop_keys, decoded_side
+from pixsift.analysis.boxes.identity import short_hashes
 from pixsift.analysis.embeddings.pretrained import MODELS
+from pixsift.arrays import Array
 from pixsift.db import datasets, images, layers, scans
 from pixsift.db.images import ImageRow
 from pixsift.db.jobs import NewJob
@@ -18,11 +24,11 @@ from pixsift.jobs.payloads import Embed
 from pixsift.jobs.scans import stop
 from pixsift.jobs.work import Work
 from pixsift.picture import Picture
-from pixsift.review.results import Results, Rows
+from pixsift.review.results import Results
 from pixsift.review.snapshot import Snapshot
-from pixsift.services.deep_pass import needs_model, predicted_seconds
+from pixsift.services.deep_pass import BOX_COST, boxes_to_embed, needs_model, predicted_seconds
 from pixsift.services.pictures import scanned_picture
-from pixsift.workspace.vectors import HASHES, Pass, embedded, save_vectors, version_of
+from pixsift.workspace.vectors import BOXES, HASHES, Pass, embedded, save_vectors, version_of
 
 # A small set is shared out evenly, and a large one needs no more rows than this for its jobs.
 JOBS_WANTED, FEWEST_IN_A_JOB, MOST_IN_A_JOB = 200, 16, 128
@@ -47,20 +53,39 @@ def advance(work: Work) -> None:
 
 
 def embed(work: Work) -> None:
-    job, name = work.payload(Embed), work.scan.kind
-    whites = dict(zip(job.ids, job.whites, strict=True))
+    job = work.payload(Embed)
     with work.workspace.database.read() as connection:
-        files = images.with_ids(connection, job.ids)
-    embedder, hashes, vectors = MODELS[name].embedder(), [], []
+        files = images.with_ids(connection, sorted(set(job.ids)))
     with open_decoder(work.workspace.settings, separate=work.job.deaths > 0) as decoder:
-        for file in files:
-            if file.content_hash and (picture := _picture(work, file, whites[file.id], decoder)):
-                hashes.append(np.frombuffer(file.content_hash, np.uint8))
-                vectors.append(embedder.embed([picture])["embedding"][0])
+        found = [pair for file in files for pair in _vectors(work, job, file, decoder)]
     with work.finish() as connection:
-        if hashes:
-            blocks = work.blocks(connection, "vectors")
-            save_vectors(blocks, name, work.job.id, np.stack(hashes), np.stack(vectors))
+        if found:
+            name, blocks = (
+                BOXES if job.corners else work.scan.kind,
+                work.blocks(connection, "vectors"),
+            )
+            hashes, vectors = map(np.stack, zip(*found, strict=True))
+            save_vectors(blocks, name, work.job.id, hashes, vectors)
+
+
+def _vectors(
+    work: Work, job: Embed, file: ImageRow, decoder: Decoder
+) -> Iterator[tuple[Array, Array]]:
+    """The image's vector or those of its boxes, each after the hash that it is kept under."""
+    own = [at for at, image_id in enumerate(job.ids) if image_id == file.id]
+    corners = np.array([job.corners[at] for at in own], np.float32) if job.corners else None
+    side = DECODED_SIDE if corners is None else max(DECODED_SIDE, decoded_side(corners))
+    if not (
+        file.content_hash and (picture := _picture(work, file, job.whites[own[0]], side, decoder))
+    ):
+        return
+    content = np.frombuffer(file.content_hash, np.uint8)
+    if corners is None:
+        yield content, MODELS[work.scan.kind].embedder().embed([picture])["embedding"][0]
+        return
+    keys = crop_keys(short_hashes(content[None]).repeat(len(own)), corners)
+    for key, box in zip(keys, corners, strict=True):
+        yield key, box_vector(MODELS[BOXES].embedder(), picture, box)
 
 
 def _inputs(results: Results) -> tuple[int, str]:
@@ -70,41 +95,51 @@ def _inputs(results: Results) -> tuple[int, str]:
 
 
 def _plan(work: Work, results: Results, is_first: bool) -> None:
-    name, rows = work.scan.kind, np.zeros(0, np.intp)
+    name, (rows, boxes) = work.scan.kind, np.zeros((2, 0), np.intp)
     if work.scan.options["embed"] and needs_model(results, name):
         with work.workspace.database.read() as connection:
             rows = results.first_row_of_content[
                 ~embedded(connection, work.dataset.id, results, name)
             ]
-    if len(rows):
-        # Fetched and built by one worker, before the others ask for it.
-        MODELS[name].embedder()
+            boxes = boxes_to_embed(connection, work.dataset.id, results, name)
+    for model, needed in ((name, rows), (BOXES, boxes)):
+        if len(needed):
+            # Fetched and built by one worker, before the others ask for it.
+            MODELS[model].embedder()
     limit = work.scan.options["within"]
     if (
         limit
         and not is_first
-        and predicted_seconds(work.workspace, work.dataset.id, results, name, rows) > limit
+        and predicted_seconds(work.workspace, work.dataset.id, results, name, rows, boxes) > limit
     ):
         with work.write() as connection:
             stop(connection, work.dataset, "cancelled", kind=name)
         return
-    following = [*_batches(results, np.sort(rows)), NewJob(name, waits=True)]
-    with work.finish(following, "Embedding images") as connection:
-        work.blocks(connection, "vectors").delete_named([name, name + HASHES], version_of(name))
-        scans.set_notes(connection, work.scan.id, Pass(*_inputs(results), len(rows)))
+    corners = results.boxes.corners[boxes].clip(0, 1)
+    following = [
+        *_batches(results, np.sort(rows)),
+        *_batches(results, results.boxes.row[boxes], corners),
+    ]
+    step = "Embedding images and boxes" if len(boxes) else "Embedding images"
+    with work.finish([*following, NewJob(name, waits=True)], step) as connection:
+        for model in (name, BOXES):
+            outdated = [model, model + HASHES], version_of(model)
+            work.blocks(connection, "vectors").delete_named(*outdated)
+        count = len(rows) + round(BOX_COST * len(boxes))
+        scans.set_notes(connection, work.scan.id, Pass(*_inputs(results), count))
 
 
-def _batches(results: Results, rows: Rows) -> list[NewJob]:
+def _batches(results: Results, rows: Array, corners: Array | None = None) -> Iterator[NewJob]:
     size = min(max(len(rows) // JOBS_WANTED, FEWEST_IN_A_JOB), MOST_IN_A_JOB)
-    parts = (rows[start : start + size] for start in range(0, len(rows), size))
-    whites = results.column("white") if len(rows) else rows
-    jobs = (
-        Embed(results.ids[part].tolist(), whites[part].tolist()).job(len(part)) for part in parts
-    )
-    return [replace(job, yields=True) for job in jobs]
+    for part in (slice(start, start + size) for start in range(0, len(rows), size)):
+        ids, whites = results.ids[rows[part]].tolist(), results.column("white")[rows[part]].tolist()
+        job = Embed(ids, whites, None if corners is None else corners[part].tolist()).job(len(ids))
+        yield replace(job, yields=True)
 
 
-def _picture(work: Work, file: ImageRow, white: float, decoder: Decoder) -> Picture | None:
+def _picture(
+    work: Work, file: ImageRow, white: float, side: int, decoder: Decoder
+) -> Picture | None:
     """None for a file that has changed or gone since the scan."""
     path, database = os.fsdecode(file.path), work.workspace.database
     if file.error or not file.content_hash or not work.dataset.source.is_within(path, work.allowed):
@@ -112,7 +147,7 @@ def _picture(work: Work, file: ImageRow, white: float, decoder: Decoder) -> Pict
     with suppress(UnreadableImageError):
         try:
             scanned = path, file.content_hash, white
-            return scanned_picture(database, work.dataset, *scanned, DECODED_SIDE, decoder)
+            return scanned_picture(database, work.dataset, *scanned, side, decoder)
         except OSError as error:
             work.leave_to_others(path, error)
     return None
@@ -120,10 +155,14 @@ def _picture(work: Work, file: ImageRow, white: float, decoder: Decoder) -> Pict
 
 def _judge(work: Work, snapshot: Snapshot) -> bool:
     """False if the results or the imports changed meanwhile, so that nothing was saved."""
-    from pixsift.services.judging import judge
+    from pixsift.services.judging import judge, judge_boxes
 
     work.begin("Judging labels and topics")
     findings, columns = judge(work.workspace, work.dataset, snapshot, work.scan.options["embed"])
+    why_not, of_boxes = judge_boxes(
+        work.workspace, work.dataset, snapshot, work.scan.options["embed"]
+    )
+    findings, columns = replace(findings, boxes_not_run=why_not), columns | of_boxes
     with work.write() as connection:
         now = layers.laid_over(connection, work.dataset.id, snapshot.results)
         scan_id = datasets.get(connection, work.dataset.id).results_scan_id

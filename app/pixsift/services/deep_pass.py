@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from threading import Event, Thread
 from typing import Literal
 
+import numpy as np
+from sqlalchemy import Connection
+
 from pixsift.analysis.embeddings.pretrained import MODELS
 from pixsift.db import datasets, scans, workers
 from pixsift.db.database import OutageError
@@ -15,12 +18,13 @@ from pixsift.db.scans import Kind, Scan
 from pixsift.errors import PixsiftError
 from pixsift.jobs import tasks
 from pixsift.jobs.scans import roots_option
+from pixsift.review.judged_boxes import crops_of
 from pixsift.review.layers import Findings
 from pixsift.review.results import Results, Rows
 from pixsift.services.roots import DataRoots
 from pixsift.sources.source import Allowed
 from pixsift.workspace import Workspace
-from pixsift.workspace.vectors import Pass, still_to_embed
+from pixsift.workspace.vectors import BOXES, Pass, still_to_embed
 
 PassKind = Literal["deep", "phrase"]
 
@@ -32,6 +36,8 @@ STARTING_SECONDS = 3
 TIMED_FROM = 500
 WATCH_SECONDS = 1.0
 LOADING = "Loading the model"
+# The time for a box, in that for an image.
+BOX_COST = MODELS[BOXES].gigaflops / MODELS["deep"].gigaflops
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,7 @@ class PassState:
     seconds: float | None
     megabytes: int
     findings: Findings | None
+    boxes: int = 0  # still to embed
 
 
 def pass_state(
@@ -60,15 +67,26 @@ def pass_state(
     last = state.finished.noted(Pass) if state.finished else Pass()
     with workspace.database.read() as connection:
         lacking = still_to_embed(connection, dataset_id, results, kind)
+        boxes = boxes_to_embed(connection, dataset_id, results, kind)
     if not needs_model(results, kind):
         lacking = lacking[:0]
     rows = results.first_row_of_content[lacking]
-    seconds = predicted_seconds(workspace, dataset_id, results, kind, rows, processes)
+    seconds = predicted_seconds(workspace, dataset_id, results, kind, rows, boxes, processes)
     megabytes = 0 if model.is_fetched or not len(lacking) else model.weights.megabytes
-    is_current = not len(lacking) and (
+    is_current = not (len(lacking) or len(boxes)) and (
         kind != "deep" or bool(findings and (findings.vectors or last.seconds))
     )
-    return PassState(state.latest, is_current, len(lacking), seconds, megabytes, findings)
+    return PassState(
+        state.latest, is_current, len(lacking), seconds, megabytes, findings, len(boxes)
+    )
+
+
+def boxes_to_embed(connection: Connection, dataset_id: int, results: Results, kind: str) -> Rows:
+    """A box for each crop that has no vector yet, in order of image."""
+    if kind != "deep" or not (results.boxes.size and needs_model(results, kind)):
+        return np.zeros(0, np.intp)
+    lacking = still_to_embed(connection, dataset_id, results, BOXES)
+    return np.sort(crops_of(results).first[lacking]) if len(lacking) else lacking
 
 
 def predicted_seconds(
@@ -77,6 +95,7 @@ def predicted_seconds(
     results: Results,
     kind: Kind,
     rows: Rows,
+    boxes: Rows,
     processes: int = 0,
 ) -> float:
     """At the pace of the dataset's last pass, or else at that of this machine."""
@@ -85,14 +104,15 @@ def predicted_seconds(
         processes = processes or sum(w.processes for w in workers.connected(connection, dataset_id))
     last, seconds = (
         done.noted(Pass) if done else Pass(),
-        STARTING_SECONDS + results.size / JUDGED_A_SECOND,
+        STARTING_SECONDS + (results.size + results.boxes.size) / JUDGED_A_SECOND,
     )
-    if not len(rows):
+    if not (images := len(rows) + BOX_COST * len(boxes)):
         return seconds
     if last.seconds and last.images >= TIMED_FROM:
-        return seconds + len(rows) * last.seconds / last.images
+        return seconds + images * last.seconds / last.images
+    rows = np.append(rows, np.flatnonzero(results.mask_at(results.boxes.row[boxes])))
     reading = results.arrays["image.size"][rows[results.frame_ms[rows] < 0]].sum() / BYTES_A_SECOND
-    return seconds + float(len(rows) * MODELS[kind].seconds_an_image + reading) / max(processes, 1)
+    return seconds + float(images * MODELS[kind].seconds_an_image + reading) / max(processes, 1)
 
 
 def missing_model(workspace: Workspace, dataset_id: int) -> str | None:
@@ -160,7 +180,7 @@ def start_if_short(workspace: Workspace, roots: DataRoots, dataset: Dataset) -> 
     if (latest and latest.id > results.scan_id) or results.facts.sample:
         return
     allowed, state = roots.for_dataset(dataset), pass_state(workspace, dataset.id)
-    wanted = dataset.options.get("embeddings", True) or state.images == 0
+    wanted = dataset.options.get("embeddings", True) or state.images == state.boxes == 0
     if wanted and results.content_count and (state.seconds or 0) <= limit:
         start_pass(workspace, dataset.id, "deep", allowed, within=limit)
     elif results.layers.can_judge:

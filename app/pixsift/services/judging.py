@@ -13,11 +13,14 @@ from pixsift.analysis.meaning.off_topic import off_topic_scores
 from pixsift.analysis.meaning.wrong_labels import FEWEST_PICTURES, LEAST_AGREEMENT, LabelFindings
 from pixsift.arrays import Array, Columns, Rows
 from pixsift.db.datasets import Dataset
+from pixsift.review.judged_boxes import crops_of
 from pixsift.review.layers import SUGGESTED, TYPICAL, WRONG_LABEL, Findings
 from pixsift.review.results import Results
+from pixsift.review.scanned_boxes import CLASS_SCORE, SUGGESTED_CLASS
 from pixsift.review.snapshot import Snapshot
 from pixsift.workspace import Workspace
 from pixsift.workspace.vectors import (
+    BOXES,
     DEEP,
     IMPORTED,
     PROBABILITIES,
@@ -28,6 +31,10 @@ from pixsift.workspace.vectors import (
 
 ROWS_AT_ONCE = 50_000
 NAMED_PAIRS = 1000
+# A box is flagged below this chance that its class is right. That is lower than for an image, as a
+# dataset has many more boxes to look through.
+BOX_THRESHOLD = 0.25
+TOO_FEW_BOXES = f"It needs two classes with at least {FEWEST_PICTURES} different boxes each."
 
 
 def judge(
@@ -67,6 +74,41 @@ def judge(
     judged = {WRONG_LABEL: found.score, SUGGESTED: found.suggested, TYPICAL: found.typical}
     columns |= {key: _by_image(results, rows, column) for key, column in judged.items()}
     return replace(findings, agreement=found.agreement, inseparable=pairs), columns
+
+
+def judge_boxes(
+    workspace: Workspace, dataset: Dataset, snapshot: Snapshot, embedded: bool
+) -> tuple[str | None, Columns]:
+    """Why no box was judged, or else the columns by box."""
+    results, boxes = snapshot.results, snapshot.results.boxes
+    if not boxes.size:
+        return None, {}
+    if not len((crops := crops_of(results)).keys):
+        return TOO_FEW_BOXES, {}
+    if "vectors" in results.layers.imports:
+        return "It needs the deep model, in whose place vectors were imported.", {}
+    with workspace.database.read() as connection:
+        vectors = (by_content if embedded else stored_vectors)(
+            connection, dataset.id, results, BOXES
+        )
+    if vectors is None:
+        return None, {}
+    order = np.argsort(crops.of_box, kind="stable")  # By key, so that no name has a say.
+    order = order[vectors.any(axis=1)[crops.of_box[order]]]
+    rows, crop = crops.boxes[order], crops.of_box[order]
+    # Variants of a picture list its objects in one order, so those boxes vouch for no other.
+    source = snapshot.sources.of_content(results)[results.content[boxes.row[crops.first[crop]]]]
+    objects = source.astype(np.int64) << 32 | boxes.place[crops.first[crop]]
+    _, first, group = np.unique(objects, True, True)
+    found = wrong_labels.with_rare_classes(vectors[crop], Labelled(boxes.label[rows], first[group]))
+    if np.isnan(found.score).all():
+        return TOO_FEW_BOXES if found.agreement is None else _cannot_tell(found.agreement), {}
+    score, suggested = np.full(boxes.size, np.nan, np.float32), np.full(boxes.size, -1, np.int32)
+    score[rows], suggested[rows] = (
+        found.score,
+        np.where(found.score < BOX_THRESHOLD, found.suggested, -1),
+    )
+    return None, {CLASS_SCORE: score, SUGGESTED_CLASS: suggested}
 
 
 def _rows_with(results: Results, vectors: Array) -> Rows:
@@ -124,8 +166,12 @@ def _by_image(results: Results, rows: Rows, values: Array) -> Array:
 def _why_not(found: LabelFindings) -> str:
     if found.agreement is None:
         return f"It needs two classes with at least {FEWEST_PICTURES} different pictures each."
+    own = "Probabilities or vectors from a model of your own can be imported."
+    return f"{_cannot_tell(found.agreement)} {own}"
+
+
+def _cannot_tell(agreement: float) -> str:
     return (
         "The model cannot tell these classes apart, so no label is flagged. Its agreement with the "
-        f"labels is {max(found.agreement, 0):.2f}, where 0 is chance and {LEAST_AGREEMENT} is "
-        "needed. Probabilities or vectors from a model of your own can be imported."
+        f"labels is {max(agreement, 0):.2f}, where 0 is chance and {LEAST_AGREEMENT} is needed."
     )

@@ -10,16 +10,22 @@ from pixsift.analysis.embeddings.pretrained import MODELS
 from pixsift.arrays import Array, Mask, Rows
 from pixsift.db import scans
 from pixsift.db.blocks import Allocate, Blocks
+from pixsift.review.judged_boxes import crops_of
 from pixsift.review.results import Results
 
 PLAIN, DEEP, IMPORTED, PROBABILITIES = "plain", "deep", "imported", "probabilities"
+# These are by crop wherever the others are by content.
+BOXES = "boxes"
 # Beside each block of vectors lies one with the content hash of each.
 HASHES = ".hashes"
 
 
 @dataclass(frozen=True)
 class Pass:
-    """A pass's notes: the results and imports that it works on, and how many images it embeds."""
+    """A pass's notes: the results and imports that it works on, and how many images it embeds.
+
+    Boxes count as the images that would take as long.
+    """
 
     results_scan: int = 0
     imports: str = ""
@@ -39,7 +45,7 @@ def version_of(name: str) -> str:
 
 def embedded(connection: Connection, dataset_id: int, results: Results, name: str) -> Mask:
     """For each content, whether it has a vector."""
-    found = np.zeros(results.content_count, bool)
+    found = np.zeros(len(_hashes_of(results, name)), bool)
     for contents in _contents(Blocks(connection, dataset_id, "vectors"), results, name).values():
         found[contents[contents >= 0]] = True
     return found
@@ -47,7 +53,7 @@ def embedded(connection: Connection, dataset_id: int, results: Results, name: st
 
 def still_to_embed(connection: Connection, dataset_id: int, results: Results, name: str) -> Rows:
     """The contents without a vector, unless a pass has already tried these results."""
-    kind = cast(scans.Kind, name)
+    kind = cast(scans.Kind, DEEP if name == BOXES else name)
     done = scans.latest(connection, dataset_id, kind, "done")
     if done and done.noted(Pass).seconds and done.noted(Pass).results_scan == results.scan_id:
         return np.zeros(0, np.intp)
@@ -70,7 +76,7 @@ def by_content(
     for part, block in blocks.named(name, version=version_of(name)):
         if part in places and (here := places[part] >= 0).any():
             if column is None:
-                column = zeros((results.content_count, block.shape[1]), block.dtype)
+                column = zeros((len(_hashes_of(results, name)), block.shape[1]), block.dtype)
             column[places[part][here]] = block[here]
     return column
 
@@ -114,12 +120,16 @@ def _plain(
     return blocks.column("embedding", scan.facts.model, places, zeros)
 
 
+def _hashes_of(results: Results, name: str) -> Array:
+    return crops_of(results).keys if name == BOXES else results.arrays["content_hash"]
+
+
 def _contents(blocks: Blocks, results: Results, name: str) -> dict[int, Array]:
     """By part, the content that each of its vectors belongs to, or -1."""
     stored = dict(blocks.named(name + HASHES, version=version_of(name)))
-    if not (stored and results.content_count):
+    if not (stored and len(own := _hashes_of(results, name))):
         return {}
-    own, wanted = results.arrays["content_hash"], np.concatenate([*stored.values()])
+    wanted = np.concatenate([*stored.values()])
     # Sorting by a hash's last eight bytes is many times as quick as by all, and as telling.
     keys, sought = (np.ascontiguousarray(h[:, -8:]).view(np.int64).ravel() for h in (own, wanted))
     order, turn, found = keys.argsort(), sought.argsort(), np.empty(len(wanted), np.intp)

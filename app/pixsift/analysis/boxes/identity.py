@@ -21,13 +21,18 @@ def annotation_digests(
 
 
 def box_ids(image_ids: Array, content_hashes: Array, annotations: Array) -> Array:
-    """From each box's image, the first 8 bytes of that image's hash, and its annotation's digest.
+    """From each box's image, that image's short hash, and its annotation's digest.
 
     Identical boxes differ by their order. Their count is part of each id: once one is deleted from
     the file, another must not inherit the decision to remove it.
     """
     own = digests(image_ids, content_hashes, annotations)
     return (digests(own, *occurrences(own)) >> np.uint64(64 - ID_BITS)).astype(np.int64)
+
+
+def short_hashes(content_hashes: Array) -> Array:
+    """Each row's first 8 bytes, as one number."""
+    return np.ascontiguousarray(content_hashes[:, :8]).view("<u8")[:, 0]
 
 
 def corner_bits(corners: Array) -> Array:

@@ -18,6 +18,8 @@ from pixsift.arrays import Array
 
 # A class cannot be learnt from fewer distinct pictures.
 FEWEST_PICTURES = 5
+# In a smaller class of boxes, a few wrong ones would make it seem inseparable from their own.
+FEWEST_CONFUSED = 20
 # These keep the fit within about a gigabyte. Other images of these classes are scored all the same.
 MOST_CLASSES, MOST_TRAINING_ROWS = 2000, 30_000
 # Each round learns from the labels as the one before corrected them. More change nothing.
@@ -77,6 +79,30 @@ def from_vectors(vectors: Array, images: Labelled) -> LabelFindings:
     return _judged(scores_of, sharpness, confusion, classes, labels, training)
 
 
+def with_rare_classes(vectors: Array, images: Labelled) -> LabelFindings:
+    """For boxes, whose classes have a long tail. A rare one is judged by what else it looks like.
+
+    The classes are learnt once, as they are given: each further round would hand more of the rare
+    ones to the common ones.
+    """
+    learnt = images.classes_with(FEWEST_PICTURES)
+    if len(learnt) < 2:
+        return LabelFindings.none(len(vectors))
+    classes = np.sort(images.classes_with(1)[:MOST_CLASSES])
+    labels = _among(classes, images.labels)
+    training = _training_rows(labels, images.distinct)
+    folds, given = _folds(images.groups, labels, training), labels[training]
+    model = CrossValidated(vectors[training], folds[training])
+    confusion = _confusion(given, model.fit(np.eye(len(classes), dtype=np.float32)[given]))
+    confusion[~np.isin(classes, learnt)] = 0
+
+    def scores_of(rows: Array) -> Array:
+        return model.scores(vectors[rows], folds[rows])
+
+    sharpness = RIDGE_SHARPNESS * _kappa(confusion) ** 2
+    return _judged(scores_of, sharpness, confusion, classes, labels, training, FEWEST_CONFUSED)
+
+
 def from_probabilities(probabilities: Array, classes: Array, images: Labelled) -> LabelFindings:
     """Of another model, with a column for each of `classes`."""
     labels = _among(classes, images.labels)
@@ -132,11 +158,13 @@ def _judged(
     classes: Array,
     labels: Array,
     training: Array,
+    fewest_confused: int = 0,
 ) -> LabelFindings:
     found = LabelFindings.none(len(labels), agreement := _kappa(confusion))
     if agreement < LEAST_AGREEMENT:
         return found
-    alike, fitted = _inseparable(confusion), training[spread_rows(len(training), FITTED_ROWS)]
+    alike = _inseparable(confusion, fewest_confused)
+    fitted = training[spread_rows(len(training), FITTED_ROWS)]
     noise = fit_noise(scores_of(fitted), alike[labels[fitted]], sharpness)
     for rows in _blocks(np.flatnonzero(labels >= 0)):
         scores, given = scores_of(rows), labels[rows]
@@ -160,8 +188,10 @@ def _kappa(confusion: Array) -> float:
     return float((np.trace(shares) - chance) / (1 - chance))
 
 
-def _inseparable(confusion: Array) -> Array:
+def _inseparable(confusion: Array, fewest: int) -> Array:
     """By Youden's J for each two classes on their own. A class is inseparable from itself."""
     right = np.diag(confusion)[:, None]
     lost = confusion / np.maximum(right + confusion, 1)
-    return np.asarray((1 - lost - lost.T < LEAST_AGREEMENT) | np.eye(len(confusion), dtype=bool))
+    is_large = confusion.sum(axis=1) >= fewest
+    alike = (1 - lost - lost.T < LEAST_AGREEMENT) & np.outer(is_large, is_large)
+    return np.asarray(alike | np.eye(len(confusion), dtype=bool))
