@@ -9,7 +9,9 @@ import pytest
 from pyarrow import parquet
 
 from commands import checksums, rows
-from layouts import NUMBERS, camvid, coco, hugging_face, picture, voc, yolo
+from dim_sets import write_dim_set
+from films import scenes, write_film
+from layouts import NUMBERS, camvid, coco, hugging_face, picture, shape, voc, yolo
 from pixsift.errors import ConflictError, InvalidInputError
 from pixsift.jobs.scan_options import ScanOptions
 from pixsift.jobs.scans import start_scan
@@ -26,6 +28,7 @@ from pixsift.services.exports import (
 )
 from pixsift.services.pictures import Pictures
 from pixsift.services.relabelling import relabel
+from pixsift.services.repairs import accept, find_repairs
 from pixsift.services.tagging import Selection, tag_images
 from pixsift.services.uploads import receiving
 from pixsift.services.uploads.stage import Incoming
@@ -258,3 +261,70 @@ def test_shards_in_a_bucket_are_fetched_about_once(local, tmp_path, bucket, form
     ]
     first, second = ({p.relative_to(e): p.read_bytes() for p in e.rglob("*.*")} for e in exports)
     assert first == second != {}
+
+
+def test_a_mask_in_a_second_column_goes_with_its_row(local, tmp_path):
+    (folder := tmp_path / "set").mkdir()
+    masks = [shape(n) for n in range(6)]
+    table = image_table([*map(picture, range(5)), BLACK], annotation=masks).drop_columns("label")
+    parquet.write_table(table, folder / "a.parquet")
+    review = scanned(local, folder)
+    assert review.snapshot().results.facts.labels.summary == "No labels, 6 masks."
+    assert parquet.read_table(written(exported(review), tmp_path) / "a.parquet") == table[:5]
+
+
+def test_rows_without_an_image_stay_unless_damage_took_it(local, tmp_path):
+    (folder := tmp_path / "set").mkdir()
+    table = image_table([picture(0), None, BLACK, picture(1)])
+    parquet.write_table(table, folder / "a.parquet")
+    other = image_table(map(picture, (2, 3, 4)))
+    parquet.write_table(other, path := folder / "b.parquet", compression="none", row_group_size=1)
+    page = parquet.read_metadata(path).row_group(1).column(0).dictionary_page_offset
+    path.write_bytes((data := path.read_bytes())[:page] + bytes(64) + data[page + 64 :])
+    out = written(exported(scanned(local, folder)), tmp_path)
+    assert parquet.read_table(out / "a.parquet") == table.take([0, 1, 3])
+    assert parquet.read_table(out / "b.parquet") == other.take([0, 2])
+
+
+def test_a_video_in_an_archive_is_exported_as_its_frames(local, tmp_path):
+    write_film(tmp_path / "a.mp4", scenes(0, 1, 2))
+    path = write_zip(tmp_path / "set.zip", {"a.mp4": (tmp_path / "a.mp4").read_bytes()})
+    export = exported(scanned(local, path))
+    names = [f"set.zip/{name}" for name in members_of(written(export, tmp_path) / "set.zip")]
+    assert names == export.names(export.rows) != []
+
+
+@pytest.mark.parametrize("name", ["0.tar", "0.parquet"])
+def test_a_repaired_image_takes_the_place_of_its_original(local, tmp_path, name):
+    images = [path.read_bytes() for path in sorted(write_dim_set(tmp_path / "dim").rglob("*.jpg"))]
+    path = write_tar(tmp_path / "0.tar", samples(images)).with_name(name)
+    parquet.write_table(image_table(images), tmp_path / "0.parquet")
+    review = scanned(local, path)
+    find_repairs(local, review.dataset_id, None)
+    run_jobs(local)
+    assert accept(review, Selection(ImageFilter())).image_count
+    export = exported(review)
+    if (out := written(export, tmp_path) / name).suffix == ".tar":
+        found = [data for member, data in members_of(out).items() if member.endswith(".jpg")]
+    else:
+        found = [cell["bytes"] for cell in parquet.read_table(out)["image"].to_pylist()]
+    is_new = [data != images[row] for row, data in zip(export.rows, found, strict=True)]
+    assert is_new == (export.snapshot.decisions.repair[export.rows] != 0).tolist()
+    assert any(is_new)
+
+
+def test_the_counts_of_other_loaders_follow(local, tmp_path):
+    write_tar(tmp_path / "set/pets-train-0000.tar", samples([picture(0), BLACK, picture(1)]))
+    split = {"filenames": ["pets-train-0000.tar"], "shard_lengths": [3], "num_samples": 3}
+    before = {
+        "_info.json": {"splits": {"train": split}},
+        "sizes.json": {"pets-train-0000.tar": 3},
+        "dataset_infos.json": {"default": {"splits": {"train": {"num_examples": 3}}}},
+    }
+    for name, document in before.items():
+        (tmp_path / "set" / name).write_text(json.dumps(document))
+    out = written(exported(scanned(local, tmp_path / "set")), tmp_path)
+    for name, document in before.items():
+        assert json.loads((out / name).read_text()) == json.loads(
+            json.dumps(document).replace("3", "2")
+        )

@@ -59,6 +59,10 @@ class Order:
         """With the preferred folder, which is given from the dataset's top or as any other path."""
         if self.prefer is None:
             return self.checks
+        source, typed = source_at(self.folder), self.prefer.removeprefix("./").rstrip("/")
+        inner = source.only and f"{source.only}/{typed.removeprefix(f'{source.only}/')}"
+        if not typed.startswith("/") and source.is_member(f"{inner or typed}/"):
+            return replace(self.checks, preferred_folder=inner or typed)
         for place in _readings(self.prefer, self.folder):
             if place.is_relative_to(self.folder) and _is_folder(place):
                 folder = f"{place}/".removeprefix(f"{self.folder}/").strip("/")

@@ -8,13 +8,13 @@ import numpy as np
 from fastapi import APIRouter, Query, Response
 
 from pixsift.errors import ConflictError, InvalidInputError
+from pixsift.output.shards.packing import has_samples
 from pixsift.pages.frame import CurrentFrame, Ready
 from pixsift.pages.listing import View
 from pixsift.review.resplit import MEND, USUAL_SHARES, Resplit
 from pixsift.review.results import shown
 from pixsift.services.estimates import is_provisional
 from pixsift.services.exports import export_of
-from pixsift.services.exports.quarantine import has_shards
 from pixsift.services.uploads import require_uploaded
 from pixsift.services.uploads.stage import top_of
 from pixsift.splits import SPLITS
@@ -46,7 +46,7 @@ def show_export(
         goes=np.count_nonzero(going),
         unreviewed=np.count_nonzero(going & ~verdict.reviewed & results.readable),
         cautions=export.cautions(),
-        has_shards=has_shards(export),
+        has_shards=bool(export.shards),
         splits=[name for at, name in enumerate(SPLITS) if name and (results.split == at).any()],
         tags=[tag for tag, marked in marks.items() if (marked & verdict.stays).any()],
     )
@@ -72,7 +72,12 @@ def show_new_splits(
     asked = urlencode({name: value for name, value in wanted.model_dump().items() if value})
     address = "&".join(filter(None, [asked, query.filter_query()]))
     return frame.render(
-        "parts/new_splits.html", preview=found, refusal=refusal, unread=unread, query=address
+        "parts/new_splits.html",
+        preview=found,
+        refusal=refusal,
+        unread=unread,
+        query=address,
+        has_samples=has_samples(export.dataset.source, export.shards),
     )
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -66,7 +66,9 @@ def _survey(work: Work) -> tuple[Listing, ScanFacts]:
     not_unpacked = unpack_pending(work) if work.dataset.origin == "upload" else {}
     if reread:
         work.dataset.source.forget()
-    listing = work.dataset.source.list_images(work.allowed, options.include, options.exclude)
+    listing = work.dataset.source.list_images(
+        work.allowed, options.include, options.exclude, _now_and_then(work)
+    )
     _outwait_tick(listing)
     listing, labels_stamp, classes = annotate(work, listing, reread)
     closed = (shown(folder) for folder in listing.unlisted[:UNLISTED_NOTED])
@@ -132,12 +134,22 @@ def _record_files(work: Work, listing: Listing, reread: bool) -> Differences:
 def _hashes(work: Work, files: Sequence[ListedFile]) -> Iterator[bytes | None]:
     if files:
         work.begin("Rechecking files", len(files))
-    told_at = time.monotonic()
+    tell = _now_and_then(work)
     for done, found in enumerate(hashes_of(work.dataset.source, [file.path for file in files])):
-        if time.monotonic() - told_at > REPORT_SECONDS:
-            work.report(done, len(files))
-            told_at = time.monotonic()
+        tell(done, len(files))
         yield found
+
+
+def _now_and_then(work: Work) -> Callable[[int, int], None]:
+    told_at = time.monotonic()
+
+    def tell(done: int, total: int) -> None:
+        nonlocal told_at
+        if time.monotonic() - told_at > REPORT_SECONDS:
+            work.report(done, total)
+            told_at = time.monotonic()
+
+    return tell
 
 
 def _require_room(work: Work, listing: Listing) -> None:

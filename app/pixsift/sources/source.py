@@ -139,20 +139,7 @@ class Source(ABC):
     def list_images(
         self, allowed: Allowed, include: Sequence[str], exclude: Sequence[str]
     ) -> Listing:
-        """An unmounted disk looks like an empty folder, or one of dead links. Those are refused."""
-        listing = self.list(allowed, include, exclude)
-        files = [*listing.files, *listing.videos]
-        if any(file.size or not file.is_link for file in files):
-            return listing
-        counts = {"link that leads nowhere": len(files)} | listing.skipped
-        skipped = ", ".join([f"{count:,} x {why}" for why, count in counts.items() if count][:5])
-        raise UnavailableError(
-            f"There are no images in {self}{skipped and f' (skipped: {skipped})'}. "
-            + (
-                " ".join(listing.shard_problems[:5])
-                or "Check the path, and that its disk is mounted."
-            )
-        )
+        return with_images(self.list(allowed, include, exclude), str(self))
 
     @contextmanager
     def _reading(self, path: str) -> Iterator[None]:
@@ -244,6 +231,19 @@ class FolderSource(Source):
 
     def require_readable(self) -> None:
         require_folder(self.root)
+
+
+def with_images(listing: Listing, place: str) -> Listing:
+    """An unmounted disk looks like an empty folder, or one of dead links. Those are refused."""
+    files = [*listing.files, *listing.videos]
+    if any(file.size or not file.is_link for file in files):
+        return listing
+    counts = {"link that leads nowhere": len(files)} | listing.skipped
+    skipped = ", ".join([f"{count:,} x {why}" for why, count in counts.items() if count][:5])
+    advice = " ".join(listing.shard_problems[:5]) or "Check the path, and that its disk is mounted."
+    raise UnavailableError(
+        f"There are no images in {place}{skipped and f' (skipped: {skipped})'}. {advice}"
+    )
 
 
 def storable(number: int) -> int:

@@ -32,11 +32,16 @@ def packed(
     if not (shards := source.shards_among(scanned)):
         yield sink
         return
-    if resplits and any(source.index(shard).has_samples for shard in shards):
+    if resplits and has_samples(source, shards):
         raise ConflictError(NO_NEW_SPLITS)
     packer = _Packer(source, shards, allowed)
     yield packer
     packer.pass_on(sink)
+
+
+def has_samples(source: ShardedSource, shards: Iterable[str]) -> bool:
+    """Whether any is more than a packed folder."""
+    return any(source.index(shard).has_samples for shard in shards)
 
 
 class _Packer:
@@ -73,7 +78,7 @@ class _Packer:
             if changes.left or (index.has_samples and is_later):
                 made[shard], sizes[shard] = _readable(shard, _chunks(changes)), changes.left
                 made |= self._side_files(changes)
-        if any(source.index(shard).has_samples for shard in self._shards):
+        if has_samples(source, self._shards):
             made |= counts.recounted(source, loose, sizes)
         sink.place(self._giver, {new: old for new, old in loose.items() if new not in made})
         for name, chunks in made.items():

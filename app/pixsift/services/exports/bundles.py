@@ -57,8 +57,8 @@ def zip_chunks(export: Export, with_images: bool = True) -> Iterator[bytes]:
 
     def last_check() -> None:
         require_unchanged(export)
-        if with_images:  # Stills are hashed as they pass.
-            require_same_content(export, only_videos=True)
+        if with_images:  # Loose stills are hashed as they pass.
+            require_same_content(export, only_remade=True)
 
     archive = ZipSink(export.allowed, last_check, content_check(export))
     files = put_dataset(archive.sink(DATASET), export, with_images)

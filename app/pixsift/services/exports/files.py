@@ -101,10 +101,10 @@ def require_unchanged(export: Export) -> None:
             raise _changed(path)
 
 
-def require_same_content(export: Export, only_videos: bool = False) -> None:
-    """Read every image and video that the export is made from. Stills in shards always count."""
+def require_same_content(export: Export, only_remade: bool = False) -> None:
+    """Read every image and video that the export is made from, or only videos and members."""
     is_member = export.dataset.source.is_member
-    paths = [p for p in _rows_by_path(export) if not only_videos or is_video(p) or is_member(p)]
+    paths = [p for p in _rows_by_path(export) if not only_remade or is_video(p) or is_member(p)]
     check = content_check(export)
     for path, found in zip(paths, hashes_of(export.dataset.source, paths), strict=True):
         check(path, found or b"")

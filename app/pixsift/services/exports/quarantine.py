@@ -43,18 +43,13 @@ class Removal:
     companions: tuple[str, ...] = ()
 
 
-def has_shards(export: Export) -> bool:
-    results, source = export.snapshot.results, export.dataset.source
-    return results.remember("has shards", lambda: bool(source.shards_among(results.paths)))
-
-
 def quarantine_chunks(export: Export) -> Iterator[bytes]:
     if not isinstance(root := export.dataset.root, Path):
         raise InvalidInputError(
             "The quarantine script moves files on a disk, and this dataset is in object storage. "
             "Export the list of what is left out, or the cleaned dataset."
         )
-    if has_shards(export):
+    if export.shards:
         raise InvalidInputError(
             "The quarantine script moves files, and these images lie in shards. "
             "Export the cleaned dataset, which is shards again, or the list of what is left out."

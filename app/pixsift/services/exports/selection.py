@@ -1,6 +1,6 @@
 """What an export is made from: one revision, a filter, and who asked. And its tables."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -132,6 +132,11 @@ class Export:
         return max(
             [self.scan.started_at, *(at for at in unpack_times(self.dataset) if at <= ended)]
         )
+
+    @property
+    def shards(self) -> Sequence[str]:
+        results, source = self.snapshot.results, self.dataset.source
+        return results.remember("shards", lambda: source.shards_among(results.paths))
 
     def is_frame(self, row: int) -> bool:
         return bool(self.snapshot.results.frame_ms[row] >= 0)

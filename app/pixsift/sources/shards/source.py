@@ -20,7 +20,7 @@ import msgspec
 from cachetools import LRUCache
 
 from pixsift.decoding.limits import check_bytes
-from pixsift.errors import InvalidInputError, UnavailableError
+from pixsift.errors import InvalidInputError, StorageError, UnavailableError
 from pixsift.sources.archive_entries import is_zip
 from pixsift.sources.archives import STREAMS, is_archive
 from pixsift.sources.extensions import MEDIA_EXTENSIONS, SHARD_EXTENSIONS, extension_of
@@ -31,7 +31,7 @@ from pixsift.sources.shards.index import LIST, VERSION, Index, Place, Store
 from pixsift.sources.shards.pieces import Pieces
 from pixsift.sources.shards.tar import index_tar
 from pixsift.sources.shards.window import AHEAD_IN_MEMBER, Fetch, Window, whole
-from pixsift.sources.source import Allowed, Source, Version
+from pixsift.sources.source import Allowed, Source, Version, with_images
 
 IN_A_SHARD = re.compile(rf"\.(?:{'|'.join(e[1:] for e in SHARD_EXTENSIONS)})(?=/)", re.IGNORECASE)
 # A dataset of shards may have a few loose pictures for its README. An archive beside loose images
@@ -44,10 +44,17 @@ THREADS = 4
 # The indexes that a process holds on to, which is about a million members.
 HELD_BYTES = 2**26
 
+# Takes how many shards have been read, and of how many.
+Progress = Callable[[int, int], None]
+
 _held: LRUCache[tuple[Any, ...], Index] = LRUCache(
     HELD_BYTES, lambda i: min(i.weight + 1, HELD_BYTES)
 )
 _holding = threading.Lock()
+
+
+def _untold(done: int, total: int) -> None:
+    pass
 
 
 @dataclass(frozen=True)
@@ -110,14 +117,19 @@ class ShardedSource(Source):
         return Window.onto(self.inner, shard, self.inner.version(shard).size)
 
     def list(
-        self, allowed: Allowed = None, include: Sequence[str] = (), exclude: Sequence[str] = ()
+        self,
+        allowed: Allowed = None,
+        include: Sequence[str] = (),
+        exclude: Sequence[str] = (),
+        progress: Progress = _untold,
     ) -> Listing:
         listing, shards = self._loose(allowed, include, exclude)
         if not shards:
             return listing
         members: list[ListedFile] = []
         skipped, flaws, unlisted, opened, lists = Counter(listing.skipped), {}, [], set(), {}
-        for file, index in self._indexes(shards):
+        for done, (file, index) in enumerate(self._indexes(shards), start=1):
+            progress(done, len(shards))
             if isinstance(index, OSError):
                 unlisted.append(file.path)
                 index = Index("tar", f"it cannot be opened: {index.strerror}")
@@ -152,10 +164,17 @@ class ShardedSource(Source):
         )
 
     def list_images(
-        self, allowed: Allowed, include: Sequence[str], exclude: Sequence[str]
+        self,
+        allowed: Allowed,
+        include: Sequence[str],
+        exclude: Sequence[str],
+        progress: Progress = _untold,
     ) -> Listing:
         """As a scan does, which also drops the indexes of shards that have gone."""
-        listing = super().list_images(allowed, include, exclude)
+        listing = with_images(
+            self.list(allowed, include, exclude, progress),
+            f"{self}/{self.only}" if self.only else str(self),
+        )
         if self.store:
             self.store.keep_only(self._stamps)
         return listing
@@ -165,8 +184,9 @@ class ShardedSource(Source):
         try:
             if not self.only:
                 self.inner.require_images(include, exclude)
-        except UnavailableError:
-            if not (shards := self._loose(None, include, exclude)[1]):
+        except UnavailableError as error:
+            is_empty = not isinstance(error, StorageError)
+            if not (shards := self._loose(None, include, exclude)[1] if is_empty else ()):
                 raise
             if all(extension_of(file.path) not in SHARD_EXTENSIONS for file in shards):
                 raise InvalidInputError(f"{self}/{shards[0].path}: {COMPRESSED}.") from None
