@@ -6,6 +6,7 @@ from typing import Any
 
 from fastapi.responses import HTMLResponse, Response
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2.runtime import Context
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
@@ -27,6 +28,14 @@ def _measure(value: float) -> str:
     return f"{value:.2g}" if 0 < abs(value) < 0.01 else f"{value:.3f}"
 
 
+class _NotedContext(Context):
+    """Joins the `contexts` of the page that it is made for."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.parent.get("contexts", []).append(self)
+
+
 # Everything is escaped, and a misspelt name is an error.
 environment = Environment(
     loader=FileSystemLoader(TEMPLATES),
@@ -35,6 +44,7 @@ environment = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+environment.context_class = _NotedContext
 environment.filters |= {
     "n": words.counted,
     "measure": _measure,
@@ -55,7 +65,12 @@ def render(
     status: int = 200,
     headers: Mapping[str, str] | None = None,
 ) -> HTMLResponse:
-    page = environment.get_template(template).render(context)
+    contexts: list[Context] = []
+    page = environment.get_template(template).render(context, contexts=contexts)
+    # A context and its macros refer to each other. That would keep each click's snapshot in memory
+    # until the next full garbage collection.
+    while contexts:
+        vars(contexts.pop()).clear()
     return HTMLResponse(page.encode(errors="backslashreplace"), status, headers)
 
 
