@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pixsift.analysis.boxes import faults as fault
-from pixsift.analysis.boxes.geometry import SMALLEST_SIDE, Drawn, find_faults
+from pixsift.analysis.boxes.geometry import SMALLEST_SIDE, Drawn, with_overlaps
 from pixsift.arrays import Array, Columns, Mask, Rows
 from pixsift.errors import ConflictError, InvalidInputError, NotFoundError
 from pixsift.review.actions import Action, Ids, Update, batched
@@ -265,7 +265,7 @@ class Boxes:
         rows = rows[np.argsort(self.image_row[rows], kind="stable")]
         zeros, found = np.zeros(len(rows), np.uint16), np.zeros(self.size, np.uint16)
         facts = self.image_row[rows], self.label[rows], self.corners(rows), self.sides_of(rows)
-        found[rows] = find_faults(Drawn(*facts, zeros, zeros > 0), zeros)
+        found[rows] = with_overlaps(Drawn(*facts, zeros, zeros > 0), zeros)
         return found[paired] & np.uint16(_PAIRED)
 
     def sides_of(self, rows: Rows) -> NDArray[np.float32]:

@@ -79,6 +79,8 @@ def _first_answers(snapshot: Snapshot) -> Iterator[object]:
     """What is worked out once for a scan, in the order that a person comes to it."""
     yield summarise(snapshot)
     yield snapshot.results.paths
+    if (boxes := snapshot.boxes).size:
+        yield boxes.pixels, boxes.scanned.starts, boxes.rows_of(boxes.ids[:1]), snapshot.labelled
     ran = [name for name in CHECKS if snapshot.ran(name)]
     yield from (histogram(snapshot, name) for name in (*ran, DUPLICATES))
     yield from (worst_contents(snapshot.results, name) for name in ran)

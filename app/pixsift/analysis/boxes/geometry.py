@@ -54,14 +54,20 @@ class Drawn:
 
 def find_faults(boxes: Drawn, known: Array) -> Array:
     """`known` has the faults that only a format's reader can see."""
-    found = known | _own_faults(boxes, known)
+    found = with_overlaps(boxes, known | _own_faults(boxes, known))
+    # These explain an odd size, and must not count towards the usual one.
+    explained = faults.UNUSABLE | faults.TOO_SMALL | faults.OUTSIDE | faults.REPEATED
+    is_sound = (found & explained == 0) & ~boxes.is_crowd
+    return found | _odd(boxes, np.flatnonzero(is_sound & ~np.isnan(boxes.sides[:, 0])))
+
+
+def with_overlaps(boxes: Drawn, own: Array) -> Array:
+    """Each box's own faults, with those that it has for lying on another."""
+    found = own.copy()
     alike = digests(boxes.images, boxes.labels, *corner_bits(boxes.corners), boxes.outlines)
     found[occurrences(alike)[0] > 0] |= faults.REPEATED
     is_sound = (found & (faults.UNUSABLE | faults.REPEATED) == 0) & ~boxes.is_crowd
-    found |= _doubled(boxes, np.flatnonzero(is_sound))
-    # These explain an odd size, and must not count towards the usual one.
-    is_sound &= found & (faults.TOO_SMALL | faults.OUTSIDE) == 0
-    return found | _odd(boxes, np.flatnonzero(is_sound & ~np.isnan(boxes.sides[:, 0])))
+    return np.asarray(found | _doubled(boxes, np.flatnonzero(is_sound)))
 
 
 def _own_faults(boxes: Drawn, known: Array) -> Array:
