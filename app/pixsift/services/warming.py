@@ -71,6 +71,7 @@ def _warm_latest(
         if stop.is_set():
             break
         snapshots.pager.release()
+    snapshot.results.page_out(snapshots.pager.moved)
     heap.trim()
     return latest.results_scan_id
 
