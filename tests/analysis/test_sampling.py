@@ -122,4 +122,19 @@ def test_start_up_is_paid_once_and_the_sample_is_not_measured_again():
 def test_large_files_that_the_sample_missed_lengthen_the_forecast():
     timing = Timing(start_up=0, measuring=1, whole_set=0, files=100, bytes=1000)
     forecast = predict_scan(timing, 1000, 30_000)
-    assert (forecast.low, forecast.high) == (9, 29)
+    assert forecast.low <= 9 < forecast.seconds < 29 <= forecast.high
+
+
+@pytest.mark.parametrize(
+    ("measuring", "whole_set", "files", "total", "taken"),
+    [(0.13, 0.2, 70, 700, 2.1), (0.18, 0.23, 35, 343, 6.4), (0.13, 0.61, 85, 850, 12.4)],
+    ids=["photographs", "an augmented export", "a street camera"],
+)
+def test_the_range_holds_what_real_scans_took(measuring, whole_set, files, total, taken):
+    forecast = predict_scan(Timing(0, measuring, whole_set, files, files), total, total)
+    assert forecast.low < taken < forecast.high
+
+
+def test_look_alikes_that_a_small_sample_cannot_hold_are_allowed_for():
+    forecast = predict_scan(Timing(0, 1, 0.1, 1000, 1000), 100_000, 100_000)
+    assert forecast.seconds < 120 < 99 + 7 * 100 < forecast.high

@@ -10,10 +10,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
+import numpy as np
+
 from pixsift.errors import InvalidInputError
 
 # The chance that the truth lies beyond one end of an interval.
 TAIL = 0.025
+# In full scans of real sets, the whole-set steps took 0.4 to 7 times as long as measuring. It grows
+# with the look-alikes, of which a sample holds few pairs.
+USUAL_WHOLE_SET, MOST_WHOLE_SET = 2, 8
+# For each image, they took up to this many times as long as in a sample.
+WHOLE_SET_GROWTH = 3
+# A pace that was measured for a moment is off by up to this factor.
+NOISE = 1.5
+# Each frame of a sample costs a seek, and so up to this many times as much as one in a row.
+SEEKING = 4
 
 _SIZE = re.compile(r"(?P<count>[0-9]{1,12})|(?P<percent>[0-9]{0,3}\.?[0-9]{1,12}) ?%")
 
@@ -49,6 +60,8 @@ class Timing:
     whole_set: float = 0.0
     files: int = 0
     bytes: int = 0
+    # How many of the files are frames of a video.
+    frames: int = 0
 
 
 @dataclass(frozen=True)
@@ -129,22 +142,34 @@ def estimate_copies(group_sizes: Sequence[int], sampled: int, total: int) -> Cop
 def predict_scan(sample: Timing, total_files: int, total_bytes: int) -> Forecast:
     """How long the full scan takes, given that it reuses the sample's measurements.
 
-    Measuring grows with the files for small images and with the bytes for large ones. Whole-set
-    steps lie between all overhead and n log n.
+    Measuring grows with the files for small images and with the bytes for large ones. The low end
+    is for a set without look-alikes, and the high end for one that is full of them.
     """
     by_files = total_files / max(1, sample.files)
     by_bytes = total_bytes / sample.bytes if sample.bytes else by_files
-    searching = by_files * math.log(total_files + 2) / math.log(sample.files + 2)
-
-    def seconds(measuring: float, whole_set: float) -> float:
-        rest = max(0, measuring - 1)
-        return sample.start_up + sample.measuring * rest + sample.whole_set * whole_set
-
+    least, most = sorted((by_files, by_bytes))
+    measuring, whole_set = sample.measuring * (least + most) / 2, sample.whole_set * by_files
+    usual = min(whole_set, USUAL_WHOLE_SET * measuring)
+    worst = max(WHOLE_SET_GROWTH * whole_set, MOST_WHOLE_SET * measuring)
+    rest = [sample.measuring * max(0, times - 1) for times in (least, most)]
+    in_a_row = 1 - (1 - 1 / SEEKING) * sample.frames / max(1, sample.files)
     return Forecast(
-        seconds((by_files + by_bytes) / 2, by_files),
-        seconds(min(by_files, by_bytes), 1),
-        seconds(max(by_files, by_bytes), searching),
+        sample.start_up + sum(rest) / 2 + usual,
+        # The sample's start may have included a download of the model.
+        (min(sample.start_up / 2, measuring) + rest[0] * in_a_row) / NOISE,
+        # At worst, the work grows with the pairs of images.
+        (sample.start_up + rest[1]) * NOISE + min(worst, whole_set * by_files),
     )
+
+
+def work_by_share(costs: Sequence[int], steps: int = 32) -> list[float]:
+    """The share of the measuring that is done after none, 1/`steps`, ... and all of some files.
+
+    From 1 kB to 4 MB, a file's time is about in proportion to the root of its size.
+    """
+    done = np.sqrt(np.array([0, *costs], float)).cumsum()
+    marks = np.interp(np.linspace(0, len(costs), steps + 1), np.arange(len(done)), done)
+    return list(map(float, marks / done[-1])) if done[-1] else []
 
 
 def _fewest(hits: int, sampled: int, total: int) -> int:

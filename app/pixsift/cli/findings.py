@@ -14,7 +14,7 @@ from pixsift.review.leaks import shared_by_val_and_test, training_side
 from pixsift.review.results import shown
 from pixsift.review.summary import CheckSummary, Summary, summarise
 from pixsift.review.wording import name_and_title
-from pixsift.services.estimates import Defect, Estimate, duration, estimate
+from pixsift.services.estimates import Defect, Estimate, estimate
 from pixsift.services.exports import Export, Output
 from pixsift.services.gates import Outcome
 
@@ -179,7 +179,6 @@ def _closing(output: Output | None) -> Iterator[str]:
 
 
 def print_estimate(estimate: Estimate) -> None:
-    forecast = estimate.full_scan
     lines = [
         f"Estimated from a sample of {estimate.sampled:,} of {estimate.total:,} images",
         "",
@@ -187,8 +186,7 @@ def print_estimate(estimate: Estimate) -> None:
         *map(_line, estimate.defects),
         "",
         estimate.copies.summary,
-        f"The full scan should take about {duration(forecast.seconds)} "
-        f"({duration(forecast.low)} to {duration(forecast.high)}). "
+        estimate.time_in_words,
         "Run the command without --sample: it reuses this work.",
     ]
     print("\n".join(lines))

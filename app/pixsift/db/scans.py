@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Literal, TypeVar
 
 import msgspec
+import numpy as np
 from sqlalchemy import Connection, delete, insert, select, update
 
 from pixsift.db.database import Now
@@ -21,6 +22,9 @@ Kind = Literal["scan", "validation", "repairs", "deep", "phrase", "map"]
 _SCANS = select(scans, Now())
 # What a step counts, by its first word. The other steps count jobs, which mean nothing to a person.
 _UNITS = {"Embedding": "images", "Measuring": "images", "Rechecking": "files", "Unpacking": "MB"}
+# A step's first jobs also load libraries, and those under way do not count yet. So its pace is
+# known after this many seconds, or after a few once this share is done.
+PACED_AFTER, SHORTEST_PACED, PACED_FROM_SHARE = 30, 3, 0.25
 
 
 @dataclass(frozen=True)
@@ -52,10 +56,16 @@ class Scan:
 
     @property
     def seconds_left(self) -> float | None:
-        """For the present step, at its pace so far."""
+        """For the present step, at its pace so far. None until that pace can be trusted."""
         if self.status != "running" or not 0 < self.done < self.total:
             return None
-        return (self.read_at - self.step_started_at) * (self.total - self.done) / self.done
+        share, taken = self.done / self.total, self.read_at - self.step_started_at
+        if self.step.startswith("Measuring") and self.total == self.facts.read:
+            marks = self.facts.work_by_share or [0, 1]
+            share = float(np.interp(share, np.linspace(0, 1, len(marks)), marks))
+        if not share or taken < (PACED_AFTER if share < PACED_FROM_SHARE else SHORTEST_PACED):
+            return None
+        return taken * (1 - share) / share
 
     @property
     def progress(self) -> str:

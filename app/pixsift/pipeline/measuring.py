@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pixsift.analysis.sampling import work_by_share
 from pixsift.arrays import Columns
 from pixsift.db import images, scans
 from pixsift.db.images import FIRST_FRAME, STILL, ImageRow
@@ -51,8 +52,9 @@ def queue_batches(work: Work, facts: ScanFacts | None = None) -> None:
     costs = [cost_of(size, frame) for _, size, frame in rows]
     jobs = batch_jobs([image_id for image_id, *_ in rows], costs)
     step = "Measuring a sample" if sample else "Measuring images"
+    facts = replace(facts, read=len(rows), sample=sample, work_by_share=work_by_share(costs))
     with work.finish([*jobs, Gather(chosen).job(waits=True)], step) as connection:
-        scans.set_notes(connection, work.scan.id, replace(facts, read=len(rows), sample=sample))
+        scans.set_notes(connection, work.scan.id, facts)
 
 
 def batch_jobs(ids: list[int], costs: list[int], whites: Sequence[float] = ()) -> Iterator[NewJob]:

@@ -14,9 +14,6 @@ from pixsift.services.estimates import has_provisional_results
 
 # A preview is a few seconds of measuring, and is worth it for a set that is many times as large.
 PREVIEW_IMAGES, PREVIEW_BYTES, FEWEST_PREVIEWED, PREVIEW_FROM_TIMES = 1000, 2**27, 100, 5
-# In a small sample the whole-set steps are mostly overhead. In full scans of small photographs
-# they take up to about this share of the time that measuring does.
-WHOLE_SET_SHARE = 0.5
 # A byte of video takes about this many times as long to decode as a byte of JPEG.
 VIDEO_COST = 8
 # The block that says how long a job was at work. A batch also gives its number of images.
@@ -34,18 +31,20 @@ def draw(work: Work) -> tuple[Sample, list[int]] | tuple[None, None]:
     is_preview = not work.options.sample and is_first and work.allowed is not None
     if not (is_preview or (work.options.sample and not _has_full_results(work))):
         return None, None
-    ids, keys, costs = [], [], []
+    ids, keys, costs, are_frames = [], [], [], []
     with work.workspace.database.read() as connection:
         for piece in images.by_path(connection, work.dataset.id):
             rows = [row for row in piece if row.is_image]
             ids += [row.id for row in rows]
             keys += [f"{os.fsdecode(row.path)}/{row.frame}" for row in rows]
             costs += [cost_of(row.size, row.frame) for row in rows]
+            are_frames += [row.frame >= FIRST_FRAME for row in rows]
     size = sample_size(work.options.sample, len(ids)) if work.options.sample else _preview(costs)
     if size >= len(ids):
         return None, None
     chosen = choose(keys, size)
-    timing = Timing(files=size, bytes=sum(costs[row] for row in chosen))
+    cost, frames = (sum(each[row] for row in chosen) for each in (costs, are_frames))
+    timing = Timing(files=size, bytes=cost, frames=frames)
     return Sample(len(ids), sum(costs), is_preview, timing), [ids[row] for row in chosen]
 
 
@@ -63,7 +62,7 @@ def timed(work: Work, sample: Sample) -> Sample:
         sample.timing,
         start_up=work.scan.read_at - work.scan.started_at,
         measuring=measuring,
-        whole_set=min(float(np.sum(parts)) / processes, WHOLE_SET_SHARE * measuring),
+        whole_set=float(np.sum(parts)) / processes,
     )
     return replace(sample, timing=timing)
 

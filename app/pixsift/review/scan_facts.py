@@ -50,6 +50,8 @@ class ScanFacts:
     read: int = 0
     removed: int = 0
     compared: int = 0
+    # At even steps through the files that are read, the share of the work that is done by then.
+    work_by_share: list[float] = field(default_factory=list)
     # By whole-set step, a digest of its inputs. The `reused` steps have that of the last results.
     step_stamps: dict[str, str] = field(default_factory=dict)
     reused: list[str] = field(default_factory=list)

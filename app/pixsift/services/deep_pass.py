@@ -22,6 +22,7 @@ from pixsift.review.judged_boxes import crops_of
 from pixsift.review.layers import Findings
 from pixsift.review.results import Results, Rows
 from pixsift.services.roots import DataRoots
+from pixsift.settings import usable_cores
 from pixsift.sources.source import Allowed
 from pixsift.workspace import Workspace
 from pixsift.workspace.vectors import BOXES, Pass, still_to_embed
@@ -102,6 +103,8 @@ def predicted_seconds(
     with workspace.database.read() as connection:
         done = scans.latest(connection, dataset_id, kind, "done")
         processes = processes or sum(w.processes for w in workers.connected(connection, dataset_id))
+    if not workspace.settings.broker_url:
+        processes = min(processes, usable_cores())
     last, seconds = (
         done.noted(Pass) if done else Pass(),
         STARTING_SECONDS + (results.size + results.boxes.size) / JUDGED_A_SECOND,

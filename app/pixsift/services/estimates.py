@@ -40,6 +40,14 @@ class Estimate:
     copies: Copies
     full_scan: Forecast
 
+    @property
+    def time_in_words(self) -> str:
+        time = self.full_scan
+        return (
+            f"The full scan should take between {duration(time.low)} and {duration(time.high)}. "
+            f"Expect about {duration(time.seconds)}, and longer if many images look alike."
+        )
+
 
 def is_provisional(snapshot: Snapshot) -> bool:
     return bool(snapshot.results.facts.sample)

@@ -51,7 +51,15 @@ def start_map(workspace: Workspace, dataset_id: int) -> Scan | None:
 def draw(work: Work) -> None:
     with work.workspace.database.read() as connection:
         lookups = tasks.snapshot_for(work, connection).lookups
-    layout = lay_out(lookups.vectors(), work.report)
+
+    def report(done: int, total: int) -> None:
+        # The time for the sample, which comes first, says nothing of the pace of the rest.
+        if done:
+            work.report(done, total)
+        else:
+            work.begin(work.scan.step, total)
+
+    layout = lay_out(lookups.vectors(), report)
     with work.write() as connection:
         # People see the last map until this task has ended.
         shown = scans.latest(connection, work.dataset.id, "map", "done")

@@ -1,8 +1,10 @@
 """The larger models, which a pass runs after a scan: each is fetched and converted once."""
 
 import os
+import time
 import timeit
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -16,12 +18,13 @@ from pixsift.analysis.embeddings.embedder import Embedder, has_gpu_build, open_s
 from pixsift.analysis.embeddings.preprocessing import Preprocessing
 from pixsift.arrays import Array
 from pixsift.errors import UnavailableError
+from pixsift.settings import usable_cores
 
 Weights = Mapping[str, Array]
 Loaded = TypeVar("Loaded")
 
-# A whole model is this much slower than its linear layers alone, as its attention is not quantised.
-ATTENTION_COST = 1.4
+# Runs of a small layer, from which the pace of a model is told.
+PACE_RUNS = 20
 # A box's crop finds wrong classes as well at this size as at 224 pixels, in half the time.
 CROP_SIDE = 168
 
@@ -39,6 +42,8 @@ class Pretrained:
     build: Callable[[Weights, bool], bytes]
     gigaflops: float
     preprocessing: Preprocessing
+    # The model is this much slower than its linear layers alone: its attention is not quantised.
+    attention_cost: float = 1.3
 
     @property
     def is_fetched(self) -> bool:
@@ -48,7 +53,7 @@ class Pretrained:
     @property
     def seconds_an_image(self) -> float:
         """On one core of this machine, or on its GPU. The weights are not needed for it."""
-        return self.gigaflops * _seconds_a_gigaflop()
+        return self.gigaflops * self.attention_cost * _seconds_a_gigaflop()
 
     def graph(self) -> str | bytes:
         """The ONNX file, or its bytes if it has just been built."""
@@ -97,8 +102,17 @@ def _seconds_a_gigaflop() -> float:
     output = graph.mlp(graph.input("tokens", [1, tokens, width]), *layers)
     session = open_session(graph.finished("pace", output))
     feed = {"tokens": np.ones((1, tokens, width), np.float32)}
-    seconds = min(timeit.repeat(lambda: session.run(None, feed), number=1, repeat=10))
-    return ATTENTION_COST * seconds / (4e-9 * tokens * width * hidden)
+    # On all cores at once, as two may share their arithmetic. A thread's clock ignores other work.
+    threads, clock = (
+        (1, time.perf_counter) if has_gpu_build() else (usable_cores(), time.thread_time)
+    )
+
+    def timed(_: int) -> list[float]:
+        return timeit.repeat(lambda: session.run(None, feed), "", clock, PACE_RUNS, number=1)
+
+    with ThreadPoolExecutor(threads) as pool:
+        seconds = float(np.median(list(pool.map(timed, range(threads)))))
+    return seconds / (4e-9 * tokens * width * hidden)
 
 
 def _dinov2(weights: Weights, quantised: bool) -> bytes:
@@ -145,6 +159,7 @@ MODELS = {
         _siglip,
         gigaflops=35.4,
         preprocessing=Preprocessing(mean=(0.5, 0.5, 0.5), std=(0.5, 0.5, 0.5)),
+        attention_cost=1.05,
     ),
 }
 MODELS["boxes"] = replace(
