@@ -1,11 +1,12 @@
 """The boxes on a tile, as SVG. Its units are the image's pixels."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
 from pixsift.review.box_decisions import REMOVED
-from pixsift.review.box_views import Box, colour_of
+from pixsift.review.box_views import colour_of
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.views import Image
 
@@ -31,11 +32,10 @@ def of_images(snapshot: Snapshot, images: list[Image]) -> dict[int, dict[str, st
     return paths
 
 
-def of_box(box: Box, image: Image) -> dict[str, str]:
-    shares, sides = (box.left, box.top, box.right, box.bottom), (image.width, image.height) * 2
+def of_box(corners: Sequence[float], colour: str, image: Image) -> dict[str, str]:
     # A renderer's numbers are not without bounds.
-    pixels = (min(max(at, -9), 9) * (side or 0) for at, side in zip(shares, sides, strict=True))
-    return {box.colour: _path(*(round(at, 1) for at in pixels))}
+    pixels = np.clip(corners, -9, 9) * np.array([image.width, image.height] * 2)
+    return {colour: _path(*pixels.round(1).tolist())}
 
 
 def _path(left: float, top: float, right: float, bottom: float) -> str:

@@ -7,7 +7,7 @@ from math import isnan
 
 import numpy as np
 
-from pixsift.analysis.boxes.faults import TWO_CLASSES, WRONG_UNITS, fault_names
+from pixsift.analysis.boxes.faults import REPEATED, TWO_CLASSES, WRONG_UNITS, fault_names
 from pixsift.arrays import Array, Rows
 from pixsift.review.box_decisions import REMOVED, Boxes, mark_names
 from pixsift.review.results import shown
@@ -21,6 +21,16 @@ CONTEXT, LEAST_WINDOW = 1.3, 48
 MOST_OUTSIDE = 0.5
 # As a share of the circle. It keeps the hues of any number of classes apart.
 GOLDEN_ANGLE = 0.381966
+
+
+@dataclass(frozen=True)
+class Rival:
+    """The other box on the same object."""
+
+    id: int
+    label: str
+    colour: str
+    corners: list[float]
 
 
 @dataclass(frozen=True)
@@ -45,7 +55,7 @@ class Box:
     settled_faults: list[str]
     decisions: list[str]
     relabelled_from: str | None
-    rival_label: str | None  # with two classes on its object, the other
+    rival: Rival | None  # where it is repeated, or one of two classes
     suggested_label: str | None
     class_score: float | None
     crop: list[int] | None  # the corners of its crop, in the image's pixels
@@ -84,7 +94,7 @@ def described(snapshot: Snapshot, rows: Rows) -> list[Box]:
                 settled_faults=[] if is_added else fault_names(int(scanned.faults[row]) & ~faults),
                 decisions=mark_names(marks),
                 relabelled_from=shown(classes[was]) if was != label else None,
-                rival_label=_rival_label(boxes, row) if faults & TWO_CLASSES else None,
+                rival=_rival(boxes, row) if faults & (REPEATED | TWO_CLASSES) else None,
                 suggested_label=shown(classes[suggested]) if suggested >= 0 else None,
                 class_score=None if isnan(score) else float(score),
                 crop=window if results.readable[image] else None,
@@ -120,12 +130,14 @@ def crop_windows(boxes: Boxes, rows: Rows) -> Array:
     return np.hstack([np.floor(start + 0.001), np.ceil(start + length - 0.001)]).astype(int)
 
 
-def _rival_label(boxes: Boxes, row: int) -> str | None:
+def _rival(boxes: Boxes, row: int) -> Rival | None:
     others = boxes.on_images(boxes.image_row[[row]].astype(np.intp))
-    others = others[
-        (boxes.label[others] != boxes.label[row]) & (boxes.marks[others] & REMOVED == 0)
-    ]
-    if not len(others):
+    is_alike = boxes.label[others] == boxes.label[row]
+    fits = ~is_alike if boxes.faults[row] & TWO_CLASSES else is_alike & (others != row)
+    if not len(others := others[fits & (boxes.marks[others] & REMOVED == 0)]):
         return None
-    distances = np.abs(boxes.corners(others) - boxes.corners(np.array([row]))).sum(axis=1)
-    return shown(boxes.results.classes[boxes.label[others[distances.argmin()]]])
+    corners = boxes.corners(others)
+    at = np.abs(corners - boxes.corners(np.array([row]))).sum(axis=1).argmin()
+    label = int(boxes.label[others[at]])
+    name = shown(boxes.results.classes[label])
+    return Rival(int(boxes.ids[others[at]]), name, colour_of(label), corners[at].tolist())
