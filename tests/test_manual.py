@@ -18,7 +18,7 @@ from servers import PIXSIFT, environment, running_server
 from stores import wait_for
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
+PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]
 
 
 def without_figures(text):
