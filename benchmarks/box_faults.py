@@ -32,7 +32,7 @@ def with_flipped_classes(export: Export, seed: int) -> list[float]:
     changed = Results(results.scan_id, {**results.arrays, "box.label": labels}, results.facts)
     why_not, found = judge_boxes(export.workspace, export.dataset, Snapshot(changed, []), True)
     if why_not:
-        return [0.5, 0, 0, np.nan]
+        return [0.5, 0, 0, 0]
     suggested = found[SUGGESTED_CLASS]
     flags = suggested >= 0
     return [
@@ -59,7 +59,7 @@ def main() -> None:
             with open_workspace(Settings.from_environment()) as workspace:
                 export = export_of(workspace, result.dataset_id, "benchmark")
                 draws = [with_flipped_classes(export, seed) for seed in range(options.seeds)]
-            cells = [f"{value:.3f}" for value in np.nanmean(draws, axis=0)]
+            cells = [f"{value:.3f}" for value in np.mean(draws, axis=0)]
         faults = ", ".join(f"{name} {count:,}" for name, count in boxes.faults.items())
         print(f"| {folder.name} | {boxes.boxes:,} | {faults} | {' | '.join(cells)} |", flush=True)
 

@@ -90,7 +90,8 @@ def with_rare_classes(vectors: Array, images: Labelled) -> LabelFindings:
         return LabelFindings.none(len(vectors))
     classes = np.sort(images.classes_with(1)[:MOST_CLASSES])
     labels = _among(classes, images.labels)
-    training = _training_rows(labels, images.distinct)
+    # All of a group's boxes: one of each label would give a stray label the weight of all the rest.
+    training = _training_rows(labels, np.arange(len(labels)))
     folds, given = _folds(images.groups, labels, training), labels[training]
     model = CrossValidated(vectors[training], folds[training])
     confusion = _confusion(given, model.fit(np.eye(len(classes), dtype=np.float32)[given]))
