@@ -11,6 +11,8 @@ SCHEMES = ("s3", "gs", "az", "hf")
 _ALIASES = {"s3a": "s3", "gcs": "gs"}
 _SCHEME = r"[A-Za-z][A-Za-z0-9+]*://"
 _BUCKET = re.compile(r"[A-Za-z0-9$][A-Za-z0-9._-]*")
+# What no key may hold: control characters, and bytes of a name that is not UTF-8.
+CONTROLS = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 
 
 class Url(str):
@@ -81,7 +83,7 @@ def parse_url(text: str) -> Url:
             f"Write the URL as {scheme}://BUCKET/PREFIX, with no host, key or token. "
             "Those come from the service's own settings."
         )
-    if {"", ".", ".."} & set(names) or re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", rest):
+    if {"", ".", ".."} & set(names) or CONTROLS.search(rest):
         raise InvalidInputError("A URL cannot hold '.', '..', '//' or a control character.")
     return Url("/".join([f"{scheme}://{bucket}", *names]))
 

@@ -28,6 +28,7 @@ from commands import (
     write_gated_sample,
 )
 from pixsift.jobs.scans import latest_scan, start_scan
+from pixsift.locations import parse_url
 from pixsift.services.datasets import register
 from pixsift.services.operations import connected_workers, operations
 from pixsift.settings import Settings
@@ -80,6 +81,13 @@ def finished(workspace, dataset_id):
     wait_for(lambda: latest_scan(workspace, dataset_id).status != "running")
     assert latest_scan(workspace, dataset_id).error is None
     return summary_csv(workspace, dataset_id)
+
+
+def test_a_worker_with_no_shared_disk_scans_a_bucket(team, bucket, tmp_path):
+    url = parse_url(bucket.upload(write_gated_sample(tmp_path / "set")))
+    with worker(team, processes=2):
+        assert finished(team, begin(team, url)) == undisturbed()
+    assert len(bucket.fetched()) == 29  # One of the 30 is empty.
 
 
 class Tagger:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import Field
 
+from pixsift.errors import ForbiddenError
 from pixsift.output.table_files import TABLE_FORMATS
 from pixsift.review.filters import ImageFilter
 from pixsift.review.resplit import USUAL_SHARES, Preview, Resplit
@@ -33,6 +34,7 @@ class PreviewQuery(ExportQuery):
 
 class TableQuery(ImageFilter):
     format: Literal["csv", "jsonl", "parquet", "txt"] = "csv"
+    full_paths: bool = Field(False, description="URLs or absolute paths. For administrators.")
 
 
 class ManifestQuery(TableQuery, Resplit):
@@ -130,7 +132,10 @@ def _filtered(export: Export, query: ImageFilter) -> Export:
 
 def _table(export: Export, name: TableName, query: TableQuery) -> Response:
     format, mark = TABLE_FORMATS[query.format], "sample_" if is_provisional(export.snapshot) else ""
-    chunks = exports.table_chunks(_filtered(export, query), name, query.format)
+    if query.full_paths and not (export.person and export.person.is_admin):
+        raise ForbiddenError("Only administrators see where a dataset's files are.")
+    export = _filtered(export, query)
+    chunks = exports.table_chunks(export, name, query.format, full_paths=query.full_paths)
     return _download(f"{mark}{name}{format.extension}", chunks, format.media_type)
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from pixsift.cli import arguments
 from pixsift.cli.terminal import StatusLine, printable
 from pixsift.errors import InvalidInputError, NotFoundError
-from pixsift.locations import is_url, parse_url
+from pixsift.locations import Location, is_url
 from pixsift.settings import Settings
 
 if TYPE_CHECKING:
@@ -29,14 +29,15 @@ BY_EXTENSION |= {".py": "quarantine", ".json": "record", ".npz": "npz", "": "lin
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("dataset", metavar="DATASET", help="a scanned folder, or a dataset's number")
-    add("out", metavar="OUT", help="a folder or a new file, or - for standard output")
+    add("dataset", metavar="DATASET", help="a scanned folder or URL, or a dataset's number")
+    add("out", metavar="OUT", help="a folder or a new file, also in a bucket, or - for stdout")
     add("--format", type=str.lower, choices=FORMATS, help="by default, as OUT's extension says")
     add(
         "--table",
         choices=("manifest", "excluded", "issues_summary", "box_issues", "vectors"),
         help="default: manifest",
     )
+    add("--full-paths", action="store_true", help="give URLs or absolute paths in a table")
     add("--repair", action="store_true", help="first find repairs, and accept them all")
     add("--resplit", metavar="SHARES", help="new train, val and test splits: 80/10/10, or mend")
     add("--group-by", metavar="REGEX", help="keep paths together in which this finds the same")
@@ -78,7 +79,7 @@ def run(options: argparse.Namespace) -> int:
             print(printable(caution), file=sys.stderr)
         for problem in archive_problems(export.dataset):
             print(printable(problem.sentence), file=sys.stderr)
-        _write(export, format, table, out)
+        _write(export, format, table, out, options.full_paths)
     if splits.is_asked:
         for line in _split_lines(export.preview(LISTED_CLASSES)):
             print(printable(line), file=sys.stdout if out else sys.stderr)
@@ -99,19 +100,21 @@ def _split_lines(preview: "Preview") -> Iterator[str]:
     yield from preview.notes
 
 
-def _write(export: "Export", format: str, table: str, out: Path | None) -> None:
-    from pixsift.output.writing import write_new_file
+def _write(
+    export: "Export", format: str, table: str, out: Location | None, full_paths: bool
+) -> None:
+    from pixsift.output.places import write_new
     from pixsift.services.exports import write_folder
 
     if out is None:
-        sys.stdout.buffer.writelines(_chunks(export, format, table))
+        sys.stdout.buffer.writelines(_chunks(export, format, table, full_paths))
     elif format in FOLDERS:
         write_folder(export, out, copy=format == "copies")
     else:
-        write_new_file(out, _chunks(export, format, table))
+        write_new(out, _chunks(export, format, table, full_paths), export.dataset.root)
 
 
-def _chunks(export: "Export", format: str, table: str) -> Iterator[bytes]:
+def _chunks(export: "Export", format: str, table: str, full_paths: bool) -> Iterator[bytes]:
     from pixsift.services import exports
 
     if format == "npz" or table == "vectors":
@@ -124,7 +127,7 @@ def _chunks(export: "Export", format: str, table: str) -> Iterator[bytes]:
     if format in ZIPS:
         return exports.zip_chunks(export, with_images=format == "zip")
     if format in TABLES:
-        return exports.table_chunks(export, table, format)  # type: ignore[arg-type]
+        return exports.table_chunks(export, table, format, full_paths=full_paths)  # type: ignore[arg-type]
     return (exports.record_chunks if format == "record" else exports.quarantine_chunks)(export)
 
 
@@ -141,6 +144,8 @@ def _format(options: argparse.Namespace, record: "Record | None") -> str:
         raise InvalidInputError(f"Say what {options.out} is with --format: {', '.join(FORMATS)}.")
     if is_stream and format in FOLDERS:
         raise InvalidInputError("A folder cannot go to standard output. Use --format zip.")
+    if options.full_paths and (format not in TABLES or options.table == "vectors"):
+        raise InvalidInputError("--full-paths is for a manifest or another table of images.")
     if options.table == "vectors":
         if format not in ("parquet", "npz"):
             raise InvalidInputError("Vectors are written as parquet or npz.")
@@ -172,7 +177,7 @@ def find_dataset(workspace: "Workspace", typed: str, record: "Record | None") ->
     from pixsift.library.running import Order, carry_out
     from pixsift.services.datasets import list_datasets
 
-    folder = parse_url(typed) if is_url(typed) else _path(typed).resolve()
+    folder = _path(typed).resolve()
     for state in list_datasets(workspace):
         if state.dataset.root == folder and state.has_results:
             return state.dataset.id
@@ -185,8 +190,10 @@ def find_dataset(workspace: "Workspace", typed: str, record: "Record | None") ->
     return carry_out(workspace, order, StatusLine()).dataset.id
 
 
-def _path(text: str) -> Path:
+def _path(text: str) -> Location:
     try:
-        return arguments.path(text)
+        return arguments.location(text)
     except argparse.ArgumentTypeError as error:
-        raise InvalidInputError(f"Cannot use {text!r}: {error}.") from None
+        raise InvalidInputError(
+            str(error) if is_url(text) else f"Cannot use {text!r}: {error}."
+        ) from None

@@ -49,7 +49,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--prefer", metavar="SUBFOLDER", help="of several copies, keep the one in here")
 
     add = parser.add_argument_group("output").add_argument
-    add("--output-dir", type=arguments.path, metavar="OUT", help="write the tables and report here")
+    add(
+        "--output-dir",
+        type=arguments.location,
+        metavar="OUT",
+        help="write the tables and report here",
+    )
     add("--auto-cleaned", action="store_true", help="also write a folder of the images that stay")
     add("--copy", action="store_true", help="fill folders with copies instead of symbolic links")
     add("--json", action="store_true", help="print the summary as JSON, and nothing else")

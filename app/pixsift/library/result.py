@@ -6,14 +6,13 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pixsift.db.tables import OWNER_ID
 from pixsift.errors import UnavailableError
-from pixsift.locations import Location
+from pixsift.locations import Location, location_of
 from pixsift.review.box_faults import box_issues_table
 from pixsift.review.export_columns import Table, paths_of, summary_table
 from pixsift.review.resplit import Preview, Resplit
@@ -98,7 +97,7 @@ class ScanResult:
     ) -> None:
         """Write the dataset without what is left out, as `pixsift export` does to a folder."""
         export = self._resplit(resplit, group_by, group_column)
-        write_folder(export, Path(folder).expanduser(), copy)
+        write_folder(export, location_of(folder), copy)
         for sentence in (*export.cautions(), *export.splits.notes):
             warnings.warn(sentence, stacklevel=2)
 

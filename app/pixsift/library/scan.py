@@ -95,7 +95,7 @@ def scan(
         real_location(folder),
         options,
         CheckSettings(thresholds or {}, checks or {}),
-        None if output_dir is None else Output(absolute(output_dir), auto_cleaned, copy),
+        None if output_dir is None else Output(location_of(output_dir), auto_cleaned, copy),
         workers or usable_cores(),
         reread,
         against=None if against is None else real_location(against),

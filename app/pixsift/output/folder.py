@@ -17,7 +17,7 @@ from typing import Self
 from pixsift.errors import UnavailableError
 from pixsift.locations import Location
 from pixsift.output.ownership import checked, link_stamp, remove, replaceable, stamps_of, top_of
-from pixsift.output.sinks import Originals, by_name, chunks_of
+from pixsift.output.sinks import CheckHash, Originals, Tree, by_name, checked_chunks, unchecked
 from pixsift.output.writing import check_writable, held_stage, write_through, writing_to
 from pixsift.sources.extensions import TEXT_EXTENSIONS, extension_of
 from pixsift.sources.marker import MARKER, STAGE, Stamps, write_marker
@@ -37,8 +37,10 @@ def check_output(folder: Path, names: Iterable[str], source: Location | None = N
 class OutputFolder:
     """What is written inside the `with` block appears when the block ends without an error."""
 
-    def __init__(self, folder: Path, source: Location | None = None) -> None:
-        self.folder = folder
+    def __init__(
+        self, folder: Path, source: Location | None = None, check_hash: CheckHash = unchecked
+    ) -> None:
+        self.folder, self._check_hash = folder, check_hash
         self._new = folder / STAGE / "new"
         self._sources = [source] if isinstance(source, Path) else []
         self._names: list[str] = []
@@ -76,12 +78,13 @@ class OutputFolder:
             self._staged(name).mkdir(parents=True, exist_ok=True)
             if origin := (local := source.local_path()) and local.resolve():
                 self._sources.append(origin)
-            originals = {}
-            for new, path in by_name(paths):
+            originals, pairs = {}, list(by_name(paths))
+            source.expect([path for _, path in pairs])
+            for new, path in pairs:
                 if origin and not source.is_member(path):
                     originals[f"{name}/{checked(new)}"] = f"{origin}/{path}"
                 else:
-                    self.write(f"{name}/{new}", chunks_of(source, path))
+                    self.write(f"{name}/{new}", checked_chunks(source, path, self._check_hash))
             # Annotation files get edited, which through a link would change the original.
             links = {new: old for new, old in originals.items() if not (copy or _is_text(old))}
             self._place(_copy, {new: old for new, old in originals.items() if new not in links})
@@ -124,7 +127,7 @@ class OutputFolder:
 
 @dataclass(frozen=True)
 class FolderSink:
-    output: OutputFolder
+    output: Tree
     name: str
     copy: bool
 

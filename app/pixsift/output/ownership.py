@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pixsift.errors import InvalidInputError
+from pixsift.locations import Location
 from pixsift.sources.marker import MARKER, Stamps, is_litter, read_marker
 
 Entry = os.DirEntry[str]
@@ -64,17 +65,25 @@ def checked(path: str) -> str:
     return path
 
 
-def in_the_way(path: Path, reason: str) -> InvalidInputError:
+def exists_already(path: Location) -> InvalidInputError:
+    return InvalidInputError(f"{path} exists already. Remove it, or choose another name.")
+
+
+def would_replace(folder: Location, source: Location) -> InvalidInputError:
+    return InvalidInputError(
+        f"Writing to {folder} would replace {source}, which is being read. "
+        "Choose another output folder."
+    )
+
+
+def in_the_way(path: Location, reason: str) -> InvalidInputError:
     return InvalidInputError(f"{path} {reason}. Move it away, or choose another output folder.")
 
 
 def _check_sources(folder: Path, tops: set[str], sources: Iterable[Path]) -> None:
     for source in set(sources):
         if any(source.resolve().is_relative_to(folder.resolve() / top) for top in tops):
-            raise InvalidInputError(
-                f"Writing to {folder} would replace {source}, which is being read. "
-                "Choose another output folder."
-            )
+            raise would_replace(folder, source)
 
 
 def _stamp(entry: Entry) -> str:

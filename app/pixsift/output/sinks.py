@@ -20,6 +20,12 @@ FIRST_TIME, LAST_TIME = 315_619_200, 4_354_000_000
 
 # Files of a source: each at its own path, or by the name that it gets.
 Originals = Iterable[str] | Mapping[str, str]
+# Gets an original's path and SHA-256 once it has been copied, and may refuse it.
+CheckHash = Callable[[str, bytes], None]
+
+
+def unchecked(path: str, found: bytes) -> None:
+    pass
 
 
 def by_name(paths: Originals) -> Iterable[tuple[str, str]]:
@@ -33,19 +39,29 @@ class Sink(Protocol):
     def place(self, source: Source, paths: Originals) -> None: ...
 
 
+class Tree(Protocol):
+    """An output folder, on a disk or in a bucket."""
+
+    def write(self, name: str, chunks: Iterable[bytes]) -> None: ...
+
+    def mirror(self, name: str, source: Source, paths: Originals, copy: bool) -> None: ...
+
+    def sink(self, name: str, copy: bool = False) -> Sink: ...
+
+
 class ZipSink:
     """Takes note of what is written and placed. Iterating reads it all and gives the zip's bytes.
 
     With `allowed`, no link is followed outside those folders. A stream that stops early has no
     central directory, so no reader takes it for a whole zip. `last_check` may raise to stop it
-    once every file has been read, and `check_hash` when it gets an original's path and SHA-256.
+    once every file has been read.
     """
 
     def __init__(
         self,
         allowed: Allowed = None,
         last_check: Callable[[], None] = lambda: None,
-        check_hash: Callable[[str, bytes], None] = lambda path, found: None,
+        check_hash: CheckHash = unchecked,
     ) -> None:
         self._allowed = allowed
         self._last_check, self._check_hash = last_check, check_hash
@@ -56,7 +72,9 @@ class ZipSink:
         self._entries.append((self._prefix + _zip_name(name), "", chunks))
 
     def place(self, source: Source, paths: Originals) -> None:
-        self._entries.extend((self._prefix + _zip_name(n), p, source) for n, p in by_name(paths))
+        entries = [(self._prefix + _zip_name(n), p, source) for n, p in by_name(paths)]
+        source.expect([path for _, path, _ in entries])
+        self._entries += entries
 
     def sink(self, name: str) -> "ZipSink":
         """A folder of this same zip."""
@@ -93,14 +111,7 @@ class ZipSink:
         changed = time.localtime(min(max(version.mtime_ns / 10**9, FIRST_TIME), LAST_TIME))
         info = zipfile.ZipInfo(name, changed[:6])
         info.file_size, info.external_attr = version.size, version.mode << 16
-        return info, self._checked(content, original)
-
-    def _checked(self, source: Source, path: str) -> Iterator[bytes]:
-        digest = hashlib.sha256()
-        for chunk in chunks_of(source, path):
-            digest.update(chunk)
-            yield chunk
-        self._check_hash(path, digest.digest())
+        return info, checked_chunks(content, original, self._check_hash)
 
 
 class Pipe(io.RawIOBase):
@@ -119,6 +130,14 @@ class Pipe(io.RawIOBase):
     def take(self) -> bytes:
         taken, self.held = bytes(self.held), bytearray()
         return taken
+
+
+def checked_chunks(source: Source, path: str, check_hash: CheckHash) -> Iterator[bytes]:
+    digest = hashlib.sha256()
+    for chunk in chunks_of(source, path):
+        digest.update(chunk)
+        yield chunk
+    check_hash(path, digest.digest())
 
 
 def chunks_of(source: Source, path: str) -> Iterator[bytes]:

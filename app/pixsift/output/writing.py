@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pixsift.errors import ConflictError, InvalidInputError, UnavailableError
-from pixsift.output.ownership import in_the_way
+from pixsift.output.ownership import exists_already, in_the_way
 from pixsift.sources.marker import STAGE
 
 REMEDIES: dict[int | None, str] = {
@@ -25,7 +25,7 @@ def write_new_file(path: Path, chunks: Iterable[bytes]) -> None:
 
     def require_free() -> None:
         if os.path.lexists(path):
-            raise InvalidInputError(f"{path} exists already. Remove it, or choose another name.")
+            raise exists_already(path)
 
     clear_litter(path.parent)
     require_free()

@@ -44,10 +44,14 @@ def parse_marker(text: bytes) -> Stamps | None:
     raise ValueError("no list of files")
 
 
+def marker_bytes(stamps: Stamps) -> bytes:
+    return json.dumps({"files": stamps}).encode()
+
+
 def write_marker(folder: Path, stamps: Stamps, draft: Path) -> None:
     """All or nothing: a marker that was cut short would disown files, or claim the folder."""
-    with draft.open("x", encoding="ascii") as file:
-        file.write(json.dumps({"files": stamps}))
+    with draft.open("xb") as file:
+        file.write(marker_bytes(stamps))
         file.flush()
         os.fsync(file.fileno())
     draft.replace(folder / MARKER)

@@ -8,8 +8,8 @@ import numpy as np
 
 from pixsift.errors import InvalidInputError
 from pixsift.locations import Location
-from pixsift.output.folder import OutputFolder, check_output
-from pixsift.output.sinks import ZipSink
+from pixsift.output.places import check_place, output_at
+from pixsift.output.sinks import Tree, ZipSink, unchecked
 from pixsift.review.actions import DUPLICATES
 from pixsift.review.reference import REFERENCE, reference_matches
 from pixsift.review.results import Mask
@@ -35,19 +35,29 @@ REPORT, TO_REVIEW, AUTO_CLEANED = "report.html", "to_review", "auto_cleaned"
 SAMPLE_REPORT, SAMPLE_SUMMARY = "sample_report.html", "sample_issues_summary.csv"
 
 
-def write_folder(export: Export, folder: Path, copy: bool = False) -> None:
+def write_folder(export: Export, folder: Location, copy: bool = False) -> None:
     """It replaces an earlier export there, and nothing else."""
     if folder.resolve() == export.dataset.root:
         raise InvalidInputError(f"{folder} is the dataset itself. Choose another output folder.")
     require_complete(export.snapshot)
-    check_output(folder, [DATASET, RECORD, "excluded.csv", "manifest.csv"], export.dataset.root)
+    check_place(folder, [DATASET, RECORD, "excluded.csv", "manifest.csv"], export.dataset.root)
     require_unchanged(export)
-    with OutputFolder(folder, export.dataset.root) as output:
+    with output_at(folder, export.dataset.root, content_check(export)) as output:
         files = put_dataset(output.sink(DATASET, copy), export)
-        require_same_content(export)
+        _require_same_content(export)
         require_unchanged(export)
-        for name, chunks in _tables(export, "copies" if copy else "links", files).items():
+        for name, chunks in _tables(export, _form(export, folder, copy), files).items():
             output.write(name, chunks)
+
+
+def _form(export: Export, folder: Location, copy: bool) -> str:
+    is_on_disk = isinstance(folder, Path) and isinstance(export.dataset.root, Path)
+    return "links" if is_on_disk and not copy else "copies"
+
+
+def _require_same_content(export: Export) -> None:
+    """Objects are hashed as they are copied, so that none is fetched twice."""
+    require_same_content(export, only_remade=not isinstance(export.dataset.root, Path))
 
 
 def zip_chunks(export: Export, with_images: bool = True) -> Iterator[bytes]:
@@ -78,22 +88,23 @@ def _tables(export: Export, form: str, files: list[str] | None) -> dict[str, Ite
 
 @dataclass(frozen=True)
 class Output:
-    folder: Path
+    folder: Location
     auto_cleaned: bool = False
     copy: bool = False
 
     def check(self, source: Location) -> None:
         """Refuse before a long scan what would be refused after it."""
         names = [*(f"{name}.csv" for name in TABLES), REPORT, RECORD, TO_REVIEW]
-        check_output(self.folder, [*names, AUTO_CLEANED] if self.auto_cleaned else names, source)
+        check_place(self.folder, [*names, AUTO_CLEANED] if self.auto_cleaned else names, source)
 
 
 def write_output(export: Export, output: Output) -> None:
     """Of a sample, only the summary and the report, under names that say so."""
-    with OutputFolder(output.folder, export.dataset.root) as folder:
+    check = content_check(export) if output.auto_cleaned else unchecked
+    with output_at(output.folder, export.dataset.root, check) as folder:
         if not is_provisional(export.snapshot):
             _put_folders(folder, export, output)
-        for name, chunks in _files(export, "copies" if output.copy else "links").items():
+        for name, chunks in _files(export, _form(export, output.folder, output.copy)).items():
             folder.write(name, chunks)
 
 
@@ -107,14 +118,14 @@ def _files(export: Export, form: str) -> dict[str, Iterable[bytes]]:
     return {REPORT: page, RECORD: record_chunks(export, form), **tables}
 
 
-def _put_folders(folder: OutputFolder, export: Export, output: Output) -> None:
+def _put_folders(folder: Tree, export: Export, output: Output) -> None:
     folder.sink(TO_REVIEW).place(export.dataset.source, [])
     for name, mask in _to_review(export.snapshot).items():
         put_images(folder.sink(f"{TO_REVIEW}/{name}", output.copy), export, np.flatnonzero(mask))
     if output.auto_cleaned:
         put_dataset(folder.sink(AUTO_CLEANED, output.copy), export)
         require_unchanged(export)
-        require_same_content(export)
+        _require_same_content(export)
 
 
 def _to_review(snapshot: Snapshot) -> dict[str, Mask]:

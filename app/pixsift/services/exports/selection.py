@@ -214,7 +214,11 @@ def export_of(
 
 
 def table_chunks(
-    export: Export, name: TableName, format: str = "csv", files: list[str] | None = None
+    export: Export,
+    name: TableName,
+    format: str = "csv",
+    files: list[str] | None = None,
+    full_paths: bool = False,
 ) -> Iterator[bytes]:
     """A refusal comes before the first chunk. Only the summary may be of a sample.
 
@@ -223,6 +227,10 @@ def table_chunks(
     if name != "issues_summary":
         require_complete(export.snapshot)
     table = _chosen_table(export, name, is_list=format == "txt")
+    if full_paths:
+        top = f"{export.dataset.top}".rstrip("/")
+        own = table.keys() & {"path", "keeper_path"}
+        table |= {key: [path and f"{top}/{path}" for path in table[key][:]] for key in own}
     return TABLE_FORMATS[format].chunks(table | {"file": files} if files else table)
 
 

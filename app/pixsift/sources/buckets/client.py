@@ -6,6 +6,7 @@ import random
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from itertools import chain, count, islice
 from typing import Any, TypeVar
@@ -23,6 +24,8 @@ PAGE, LISTED_AGAIN = 1000, 16
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.1, 15
 # Throttling is waited out for this many times as long: the Hub counts requests by five minutes.
 BUSY_PATIENCE = 6
+# A part is given this many times as long to arrive.
+UPLOAD_PATIENCE = 10
 # An upload has at most 10,000 parts, so an object can have 335 GB.
 PART_BYTES, PARTS_AT_ONCE = 32 * 2**20, 3
 WRITE = "write to"
@@ -37,7 +40,7 @@ class Bucket:
     def __init__(self, url: Url, seconds: float) -> None:
         self.url, self._seconds = url, seconds
         self._lock = threading.Lock()
-        self._connection: tuple[Any, bool] | None = None
+        self._connections: dict[str, tuple[Any, bool]] = {}
 
     def key_of(self, url: Url) -> str:
         return url.key
@@ -94,12 +97,8 @@ class Bucket:
 
     def put(self, key: str, chunks: Iterable[bytes]) -> int:
         """The object appears whole or not at all. Returns its inode."""
-        start, rest = bytearray(), iter(chunks)
-        for chunk in rest:
-            start += chunk
-            if len(start) > PART_BYTES:
-                return self._put_parts(key, chain([bytes(start)], rest))
-        data = bytes(start)
+        if len(data := start_of(rest := iter(chunks), PART_BYTES)) > PART_BYTES:
+            return self._put_parts(key, chain([data], rest))
         answer = self._tried(
             key, lambda store: store.put(key, data, use_multipart=False), verb=WRITE
         )
@@ -112,16 +111,19 @@ class Bucket:
 
     def _put_parts(self, key: str, chunks: Iterator[bytes]) -> int:
         """obstore tries each part again. The whole cannot be, as its chunks are gone."""
-        failures: list[Exception] = []
+        failures: list[BaseException] = []
 
         def noted() -> Iterator[bytes]:
+            """On another thread, since the one that obstore runs on can make no request."""
             try:
-                yield from chunks
-            except Exception as error:
+                with ThreadPoolExecutor(1) as pool:
+                    while part := pool.submit(start_of, chunks, PART_BYTES // 4).result():
+                        yield part
+            except BaseException as error:
                 failures.append(error)
                 raise
 
-        store, is_anonymous = self._connect(retries=100)
+        store, is_anonymous = self._connect(WRITE, retries=100)
         try:
             answer = store.put(key, noted(), chunk_size=PART_BYTES, max_concurrency=PARTS_AT_ONCE)
         except Exception as error:
@@ -141,7 +143,8 @@ class Bucket:
         started_at, is_renewed = time.monotonic(), False
         for attempt in count():
             with self._lock:
-                connection = self._connection = self._connection or self._connect(retries=0)
+                connection = self._connections.get(verb) or self._connect(verb)
+                self._connections[verb] = connection
             try:
                 return request(connection[0])
             except Exception as error:
@@ -150,7 +153,8 @@ class Bucket:
                 raise OSError(errno.ENOENT if kind == "absent" else errno.EIO, cause)
             if kind == "refused" and not is_renewed:
                 with self._lock:
-                    self._connection = None if self._connection is connection else self._connection
+                    if self._connections.get(verb) is connection:
+                        del self._connections[verb]
                 is_renewed = True
                 continue
             factor = {"busy": BUSY_PATIENCE, "passing": 0.1 if is_urgent else 1}.get(kind, 0)
@@ -163,11 +167,12 @@ class Bucket:
     def _access(self) -> Access:
         return PROVIDERS[self.url.scheme](self.url)
 
-    def _connect(self, retries: int) -> tuple[Any, bool]:
+    def _connect(self, verb: str, retries: int = 0) -> tuple[Any, bool]:
         """The store, and whether it has no credentials. These are read anew."""
         patience = timedelta(seconds=self._seconds)
-        # A large object may take any time, so long as bytes keep coming.
-        limits = {"timeout": timedelta(days=1), "read_timeout": patience / 3, "allow_http": True}
+        # A download may take any time, so long as bytes keep coming. None come during an upload.
+        silence = patience * UPLOAD_PATIENCE if verb == WRITE else patience / 3
+        limits = {"timeout": timedelta(days=1), "read_timeout": silence, "allow_http": True}
         try:
             import obstore.store
 
@@ -188,6 +193,16 @@ class Bucket:
             cause = f"signing in failed ({type(error).__name__})"
             raise StorageError("read", self.url, cause) from None
         return store, access.is_anonymous
+
+
+def start_of(chunks: Iterator[bytes], size: int) -> bytes:
+    """All of them, or as many as it takes to pass the size."""
+    start = bytearray()
+    for chunk in chunks:
+        start += chunk
+        if len(start) > size:
+            break
+    return bytes(start)
 
 
 def inode_of(tag: str | None) -> int:

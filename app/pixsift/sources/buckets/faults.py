@@ -43,6 +43,8 @@ def fault_of(error: Exception, is_anonymous: bool) -> Fault:
         if "expired" in text:
             return Fault("refused", f"the credentials have expired {said}")
         return Fault("refused", f"the service refused the credentials {said}")
+    if status == 400 and not code:  # The answer to a HEAD has no body to say more.
+        return Fault("refused", f"most likely, the credentials have expired {said}")
     if status:
         return Fault("lasting", f"the service refused the request {said}")
     if ("external" in text and "credential" in text) or type(error).__name__.startswith("Unauth"):
