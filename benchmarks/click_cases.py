@@ -29,7 +29,7 @@ DOWNLOADS = ("/manifest", "/excluded", "/issues-summary", "/quarantine-script", 
 DOWNLOADS += ("/map/points", "/box-issues")
 # These need an uploaded dataset, a sample or every file, so `other_dataset` asks for them.
 NOT_ON_RECORDS = ("{dataset_id}/upload", "{dataset_id}/upload-rules", "/estimate", "/zip")
-NOT_ON_RECORDS += ("/join", "/{side}", "/vectors")
+NOT_ON_RECORDS += ("/join", "/{side}", "/vectors", "/annotation-task")
 NOT_ON_RECORDS += ("/{box_id}", "/crop", "/{box_id}/next", "/{metric}")  # `boxes` asks for these.
 PASSWORD = "only-for-this-benchmark"
 
@@ -307,6 +307,9 @@ def _scan_small_set(ask: Ask, base: str) -> None:
     ask("import or remove a metric", "DELETE", f"{base}/imports", params={"name": "loss"})
     ask("", "PUT", f"{base}/imports/vectors", content="path,x,y\ndim.jpg,1,0")
     ask("GET /…/vectors, of a small set", "GET", f"{base}/vectors")
+    task = ask("GET /…/annotation-task, of a small set", "GET", f"{base}/annotation-task").content
+    for address in ("/corrections/preview", "/corrections"):
+        ask("corrections, of a small set", "POST", base + address, content=task)
     ask("", "POST", f"{base}/repairs")
     while (repairs := ask("", "GET", f"{base}/repairs").json())["tried"] is None:
         time.sleep(0.1)

@@ -30,6 +30,7 @@ export const bytes = async (url) => (await answer(url)).arrayBuffer();
 
 /** A page or a part of one, as HTML. After Back, a browser would else answer from its cache. */
 export async function html(url, body) {
-  const post = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  const sent = body instanceof Blob ? body : JSON.stringify(body);
+  const post = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: sent };
   return (await answer(url, { cache: "no-cache", ...post })).text();
 }

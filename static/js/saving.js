@@ -25,7 +25,10 @@ export async function change(method, path, body, target) {
     if (!error.overrule) throw error;
     const choice = await askAbout(target, "Someone has decided otherwise", error.message, ["Leave it", OVERRULE]);
     if (choice !== OVERRULE) throw Object.assign(error, { cancelled: true });
-    return change(method, `${path.split("?")[0]}?overrule=${error.overrule}`, body, target);
+    const [route, query] = path.split("?");
+    const asked = new URLSearchParams(query);
+    asked.set("overrule", error.overrule);
+    return change(method, `${route}?${asked}`, body, target);
   }
 }
 

@@ -39,7 +39,7 @@ LOWEST = {
         GET API/actions, GET API/labels, GET API/classes, GET API/manifest, GET API/excluded,
         GET API/box-issues, GET API/gates,
         GET API/issues-summary, GET API/zip, GET API/export-record, GET API/resplit,
-        GET PAGE/parts/resplit,
+        GET PAGE/parts/resplit, GET PAGE/tools, GET API/annotation-task,
         GET API/report, GET API/validation, GET API/queues, GET API/queues/{queue_id},
         GET API/deep, GET API/wrong-labels, GET API/class-names, GET API/typical-images,
         GET API/imports, GET API/vectors, GET PAGE/deep, GET PAGE/deep/started,
@@ -72,6 +72,7 @@ LOWEST = {
         POST API/repairs/acceptances, POST API/source-separations, POST PAGE/queues/{queue_id}/items
     """,
     "owner": """
+        POST API/corrections, POST API/corrections/preview, POST PAGE/parts/corrections,
         POST API/phrase, DELETE API/phrase, DELETE API/map,
         POST API/deep, DELETE API/deep, PUT API/imports/{kind}, DELETE API/imports,
         PATCH API, DELETE API, POST API/scan, DELETE API/scan, GET API/upload-rules,

@@ -18,12 +18,17 @@ _USUAL_TILT = 0.1
 
 def upright_boxes(annotations: Annotations, row: int, shape: tuple[int, int, int]) -> list[Box]:
     """The boxes on the picture as it is shown. `shape` is what `images.read_shape` gives."""
-    *stored, turn = shape
-    sides, boxes = np.array([stored[:: -1 if swaps_sides(turn) else 1]]), annotations.boxes(row)
-    if is_drawn_upright(annotations, annotations.declared_size[[row]], sides, np.array([turn]))[0]:
-        return boxes
+    boxes, turn = annotations.boxes(row), turn_of(annotations, row, shape)
     corners = turned(np.reshape([box[1:] for box in boxes], (-1, 4)), np.full(len(boxes), turn))
     return [Box(box.label, *own) for box, own in zip(boxes, corners.tolist(), strict=True)]
+
+
+def turn_of(annotations: Annotations, row: int, shape: tuple[int, int, int]) -> int:
+    """The orientation that takes an image's boxes, as written, to the upright picture."""
+    *stored, turn = shape
+    sides = np.array([stored[:: -1 if swaps_sides(turn) else 1]])
+    declared = annotations.declared_size[[row]]
+    return 1 if is_drawn_upright(annotations, declared, sides, np.array([turn]))[0] else turn
 
 
 def is_drawn_upright(annotations: Annotations, declared: Array, sides: Array, turns: Array) -> Mask:

@@ -5,14 +5,13 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from pixsift.analysis.boxes.faults import UNKNOWN_CLASS
 from pixsift.annotations import label_studio
 from pixsift.annotations.json_patch import Pointer
 from pixsift.annotations.list_columns import LABEL_COLUMNS, text_of
 from pixsift.annotations.parsed import SHARES_BY_GUESS, Parsed
 from pixsift.annotations.shapes import NOT_A_SHAPE, SHARES, Shape, add_shape
 from pixsift.annotations.text import shown
-from pixsift.annotations.yolo import parse_label
+from pixsift.annotations.yolo import shape_of
 
 # As spreadsheets write it in much of the world. Before three digits it could mark thousands.
 DECIMAL_COMMA = re.compile(r"(?<=^0),|,(?!\d{3}(?!\d))")
@@ -45,10 +44,7 @@ class Entry(NamedTuple):
         if form == "class":
             return [Shape(str(names.get(str(value), value)))]
         if form == "line":
-            found, corners, marks, outline = parse_label(value, self.pointer[0] == "pose")
-            marks |= UNKNOWN_CLASS if names and str(found) not in names else 0
-            name = str(names.get(str(found), found))
-            return [Shape(name, corners, SHARES, outline=outline, marks=marks)]
+            return [shape_of(value, names, self.pointer[0] == "pose")]
         name = next((text_of(value[key]) for key in LABEL_COLUMNS if key in value), label)
         if form == "coordinates":
             x, y, width, height = (value[form][key] for key in ("x", "y", "width", "height"))

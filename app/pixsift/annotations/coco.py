@@ -81,10 +81,20 @@ class _Category(msgspec.Struct):
     name: str | int | None = None
 
 
-class _File(msgspec.Struct):
+class Header(msgspec.Struct):
     images: list[_Image]
-    annotations: list[_Annotation] | None = None
     categories: list[_Category] | None = None
+
+    def names(self) -> dict[str, str]:
+        """Of the classes, by the key of each id."""
+        return {
+            key_of(each.id): _text("" if each.name is None else each.name).strip()
+            for each in self.categories or []
+        }
+
+
+class _File(Header):
+    annotations: list[_Annotation] | None = None
 
 
 def read(parsed: Parsed, texts: Sequence[str]) -> None:
@@ -117,14 +127,16 @@ def _edited(document: Document, data: bytes) -> tuple[Fields, bool]:
     keeps = [document.edit([image.name]) is not None for image in images]
     if all(keeps) and not document.may_move:
         return {}, False
-    staying = {_key(image.id) for image in compress(images, keeps)}
-    gone = {_key(image.id) for image in images} - staying
+    staying = {key_of(image.id) for image in compress(images, keeps)}
+    gone = {key_of(image.id) for image in images} - staying
     fields: Fields = dict(whole)
     is_changed = not all(keeps)
     for name, value in whole.items():
         with suppress(BrokenFileError):
             references = parse(value, list[_Reference])
-            kept = keeps if name == "images" else [_key(r.image_id) not in gone for r in references]
+            kept = (
+                keeps if name == "images" else [key_of(r.image_id) not in gone for r in references]
+            )
             fields[name] = entries = list(compress(parse(value, list[msgspec.Raw]), kept))
             for at, each in enumerate(compress(references, kept) if document.may_move else ()):
                 if isinstance(each.file_name, str) and (new := _moved(document, each.file_name)):
@@ -146,7 +158,7 @@ def _merge(fields: Fields, more: Fields) -> None:
     def renumbered(entry: dict[str, Any]) -> dict[str, Any]:
         for key, name in REFERENCES.items():
             if key in entry:
-                entry[key] = ids.get(name, {}).get(_key(entry[key]), entry[key])
+                entry[key] = ids.get(name, {}).get(key_of(entry[key]), entry[key])
         for segment in entry.get("segments_info") or ():
             renumbered(segment)
         return entry
@@ -159,11 +171,11 @@ def _merge(fields: Fields, more: Fields) -> None:
             own = fields[name] = []
         added = [renumbered(parse(entry, dict[str, Any])) for entry in entries]
         for entry in (entry for entry in added if "id" in entry):
-            entry["id"] = ids[name].get(_key(entry["id"]), entry["id"])
+            entry["id"] = ids[name].get(key_of(entry["id"]), entry["id"])
         if not any(name == "images" or "image_id" in entry for entry in added):
             known = [parse(entry, dict[str, Any]) for entry in own]
-            taken = {_key(entry.get("id", str(entry))) for entry in known}
-            added = [entry for entry in added if _key(entry.get("id", str(entry))) not in taken]
+            taken = {key_of(entry.get("id", str(entry))) for entry in known}
+            added = [entry for entry in added if key_of(entry.get("id", str(entry))) not in taken]
         own += (msgspec.Raw(msgspec.json.encode(entry)) for entry in added)
 
 
@@ -173,15 +185,15 @@ def _new_ids(name: str, own: object, added: object) -> dict[str, Id]:
         return {}
     ours, theirs = ([parse(entry, _Numbered) for entry in each] for each in (own, added))
     by_name = {} if name == "images" else {str(e.name): e.id for e in ours if e.name is not None}
-    taken = {_key(entry.id) for entry in ours}
-    numbers = (_key(entry.id) for entry in (*ours, *theirs))
+    taken = {key_of(entry.id) for entry in ours}
+    numbers = (key_of(entry.id) for entry in (*ours, *theirs))
     unused = count(max((int(key) for key in numbers if key.isdecimal()), default=0) + 1)
     ids: dict[str, Id] = {}
     for entry in (entry for entry in theirs if entry.id is not None):
         if entry.image_id is None and (same := by_name.get(str(entry.name))) is not None:
-            ids[_key(entry.id)] = same
-        elif _key(entry.id) in taken:
-            ids[_key(entry.id)] = str(next(unused)) if isinstance(entry.id, str) else next(unused)
+            ids[key_of(entry.id)] = same
+        elif key_of(entry.id) in taken:
+            ids[key_of(entry.id)] = str(next(unused)) if isinstance(entry.id, str) else next(unused)
     return ids
 
 
@@ -219,19 +231,16 @@ def _load(source: Source, path: str) -> _File | None:
     return None
 
 
-def _key(id: Id | None) -> str:
+def key_of(id: Id | None) -> str:
     """7, "7" and the 7.0 that pandas writes are one id."""
     return str(int(id) if isinstance(id, float) and id.is_integer() else id)
 
 
 def _add(parsed: Parsed, path: str, file: _File) -> None:
-    rows = _add_images(parsed, path, file)
-    names = {
-        _key(each.id): _text("" if each.name is None else each.name).strip()
-        for each in file.categories or []
-    }
+    rows, names = _add_images(parsed, path, file), file.names()
+    parsed.listed_classes.update(names.values())
     for position, entry in enumerate(file.annotations or []):
-        row = rows.get(_key(entry.image_id), -1)
+        row = rows.get(key_of(entry.image_id), -1)
         if row == -1:
             parsed.orphans.add(f"{path}: annotations[{position}] has an unknown image_id")
         elif row is not None:
@@ -250,9 +259,9 @@ def _add_images(parsed: Parsed, path: str, file: _File) -> dict[str, int | None]
     finder = Finder(parsed.images, path)
     rows: dict[str, int | None] = {}
     for image in file.images:
-        if _key(image.id) in rows:
+        if key_of(image.id) in rows:
             parsed.problems.add(f"{path}: two images have the id {shown(image.id)}. Renumber them.")
-        row = rows[_key(image.id)] = finder.find(image.name)
+        row = rows[key_of(image.id)] = finder.find(image.name)
         if row is None:
             parsed.orphans.add(f"{path}: {image.name}")
             continue
@@ -270,7 +279,7 @@ def _add_object(
 ) -> None:
     if part.category_id is None:  # A caption.
         return
-    name = names.get(key := _key(part.category_id)) or key
+    name = names.get(key := key_of(part.category_id)) or key
     if part.bbox:
         left, top, width, height = map(float, part.bbox)
         marks = CROWD if part.iscrowd in (1, "1") else 0

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,8 +33,10 @@ def label_columns(parsed: Parsed) -> dict[str, Any]:
     base = max(1, len(classes))
     rows, labels = np.divmod(np.unique(pairs[:, 0] * base + rank[pairs[:, 1]]), base)
     order = _distinct(boxes, corners)
+    unused = {normalize("NFC", name) for name in parsed.listed_classes if name} - set(classes)
     return {
-        "classes": [name.encode(errors="backslashreplace").decode() for name in classes],
+        "classes": list(map(_as_text, classes)),
+        "unused_classes": sorted(map(_as_text, unused)),
         "annotated": np.array(parsed.annotated, np.bool_),
         "label_starts": _starts(rows, count),
         "label_ids": labels.astype(np.int32),
@@ -88,6 +91,10 @@ def split_column(
             f"{in_several.sum():,} images are in all. Take each out of all lists but one."
         )
     return split
+
+
+def _as_text(name: str) -> str:
+    return name.encode(errors="backslashreplace").decode()
 
 
 def _distinct(boxes: NDArray[np.uint32], corners: NDArray[np.float32]) -> NDArray[np.intp]:

@@ -183,6 +183,7 @@ def _add(parsed: Parsed, path: str, top: Element) -> None:
         cause = "its tracks are of frames that are not here. Export from CVAT with the images."
         parsed.problems.add(f"{path}: {cause}")
         return
+    parsed.listed_classes |= classes - {NOTE_TAG}
     for frame, row in found:
         if row is None:
             parsed.orphans.add(f"{path}: {frame.name}")

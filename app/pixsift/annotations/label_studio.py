@@ -10,7 +10,7 @@ from pixsift.annotations.shapes import PERCENT, Shape, ellipse, polygon, rotated
 BOOKKEEPING = ("annotator", "annotationid", "createdat", "updatedat", "leadtime", "agreement")
 # "completions" is what versions before 1.0 wrote.
 SUBMITTED, UNSUBMITTED = ("annotations", "completions"), ("predictions", "drafts")
-SIZE = ("original_width", "original_height")
+SIZE, PLACE = ("original_width", "original_height"), ("x", "y", "width", "height")
 CHOICES = "choices"
 
 
@@ -61,7 +61,7 @@ def _shape(region: dict[str, Any], label: str) -> Shape:
         numbers = [float(region[key]) for key in ("x", "y", "radiusX", "radiusY")]
         return ellipse(label, [*numbers, degrees], PERCENT, size)
     if "height" in region:
-        x, y, width, height = (float(region[key]) for key in ("x", "y", "width", "height"))
+        x, y, width, height = (float(region[key]) for key in PLACE)
         return rotated(Shape(label, (x, y, x + width, y + height), PERCENT), degrees, (x, y), size)
     if "points" in region:
         return polygon(label, [float(n) for x, y in region["points"] for n in (x, y)], PERCENT)

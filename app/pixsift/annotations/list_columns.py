@@ -96,6 +96,14 @@ class Columns:
         return left[0] if 1 < len(set(cells)) <= max(2, len(cells) / 2) else None
 
     @cached_property
+    def box_label(self) -> str | None:
+        """Beside corners, a column that may hold classes does."""
+        return self.label or (self.likely_label if self.corners else None)
+
+    def labels_of(self, fields: dict[str, Any]) -> list[str]:
+        return names_in(nested(fields.get(self.box_label))) if self.box_label else []
+
+    @cached_property
     def classes(self) -> dict[str, str]:
         """Where all other columns hold only 0 and 1, each is for the class that its title names."""
         if len(self.others) < 2 or self.label or any(map(split_named, self.others)):
@@ -167,6 +175,11 @@ class Columns:
         names = self._files(column)
         found = sum(not URL.match(name) and self.finder.file(name) is not None for name in names)
         return found >= FOUND_SHARE * len(names)
+
+
+def is_absent(fields: dict[str, Any]) -> bool:
+    """Open Images lists the classes that were seen to be absent, too."""
+    return text_of(fields.get("confidence")) in ("0", "0.0")
 
 
 def names_in(cell: object) -> list[str]:

@@ -11,7 +11,7 @@ from pixsift.annotations.cell_boxes import CellBoxes, entries_in, number
 from pixsift.annotations.export import Document
 from pixsift.annotations.json_patch import Patch
 from pixsift.annotations.label_studio import CHOICES
-from pixsift.annotations.list_columns import ONE_HOT, Columns, names_in, nested, text_of
+from pixsift.annotations.list_columns import ONE_HOT, Columns, is_absent, names_in, nested, text_of
 from pixsift.annotations.lookup import Finder, Images
 from pixsift.annotations.names import has_image_extension, split_named, stem_of
 from pixsift.annotations.parsed import Parsed
@@ -206,7 +206,6 @@ class _Reader:
         self._parsed, self._columns, self._boxes = parsed, columns, CellBoxes(parsed)
         self._classes = columns.classes if is_expected else {}
         self._has_corners = bool(columns.corners)
-        self._label = columns.label or (columns.likely_label if self._has_corners else None)
         self._nested = columns.objects
 
     def row_of(self, record: Record, place: str) -> int | None:
@@ -226,10 +225,10 @@ class _Reader:
 
     def add(self, row: int, fields: dict[str, Any], place: str) -> None:
         parsed, columns = self._parsed, self._columns
-        if text_of(fields.get("confidence")) in ("0", "0.0"):  # Open Images: seen to be absent.
+        if is_absent(fields):
             parsed.annotated[row] = True
             return
-        labels = names_in(nested(fields.get(self._label))) if self._label else []
+        labels = columns.labels_of(fields)
         for name in labels:
             parsed.add_label(row, name)
         if self._classes:
@@ -237,7 +236,7 @@ class _Reader:
                 n for key, n in self._classes.items() if ONE_HOT.get(text_of(fields.get(key)))
             )
             parsed.possible_labels[row] = list(marked)
-        elif columns.likely_label and not self._label:
+        elif columns.likely_label and not columns.box_label:
             parsed.possible_labels.setdefault(row, []).extend(
                 names_in(fields.get(columns.likely_label))
             )
@@ -252,7 +251,7 @@ class _Reader:
         if not (self._has_corners or self._nested):
             return set()
         with suppress(ValueError, TypeError, OverflowError):  # The image's header has the size too.
-            self._parsed.set_size(row, number(fields.get("width")), number(fields.get("height")))
+            self._parsed.declare_size(row, *map(number, map(fields.get, ("width", "height"))))
         self._boxes.add_corners(row, list(map(fields.get, self._columns.corners)), label, place)
         # Label Studio leaves out the cell of an annotation that found nothing.
         is_looked_at = fields.get("objects") is not None or text_of(fields.get("annotationid"))

@@ -60,6 +60,11 @@ def merged(all_messages: Iterable[Messages]) -> Messages:
     return whole
 
 
+def size_in_header(source: Source, path: str, is_upright: bool) -> tuple[int, int]:
+    width, height, orientation = read_shape(source.read(path))
+    return (height, width) if is_upright and swaps_sides(orientation) else (width, height)
+
+
 class Parsed:
     """`is_chosen` is set when the user named this format. For `is_upright`, see `Annotations`."""
 
@@ -68,6 +73,7 @@ class Parsed:
         self.is_chosen, self.is_upright = format == choice.format, format in UPRIGHT_FORMATS
         count = len(images.paths)
         self.classes: dict[str, int] = {}
+        self.listed_classes: set[str] = set()
         self.annotated = bytearray(count)
         # A bit for each split that lists the image: as a file states it, as its name says, and as
         # is only hinted by the file's folder or by the name of a file that lists all images.
@@ -199,7 +205,7 @@ class Parsed:
     def declare_size(self, row: int, width: float, height: float) -> None:
         """As `set_size`, where the file does state one, so that a zero is a fault."""
         self.set_size(row, width, height)
-        if not (width > 0 and height > 0):
+        if width <= 0 or height <= 0:
             self.sizeless.add(row)
 
     def add_pixel_box(
@@ -213,7 +219,9 @@ class Parsed:
         """Where no size was declared, it comes from the image's header."""
         if not self.sizes[2 * row]:
             try:
-                self.set_size(row, *self._size_in_header(row))
+                self.set_size(
+                    row, *size_in_header(self.source, self.images.paths[row], self.is_upright)
+                )
             except (OSError, UnreadableImageError):
                 return self.add_label(row, name)
         width, height = self.sizes[2 * row] or 1, self.sizes[2 * row + 1] or 1
@@ -221,11 +229,6 @@ class Parsed:
         shares = (left / width, top / height, right / width, bottom / height)
         marks |= WRONG_IMAGE_SIZE if row in self.sizeless else 0
         return self.add_box(row, name, shares, marks, outline)
-
-    def _size_in_header(self, row: int) -> tuple[int, int]:
-        width, height, orientation = read_shape(self.source.read(self.images.paths[row]))
-        is_swapped = self.is_upright and swaps_sides(orientation)
-        return (height, width) if is_swapped else (width, height)
 
     @contextmanager
     def reading(self, path: str) -> Iterator[None]:

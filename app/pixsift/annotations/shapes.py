@@ -28,6 +28,11 @@ class Shape(NamedTuple):
     outline: Sequence[float] = ()
     marks: int = 0
 
+    @property
+    def is_whole(self) -> bool:
+        """What is in whole pixels has to stay so, since its readers may take nothing else."""
+        return all(float(corner).is_integer() for corner in self.corners)
+
     def shares(self, size: Sequence[float]) -> list[float]:
         sides = (self.unit, self.unit) if self.unit else size
         return [corner / sides[at % 2] for at, corner in enumerate(self.corners)]

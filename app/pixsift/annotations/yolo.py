@@ -13,6 +13,7 @@ from pixsift.annotations.names import (
     pairing_of,
 )
 from pixsift.annotations.parsed import MAX_CORNERS, Parsed
+from pixsift.annotations.shapes import POLYGON, RECTANGLE, SHARES, Shape
 from pixsift.annotations.text import (
     MAX_SMALL_BYTES,
     BrokenFileError,
@@ -50,8 +51,7 @@ class Label(NamedTuple):
 
 def read(parsed: Parsed, texts: Sequence[str], owners: Mapping[str, list[int]]) -> None:
     """`owners` has the images of the files that are named for some, which `texts` leaves out."""
-    configs = _configs(parsed, texts)
-    name_files = [path for path in texts if is_name_file(path) and _holds_names(parsed, path)]
+    configs, name_files = _configs(parsed, texts), _name_files(parsed, texts)
     others = set(name_files).union(parsed.documents)
     own = {path: rows for path, rows in owners.items() if extension_of(path) == ".txt"}
     # A folder with an unusual name holds the labels only where no usual one does.
@@ -62,21 +62,15 @@ def read(parsed: Parsed, texts: Sequence[str], owners: Mapping[str, list[int]]) 
     if not (parsed.is_chosen or _look_like_labels(parsed, paired, bool(configs))):
         _report_other_format(parsed, paired)
         return
-    homes: dict[str, Scheme] = {}
-    for path in name_files:
-        parsed.add_document(path, "plain")
-        with parsed.reading(path):
-            lines = filter(None, map(str.strip, read_lines(parsed.source, path, MAX_SMALL_BYTES)))
-            homes[folder_of(path)] = Scheme(dict(enumerate(lines)))
-    for folder, scheme in configs.items():
-        homes[folder] = scheme._replace(names=scheme.names or _nearest(homes, f"{folder}/").names)
+    homes = _schemes(parsed, configs, name_files)
+    parsed.listed_classes.update(name for each in homes.values() for name in each.names.values())
     # For files of polygons and for files of plain boxes, one of each.
     examples: dict[bool | None, str] = {}
     label_folders = set(map(folder_of, paired))
     for path, rows in files.items():
         if rows:
             with parsed.reading(path):
-                examples.setdefault(_add_file(parsed, path, rows, _nearest(homes, path)), path)
+                examples.setdefault(_add_file(parsed, path, rows, scheme_for(homes, path)), path)
             continue
         is_among_labels = folder_of(path) in label_folders or "/labels/" in f"/{path}".lower()
         if is_among_labels and _first_line_fits(parsed, path) is not False:
@@ -84,6 +78,29 @@ def read(parsed: Parsed, texts: Sequence[str], owners: Mapping[str, list[int]]) 
     if True in examples and False in examples:
         cause = f"it has plain boxes, and {examples[True]} has polygons, which trainers then drop."
         parsed.problems.add(f"{examples[False]}: {cause} Keep to one kind.")
+
+
+def read_schemes(parsed: Parsed, texts: Sequence[str]) -> dict[str, Scheme]:
+    """By folder, for `scheme_for`."""
+    return _schemes(parsed, _configs(parsed, texts), _name_files(parsed, texts))
+
+
+def _name_files(parsed: Parsed, texts: Sequence[str]) -> list[str]:
+    return [path for path in texts if is_name_file(path) and _holds_names(parsed, path)]
+
+
+def _schemes(
+    parsed: Parsed, configs: dict[str, Scheme], name_files: list[str]
+) -> dict[str, Scheme]:
+    homes: dict[str, Scheme] = {}
+    for path in name_files:
+        parsed.add_document(path, "plain")
+        with parsed.reading(path):
+            lines = filter(None, map(str.strip, read_lines(parsed.source, path, MAX_SMALL_BYTES)))
+            homes[folder_of(path)] = Scheme(dict(enumerate(lines)))
+    for folder, scheme in configs.items():
+        homes[folder] = scheme._replace(names=scheme.names or scheme_for(homes, f"{folder}/").names)
+    return homes
 
 
 def _configs(parsed: Parsed, texts: Sequence[str]) -> dict[str, Scheme]:
@@ -124,7 +141,7 @@ def _holds_names(parsed: Parsed, path: str) -> bool:
     return False
 
 
-def _nearest(homes: dict[str, Scheme], path: str) -> Scheme:
+def scheme_for(homes: dict[str, Scheme], path: str) -> Scheme:
     while path:
         if (path := folder_of(path)) in homes:
             return homes[path]
@@ -200,6 +217,7 @@ def _labels_in(parsed: Parsed, path: str, lines: list[str], scheme: Scheme) -> l
             parsed.partly_read.add(path)
             continue
         marks = label.marks | (_keypoint_faults(label.outline, *keypoints) if keypoints else 0)
+        marks |= MALFORMED if "#" in line else 0
         if label.number not in names if names else count and label.number >= count:
             marks |= UNKNOWN_CLASS
             cause = f"class {label.number} has no name. Add it to the names."
@@ -229,6 +247,15 @@ def parse_label(words: Sequence[Any], has_keypoints: bool) -> Label:
         corners = (min(xs), min(ys), max(xs), max(ys))
     marks |= WRONG_UNITS if max(values) > MAX_COORDINATE else 0
     return Label(int(number) if number.is_integer() else number, corners, marks, outline)
+
+
+def shape_of(words: Sequence[Any], names: Mapping[Any, Any], has_keypoints: bool) -> Shape:
+    """In JSON, the keys of `names` are texts."""
+    number, corners, marks, outline = parse_label(words, has_keypoints)
+    name = names.get(number) or names.get(str(number))
+    marks |= UNKNOWN_CLASS if names and name is None else 0
+    kind = POLYGON if len(outline) == len(words) - 1 else RECTANGLE
+    return Shape(str(number if name is None else name), corners, SHARES, kind, outline, marks)
 
 
 def _keypoint_faults(values: list[float], points: int, each: int) -> int:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Self
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field, model_validator
 
 from pixsift.api.schemas import Limit, Task, described
@@ -14,12 +14,10 @@ from pixsift.review.results import shown
 from pixsift.services import deep_pass, imports, relabelling, vector_files
 from pixsift.services.deciding import Receipt
 from pixsift.web.connections import Download
+from pixsift.web.files import BYTES, FILE_BODY, FileBody
 from pixsift.web.site import CurrentDataset, CurrentPerson, CurrentSite, CurrentSnapshot, Deciding
 
 router = APIRouter(prefix="/datasets/{dataset_id}", tags=["Deep pass"])
-
-MAX_IMPORT_BYTES = 10**9
-BYTES, _FILE = "application/octet-stream", {"type": "string", "format": "binary"}
 
 
 class DeepPass(BaseModel):
@@ -62,10 +60,6 @@ class Relabelling(Images):
         if (self.label is None) != self.suggested:
             raise ValueError("give either label or suggested")
         return self
-
-
-async def _body(request: Request) -> bytes:
-    return await request.body()
 
 
 @router.get("/deep")
@@ -123,14 +117,8 @@ def list_imports(snapshot: CurrentSnapshot) -> Imports:
     return Imports(items=list(snapshot.results.layers.imports.values()))
 
 
-@router.put(
-    "/imports/{kind}",
-    max_body_size=MAX_IMPORT_BYTES,
-    openapi_extra={"requestBody": {"required": True, "content": {BYTES: {"schema": _FILE}}}},
-)
-def import_numbers(
-    site: CurrentSite, dataset_id: int, kind: ImportKind, data: Annotated[bytes, Depends(_body)]
-) -> Imports:
+@router.put("/imports/{kind}", **FILE_BODY)
+def import_numbers(site: CurrentSite, dataset_id: int, kind: ImportKind, data: FileBody) -> Imports:
     """The body is a table of paths with numbers: CSV, JSON Lines, Parquet or .npz."""
     from pixsift.services.import_tables import read_numbers
 

@@ -20,6 +20,7 @@ from pixsift.api import (
     tags,
     tasks,
     thresholds,
+    tools,
     uploads,
 )
 from pixsift.web.problems import MEDIA_TYPE, Problem
@@ -47,6 +48,7 @@ for module in (
     boxes,
     leaks,
     exports,
+    tools,
     tasks,
     queues,
     references,

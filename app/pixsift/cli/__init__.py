@@ -9,7 +9,20 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from pixsift.cli import demo, export, map, relabel, scan, search, serve, user, validate, worker
+from pixsift.cli import (
+    corrections,
+    demo,
+    export,
+    map,
+    relabel,
+    scan,
+    search,
+    serve,
+    task,
+    user,
+    validate,
+    worker,
+)
 from pixsift.cli.terminal import printable
 from pixsift.errors import PixsiftError
 from pixsift.settings import OBJECTS_BETWEEN_COLLECTIONS
@@ -50,7 +63,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def parser() -> argparse.ArgumentParser:
     top = _Parser(prog="pixsift", description="Find the bad and the repeated images in a dataset.")
     commands = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (scan, serve, demo, search, map, relabel, export, validate, worker, user):
+    deciding = (relabel, task, corrections)
+    for module in (scan, serve, demo, search, map, *deciding, export, validate, worker, user):
         name, summary = module.__name__.rpartition(".")[2], module.__doc__
         command = commands.add_parser(name, help=summary, description=summary)
         module.add_arguments(command)

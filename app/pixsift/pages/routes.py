@@ -20,6 +20,7 @@ from pixsift.pages import (
     queues,
     references,
     tasks,
+    tools,
 )
 
 router = APIRouter(include_in_schema=False)
@@ -36,6 +37,7 @@ for module in (
     boxes,
     leaks,
     exports,
+    tools,
     history,
     tasks,
     queues,

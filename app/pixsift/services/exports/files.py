@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pixsift.errors import ConflictError, ForbiddenError, UnreadableImageError
-from pixsift.jobs.scan_options import ScanOptions
 from pixsift.output.sinks import Originals, Sink, by_name
 from pixsift.review.export_columns import paths_of
 from pixsift.review.results import Rows, shown
+from pixsift.services.exports.box_edits import layout_choice, with_box_edits
 from pixsift.services.exports.selection import Export
 from pixsift.services.pictures import Pictures
 from pixsift.sources.extensions import is_video
@@ -45,12 +45,14 @@ def put_dataset(sink: Sink, export: Export, with_images: bool = True) -> list[st
 def _put_files(sink: Sink, export: Export, with_images: bool) -> list[str] | None:
     from pixsift.annotations import contents_of, write_dataset
 
-    source, exclude = export.dataset.source, export.scan.options["exclude"]
     kept, names = paths_of(export.snapshot, export.rows), export.names(export.rows)
     # An original that is made anew takes its place. A video is exported as its frames.
     made = _frames(export, export.rows) | _repaired(export, export.rows) if with_images else {}
-    originals = _Without(sink, frozenset([*made, *filter(is_video, kept)] if with_images else kept))
-    taken = source, export.annotations, kept, export.allowed, exclude
+    edited, source, annotations = with_box_edits(sink, export, kept)
+    originals = _Without(
+        edited, frozenset([*made, *filter(is_video, kept)] if with_images else kept)
+    )
+    taken = source, annotations, kept, export.allowed, export.scan.options["exclude"]
     if not (kept and (export.resplit.is_asked or export.written_labels)):
         write_dataset(originals, *taken)
         _write(sink, made)
@@ -65,13 +67,11 @@ def _put_files(sink: Sink, export: Export, with_images: bool) -> list[str] | Non
 def _put_rearranged(sink: Sink, export: Export, contents: "Contents", kept: list[str]) -> list[str]:
     from pixsift.annotations.placement import Placement
     from pixsift.annotations.rearranging import rearranged
-    from pixsift.services.labels import choice_of
 
     labels = (export.written_labels.get(row, "") for row in export.rows.tolist())
     placements = list(map(Placement, kept, export.splits.split[export.rows].tolist(), labels))
-    options = ScanOptions(**{k: v for k, v in export.scan.options.items() if k != "allowed"})
     distinct = list(dict.fromkeys(placements))
-    found = rearranged(contents, distinct, choice_of(options), export.resplit.is_asked)
+    found = rearranged(contents, distinct, layout_choice(export), export.resplit.is_asked)
     sink.place(contents.source, dict(sorted(found.placed.items())))
     _write(sink, {name: [data] for name, data in found.written.items()})
     return [found.targets[each][each.path] for each in placements]

@@ -24,6 +24,7 @@ from pixsift.review.results import Mask, Rows, shown
 from pixsift.review.snapshot import Snapshot
 from pixsift.review.summary import Summary, summarise
 from pixsift.services.estimates import require_complete
+from pixsift.services.exports.box_edits import RecordedEdit, recorded_edits, repeated_edits
 from pixsift.services.exports.selection import EVERYTHING, SAME_SPLITS, Export
 from pixsift.services.thresholds import CheckSettings
 from pixsift.splits import SPLITS
@@ -52,6 +53,7 @@ class Record(BaseModel):
     # Of the images whose split or class is not the dataset's.
     splits: dict[Any, Literal["train", "val", "test"]] = {}
     labels: dict[Any, str] = {}
+    boxes: dict[Any, list[RecordedEdit]] = {}
 
     @property
     def scan_options(self) -> ScanOptions:
@@ -92,7 +94,7 @@ def repeated(export: Export, record: Record) -> Export:
     same, rows = replace(export, snapshot=then, wanted=record.filter), np.flatnonzero(listed)
     with suppress(PixsiftError):  # The filter may name an image or a check that is not here.
         is_alike = _checks(summarise(then)) == record.checks and _repairs(same) == record.repairs
-        if is_alike and np.array_equal(same.rows, rows):
+        if is_alike and np.array_equal(same.rows, rows) and recorded_edits(same) == record.boxes:
             return same
     settings, known = _settings(record), record.repairs
     codes = [known[name].code if name in known else 0 for name in export.names(rows)]
@@ -103,6 +105,7 @@ def repeated(export: Export, record: Record) -> Export:
         Change("define_tag", {"tag": IN_RECORD, "effect": "keep"}),
         Change("define_tag", {"tag": NOT_IN_RECORD, "effect": "exclude"}),
         Change("repair", {"accepted": True}, now.results.ids[rows], np.array(codes, np.int64)),
+        *repeated_edits(now.with_log([], method), record.boxes),
     ]
     # A tag can move a group's keeper, so more may be needed. Each image gets one at most.
     while (wrong := (made := _after(now, changes, method)).verdict.stays != listed).any():
@@ -121,7 +124,7 @@ def _recorded(export: Export, record: Record, listed: Mask) -> tuple[NewSplits, 
 
 
 def _changes(export: Export) -> dict[str, Any]:
-    """The splits and classes that are not the dataset's, where there are any."""
+    """The splits, classes and boxes that are not the dataset's, where there are any."""
     split, found = export.splits.split, {}
     if export.resplit.is_asked:
         rows = np.flatnonzero(export.exported & (split != export.snapshot.results.split))
@@ -132,6 +135,8 @@ def _changes(export: Export) -> dict[str, Any]:
     if labels := sorted(export.labels.items()):
         names = export.names(np.array([row for row, _ in labels]))
         found["labels"] = {name: label for name, (_, label) in zip(names, labels, strict=True)}
+    if boxes := recorded_edits(export):
+        found["boxes"] = {path: list(map(vars, own)) for path, own in boxes.items()}
     return found
 
 

@@ -174,7 +174,7 @@ class Export:
         if count := len(self.labels) - len(self.written_labels):
             said.append(
                 f"New labels that only the manifest has: {count:,}. They are written into class "
-                "folders, and in place of an old label in a list or in CVAT's tags."
+                "folders, and in place of an old label in a list, CVAT's tags or LabelMe's flags."
             )
         if (other := self.snapshot.results.facts.reference) and other.state != "current":
             said.append(REFERENCE_STATES[other.state])

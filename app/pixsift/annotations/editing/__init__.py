@@ -1,0 +1,1 @@
+"""People's decisions about boxes, written into the annotation files of each format."""
