@@ -178,17 +178,20 @@ def test_several_images_of_a_row_are_told_apart(tmp_path):
     }
 
 
-def test_one_image_of_a_huge_page_is_read_without_the_rest(tmp_path):
-    images = noise(200, 200_000)
+@pytest.mark.parametrize("compression", ["snappy", "zstd"])
+def test_a_huge_page_is_never_held_whole(tmp_path, compression):
+    images = noise(300, 400_000)
     parquet.write_table(
-        image_table(images), tmp_path / "a.parquet", dictionary_pagesize_limit=2**30
+        image_table(images),
+        tmp_path / "a.parquet",
+        dictionary_pagesize_limit=2**30,
+        compression=compression,
     )
-    source = source_at(tmp_path)
-    source.list()
     tracemalloc.start()
     try:
+        assert len((source := source_at(tmp_path)).list().files) == len(images)
         assert source.read("a.parquet/000020.jpg") == images[20]
-        assert tracemalloc.get_traced_memory()[1] < sum(map(len, images)) / 8
+        assert tracemalloc.get_traced_memory()[1] < sum(map(len, images)) / 2
     finally:
         tracemalloc.stop()
     assert list(images_in(tmp_path)[0].values()) == images

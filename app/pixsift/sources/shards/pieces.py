@@ -1,24 +1,27 @@
 """The compressed pages of a Parquet file, as one run of bytes of which any part can be read."""
 
+import os
+import tempfile
 import threading
+import weakref
 from bisect import bisect_right
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from struct import Struct
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from cachetools import LRUCache, cached
 
-from pixsift.sources.shards.window import DamagedMemberError, Fetch, Window
+from pixsift.sources.shards.window import AHEAD_IN_MEMBER, DamagedMemberError, Fetch, Window
 
 # As a Parquet file calls them, and as pyarrow does.
 CODECS = {"SNAPPY": "snappy", "GZIP": "gzip", "BROTLI": "brotli", "ZSTD": "zstd", "LZ4": "lz4_raw"}
 # Writers fill a page with up to 1,024 images. Snappy starts afresh every 64 KB, so a large page
 # is cut at some of those places.
 CUT_FROM_BYTES, PIECE_BYTES = 2**22, 2**18
-# A larger piece is held alone.
-HELD_BYTES = 2**24
+# A larger page of a codec that can only be read from its start is unpacked to a temporary file.
+HELD_BYTES, SPILLED_PAGES, STREAMED = 2**24, 4, ("gzip", "brotli", "zstd")
 _PIECE = Struct("<4q8s?")
 
 
@@ -79,21 +82,46 @@ def read_varint(file: Window) -> int:
     raise ValueError("not a number")
 
 
+class _Spilled:
+    """An unpacked page in a temporary file that has no name."""
+
+    def __init__(self, stream: IO[bytes], size: int) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        for start in range(0, size, PIECE_BYTES):
+            if not (data := stream.read(min(PIECE_BYTES, size - start))):
+                raise ValueError("it ends early")
+            self._file.write(data)
+        self._file.flush()
+
+    def __len__(self) -> int:
+        """What it counts for among the pieces that are held."""
+        return HELD_BYTES // SPILLED_PAGES
+
+    def __getitem__(self, span: slice) -> bytes:
+        return os.pread(self._file.fileno(), span.stop - span.start, span.start)
+
+
 @cached(
     LRUCache(HELD_BYTES, lambda data: min(len(data), HELD_BYTES)),
     key=lambda pieces, piece: (pieces.key, piece),
     condition=threading.Condition(),
 )
-def _unpacked(pieces: Pieces, piece: Piece) -> bytes:
+def _unpacked(pieces: Pieces, piece: Piece) -> bytes | _Spilled:
     import pyarrow as pa  # type: ignore[import-untyped, unused-ignore]
 
-    data, codec = pieces.fetch(piece.start, piece.packed), piece.codec.rstrip(b"\0").decode()
-    if piece.is_cut:  # Snappy's data starts with its size, in which leading zeros do no harm.
-        groups = [piece.size >> shift & 0x7F for shift in range(0, 35, 7)]
-        data = bytes([*(group | 0x80 for group in groups[:-1]), groups[-1]]) + data
+    codec = CODECS[piece.codec.rstrip(b"\0").decode()]
+    file = Window(pieces.fetch, piece.packed, AHEAD_IN_MEMBER, piece.start)
+    # Snappy's data starts with its size, in groups of which leading zeros do no harm.
+    size = [piece.size >> shift & 0x7F | 0x80 * (shift < 28) for shift in range(0, 35, 7)]
     try:
-        return bytes(pa.decompress(data, piece.size, CODECS[codec], asbytes=True))
-    except (pa.ArrowException, OSError, ValueError):
+        if piece.size > HELD_BYTES and codec in STREAMED:
+            return _Spilled(pa.CompressedInputStream(file, codec), piece.size)
+        data = bytes(size if piece.is_cut else ()) + file.read()
+        return bytes(pa.decompress(data, piece.size, codec, asbytes=True))
+    except (pa.ArrowException, OSError, ValueError) as error:
+        if isinstance(error, OSError) and error.errno:
+            raise
         raise DamagedMemberError("a damaged Parquet file: its page cannot be unpacked") from None
 
 
