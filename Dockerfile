@@ -1,7 +1,7 @@
 # One image for the web server and for the workers.
 FROM python:3.12-slim AS build
 COPY . /source
-RUN python -m venv /opt/pixsift && /opt/pixsift/bin/pip install --no-cache-dir "/source[team]"
+RUN python -m venv /opt/pixsift && /opt/pixsift/bin/pip install --no-cache-dir "/source[team,s3,gs,az,hf]"
 
 FROM python:3.12-slim
 COPY --from=build /opt/pixsift /opt/pixsift

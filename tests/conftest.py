@@ -21,5 +21,5 @@ pytest_plugins = [
 def pytest_sessionfinish(session):
     """CI installs everything that a test can need, so a skip there is a failure."""
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
-    if os.environ.get("CI") and reporter.stats.get("skipped"):
+    if os.environ.get("CI") and reporter and reporter.stats.get("skipped"):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
