@@ -1,11 +1,16 @@
 """Boxes under the log, with the decisions that only an annotation tool's export brings."""
 
+from contextlib import suppress
+from random import Random
+
 import pytest
 
 from labelled_sets import written
+from pixsift.errors import ConflictError
 from pixsift.review.box_changes import Addition, BoxEdit, Move, box_change, edits_by_image
 from pixsift.review.history import entries
 from pixsift.services.deciding import undo
+from pixsift.services.tagging import Selection, tag_images
 from stores import scan
 
 LINES = "0 0.25 0.5 0.25 0.5\n1 1 0.5 0.5 0.5\n0 0.75 0.25 0.25 0.25\n"
@@ -63,3 +68,25 @@ def test_a_decision_lapses_with_its_own_annotation_and_no_other(review, workspac
     files = {"a.txt": "\n".join([third, second, "1" + first[1:]]), "b.txt": "1 .375 .625 .25 .75"}
     scan(workspace, written(tmp_path / "set", "", files), embeddings=False)
     assert edits(review) == {0: [BoxEdit(0, True, None, None, False)]}
+
+
+def test_any_run_of_decisions_and_undos_equals_a_replay(workspace, tmp_path):
+    files = {"data.yaml": "names: [cat, dog]", "a.txt": LINES * 2 + "1 0.25 0.5 0.25 0.5"}
+    review = scan(workspace, written(tmp_path / "set", "a.png", files), embeddings=False)
+    steps = [(verb, "") for verb in ("keep", "remove", "clip", "reset")]
+    steps, rng = [*steps, ("relabel", "cat"), ("relabel", "dog")], Random(0)
+    for turn in range(80):
+        now = review.snapshot()
+        rows = rng.sample(range(now.boxes.size), 2)
+        if turn % 3 == 2:
+            with suppress(ConflictError):  # It is undone already.
+                undo(review, rng.choice(now.log).id)
+        elif turn % 10 == 0:
+            record(review, {}, [Move(rows[0], DRAWN)], [Addition(0, "cat", DRAWN)])
+        elif turn % 10 == 1:
+            tag_images(review, rng.choice(["Keep", "Reject"]), Selection(now.results.ids.tolist()))
+        else:
+            record(review, {rng.choice(steps): rows})
+        now = review.snapshot()
+        replayed = now.with_log(now.log, now.method)
+        assert (now.boxes, now.verdict.stays[0]) == (replayed.boxes, replayed.verdict.stays[0])

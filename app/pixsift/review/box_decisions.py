@@ -63,6 +63,12 @@ class Boxes:
     def __deepcopy__(self, _: object) -> Self:
         return self
 
+    def __eq__(self, other: object) -> bool:
+        """So that the decisions which hold them compare by value."""
+        return isinstance(other, Boxes) and all(
+            np.array_equal(getattr(self, name), getattr(other, name)) for name in ("ids", *_COLUMNS)
+        )
+
     @property
     def size(self) -> int:
         return len(self.ids)

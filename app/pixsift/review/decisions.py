@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ from pixsift.review.actions import (
     Ids,
     Update,
     batched,
+    behind_undos,
     undone_by,
 )
 from pixsift.review.box_decisions import Boxes
@@ -83,9 +84,21 @@ def replay(results: Results, log: Sequence[Action]) -> Decisions:
         tag_masks={tag: np.zeros(size, bool) for tag in BUILT_IN_TAGS},
         boxes=Boxes(results),
     )
-    undone = undone_by(log)
-    _apply(decisions, results, [action for action in log if action.id not in undone])
+    _apply(decisions, results, _standing(log))
     return decisions
+
+
+def after_undo(before: Decisions, results: Results, log: Sequence[Action]) -> Decisions:
+    """The log ends in it. Only the side that it is about is replayed: the boxes, or all else."""
+    if behind_undos(log, log[-1])[0].kind == "boxes":
+        return replace(before, boxes=Boxes(results).after(_standing(log)))
+    others = replay(results, [action for action in log if action.kind != "boxes"])
+    return replace(others, boxes=before.boxes)
+
+
+def _standing(log: Sequence[Action]) -> list[Action]:
+    undone = undone_by(log)
+    return [action for action in log if action.id not in undone]
 
 
 def extend(decisions: Decisions, results: Results, newer: Sequence[Action]) -> Decisions:

@@ -14,7 +14,7 @@ from pixsift.arrays import Array
 from pixsift.errors import ConflictError, InvalidInputError
 from pixsift.review.actions import DUPLICATES, Action
 from pixsift.review.box_decisions import Boxes
-from pixsift.review.decisions import Decisions, extend, replay
+from pixsift.review.decisions import Decisions, after_undo, extend, replay
 from pixsift.review.flags import (
     MILD,
     SEVERE,
@@ -116,8 +116,11 @@ class Snapshot:
         undone = [action.detail["action"] for action in newer if action.kind == "undo"]
         if not undone:
             return extend(self.decisions, self.results, newer)
-        is_last = len(newer) == 1 and undone == [action.id for action in self.log[-1:]]
-        return self._before_last if is_last else None
+        if len(newer) > 1:
+            return None
+        if self._before_last and undone == [action.id for action in self.log[-1:]]:
+            return self._before_last
+        return after_undo(self.decisions, self.results, [*self.log, *newer])
 
     @property
     def lookups(self) -> Lookups:
