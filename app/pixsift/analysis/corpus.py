@@ -132,7 +132,7 @@ class _Records:
     def fill(self, records: Array, keys: Array) -> Array:
         """Copies those that it has, and says which."""
         at = self._keys.searchsorted(keys)
-        found = np.asarray(np.append(self._keys, 2**62)[at] == keys)
+        found = np.asarray(np.hstack([self._keys, 2**62])[at] == keys)
         records[found] = self._records[at[found]]
         return found
 

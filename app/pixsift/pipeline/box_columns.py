@@ -13,7 +13,7 @@ from pixsift.decoding.raster import SWAPPING
 
 def box_columns(annotations: Annotations, rows: Rows, arrays: Columns, turns: Array) -> Columns:
     """`rows` has each image's row in the annotations, and `turns` each content's orientation."""
-    counts = np.append(np.diff(annotations.box_starts), 0)[rows]
+    counts = np.hstack([np.diff(annotations.box_starts), 0])[rows]
     images = np.repeat(np.arange(len(rows), dtype=np.int32), counts)
     if not len(images):
         return {}
@@ -21,7 +21,7 @@ def box_columns(annotations: Annotations, rows: Rows, arrays: Columns, turns: Ar
     at = np.arange(len(images)) + firsts[images]
 
     def by_image(column: Array, unreadable: float | np.uint64) -> Array:
-        return np.append(column, unreadable)[arrays["image.content"]]
+        return np.hstack([column, unreadable])[arrays["image.content"]]
 
     sides = np.column_stack([by_image(arrays[name], np.nan) for name in ("width", "height")])
     turn, declared = by_image(turns, 1), annotations.declared_size[rows]

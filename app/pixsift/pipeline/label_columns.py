@@ -102,7 +102,7 @@ def _tell_sidecars_apart(
     """Copies with different captions, masks, partners or other sidecars are in conflict."""
     unused, targets = int(variant.max()) + 1, defaultdict(set)
     if len(pairs := annotations.pairs):
-        content = np.append(arrays["image.content"], -1)[_own_rows(annotations, rows)]
+        content = np.hstack([arrays["image.content"], -1])[_own_rows(annotations, rows)]
         for first, partner in pairs[pairs[:, 0] != pairs[:, 1]].tolist():
             targets[first].add(content[partner])
     numbers: dict[object, int] = {}

@@ -48,7 +48,7 @@ class ScannedBoxes:
     def pixels(self) -> NDArray[np.float32]:
         """Width and height. They are 0 on an image that could not be read."""
         content = self._arrays["image.content"][self.row]
-        sides = [np.append(self._arrays[name], 0)[content] for name in ("width", "height")]
+        sides = [np.hstack([self._arrays[name], 0])[content] for name in ("width", "height")]
         shares = np.abs(self.corners[:, 2:] - self.corners[:, :2])
         return np.asarray(shares * np.column_stack(sides), np.float32)
 

@@ -72,7 +72,7 @@ def source_groups(duplicates: DuplicateGroups, apart: Sequence[tuple[int, int]])
 def with_several_pictures(sources: SourceGroups, duplicates: DuplicateGroups) -> Mask:
     """For each source group, whether it is more than one duplicate group."""
     of_first = duplicates.of_row[sources.first_rows]
-    return np.asarray(np.append(duplicates.sizes, 1)[of_first] < sources.sizes)
+    return np.asarray(np.hstack([duplicates.sizes, 1])[of_first] < sources.sizes)
 
 
 def links_of(results: Results) -> tuple[Array, Array]:

@@ -145,7 +145,7 @@ def delete_tag(review: Review, tag: str) -> Receipt:
 def _keeper_ids(snapshot: Snapshot, mask: Mask) -> Ids:
     """What each image is a copy of, so that the tag can lapse if that file is lost."""
     keepers = snapshot.results.ids[snapshot.verdict.copies.keepers]
-    found = np.append(keepers, 0)[snapshot.groups.of_row[mask]]
+    found = np.hstack([keepers, 0])[snapshot.groups.of_row[mask]]
     # Tagged again after its group came apart, it is still a copy of the same image.
     known = (snapshot.decisions.tagged(DUPLICATE) & ~snapshot.verdict.ignored_duplicate_tag)[mask]
     return np.where((found == 0) & known, snapshot.decisions.original[mask], found)

@@ -110,7 +110,7 @@ def _close_pairs(boxes: Drawn, among: Rows) -> tuple[Rows, Rows, Array]:
     corners = boxes.corners[among].clip(0, 1)
     along = boxes.images[among] * 4.0 + corners[:, 0] + corners[:, 1]
     order = np.argsort(along)
-    among, along = among[order], np.append(along[order], np.inf)
+    among, along = among[order], np.hstack([along[order], np.inf])
     left, top, right, bottom = np.ascontiguousarray(corners[order].T)
     width, height = right - left, bottom - top
     areas, limits = width * height, along[:-1] + np.maximum(width, height) * -np.log(CLOSE_FROM)

@@ -79,7 +79,7 @@ def _curve(source: Array, target: Array) -> Array:
         _, terms = cv2.solve((_TERMS.T * mass) @ _TERMS + _RIDGE, (pull @ _TERMS)[:, None])
         change = _TERMS @ terms.ravel()
     curve = _LEVELS + change
-    bounded = np.append(0, (curve[1:] - curve[:-1]).clip(*_SLOPES).cumsum())
+    bounded = np.hstack([0, (curve[1:] - curve[:-1]).clip(*_SLOPES).cumsum()])
     middle = counts.cumsum().searchsorted(len(source) / 2)
     return np.asarray(np.rint(bounded - bounded[middle] + curve[middle]).clip(0, 255), np.uint8)
 

@@ -95,7 +95,7 @@ class _Pyramid(NamedTuple):
 def _pyramid(width: int, height: int) -> _Pyramid:
     sizes = np.rint(np.outer(1 / _SCALES, (width, height))).astype(int)
     sizes = sizes[sizes.min(axis=1) > 2 * _MARGIN + 3]
-    tops = np.append(0, sizes[:, 1].cumsum())
+    tops = np.hstack([0, sizes[:, 1].cumsum()])
     weights = np.zeros((tops[-1], width), np.float32)
     for level, (across, down) in enumerate(sizes):
         weights[tops[level] :][_MARGIN : down - _MARGIN, _MARGIN : across - _MARGIN] = (
