@@ -252,7 +252,18 @@ def _add(parsed: Parsed, path: str, file: _File) -> None:
                 except (ValueError, TypeError, OverflowError):
                     cause = f"the bbox of annotations[{position}] is not 4 numbers."
                     parsed.problems.add(f"{path}: {cause}")
+    _report_incomplete(parsed, path, file.annotations or [])
     parsed.add_document(path, "coco", [row for row in rows.values() if row is not None])
+
+
+def _report_incomplete(parsed: Parsed, path: str, entries: list[_Annotation]) -> None:
+    """Without any bbox, a file gives its images classes or captions."""
+    if not any(entry.bbox for entry in entries):
+        return
+    for at, entry in enumerate(entries):
+        if bool(entry.bbox) == (entry.category_id is None):
+            lacking = "category_id" if entry.bbox else "bbox"
+            parsed.problems.add(f"{path}: annotations[{at}] has no {lacking}. Give it one.")
 
 
 def _add_images(parsed: Parsed, path: str, file: _File) -> dict[str, int | None]:

@@ -61,6 +61,7 @@ def _named_rows(parsed: Parsed, path: str, top: Element) -> list[int]:
 def _add(parsed: Parsed, path: str, top: Element, rows: list[int]) -> None:
     if not rows:
         parsed.orphans.add(path)
+    has_boxes = top.find("object/bndbox") is not None
     for row in rows:
         parsed.companions.append((row, path))
         parsed.annotated[row] = True
@@ -70,6 +71,8 @@ def _add(parsed: Parsed, path: str, top: Element, rows: list[int]) -> None:
         for position, element in enumerate(top.iterfind("object"), start=1):
             try:
                 _add_object(parsed, row, element, position)
+                if has_boxes and element.find("bndbox") is element.find("polygon") is None:
+                    raise BrokenFileError(f"object {position} has no <bndbox>. Give it one.")
             except BrokenFileError as error:
                 parsed.problems.add(error.message(path))
                 parsed.partly_read.add(path)

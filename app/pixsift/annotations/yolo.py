@@ -38,6 +38,7 @@ class Scheme(NamedTuple):
     names: Mapping[Any, str]
     class_count: int | None = None
     keypoint_shape: tuple[int, int] | None = None
+    is_config: bool = False
 
 
 class Label(NamedTuple):
@@ -110,8 +111,8 @@ def _configs(parsed: Parsed, texts: Sequence[str]) -> dict[str, Scheme]:
         if extension_of(path) in YAML_EXTENSIONS:
             with parsed.reading(path):
                 if config := yolo_config.load(parsed.source, path):
-                    scheme = Scheme(config.names(), config.class_count(), config.keypoint_shape())
-                    found.setdefault(folder_of(path), scheme)
+                    scheme = config.names(), config.class_count(), config.keypoint_shape()
+                    found.setdefault(folder_of(path), Scheme(*scheme, is_config=True))
                     for cause in config.objections():
                         parsed.problems.add(f"{path}: {cause}")
                     parsed.add_document(path, "yolo config")
@@ -195,7 +196,7 @@ def _add_file(parsed: Parsed, path: str, rows: list[int], scheme: Scheme) -> boo
     for row in rows:
         parsed.annotated[row] = True
     labels = _labels_in(parsed, path, lines, scheme)
-    has_outlines = any(label.outline for label in labels)
+    has_outlines = any(label.outline and not label.marks & MALFORMED for label in labels)
     for number, corners, marks, outline in labels:
         marks |= MALFORMED if has_outlines and not outline else 0
         for row in rows:
@@ -204,10 +205,13 @@ def _add_file(parsed: Parsed, path: str, rows: list[int], scheme: Scheme) -> boo
 
 
 def _labels_in(parsed: Parsed, path: str, lines: list[str], scheme: Scheme) -> list[Label]:
-    names, count, keypoints = scheme
+    names, count, keypoints, is_config = scheme
     labels = []
     for number, line in enumerate(lines, start=1):
         if not (words := line.partition("#")[0].split()):
+            if is_config and "#" in line:
+                cause = "Ultralytics refuses a label file with a comment. Take it out."
+                parsed.problems.add(f"{path}, line {number}: {cause}")
             continue
         try:
             label = parse_label(words, keypoints is not None)
@@ -217,7 +221,9 @@ def _labels_in(parsed: Parsed, path: str, lines: list[str], scheme: Scheme) -> l
             parsed.partly_read.add(path)
             continue
         marks = label.marks | (_keypoint_faults(label.outline, *keypoints) if keypoints else 0)
-        marks |= MALFORMED if "#" in line else 0
+        has_keypoints = 0 < len(label.outline) < len(words) - 1
+        if "#" in line or (has_keypoints and is_config and not keypoints):
+            marks |= MALFORMED
         if label.number not in names if names else count and label.number >= count:
             marks |= UNKNOWN_CLASS
             cause = f"class {label.number} has no name. Add it to the names."
@@ -261,7 +267,7 @@ def shape_of(words: Sequence[Any], names: Mapping[Any, Any], has_keypoints: bool
 def _keypoint_faults(values: list[float], points: int, each: int) -> int:
     if not points:
         return 0
-    if len(values) != points * each:
+    if len(values) != points * each or (each == 3 and min(values[2::3]) < 0):
         return MALFORMED
     furthest = max(abs(value - 0.5) for value in values[::each] + values[1::each])
     return OUTSIDE if furthest > KEYPOINT_REACH else 0
