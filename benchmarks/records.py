@@ -38,7 +38,7 @@ CHANGED_COPIES, IDENTICAL_FILES = 5_000, 50_000
 FRAMES = 20_000
 SMALL_ACTIONS = 20_000
 # Only the first rows have files. Each hash begins as one of theirs, which names its thumbnail.
-FILES = 40
+FILES, PHOTO_SIDES = 40, (640, 480)
 NEIGHBOURS = 10
 WIDTHS, VECTORS_AT_ONCE, KINDS = {"deep": 384, "phrase": 768}, 10_000, 60
 CLASSES, CONFLICTS = 997, 0.01
@@ -69,6 +69,7 @@ def write_dataset(workspace: Workspace, root: Path, size: int, boxes: int = 0) -
     log = list(_log(rng, arrays["image.id"]))
     if boxes:
         arrays |= _boxes(rng, size, boxes)
+        arrays["width"][:FILES], arrays["height"][:FILES] = PHOTO_SIDES  # Crops are cut by them.
         scores = rng.random(boxes, np.float32)
         suggested = np.where(scores < FAULTY / 4, (arrays["box.label"] + 1) % CLASSES, -1)
         judged = {CLASS_SCORE: scores, SUGGESTED_CLASS: suggested.astype(np.int32)}
@@ -248,7 +249,7 @@ def _box_log(rng: Generator, arrays: Columns, classes: list[str]) -> Iterator[Ch
 def _write_photo(path: Path, number: int) -> Array:
     """Its hash."""
     file = io.BytesIO()
-    Image.fromarray(data.coffee()).rotate(9 * number).resize((640, 480)).save(file, "JPEG")
+    Image.fromarray(data.coffee()).rotate(9 * number).resize(PHOTO_SIDES).save(file, "JPEG")
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(file.getvalue())
     return np.frombuffer(hashlib.sha256(file.getvalue()).digest(), np.uint8)
