@@ -209,10 +209,10 @@ def test_a_damaged_shard_is_named_and_its_export_is_sound(local, tmp_path):
 
 
 def test_only_the_first_scan_reads_a_whole_shard(workspace, tmp_path, monkeypatch):
-    from pixsift.sources.shards import source
+    from pixsift.sources.shards import indexes
 
     review = scanned(workspace, folder := write_webdataset(tmp_path / "set"))
-    source._held.clear()  # As in a new process.
+    indexes._held.clear()  # As in a new process.
     reads, read_range = [], FolderSource.read_range
 
     def counted(self, path, start, length, keep=False):

@@ -65,7 +65,7 @@ def _survey(work: Work) -> tuple[Listing, ScanFacts]:
     )
     not_unpacked = unpack_pending(work) if work.dataset.origin == "upload" else {}
     if reread:
-        work.dataset.source.forget()
+        work.dataset.source.indexes.forget()
     listing = work.dataset.source.list_images(
         work.allowed, options.include, options.exclude, _now_and_then(work)
     )

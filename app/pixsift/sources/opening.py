@@ -7,7 +7,8 @@ from pathlib import Path
 from pixsift.locations import Location
 from pixsift.sources.archives import is_archive
 from pixsift.sources.shards.index import Store
-from pixsift.sources.shards.source import ShardedSource, is_parquet
+from pixsift.sources.shards.recognition import is_parquet
+from pixsift.sources.shards.source import ShardedSource
 from pixsift.sources.source import FolderSource, Source
 
 

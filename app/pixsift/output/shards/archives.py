@@ -48,7 +48,7 @@ def zip_chunks(changes: Changes) -> Iterator[bytes]:
 
 def _tar_entries(changes: Changes) -> Iterator[bytes]:
     """Entries are copied byte for byte, headers and all."""
-    source, file, written = changes.source, changes.source.window(changes.shard), changes.written
+    source, file, written = changes.source, changes.window(), changes.written
     unwritten, emptied = dict(written), _emptied_folders(changes)
     for span in spans(file, []):
         name, first = member_name(span.name), member_name(span.link) if span.link else ""
@@ -105,7 +105,7 @@ def _in_records(entries: Iterator[bytes]) -> Iterator[bytes]:
 
 def _zip_members(changes: Changes) -> Iterator[tuple[zipfile.ZipInfo, Iterable[bytes]]]:
     """Each keeps its date, its mode and its method. One that cannot be unpacked is lost."""
-    source, file, unwritten = changes.source, changes.source.window(changes.shard), changes.written
+    source, file, unwritten = changes.source, changes.window(), changes.written
     originals = {}
     with suppress(*DAMAGE):  # The scan has said so.
         for entry in zip_entries(cast(IO[bytes], file), file):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pixsift.errors import ConflictError
 from pixsift.sources.shards.index import Index, Record
 from pixsift.sources.shards.source import ShardedSource
+from pixsift.sources.shards.window import Window
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,10 @@ class Changes:
 
     @property
     def index(self) -> Index:
-        return self.source.index(self.shard)
+        return self.source.indexes.of(self.shard)
+
+    def window(self) -> Window:
+        return self.source.indexes.window(self.shard)
 
     def refusal(self, cause: str) -> ConflictError:
         return ConflictError(

@@ -13,7 +13,7 @@ from pixsift.errors import UnreadableImageError
 from pixsift.output.shards.changes import Changes
 from pixsift.output.sinks import chunks_of
 from pixsift.sources.shards.index import sample_of
-from pixsift.sources.shards.source import is_parquet
+from pixsift.sources.shards.recognition import is_parquet
 from pixsift.sources.source import Source
 
 FRONT_MATTER = re.compile(rb"((?:\xef\xbb\xbf)?\s*---\r?\n)(.*?\n)(---.*)", re.DOTALL)
@@ -49,7 +49,7 @@ def side_file(changes: Changes, path: str) -> Iterator[bytes]:
             from pixsift.output.shards.parquet import without_keys
             from pixsift.sources.shards.parquet import Table
 
-            chunks = [*without_keys(Table(source.window(path), []), gone)]
+            chunks = [*without_keys(Table(source.indexes.window(path), []), gone)]
         elif gone:
             stats = json.loads(source.read(path))
             left = len({sample_of(name) for name, _ in changes.index.sizes()} - gone)

@@ -15,7 +15,8 @@ from pixsift.output.sinks import Originals, Sink, by_name, chunks_of
 from pixsift.sources.extensions import IMAGE_EXTENSIONS, extension_of
 from pixsift.sources.folders import is_passed_over
 from pixsift.sources.shards.index import IMAGES, LIST, Index, Record, sample_of
-from pixsift.sources.shards.source import ShardedSource, side_files
+from pixsift.sources.shards.recognition import side_files
+from pixsift.sources.shards.source import ShardedSource
 from pixsift.sources.source import Allowed, Source
 
 NO_NEW_SPLITS = (
@@ -41,7 +42,7 @@ def packed(
 
 def has_samples(source: ShardedSource, shards: Iterable[str]) -> bool:
     """Whether any is more than a packed folder."""
-    return any(source.index(shard).has_samples for shard in shards)
+    return any(source.indexes.of(shard).has_samples for shard in shards)
 
 
 class _Packer:
@@ -53,13 +54,13 @@ class _Packer:
         self._written: dict[str, dict[str, Iterable[bytes]]] = defaultdict(dict)
 
     def write(self, name: str, chunks: Iterable[bytes]) -> None:
-        shard, inner = self._source.shard_of(name)
+        shard, inner = self._source.indexes.shard_of(name)
         self._written[shard][inner] = chunks
 
     def place(self, source: Source, paths: Originals) -> None:
         self._giver = source
         for new, old in by_name(paths):
-            shard, inner = self._source.shard_of(new)
+            shard, inner = self._source.indexes.shard_of(new)
             if not shard and source.is_member(old):
                 raise ConflictError(
                     f"{old} would have to leave its shard and become {new}. Export the manifest, "
@@ -71,7 +72,7 @@ class _Packer:
         source, loose, made = self._source, self._placed.pop("", {}), self._written.pop("", {})
         sizes: dict[str, int] = {}
         for shard in sorted({*self._shards, *self._placed, *self._written}):
-            index = source.index(shard)
+            index = source.indexes.of(shard)
             changes = self._of_samples(shard, index) if index.has_samples else self._of_files(shard)
             # `datasets` refuses a first shard that is empty, and a range of numbers needs the rest.
             is_later = index.format == "tar" and any(counts.same_series(shard, s) for s in sizes)
@@ -89,7 +90,7 @@ class _Packer:
         source, placed, written = self._source, self._placed[shard], self._written[shard]
         kept = {name for name, old in placed.items() if old == f"{shard}/{name}"}
         written |= {n: chunks_of(self._giver, old) for n, old in placed.items() if n not in kept}
-        others = (name for name, _ in source.index(shard).sizes() if name not in kept)
+        others = (name for name, _ in source.indexes.of(shard).sizes() if name not in kept)
         going = {name for name in others if not any(map(is_passed_over, name.split("/")))}
         return Changes(source, shard, going - written.keys(), written, len(kept) + len(written))
 

@@ -29,7 +29,7 @@ def parquet_chunks(changes: Changes) -> Iterator[bytes]:
     """A refusal comes before the first chunk."""
     if not changes.edits and not changes.written:
         return _opened_late(changes)
-    return _Rewriting(changes, Table(changes.source.window(changes.shard), [])).checked().chunks()
+    return _Rewriting(changes, Table(changes.window(), [])).checked().chunks()
 
 
 def without_keys(table: Table, keys: Set[str]) -> Iterator[bytes]:
@@ -44,7 +44,7 @@ def without_keys(table: Table, keys: Set[str]) -> Iterator[bytes]:
 
 def _opened_late(changes: Changes) -> Iterator[bytes]:
     """So that the footers of all shards are not held at once."""
-    yield from _Rewriting(changes, Table(changes.source.window(changes.shard), [])).chunks()
+    yield from _Rewriting(changes, Table(changes.window(), [])).chunks()
 
 
 @dataclass

@@ -34,7 +34,7 @@ from pixsift.sources.folders import ListedFile, list_folder
 from pixsift.sources.hashes import hashes_of
 from pixsift.sources.marker import STAGE
 from pixsift.sources.shards.index import sample_of
-from pixsift.sources.shards.source import shard_files
+from pixsift.sources.shards.recognition import shard_files
 from pixsift.sources.shards.tar import index_tar
 from pixsift.sources.shards.window import Window
 from pixsift.sources.source import FolderSource

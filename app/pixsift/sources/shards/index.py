@@ -1,5 +1,6 @@
 """What one pass over a shard found, by which a member is read without another."""
 
+import errno
 import os
 import re
 import zlib
@@ -67,6 +68,13 @@ class Index(msgspec.Struct, dict=True):
         if names.startswith(wanted, ends[at]):
             return Place(*_PLACE.unpack_from(self.places, at * _PLACE.size))
         return None
+
+    def place_of(self, name: str) -> Place:
+        """Also of the list, which has only a size."""
+        place = Place(0, self.list_size) if name == LIST and self.records else self.find(name)
+        if place is None:
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
+        return place
 
     def sizes(self) -> Iterator[tuple[str, int]]:
         """Of the members that are really there."""
