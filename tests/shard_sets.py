@@ -64,8 +64,9 @@ def write_webdataset(folder):
         members = samples(own, 3 * number)
         write_tar(folder / f"{stem}.tar", members)
         keys = [*sorted({name[:9] for name in members}), "failed"]
-        parquet.write_table(pa.table({"key": keys, "caption": keys}), folder / f"{stem}.parquet")
         good = len(keys) - 1
+        table = {"key": keys, "caption": keys, "status": ["success"] * good + ["failed_to_resize"]}
+        parquet.write_table(pa.table(table), folder / f"{stem}.parquet")
         stats = {"count": len(keys), "successes": good, "status_dict": {"success": good, "404": 1}}
         (folder / f"{stem}_stats.json").write_text(json.dumps(stats))
     return folder

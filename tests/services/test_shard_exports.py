@@ -198,14 +198,33 @@ def test_a_zip_of_class_folders_takes_new_splits(local, tmp_path):
 
 def test_a_damaged_shard_is_named_and_its_export_is_sound(local, tmp_path):
     path = write_webdataset(tmp_path / "set") / "train/00001.tar"
-    path.write_bytes((data := path.read_bytes())[: data.index(picture(5)) + 100])
+    path.write_bytes((data := path.read_bytes())[: data.index(b"000000005.cls") + 100])
     export = exported(scanned(local, tmp_path / "set"))
     assert export.cautions() == [
-        "train/00001.tar was not read whole: it is cut short after 000000005.cls."
+        "train/00001.tar was not read whole: it is cut short after 000000004.txt."
     ]
-    assert members_of(written(export, tmp_path) / "train/00001.tar") == samples(
-        map(picture, (3, 4)), 3
-    )
+    out = written(export, tmp_path) / "train"
+    assert members_of(out / "00001.tar") == samples(map(picture, (3, 4)), 3)
+    keys = parquet.read_table(out / "00001.parquet")["key"].to_pylist()
+    assert keys == ["000000003", "000000004", "failed"]
+    assert json.loads((out / "00001_stats.json").read_bytes())["successes"] == 2
+
+
+def test_a_sample_that_is_cut_in_two_is_left_out_whole(local, tmp_path):
+    path = write_tar(tmp_path / "set/0.tar", samples(map(picture, range(3))))
+    path.write_bytes((data := path.read_bytes())[: data.index(picture(2)) + 100])
+    out = written(exported(scanned(local, path.parent)), tmp_path)
+    assert members_of(out / "0.tar") == samples(map(picture, range(2)))
+
+
+def test_how_copies_were_downloaded_is_no_label_conflict(local, tmp_path):
+    members = samples(map(picture, (0, 0, 1, 1)))
+    for n, label in enumerate(["cat", "cat", "cat", "dog"]):
+        download = {"error_message": None, "original_width": 400 + n, "sha256": f"{n:064}"}
+        members[f"{n:09}.json"] = json.dumps({"label": label, **download}).encode()
+        del members[f"{n:09}.cls"]
+    snapshot = scanned(local, write_tar(tmp_path / "00000.tar", members)).snapshot()
+    assert snapshot.verdict.stays.tolist() == [True, False, True, True]
 
 
 def test_only_the_first_scan_reads_a_whole_shard(workspace, tmp_path, monkeypatch):

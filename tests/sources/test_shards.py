@@ -162,7 +162,15 @@ def test_each_row_of_parquet_gives_its_image(tmp_path, compression, version, use
     )
     found, problems = images_in(tmp_path)
     assert found == {f"a.parquet/{row:06}.jpg": data for row, data in enumerate(images) if data}
-    assert problems == ["a.parquet was not read whole: 20 of its 100 rows give no image."]
+    assert not problems
+    assert source_at(tmp_path).list().skipped == {"in an archive: row without an image": 20}
+
+
+@pytest.mark.parametrize(("name", "advice"), [("a.arrow", "to_parquet"), ("a.parquet", "bytes")])
+def test_a_table_that_gives_no_images_is_refused_with_what_to_do(tmp_path, name, advice):
+    parquet.write_table(pa.table({"image": ["/elsewhere/a.jpg"]}), tmp_path / name)
+    with pytest.raises(UnavailableError, match=advice):
+        source_at(tmp_path).list_images(None, (), ())
 
 
 def test_several_images_of_a_row_are_told_apart(tmp_path):

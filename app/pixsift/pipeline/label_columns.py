@@ -1,9 +1,11 @@
 """Annotations as columns of a scan's results, so that no rule has to compare boxes."""
 
+import json
 import os
 from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from itertools import chain
 from pathlib import PurePath
 
@@ -23,6 +25,11 @@ from pixsift.sources.source import Source
 
 # Boxes are compared with this many earlier ones in a group. Past that, they count as different.
 RECENT_VARIANTS = 8
+# What img2dataset notes about a download in each sample's JSON. It differs between any two copies.
+DOWNLOAD_FIELDS = frozenset(
+    {"url", "key", "status", "error_message", "exif", "md5", "sha256", "sha512"}
+    | {"width", "height", "original_width", "original_height"}
+)
 
 
 def annotation_rows(annotations: Annotations, arrays: Columns) -> Rows:
@@ -120,6 +127,10 @@ def _digest(source: Source, path: str, image_name: str) -> bytes:
         data = source.read(path)
     except (OSError, UnreadableImageError):
         return os.fsencode(path)
+    if b'"original_width"' in data and b'"error_message"' in data:
+        with suppress(ValueError, AttributeError, RecursionError):
+            said = {k: v for k, v in json.loads(data).items() if k not in DOWNLOAD_FIELDS}
+            data = json.dumps(said, sort_keys=True).encode()
     if b"\0" not in data:
         text = ADDRESS.sub("", os.fsdecode(data.removeprefix(BOM_UTF8))).replace(image_name, "")
         data = os.fsencode(" ".join(text.replace(f'"{PurePath(image_name).stem}"', '""').split()))

@@ -28,6 +28,11 @@ NOT_THE_FILES_FAULT = frozenset(
 MOST_HOPS = 40
 # Opening a named pipe would wait for a writer.
 NO_WAIT = getattr(os, "O_NONBLOCK", 0)
+# By extension, files that a person may well expect to be read as shards.
+ADVICE = {
+    ".arrow": "Arrow files are not read. Write them as Parquet, with `to_parquet` of `datasets`.",
+    ".parquet": "Parquet must hold the images' bytes. If it has paths, scan the folder they name.",
+}
 
 # The places outside which nothing may be read, if there is such a limit.
 Allowed = Sequence[Location] | None
@@ -240,7 +245,8 @@ def with_images(listing: Listing, place: str) -> Listing:
         return listing
     counts = {"link that leads nowhere": len(files)} | listing.skipped
     skipped = ", ".join([f"{count:,} x {why}" for why, count in counts.items() if count][:5])
-    advice = " ".join(listing.shard_problems[:5]) or "Check the path, and that its disk is mounted."
+    said = listing.shard_problems[:5] or [ADVICE[kind] for kind in ADVICE if kind in counts]
+    advice = " ".join(said) or "Check the path, and that its disk is mounted."
     raise UnavailableError(
         f"There are no images in {place}{skipped and f' (skipped: {skipped})'}. {advice}"
     )

@@ -12,7 +12,7 @@ from typing import Any
 from pixsift.errors import UnreadableImageError
 from pixsift.output.shards.changes import Changes
 from pixsift.output.sinks import chunks_of
-from pixsift.sources.shards.index import sample_of
+from pixsift.sources.shards.index import Record, sample_of
 from pixsift.sources.shards.recognition import is_parquet
 from pixsift.sources.source import Source
 
@@ -43,18 +43,23 @@ def same_series(one: str, other: str) -> bool:
 def side_file(changes: Changes, path: str) -> Iterator[bytes]:
     """img2dataset's table or counts, as if the samples that go had never been asked for."""
     source, gone = changes.source, set(map(sample_of, changes.going))
+    left = {sample_of(name) for name, _ in changes.index.sizes()} - gone
+    is_damaged = changes.index.is_damaged
+
+    def stays(row: Record) -> bool:
+        is_lost = is_damaged and row.get("status") == "success" and row["key"] not in left
+        return not (is_lost or row["key"] in gone)
+
     chunks: Iterable[bytes] = chunks_of(source, path)
     with suppress(*NOT_AS_EXPECTED):
-        if gone and is_parquet(path):
-            from pixsift.output.shards.parquet import without_keys
-            from pixsift.sources.shards.parquet import Table
+        if (gone or is_damaged) and is_parquet(path):
+            from pixsift.output.shards.parquet import filtered
 
-            chunks = [*without_keys(Table(source.indexes.window(path), []), gone)]
-        elif gone:
+            chunks = [*filtered(source.indexes.window(path), ["key", "status"], stays)]
+        elif gone or is_damaged:
             stats = json.loads(source.read(path))
-            left = len({sample_of(name) for name, _ in changes.index.sizes()} - gone)
-            stats["count"] -= stats["successes"] - left
-            stats["successes"] = stats["status_dict"]["success"] = left
+            stats["count"] -= stats["successes"] - len(left)
+            stats["successes"] = stats["status_dict"]["success"] = len(left)
             chunks = [json.dumps(stats, indent=4).encode()]
     yield from chunks
 

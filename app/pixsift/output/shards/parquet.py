@@ -4,7 +4,7 @@ Images are read by the index, as the scan read them. So no more of them are held
 group, and a damaged page costs the export no more than it cost the scan.
 """
 
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,9 +14,10 @@ from pyarrow import parquet
 
 from pixsift.output.shards.changes import Changes
 from pixsift.output.sinks import Pipe
-from pixsift.sources.shards.index import sample_of
+from pixsift.sources.shards.index import Record, sample_of
 from pixsift.sources.shards.parquet import ROWS_AT_ONCE, Table, stem_for, with_classes
 from pixsift.sources.shards.pieces import CODECS
+from pixsift.sources.shards.window import Window
 
 GROUP_BYTES = 2**24
 # A page can end only after this many values. pyarrow's 1,024 photographs would be a large one.
@@ -32,14 +33,15 @@ def parquet_chunks(changes: Changes) -> Iterator[bytes]:
     return _Rewriting(changes, Table(changes.window(), [])).checked().chunks()
 
 
-def without_keys(table: Table, keys: Set[str]) -> Iterator[bytes]:
-    """A table without images, minus the rows with these in its column "key"."""
-    batches = table.reader.iter_batches(use_threads=False)
+def filtered(file: Window, columns: list[str], stays: Callable[[Record], bool]) -> Iterator[bytes]:
+    """A table without images, of which `stays` sees those of these columns that it has."""
+    table = Table(file, [])
+    columns = [name for name in columns if name in table.schema.names]
     kept = (
-        b.filter(pa.array([k not in keys for k in b["key"].to_pylist()], pa.bool_()))
-        for b in batches
+        [batch.filter(pa.array(map(stays, batch.select(columns).to_pylist()), pa.bool_()))]
+        for batch in table.reader.iter_batches(use_threads=False)
     )
-    return _written(table, ([batch] for batch in kept))
+    return _written(table, kept)
 
 
 def _opened_late(changes: Changes) -> Iterator[bytes]:

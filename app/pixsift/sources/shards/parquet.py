@@ -147,11 +147,12 @@ def index_parquet(file: Window) -> Index:
                 members.add_record(_line(table, names[row], record))
     if not (members.places or members.flaws):  # It only has their paths.
         return Index()
-    remark = f"{without:,} of its {table.metadata.num_rows:,} rows give no image" if without else ""
-    pieces = bytes(table.pieces.table)
-    return members.index(
-        "parquet", remark, has_samples=True, rows=table.metadata.num_rows, pieces=pieces
-    )
+    count, pieces = table.metadata.num_rows, bytes(table.pieces.table)
+    if without and members.flaws:
+        members.flaws.append(f"{without:,} of its {count:,} rows give no image")
+    elif without:  # As img2dataset writes one for each download that failed.
+        members.skipped["row without an image"] = without
+    return members.index("parquet", has_samples=True, rows=count, pieces=pieces)
 
 
 def stem_for(row: int, leaf: int, is_first: bool, place: int = 0) -> str:
