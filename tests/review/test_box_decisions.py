@@ -71,11 +71,14 @@ def test_a_decision_lapses_with_its_own_annotation_and_no_other(review, workspac
 
 
 def test_any_run_of_decisions_and_undos_equals_a_replay(workspace, tmp_path):
-    files = {"data.yaml": "names: [cat, dog]", "a.txt": LINES * 2 + "1 0.25 0.5 0.25 0.5"}
-    review = scan(workspace, written(tmp_path / "set", "a.png", files), embeddings=False)
+    lines = dict.fromkeys(("a.txt", "b.txt", "c.txt"), LINES * 2 + "1 0.25 0.5 0.25 0.5")
+    files = written(
+        tmp_path / "set", "a.png b.png c.png", {"data.yaml": "names: [cat, dog]"} | lines
+    )
+    review = scan(workspace, files, embeddings=False)
     steps = [(verb, "") for verb in ("keep", "remove", "clip", "reset")]
     steps, rng = [*steps, ("relabel", "cat"), ("relabel", "dog")], Random(0)
-    for turn in range(80):
+    for turn in range(150):
         now = review.snapshot()
         rows = rng.sample(range(now.boxes.size), 2)
         if turn % 3 == 2:

@@ -1,4 +1,5 @@
 import copy
+import io
 import json
 
 import numpy as np
@@ -97,7 +98,16 @@ def create_ml(boxes):
     return {"annotations.json": json.dumps([{"image": "a.png", "annotations": objects}])}
 
 
-@pytest.mark.parametrize("format", [yolo, coco, voc, cvat, table, create_ml])
+def keras(boxes):
+    words = (",".join(map(str, [*box, [*CLASSES, "owl"].index(name)])) for name, box, *_ in boxes)
+    return {"_annotations.txt": " ".join(["a.png", *words]), "_classes.txt": "cat\ndog"}
+
+
+def test_a_keras_list_knows_its_classes(found):
+    assert found(keras([CASES[0], ("owl", (100, 20, 150, 60))])) == [(1, "unknown_class")]
+
+
+@pytest.mark.parametrize("format", [yolo, coco, voc, cvat, table, create_ml, keras])
 def test_each_format_gives_the_same_faults_and_the_image_stays(found, format):
     assert found(format(CASES)) == [(at, fault) for at, (*_, fault) in enumerate(CASES) if fault]
     assert "box" not in " ".join(found.snapshot.verdict.reasons)
@@ -169,6 +179,32 @@ def test_a_config_that_ultralytics_refuses_is_a_problem(found, config, cause):
     found({"a.txt": BOX, "data.yaml": config})
     (problem,) = found.snapshot.results.facts.labels.problems
     assert problem.startswith("data.yaml") and cause in problem
+
+
+def encoded(format, size=(WIDTH, HEIGHT)):
+    Image.open(io.BytesIO(PICTURE)).resize(size).save(file := io.BytesIO(), format)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({"a.txt": BOX.encode("utf-16")}, "a.txt: Ultralytics reads only UTF-8"),
+        ({"b.jpg": encoded("GIF")}, "b.jpg: Ultralytics skips a GIF"),
+        ({"b.jpg": encoded("JPEG", (9, 90))}, "b.jpg: Ultralytics skips an image with a side"),
+        ({"b.jpg": encoded("JPEG") + b"SEFT"}, "b.jpg: Ultralytics compresses"),
+        ({"b.png": PICTURE[:-12]}, "b.png: Ultralytics skips a PNG"),
+    ],
+)
+def test_a_file_that_ultralytics_skips_or_rewrites_is_a_problem_in_its_datasets(
+    found, files, cause
+):
+    files = {"a.txt": BOX.encode("utf-8-sig"), "c.jpg": encoded("JPEG", (10, 90))} | files
+    found(files)
+    assert found.snapshot.results.facts.labels.problems == []
+    found({"data.yaml": "nc: 1"})
+    (problem,) = found.snapshot.results.facts.labels.problems
+    assert problem.startswith(cause)
 
 
 def test_coco_knows_its_classes_and_a_second_file_repeats_nothing(found):

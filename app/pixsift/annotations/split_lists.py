@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from pixsift.analysis.boxes.faults import UNKNOWN_CLASS
 from pixsift.annotations.export import ABSOLUTE, Document
 from pixsift.annotations.lookup import Finder, joined, relative
 from pixsift.annotations.names import (
@@ -221,8 +222,10 @@ def _add_boxes(parsed: Parsed, row: int, words: list[str], names: list[str]) -> 
     boxes = [BOX.fullmatch(word) for word in words]
     try:
         for *corners, number in (box.groups() for box in boxes if box):
-            label = names[int(number)] if int(number) < len(names) else number
-            parsed.add_pixel_box(row, label, list(map(float, corners)))
+            is_named = int(number) < len(names)
+            label = names[int(number)] if is_named else number
+            marks = UNKNOWN_CLASS if names and not is_named else 0
+            parsed.add_pixel_box(row, label, list(map(float, corners)), marks)
     except ValueError:
         return False
     return all(boxes)

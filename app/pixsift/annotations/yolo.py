@@ -17,7 +17,10 @@ from pixsift.annotations.shapes import POLYGON, RECTANGLE, SHARES, Shape
 from pixsift.annotations.text import (
     MAX_SMALL_BYTES,
     BrokenFileError,
+    Text,
     glimpse,
+    lines_of,
+    read_bytes,
     read_lines,
     shown,
 )
@@ -192,10 +195,12 @@ def _has_shares(parsed: Parsed, path: str) -> bool:
 def _add_file(parsed: Parsed, path: str, rows: list[int], scheme: Scheme) -> bool | None:
     """Whether the file has polygons. None if it has no boxes either, or has keypoints."""
     parsed.companions.extend((row, path) for row in rows)
-    lines = read_lines(parsed.source, path, MAX_SMALL_BYTES)
+    text = Text.of(read_bytes(parsed.source, path, MAX_SMALL_BYTES))
+    if scheme.is_config and text.encoding != "utf-8":
+        parsed.problems.add(f"{path}: Ultralytics reads only UTF-8. Save it as that.")
     for row in rows:
         parsed.annotated[row] = True
-    labels = _labels_in(parsed, path, lines, scheme)
+    labels = _labels_in(parsed, path, lines_of(text.text), scheme)
     has_outlines = any(label.outline and not label.marks & MALFORMED for label in labels)
     for number, corners, marks, outline in labels:
         marks |= MALFORMED if has_outlines and not outline else 0

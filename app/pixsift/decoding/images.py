@@ -36,6 +36,7 @@ class ImageFile:
     more_channels: bool = False  # than the picture shows
     camera: bool = False  # its EXIF data names one
     orientation: int = 1  # by which the picture was turned upright
+    ends_oddly: bool = False  # a JPEG goes on after its end marker, or a PNG has none
 
 
 def read_image(
@@ -49,12 +50,18 @@ def read_image(
     try:
         if format == "JPEG":
             picture, header = read_jpeg(data, longest)
-            turn = _known(header.orientation)
-            return ImageFile(picture, format, header.frames, 0.0, False, header.camera, turn)
+            turn, ends_oddly = _known(header.orientation), not data.endswith(b"\xff\xd9")
+            return ImageFile(
+                picture, format, header.frames, 0.0, False, header.camera, turn, ends_oddly
+            )
         with np.errstate(all="ignore"):
             raster = _telling_frame(data, format, white)
             facts = raster.frames, raster.white, raster.more_channels, raster.camera
-            return ImageFile(render(raster, longest), format, *facts, _known(raster.orientation))
+            turn, ends_oddly = (
+                _known(raster.orientation),
+                format == "PNG" and data.rfind(b"IEND") < 0,
+            )
+            return ImageFile(render(raster, longest), format, *facts, turn, ends_oddly)
     except UnreadableImageError:
         raise
     except Exception as error:  # Decoders meet damaged data with errors of every type.

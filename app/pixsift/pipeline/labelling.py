@@ -17,6 +17,7 @@ from pixsift.jobs.work import Work
 from pixsift.pipeline.box_columns import box_columns
 from pixsift.pipeline.label_columns import annotation_rows, label_columns, link_columns, variants
 from pixsift.pipeline.outline import outline
+from pixsift.pipeline.ultralytics_images import image_problems
 from pixsift.review.results import ANNOTATIONS
 from pixsift.review.scan_facts import Layout
 from pixsift.services.labels import choice_of
@@ -80,7 +81,12 @@ def published(work: Work, corpus: HasColumns, arrays: Columns) -> tuple[Columns,
         turns = required(corpus, "orientation") if corpus.size else np.zeros(0, np.int8)
         columns |= box_columns(annotations, rows, arrays, turns)
     columns |= link_columns(annotations, rows) | {ANNOTATIONS: stored}
-    return columns, outline(annotations)
+    layout = outline(annotations)
+    if corpus.size and "yolo config" in annotations.documents.values():
+        more = list(image_problems(arrays, required(corpus, "ends_oddly")))
+        problems, count = layout.problems + more, layout.problem_count + len(more)
+        layout = replace(layout, problems=problems, problem_count=count)
+    return columns, layout
 
 
 def _backup_classes(arrays: Columns, labels: Columns) -> list[int]:

@@ -78,7 +78,13 @@ class Step:
 def measurements(model: str | None, choice: str | None = None) -> list[Measurement]:
     """`model` is the version of the scan's model, if it has one, and `choice` where that is."""
     table = [
-        Measurement("file", "", inputs=(), outputs=(*FILE_FACTS, "orientation"), run=_file_facts),
+        Measurement(
+            "file",
+            "",
+            inputs=(),
+            outputs=(*FILE_FACTS, "orientation", "ends_oddly"),
+            run=_file_facts,
+        ),
         Measurement(
             "frame",
             framing.VERSION,
@@ -234,6 +240,7 @@ def _file_facts(decoded: Decoded) -> Columns:
         "partial": np.array([file.frames > 1 or file.more_channels for file in files], bool),
         "camera": np.array([file.camera for file in files], bool),
         "orientation": np.array([file.orientation for file in files], np.int8),
+        "ends_oddly": np.array([file.ends_oddly for file in files], bool),
     }
 
 

@@ -196,14 +196,7 @@ class Boxes:
         """Under some more actions, none of which is an undo."""
         if not (actions := [action for action in actions if action.kind == "boxes"]):
             return self
-        boxes, waiting = copy(self), list[Update]()
-        for name in _CACHED:
-            vars(boxes).pop(name, None)
-        verbs = {step[0] for action in actions for step in action.detail["steps"]}
-        changing = (True, True, True, verbs & {"relabel", "reset"}, verbs & {"move", "reset"})
-        for name in compress(_COLUMNS, changing):
-            setattr(boxes, name, getattr(self, name).copy())
-        touched = []
+        boxes, waiting, touched = self._copy_for(actions), list[Update](), []
         for action in actions:
             if "corners" in action.detail:
                 touched += boxes._apply(waiting)
@@ -211,6 +204,35 @@ class Boxes:
                 boxes._draw(action)
             waiting += action.box_updates
         boxes._judge(np.concatenate([*touched, *boxes._apply(waiting), np.zeros(0, np.intp)]))
+        return boxes
+
+    def replayed(self, undone: Action, standing: Sequence[Action]) -> "Boxes":
+        """Once this action was undone or brought back. Only its images go through the log again."""
+        images = self.results.rows_of(undone.image_ids)
+        rows = self.on_images(images[images >= 0])
+        log = [action for action in standing if action.kind == "boxes"]
+        # An added box's row depends on all that were added before it.
+        if not log or "corners" in undone.detail or (rows >= self.scanned.size).any():
+            return Boxes(self.results).after(log)
+        named = [action.image_ids for action in log]
+        hits = np.flatnonzero(np.isin(np.concatenate(named), undone.image_ids))
+        places = np.unique(np.cumsum(list(map(len, named))).searchsorted(hits, "right"))
+        fresh = Boxes(self.results).after([log[at] for at in places.tolist()])
+        boxes = self._copy_for([undone])
+        for name in _COLUMNS:
+            if (column := getattr(boxes, name)) is not getattr(self, name):
+                column[rows] = getattr(fresh, name)[rows]
+        return boxes
+
+    def _copy_for(self, actions: Sequence[Action]) -> Self:
+        """With its own copy of each column that these can change."""
+        boxes = copy(self)
+        for name in _CACHED:
+            vars(boxes).pop(name, None)
+        verbs = {step[0] for action in actions for step in action.detail["steps"]}
+        changing = (True, True, True, verbs & {"relabel", "reset"}, verbs & {"move", "reset"})
+        for name in compress(_COLUMNS, changing):
+            setattr(boxes, name, getattr(self, name).copy())
         return boxes
 
     def _apply(self, updates: Sequence[Update]) -> list[Rows]:

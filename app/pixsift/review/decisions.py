@@ -90,8 +90,8 @@ def replay(results: Results, log: Sequence[Action]) -> Decisions:
 
 def after_undo(before: Decisions, results: Results, log: Sequence[Action]) -> Decisions:
     """The log ends in it. Only the side that it is about is replayed: the boxes, or all else."""
-    if behind_undos(log, log[-1])[0].kind == "boxes":
-        return replace(before, boxes=Boxes(results).after(_standing(log)))
+    if (about := behind_undos(log, log[-1])[0]).kind == "boxes":
+        return replace(before, boxes=before.boxes.replayed(about, _standing(log)))
     others = replay(results, [action for action in log if action.kind != "boxes"])
     return replace(others, boxes=before.boxes)
 
