@@ -90,3 +90,18 @@ def test_a_strangers_copies_do_not_make_it_usual_in_a_set_without_labels():
     vectors, labels = np.vstack([vectors, *[vectors[-1:]] * 9]), np.full(110, -1)
     scores = off_topic_scores(vectors, Labelled(labels, np.minimum(np.arange(110), 100)))
     assert set(np.flatnonzero(scores < 0.5)) == set(range(100, 110))
+
+
+def test_boxes_that_swamp_a_small_class_rank_first():
+    vectors, true = clusters(200, 200, 3)
+    given, wrong = true.copy(), np.arange(0, 400, 10)
+    given[wrong] = 2
+    found = wrong_labels.with_rare_classes(vectors, singly(given))
+    assert set(np.argsort(found.score)[: len(wrong)]) == set(wrong)
+
+
+def test_no_box_is_flagged_between_two_classes_that_look_alike():
+    vectors, labels = clusters(200, 200, 200)
+    labels[:30], labels[250] = 3, 2
+    found = wrong_labels.with_rare_classes(vectors, singly(labels))
+    assert np.flatnonzero(found.suggested >= 0).tolist() == [250]

@@ -31,9 +31,6 @@ from pixsift.workspace.vectors import (
 
 ROWS_AT_ONCE = 50_000
 NAMED_PAIRS = 1000
-# A box is flagged below this chance that its class is right. That is lower than for an image, as a
-# dataset has many more boxes to look through.
-BOX_THRESHOLD = 0.25
 TOO_FEW_BOXES = f"It needs two classes with at least {FEWEST_PICTURES} different boxes each."
 
 
@@ -104,10 +101,7 @@ def judge_boxes(
     if np.isnan(found.score).all():
         return TOO_FEW_BOXES if found.agreement is None else _cannot_tell(found.agreement), {}
     score, suggested = np.full(boxes.size, np.nan, np.float32), np.full(boxes.size, -1, np.int32)
-    score[rows], suggested[rows] = (
-        found.score,
-        np.where(found.score < BOX_THRESHOLD, found.suggested, -1),
-    )
+    score[rows], suggested[rows] = found.score, found.suggested
     return None, {CLASS_SCORE: score, SUGGESTED_CLASS: suggested}
 
 

@@ -5,7 +5,8 @@ into the chance that its label is right. The classes are then learnt again from 
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -20,6 +21,9 @@ from pixsift.arrays import Array
 FEWEST_PICTURES = 5
 # In a smaller class of boxes, a few wrong ones would make it seem inseparable from their own.
 FEWEST_CONFUSED = 20
+# A box is flagged below this chance that its class is right. That is lower than for an image, as a
+# dataset has many more boxes to look through.
+BOX_THRESHOLD = 0.25
 # These keep the fit within about a gigabyte. Other images of these classes are scored all the same.
 MOST_CLASSES, MOST_TRAINING_ROWS = 2000, 30_000
 # Each round learns from the labels as the one before corrected them. More change nothing.
@@ -83,7 +87,8 @@ def with_rare_classes(vectors: Array, images: Labelled) -> LabelFindings:
     """For boxes, whose classes have a long tail. A rare one is judged by what else it looks like.
 
     The classes are learnt once, as they are given: each further round would hand more of the rare
-    ones to the common ones.
+    ones to the common ones. Only a flagged box has a suggestion. Between inseparable classes none
+    is flagged, but the scores still rank them: a small class also seems so if errors swamp it.
     """
     learnt = images.classes_with(FEWEST_PICTURES)
     if len(learnt) < 2:
@@ -94,14 +99,21 @@ def with_rare_classes(vectors: Array, images: Labelled) -> LabelFindings:
     training = _training_rows(labels, np.arange(len(labels)))
     folds, given = _folds(images.groups, labels, training), labels[training]
     model = CrossValidated(vectors[training], folds[training])
-    confusion = _confusion(given, model.fit(np.eye(len(classes), dtype=np.float32)[given]))
-    confusion[~np.isin(classes, learnt)] = 0
+    scores = model.fit(targets := np.eye(len(classes), dtype=np.float32)[given])
+    is_learnt = np.isin(classes, learnt)[:, None]
+    confusion = _confusion(given, scores) * is_learnt
+    unshrunk = _confusion(given, scores * _gains(scores, targets) ** 2) * is_learnt
+    alike = _inseparable(confusion, FEWEST_CONFUSED) & _inseparable(unshrunk, FEWEST_CONFUSED)
 
     def scores_of(rows: Array) -> Array:
         return model.scores(vectors[rows], folds[rows])
 
-    sharpness = RIDGE_SHARPNESS * _kappa(confusion) ** 2
-    return _judged(scores_of, sharpness, confusion, classes, labels, training, FEWEST_CONFUSED)
+    sharpness, alone = RIDGE_SHARPNESS * _kappa(confusion) ** 2, np.eye(len(classes), dtype=bool)
+    judged = partial(_judged, scores_of, sharpness, confusion, classes, labels, training)
+    found = judged(alike)
+    ranked = found if np.array_equal(alike, alone) else judged(alone)
+    suggested = np.where(found.score < BOX_THRESHOLD, found.suggested, -1)
+    return replace(found, score=ranked.score, suggested=suggested)
 
 
 def from_probabilities(probabilities: Array, classes: Array, images: Labelled) -> LabelFindings:
@@ -159,12 +171,12 @@ def _judged(
     classes: Array,
     labels: Array,
     training: Array,
-    fewest_confused: int = 0,
+    alike: Array | None = None,
 ) -> LabelFindings:
     found = LabelFindings.none(len(labels), agreement := _kappa(confusion))
     if agreement < LEAST_AGREEMENT:
         return found
-    alike = _inseparable(confusion, fewest_confused)
+    alike = _inseparable(confusion, 0) if alike is None else alike
     fitted = training[spread_rows(len(training), FITTED_ROWS)]
     noise = fit_noise(scores_of(fitted), alike[labels[fitted]], sharpness)
     for rows in _blocks(np.flatnonzero(labels >= 0)):
