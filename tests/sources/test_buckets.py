@@ -8,6 +8,7 @@ import sys
 import traceback
 from itertools import count
 
+import botocore.session
 import pytest
 
 from buckets import KEY, PUBLIC, SECRET, Prefix, gateway, point_providers_at, s3_error
@@ -88,6 +89,35 @@ def test_a_listing_has_every_page_whichever_way_one_breaks_off(bucket):
         if fault:
             bucket.gateway.fault = first(10**6, fault, is_later)
             assert "Nothing has been lost" in failure(source.list)
+
+
+def test_a_key_that_leads_out_of_the_prefix_stops_the_listing(bucket):
+    for name in ("../a.jpg", "a//b.jpg", "a\tb.jpg"):
+        entry = f"<Key>{bucket.key}/{name}</Key><Size>1</Size>"
+        entry += "<LastModified>2020-01-01T00:00:00Z</LastModified>"
+        page = f"<ListBucketResult><Contents>{entry}</Contents></ListBucketResult>"
+        bucket.gateway.fault = first(1, (200, page))
+        assert repr(f"{bucket.key}/{name}") in failure(source_of(bucket.url).list)
+
+
+def test_the_objects_that_stand_for_folders_are_no_files(bucket):
+    client = botocore.session.get_session().create_client("s3")
+    for key in ("", "a/", "a/1.jpg", "empty/", "b/c/", "_SUCCESS"):
+        client.put_object(Bucket=bucket.bucket, Key=f"{bucket.key}/{key}")
+    assert paths(source_of(bucket.url).list())[0] == [[("a/1.jpg", 0)], [], [("_SUCCESS", 0)]]
+
+
+def test_once_a_request_has_given_up_the_next_do_so_sooner_until_one_works(bucket, tmp_path):
+    use_settings(Settings(tmp_path / "home", storage_seconds=4))
+    source, outage = source_of(bucket.put({"a.jpg": b"a"})), s3_error(500, "InternalError")
+    bucket.gateway.fault = lambda request: outage
+    failure(lambda: source.read("a.jpg"))
+    assert len(bucket.fetched()) > 2
+    assert "kept failing" in failure(lambda: source.read("a.jpg"))
+    assert len(bucket.fetched()) == 2
+    for faults in (0, 2):
+        bucket.gateway.fault = first(faults, outage)
+        assert source.read("a.jpg") == b"a"
 
 
 FAULTS = {
@@ -273,8 +303,9 @@ def test_the_hub_is_read_by_folder_and_revision_and_its_token_goes_nowhere_else(
 
 def test_the_hubs_faults_are_waited_out_or_named(hub, monkeypatch):
     top = "hf://datasets/owner/name"
-    hub.fault = first(1, "cut", lambda request: "cursor" in request.path)
-    assert len(source_of(top).list().files) == 20
+    for fault in ("cut", "hang", (502, "")):
+        hub.fault = first(1, fault, lambda request: "cursor" in request.path)
+        assert len(source_of(top).list().files) == 20
     hub.fault = first(2, (429, ""))
     assert source_of(top).read("train/labels.txt") == b"cat"
     with pytest.raises(FileNotFoundError):

@@ -15,7 +15,7 @@ from pixsift.analysis.boxes.identity import short_hashes
 from pixsift.analysis.embeddings.pretrained import MODELS
 from pixsift.arrays import Array
 from pixsift.db import datasets, images, layers, scans
-from pixsift.db.images import ImageRow
+from pixsift.db.images import STILL, ImageRow
 from pixsift.db.jobs import NewJob
 from pixsift.decoding.isolation import Decoder, open_decoder
 from pixsift.errors import UnreadableImageError
@@ -56,6 +56,7 @@ def embed(work: Work) -> None:
     job = work.payload(Embed)
     with work.workspace.database.read() as connection:
         files = images.with_ids(connection, sorted(set(job.ids)))
+    work.dataset.source.prefetch((f.path, f.size, f.inode or 0) for f in files if f.frame == STILL)
     with open_decoder(work.workspace.settings, separate=work.job.deaths > 0) as decoder:
         found = [pair for file in files for pair in _vectors(work, job, file, decoder)]
     with work.finish() as connection:

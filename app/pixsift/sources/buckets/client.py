@@ -24,6 +24,8 @@ PAGE, LISTED_AGAIN = 1000, 16
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.1, 15
 # Throttling is waited out for this many times as long: the Hub counts requests by five minutes.
 BUSY_PATIENCE = 6
+# A request on which no byte comes for a third of the time, or for this long, is sent again.
+SHORTEST_SILENCE_SECONDS = 5
 # A part is given this many times as long to arrive.
 UPLOAD_PATIENCE = 10
 # An upload has at most 10,000 parts, so an object can have 335 GB.
@@ -39,11 +41,11 @@ class Bucket:
 
     def __init__(self, url: Url, seconds: float) -> None:
         self.url, self._seconds = url, seconds
+        self._silence = max(seconds / 3, SHORTEST_SILENCE_SECONDS)
         self._lock = threading.Lock()
         self._connections: dict[str, tuple[Any, bool]] = {}
-
-    def key_of(self, url: Url) -> str:
-        return url.key
+        # After one request has given up, the others do not each wait as long again.
+        self._down_until = 0.0
 
     def pages(self, prefix: str, is_urgent: bool = False) -> Iterator[list[ListedFile]]:
         """All objects under the prefix. A listing that breaks off carries on where it did.
@@ -140,13 +142,14 @@ class Bucket:
         verb: str = "read",
     ) -> T:
         """Somebody waits for one that `is_urgent`, and has more likely mistyped than bad luck."""
-        started_at, is_renewed = time.monotonic(), False
+        failed_at, is_renewed = None, False
         for attempt in count():
             with self._lock:
                 connection = self._connections.get(verb) or self._connect(verb)
                 self._connections[verb] = connection
             try:
-                return request(connection[0])
+                answer, self._down_until = request(connection[0]), 0.0
+                return answer
             except Exception as error:
                 kind, cause = fault_of(error, is_anonymous=connection[1])
             if kind in ("absent", "archived") and not is_listing and verb != WRITE:
@@ -158,7 +161,11 @@ class Bucket:
                 is_renewed = True
                 continue
             factor = {"busy": BUSY_PATIENCE, "passing": 0.1 if is_urgent else 1}.get(kind, 0)
-            if time.monotonic() - started_at >= factor * self._seconds:
+            failed_at = failed_at or time.monotonic()
+            if not factor or (attempt and failed_at < self._down_until):
+                break
+            if time.monotonic() - failed_at >= factor * self._seconds:
+                self._down_until = time.monotonic() + factor * self._seconds
                 break
             longest = min(LONGEST_PAUSE_SECONDS, factor * self._seconds / 4)
             time.sleep(min(FIRST_PAUSE_SECONDS * 2**attempt, longest) * random.uniform(0.5, 1))
@@ -171,7 +178,7 @@ class Bucket:
         """The store, and whether it has no credentials. These are read anew."""
         patience = timedelta(seconds=self._seconds)
         # A download may take any time, so long as bytes keep coming. None come during an upload.
-        silence = patience * UPLOAD_PATIENCE if verb == WRITE else patience / 3
+        silence = patience * UPLOAD_PATIENCE if verb == WRITE else timedelta(seconds=self._silence)
         limits = {"timeout": timedelta(days=1), "read_timeout": silence, "allow_http": True}
         try:
             import obstore.store

@@ -1,13 +1,14 @@
 """What went wrong with a request, in words of our own.
 
 The services' answers repeat keys and tokens, and the libraries' messages hold signed URLs. So only
-a status, an error's code and the name of its class are ever taken from them.
+a status, an error's code, the name of its class and an object's key are ever taken from them.
 """
 
 import re
 from typing import Literal, NamedTuple
 
 _STATUS = re.compile(r"status(?: code)?: (\d{3})")
+_BAD_KEY = re.compile(r'Path "(.*)" contained empty|Error parsing Path "(.*?)": ', re.DOTALL)
 _CODE = re.compile(r"<Code>(\w{1,60})</Code>")
 BUSY_CODES = ("SlowDown", "ServerBusy", "RequestLimitExceeded", "TooManyRequests")
 ARCHIVED_CODES = ("InvalidObjectState", "BlobArchived")
@@ -27,6 +28,9 @@ class Fault(NamedTuple):
 def fault_of(error: Exception, is_anonymous: bool) -> Fault:
     status, code = _answer(error)
     said, text = f"({' '.join(map(str, filter(None, [status, code])))})", str(error).lower()
+    if not status and (bad := _BAD_KEY.search(str(error))):
+        why = "has '//', '..' or a control character. Rename it, or name a prefix without it"
+        return Fault("lasting", f"the key {bad[1] or bad[2]!r} {why}")
     if code in ARCHIVED_CODES:
         return Fault("archived", "archived, and has to be restored first")
     if code in NO_BUCKET_CODES:
@@ -49,8 +53,6 @@ def fault_of(error: Exception, is_anonymous: bool) -> Fault:
         return Fault("lasting", f"the service refused the request {said}")
     if ("external" in text and "credential" in text) or type(error).__name__.startswith("Unauth"):
         return Fault("refused", "the credentials could not be renewed")
-    if re.search("empty ?(path )?segment|bad ?segment", text):
-        return Fault("lasting", "a key there holds '//', '..' or a control character")
     if "certificate" in text:
         return Fault("lasting", "the service's certificate is not trusted")
     if re.search("timed? ?out", f"{text} {type(error).__name__.lower()}"):

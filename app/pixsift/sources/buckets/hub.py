@@ -3,13 +3,14 @@
 import os
 import re
 from collections.abc import Iterator
-from itertools import islice
+from datetime import datetime
+from importlib import import_module
 from typing import Any
 from urllib.parse import quote, unquote
 
 from pixsift.errors import InvalidInputError
 from pixsift.locations import Url
-from pixsift.sources.buckets.client import PAGE, Bucket, inode_of
+from pixsift.sources.buckets.client import Bucket, inode_of
 from pixsift.sources.buckets.providers import Access
 from pixsift.sources.folders import ListedFile
 
@@ -32,34 +33,30 @@ class Hub(Bucket):
         super().__init__(url, seconds)
         found = _REPOSITORY.match(url)
         assert found
-        self._name, self._revision = found[1], unquote(found[2] or "main")
+        self._revision = quote(unquote(found[2] or "main"), safe="")
         self._endpoint = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
-        revision = quote(self._revision, safe="")
-        self._files = f"{self._endpoint}/datasets/{self._name}/resolve/{revision}"
+        self._api = f"{self._endpoint}/api/datasets/{found[1]}"
+        self._files = f"{self._endpoint}/datasets/{found[1]}/resolve/{self._revision}"
 
     def pages(self, prefix: str, is_urgent: bool = False) -> Iterator[list[ListedFile]]:
-        """The Hub's pages cannot be taken up again, so after a break it starts over."""
-        entries: Iterator[Any] | None = None
-        done = 0
-
-        def next_page(_store: Any) -> list[Any]:
-            nonlocal entries
-            current, entries = entries, None
-            current = current or islice(self._tree(prefix), done, None)
-            page, entries = list(islice(current, PAGE)), current
-            return page
-
-        while page := self._tried(prefix, next_page, is_urgent, is_listing=True):
-            done += len(page)
+        """Not by `list_repo_tree`, which has no time limit and cannot be taken up again."""
+        folder = prefix and f"/{quote(prefix, safe='')}"
+        address: str | None = f"{self._api}/tree/{self._revision}{folder}?recursive=true"
+        while address:
+            entries, address = self._asked(address, prefix, is_urgent)
             yield [
-                _file(entry.path, entry.size, entry.lfs.sha256 if entry.lfs else entry.blob_id)
-                for entry in page
-                if hasattr(entry, "blob_id")
+                _file(entry["path"], entry["size"], (entry.get("lfs") or entry)["oid"])
+                for entry in entries
+                if entry["type"] == "file"
             ]
 
     def head(self, key: str) -> ListedFile:
         def ask(_store: Any) -> ListedFile:
-            found = self._api().get_hf_file_metadata(url=f"{self._files}/{quote(key)}")
+            from huggingface_hub import HfApi
+
+            found: Any = HfApi(self._endpoint).get_hf_file_metadata(
+                url=f"{self._files}/{quote(key)}", timeout=self._silence
+            )
             return _file(key, found.size, found.etag)
 
         return self._tried(key, ask)
@@ -72,29 +69,28 @@ class Hub(Bucket):
         return data, ListedFile(key, file.size, 0, False)
 
     def changed_ns(self) -> int:
-        def ask(_store: Any) -> Any:
-            return self._api().dataset_info(
-                self._name, revision=self._revision, expand=["lastModified"]
-            )
+        about, _ = self._asked(f"{self._api}/revision/{self._revision}?expand=lastModified", "")
+        return int(datetime.fromisoformat(about["lastModified"]).timestamp()) * 10**9
 
-        return int(self._tried("", ask, is_listing=True).last_modified.timestamp()) * 10**9
+    def _asked(self, address: str, key: str, is_urgent: bool = False) -> tuple[Any, str | None]:
+        """The API's answer, and the address of its next page."""
 
-    def _tree(self, prefix: str) -> Any:
-        return self._api().list_repo_tree(
-            self._name, prefix or None, recursive=True, revision=self._revision, repo_type="dataset"
-        )
+        def ask(_store: Any) -> tuple[Any, str | None]:
+            headers = _hub().build_hf_headers()
+            answer = _hub().get_session().get(address, headers=headers, timeout=self._silence)
+            _hub().hf_raise_for_status(answer)
+            return answer.json(), answer.links.get("next", {}).get("url")
 
-    def _api(self) -> Any:
-        from huggingface_hub import HfApi
-
-        return HfApi(self._endpoint)
+        return self._tried(key, ask, is_urgent, is_listing=True)
 
     def _access(self) -> Access:
-        from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
-
-        headers = build_hf_headers()
+        headers = _hub().build_hf_headers()
         options = {"default_headers": headers}
         return Access("HTTPStore", {"url": self._files}, options, "authorization" not in headers)
+
+
+def _hub() -> Any:
+    return import_module("huggingface_hub.utils")
 
 
 def _file(path: str, size: int, digest: str) -> ListedFile:

@@ -35,7 +35,7 @@ def aws(url: Url) -> Access:
     session = botocore.session.get_session()
     credentials, client = session.get_credentials(), session.create_client("s3")
     if ".amazonaws.com" in client.meta.endpoint_url:
-        client = session.create_client("s3", region_name=_region_of(client, url.bucket))
+        client = session.create_client("s3", region_name=_region_of(session, url.bucket))
 
     def renewed() -> dict[str, Any]:
         key, secret, token = credentials.get_frozen_credentials()[:3]
@@ -52,22 +52,18 @@ def aws(url: Url) -> Access:
     return _access("S3Store", arguments, credentials and renewed, options)
 
 
-def _region_of(client: Any, bucket: str) -> str:
-    """obstore follows no redirect to another region. S3 names it even when it refuses."""
-    from botocore.exceptions import ClientError, NoCredentialsError
+def _region_of(session: Any, bucket: str) -> str | None:
+    """obstore follows no redirect to another region. S3 tells it to anyone, even in a refusal."""
+    from botocore import UNSIGNED
+    from botocore.config import Config
+    from botocore.exceptions import ClientError
 
+    client = session.create_client("s3", config=Config(signature_version=UNSIGNED))
     try:
-        try:
-            answer = client.head_bucket(Bucket=bucket)
-        except NoCredentialsError:
-            from botocore import UNSIGNED
-
-            client.meta.events.register("choose-signer.s3.*", lambda **_: UNSIGNED)
-            answer = client.head_bucket(Bucket=bucket)
+        answer = client.head_bucket(Bucket=bucket)
     except ClientError as error:
         answer = error.response
-    headers = answer["ResponseMetadata"]["HTTPHeaders"]
-    return str(headers.get("x-amz-bucket-region", client.meta.region_name))
+    return answer["ResponseMetadata"]["HTTPHeaders"].get("x-amz-bucket-region") or None
 
 
 def google(url: Url) -> Access:

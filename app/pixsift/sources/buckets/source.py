@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from itertools import compress
 from typing import IO, Any
 
 from pixsift.decoding.isolation import clock_stopped
@@ -15,13 +16,16 @@ from pixsift.locations import Url
 from pixsift.sources.buckets.client import Bucket
 from pixsift.sources.buckets.hub import Hub, repository_of
 from pixsift.sources.buckets.objects import BLOCK_BYTES, WHOLE_BYTES, ObjectFile, Objects
-from pixsift.sources.buckets.read_ahead import ReadAhead
+from pixsift.sources.buckets.read_ahead import POOL, ReadAhead
 from pixsift.sources.buckets.storage import Storage, storage
 from pixsift.sources.extensions import IMAGE_EXTENSIONS, TEXT_EXTENSIONS, extension_of
 from pixsift.sources.folders import ListedFile, Listing, listing_of, without_output
 from pixsift.sources.hashes import content_hash
 from pixsift.sources.marker import MARKER, parse_marker
 from pixsift.sources.source import Allowed, Source, Version
+
+_FILES_EXTENSIONS = IMAGE_EXTENSIONS | TEXT_EXTENSIONS
+_SETTINGS = ("AWS_", "GOOGLE_", "STORAGE_", "AZURE_", "HF_")
 
 
 def bucket_of(url: Url, seconds: float) -> tuple[Bucket, str]:
@@ -30,9 +34,6 @@ def bucket_of(url: Url, seconds: float) -> tuple[Bucket, str]:
     # A program may change the providers' settings between two scans.
     settings = frozenset(item for item in os.environ.items() if item[0].startswith(_SETTINGS))
     return _bucket(top, seconds, settings), url[len(top) + 1 :]
-
-
-_SETTINGS = ("AWS_", "GOOGLE_", "STORAGE_", "AZURE_", "HF_")
 
 
 @cache
@@ -157,10 +158,17 @@ class BucketSource(Source):
         known = {file.path[len(self._place[1]) :]: file for page in self._pages() for file in page}
         folders = {path.rpartition("/")[0] for path in known}
         folders |= {path[:at] for path in folders for at, each in enumerate(path) if each == "/"}
+        empty = (path for path, file in known.items() if not file.size and path not in folders)
+        unsure = [path for path in empty if extension_of(path) not in _FILES_EXTENSIONS]
+        folders.update(compress(unsure, POOL.map(self._is_folder, unsure)))
         self._ahead.clear()
         self._known.clear()
         self._known.update(known)
         return {p: self._own(file) for p, file in known.items() if file.size or p not in folders}
+
+    def _is_folder(self, path: str) -> bool:
+        """obstore drops the "/" that ends a folder's key. An empty folder then lists itself."""
+        return self.root.scheme != "hf" and any(self._place[0].pages(self._key(path)))
 
     def _written(self, marker: str) -> set[str] | None:
         with suppress(OSError, ValueError):
