@@ -155,6 +155,11 @@ def test_only_an_object_that_is_gone_or_archived_is_at_fault_itself(bucket):
     assert "NoSuchBucket" in failure(source_of("s3://no-such-bucket/a").require_readable)
 
 
+def test_an_endpoint_of_the_wrong_region_is_named_at_once(bucket):
+    bucket.gateway.fault = first(1, s3_error(301, "PermanentRedirect"))
+    assert "another region" in failure(source_of(bucket.url).require_readable)
+
+
 def test_keys_that_were_renewed_in_a_profile_are_taken_up(bucket, tmp_path, monkeypatch):
     def sign_in(secret):
         keys = f"aws_access_key_id={KEY}\naws_secret_access_key={secret}"

@@ -36,7 +36,7 @@ def location(text: str) -> Location:
     try:
         return location_of(text)
     except InvalidInputError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
+        raise argparse.ArgumentTypeError(str(error).removesuffix(".")) from None
     except (RuntimeError, OSError) as error:
         raise argparse.ArgumentTypeError(f"cannot find {text}: {error}") from None
 

@@ -197,7 +197,7 @@ class Bucket:
         except PixsiftError:
             raise
         except Exception as error:
-            cause = f"signing in failed ({type(error).__name__})"
+            cause = f"its settings are wrong, or signing in failed ({type(error).__name__})"
             raise StorageError("read", self.url, cause) from None
         return store, access.is_anonymous
 

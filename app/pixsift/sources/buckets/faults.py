@@ -53,6 +53,8 @@ def fault_of(error: Exception, is_anonymous: bool) -> Fault:
         return Fault("lasting", f"the service refused the request {said}")
     if ("external" in text and "credential" in text) or type(error).__name__.startswith("Unauth"):
         return Fault("refused", "the credentials could not be renewed")
+    if "redirect without location" in text:
+        return Fault("lasting", "the bucket is in another region than the endpoint (301)")
     if "certificate" in text:
         return Fault("lasting", "the service's certificate is not trusted")
     if re.search("timed? ?out", f"{text} {type(error).__name__.lower()}"):

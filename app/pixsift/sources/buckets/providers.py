@@ -4,6 +4,7 @@ obstore alone knows no profiles, single sign-on or connection strings. It is alw
 use, so it never looks for credentials by itself.
 """
 
+import logging
 import os
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
@@ -71,6 +72,8 @@ def google(url: Url) -> Access:
     from google.auth.exceptions import DefaultCredentialsError
     from google.auth.transport.requests import Request
 
+    # It warns in each process that this machine is not Google's, even for a public bucket.
+    logging.getLogger("google.auth").setLevel(logging.ERROR)
     arguments = {"bucket": url.bucket}
     if host := os.environ.get("STORAGE_EMULATOR_HOST"):
         arguments["base_url"] = host if "://" in host else f"http://{host}"
