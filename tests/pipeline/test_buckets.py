@@ -125,6 +125,18 @@ def test_an_outage_stops_the_scan_and_leaves_no_mark_on_any_image(workspace, buc
     assert KEY.encode() not in stored and SECRET.encode() not in stored
 
 
+def test_an_archived_object_is_not_read_until_it_is_restored(workspace, bucket, tmp_path):
+    url, archived = (
+        bucket.upload(write_sample(tmp_path / "set")),
+        s3_error(403, "InvalidObjectState"),
+    )
+    bucket.gateway.fault = lambda request: "good/03.jpg" in request.path and archived
+    for kind in ("not_read", ""):
+        found = rows(summary_csv(workspace, scanned(workspace, url)))
+        assert found["good/03.jpg"]["unreadable"] == kind
+        bucket.gateway.fault = lambda request: None
+
+
 @pytest.mark.parametrize("separate", [False, True])
 def test_waiting_for_a_video_is_not_the_decoders_time(bucket, tmp_path, separate):
     from pixsift.decoding.isolation import open_decoder
