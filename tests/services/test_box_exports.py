@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 from dataclasses import replace
+from xml.etree.ElementTree import canonicalize
 
 import numpy as np
 import pytest
@@ -169,6 +170,35 @@ def test_a_track_is_out_of_view_where_its_box_is_removed_and_keeps_the_rest(deci
     assert zipped(export) == as_bytes(video(edited, track(1, "cat", *SHORT)))
 
 
+def test_the_boxes_of_a_track_that_get_another_class_become_a_track_of_their_own(decided):
+    files = video(track(0, "cat", *LONG), track(1, "dog", *SHORT))
+    export = decided(files, {("relabel", "dog"): [2, 3]})
+    old = track(0, "cat", (0, 0, 1), (1, 1, 1), (2, 1, 1), (3, 0, 1), (4, 0, 0))
+    new = track(2, "dog", (1, 0, 1), (2, 0, 1), (3, 1, 1))
+    wanted = video(old, track(1, "dog", *SHORT), new)["annotations.xml"]
+    found = zipped(export)["annotations.xml"].decode()
+    assert canonicalize(found, strip_text=True) == canonicalize(wanted)
+
+
+def test_a_clipped_polygon_keeps_the_digits_of_the_points_that_stay(decided):
+    inside = [[10.123456789, 10.987654321], [10.5, 60.111111111]]
+    file = {"shapes": [{"label": "a", "points": [[120, 30], *inside]}], "imagePath": "a.jpg"}
+    export = decided({"a.jpg": picture(0), "a.json": json.dumps(file)}, {("clip", ""): [0]})
+    (shape,) = json.loads(zipped(export)["a.json"])["shapes"]
+    assert shape["points"] == [[96, 36.6], [96, 25.85], *inside]
+
+
+def test_a_regions_text_and_bare_shape_follow_it_in_json_min(decided):
+    def with_texts(things):
+        rows = json.loads(boxed_sets.label_studio_min(things)["project-3.json"])
+        for row, own in zip(rows, things.values(), strict=True):
+            row["bbox"] = [{k: v for k, v in r.items() if "labels" not in k} for r in row["label"]]
+            row |= {"text": [f"about {thing.id}" for thing in own], "sources": ["a", "b", "c"]}
+        return pictures(things) | {"project-3.json": json.dumps(rows)}
+
+    assert zipped(decided(with_texts(THINGS), DECIDED, MOVED)) == as_bytes(with_texts(EDITED))
+
+
 def test_a_frame_that_is_left_out_leaves_its_tracks(decided):
     export = decided(video(track(0, "cat", *LONG), track(1, "dog", *SHORT)), {}, rejected=[0])
     kept = track(0, "cat", (1, 0, 1), *LONG[2:])
@@ -187,10 +217,6 @@ REFUSED = {
     "only bounds a polygon": (POLYGONS, {}, [Move(0, (0, 0, 1, 1))]),
     "a new box has no outline": (POLYGONS, {}, [], [Addition(0, "0", (0, 0, 1, 1))]),
     "the categories lack 'dog'": (TWO_FILES, {("relabel", "dog"): [2]}),
-    "one class throughout": (
-        video(track(0, "cat", *LONG), track(1, "dog", *SHORT)),
-        {("relabel", "dog"): [3]},
-    ),
 }
 
 

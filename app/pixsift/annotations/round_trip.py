@@ -1,8 +1,9 @@
-"""A rearranged dataset, read as a scan would read it before any of it is written."""
+"""A changed dataset, read as a scan would read it before any of it is written."""
 
 import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import IO
 
 from pixsift.annotations.export import Contents
@@ -47,7 +48,7 @@ def first_difference(
         folders_are_classes=before.folders_are_classes,
         splits={**choice.splits, **split_values},
     )
-    source = _Unwritten(contents, export)
+    source = _Moved(contents.source, export.written, export.placed, contents.listing)
     for each in (plain, named):
         after = read_annotations(source, source.list(), each)
         if not (difference := _difference(before, after, export)):
@@ -78,32 +79,64 @@ def _difference(before: Annotations, after: Annotations, export: Rearranged) -> 
     return ""
 
 
-class _Unwritten(Source):
-    """Its videos are listed as images, as a scan has them read."""
+@dataclass(frozen=True, eq=False)
+class EditedSource(Source):
+    """The `original`, with these files in the place of its own or beside them."""
 
-    def __init__(self, contents: Contents, export: Rearranged) -> None:
-        self._contents, self._export = contents, export
+    original: Source
+    files: Mapping[str, bytes]
+
+    def __str__(self) -> str:
+        return str(self.original)
 
     def list(
         self, allowed: Allowed = None, include: Sequence[str] = (), exclude: Sequence[str] = ()
     ) -> Listing:
-        old = self._contents.listing
+        listing = self.original.list(allowed, include, exclude)
+        others = {file.path: file for file in listing.others}
+        others |= {p: ListedFile(p, len(data), 0, False) for p, data in self.files.items()}
+        return replace(listing, others=sorted(others.values()))
+
+    def version(self, path: str) -> Version:
+        return self.original.version(self._original_path(path))
+
+    def require_present(self) -> None:
+        self.original.require_present()
+
+    def is_member(self, path: str) -> bool:
+        return path not in self.files and self.original.is_member(self._original_path(path))
+
+    def local_path(self, path: str = "") -> Path | None:
+        return None if path in self.files else self.original.local_path(self._original_path(path))
+
+    def _open(self, path: str) -> tuple[IO[bytes], int]:
+        if (data := self.files.get(path)) is None:
+            return self.original._open(self._original_path(path))
+        return io.BytesIO(data), len(data)
+
+    def _original_path(self, path: str) -> str:
+        return path
+
+
+@dataclass(frozen=True, eq=False)
+class _Moved(EditedSource):
+    """It has only the `placed` originals. Videos are listed as images, as a scan has them read."""
+
+    placed: Mapping[str, str]
+    listing: Listing
+
+    def list(
+        self, allowed: Allowed = None, include: Sequence[str] = (), exclude: Sequence[str] = ()
+    ) -> Listing:
+        old = self.listing
         sizes = {file.path: file.size for file in (*old.files, *old.videos, *old.others)}
-        found = {new: sizes.get(path, 0) for new, path in self._export.placed.items()}
-        found |= {path: len(data) for path, data in self._export.written.items()}
+        found = {new: sizes.get(path, 0) for new, path in self.placed.items()}
+        found |= {path: len(data) for path, data in self.files.items()}
         listing = Listing([], {}, [])
         for path, size in sorted(found.items()):
             files = listing.files if extension_of(path) in MEDIA_EXTENSIONS else listing.others
             files.append(ListedFile(path, size, 0, False))
         return listing
 
-    def version(self, path: str) -> Version:
-        return self._contents.source.version(self._export.placed[path])
-
-    def require_present(self) -> None:
-        self._contents.source.require_present()
-
-    def _open(self, path: str) -> tuple[IO[bytes], int]:
-        if (data := self._export.written.get(path)) is not None:
-            return io.BytesIO(data), len(data)
-        return self._contents.source._open(self._export.placed[path])
+    def _original_path(self, path: str) -> str:
+        return self.placed.get(path, path)

@@ -9,7 +9,7 @@ from typing import Any
 from pixsift.annotations import label_studio
 from pixsift.annotations.cell_boxes import Entry
 from pixsift.annotations.editing.coco_entries import box_fields
-from pixsift.annotations.editing.edits import FileEdits, numbers, pairs_of, sized
+from pixsift.annotations.editing.edits import FileEdits, numbers, outline_numbers, pairs_of, sized
 from pixsift.annotations.editing.yolo_lines import edited_line, new_line
 from pixsift.annotations.json_patch import GONE, Patch, Pointer
 from pixsift.annotations.label_studio import PLACE
@@ -170,7 +170,7 @@ def _place_of(entry: Entry, shape: Shape) -> dict[str, Any]:
         return box_fields(value, shape)
     if shape.kind == POLYGON:
         written = [number for point in value["points"] for number in point]
-        return {"points": pairs_of(numbers(shape.outline, written))}
+        return {"points": pairs_of(outline_numbers(shape.outline, written))}
     is_centred = entry.form == "coordinates"
     old = [(value["coordinates"] if is_centred else value)[key] for key in PLACE]
     place = dict(zip(PLACE, numbers(sized(shape.corners, is_centred), old), strict=True))

@@ -3,11 +3,8 @@
 The edited files are held in memory, and read as a scan would read them before any is written.
 """
 
-import io
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import IO
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,53 +14,17 @@ from pixsift.annotations.editing.yolo_lines import Lines
 from pixsift.annotations.lookup import joined, relative
 from pixsift.annotations.names import folder_of, stem_of
 from pixsift.annotations.recognition import read_annotations
+from pixsift.annotations.round_trip import EditedSource
 from pixsift.annotations.text import BrokenFileError, read_bytes
 from pixsift.annotations.types import Annotations, Choice, Format
 from pixsift.errors import ConflictError, UnreadableImageError
 from pixsift.sources.extensions import extension_of
-from pixsift.sources.folders import ListedFile, Listing
-from pixsift.sources.source import Allowed, Source, Version
+from pixsift.sources.source import Allowed
 
 # The formats with a file for each image.
 BY_EXTENSION: dict[str, Format] = {".txt": "yolo", ".xml": "voc", ".json": "labelme"}
 # A box in whole pixels is rounded.
 ROUNDING_PIXELS = 0.51
-
-
-@dataclass(frozen=True, eq=False)
-class EditedSource(Source):
-    """The `original`, with these files in the place of its own or beside them."""
-
-    original: Source
-    files: Mapping[str, bytes]
-
-    def __str__(self) -> str:
-        return str(self.original)
-
-    def list(
-        self, allowed: Allowed = None, include: Sequence[str] = (), exclude: Sequence[str] = ()
-    ) -> Listing:
-        listing = self.original.list(allowed, include, exclude)
-        others = {file.path: file for file in listing.others}
-        others |= {p: ListedFile(p, len(data), 0, False) for p, data in self.files.items()}
-        return replace(listing, others=sorted(others.values()))
-
-    def version(self, path: str) -> Version:
-        return self.original.version(path)
-
-    def require_present(self) -> None:
-        self.original.require_present()
-
-    def is_member(self, path: str) -> bool:
-        return self.original.is_member(path)
-
-    def local_path(self, path: str = "") -> Path | None:
-        return None if path in self.files else self.original.local_path(path)
-
-    def _open(self, path: str) -> tuple[IO[bytes], int]:
-        if (data := self.files.get(path)) is None:
-            return self.original._open(path)
-        return io.BytesIO(data), len(data)
 
 
 def edited_dataset(

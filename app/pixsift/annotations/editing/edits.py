@@ -162,7 +162,10 @@ class FileEdits:
         if len(points) < 6:
             self.refuse(row, "a polygon lies wholly outside the image, so a clip leaves nothing.")
             return shape
-        new = polygon(shape.label, _rounded(points, shape.unit, shape.is_whole), shape.unit)
+        # Only the numbers that the cut has made are rounded.
+        pairs = zip(points, _rounded(points, shape.unit, shape.is_whole), strict=True)
+        own = set(shape.outline)
+        new = polygon(shape.label, [n if n in own else short for n, short in pairs], shape.unit)
         if self.is_main:
             self.edits.cut[row, place] = new.shares(sides)
         return new
@@ -208,6 +211,12 @@ def numbers(new: Iterable[float], old: Sequence[Any] = ()) -> list[Any]:
             is_float = at < len(old) and isinstance(old[at], float)
             found.append(int(short) if short.is_integer() and not is_float else short)
     return found
+
+
+def outline_numbers(new: Sequence[float], old: Sequence[Any]) -> list[Any]:
+    """A point that stays keeps its spelling, though a cut may have changed its number."""
+    written = {float(each): each for each in old}
+    return [written.get(number, short) for number, short in zip(new, numbers(new), strict=True)]
 
 
 def sized(corners: Sequence[float], is_centred: bool = False) -> list[float]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from pixsift.annotations import labelme
-from pixsift.annotations.editing.edits import FileEdits, numbers, pairs_of
+from pixsift.annotations.editing.edits import FileEdits, numbers, outline_numbers, pairs_of
 from pixsift.annotations.json_patch import GONE, Patch
 from pixsift.annotations.shapes import NOT_A_SHAPE, PIXELS, POLYGON, RECTANGLE, Shape
 
@@ -41,7 +41,7 @@ def empty(image: str, size: Sequence[float]) -> bytes:
 def _points(entry: dict[str, Any], old: Shape, new: Shape) -> list[list[Any]]:
     written = [number for point in entry["points"] for number in point]
     if new.kind == POLYGON:
-        return pairs_of(numbers(new.outline, written))
+        return pairs_of(outline_numbers(new.outline, written))
     if new.kind != RECTANGLE:
         return pairs_of(written)
     # Each point stays at its own corner. Of an empty box, the first is taken for the top left.

@@ -4,12 +4,23 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from pixsift.annotations.cell_boxes import Entry, entries_in, number
 from pixsift.annotations.editing.cells import CellEditor, Example, class_cells
 from pixsift.annotations.editing.edits import FileEdits, numbers
-from pixsift.annotations.list_columns import LABEL_COLUMNS, Columns, is_absent, nested, text_of
+from pixsift.annotations.json_patch import GONE, Patch
+from pixsift.annotations.label_studio import PLACE, class_key
+from pixsift.annotations.list_columns import (
+    LABEL_COLUMNS,
+    SAMPLED_RECORDS,
+    Columns,
+    is_absent,
+    nested,
+    text_of,
+)
 from pixsift.annotations.names import split_named, stem_of
 from pixsift.annotations.shapes import NOT_A_SHAPE, RECTANGLE, Shape
 from pixsift.annotations.sheets import UNCHANGED, Cells, Record, sheet_of
@@ -92,8 +103,8 @@ class _Table:
             if example and is_target:
                 for shape in file.added(row, example.shape.unit, example.shape.is_whole):
                     editor.add(shape, example)
-            if editor.patch and self._has_parallel_column(record.fields, column):
-                file.refuse(row, "another column describes the same regions, one by one.")
+            if editor.patch and isinstance(cell, list) and "annotationid" in record.fields:
+                yield from self._parallel_cells(record.fields, column, editor.patch)
             if editor.patch and example and is_blank:
                 text = editor.patch.on_text(json.dumps(cell))
                 yield column, text if example.is_text else json.loads(text)
@@ -139,16 +150,43 @@ class _Table:
                 cells[column] = text if isinstance(cell, str) else value
         return cells
 
-    def _has_parallel_column(self, fields: Cells, column: str) -> bool:
-        """JSON-MIN and CSV tie a region to its text by order alone."""
+    def _parallel_cells(
+        self, fields: Cells, column: str, changes: Patch
+    ) -> Iterator[tuple[str, Patch]]:
+        """JSON-MIN and CSV tie a region's bare shape to it by its place, and its text by order."""
+        places = list(map(_place_of, nested(fields[column])))
+        for other in (each for each in self._columns.sample if each != column and each in fields):
+            patch, cell = Patch(), nested(fields[other])
+            unmet: dict[int | None, dict[str, Any]] = dict(enumerate(places))
+            for at, item in enumerate(cell if isinstance(cell, list) else ()):
+                if (place := _place_of(item)) and not class_key(item):
+                    own = next((n for n in unmet if unmet[n] == place), None)
+                    unmet.pop(own, None)
+                    for (n, *inner), new in changes.items():
+                        if n == own and (new is GONE or inner[0] in place):
+                            patch[at, *inner] = new
+                elif changes.get((at,)) is GONE and (column, other) in self._ordered_alike:
+                    patch[at,] = GONE
+            if patch:
+                yield other, patch
 
-        def places(name: str) -> list[Any]:
-            entries = entries_in(nested(fields.get(name))) or ()
-            own = (e.value for e in entries if e.form == "region" and "result" not in e.pointer)
-            return [place for each in own if any(place := (each.get("x"), each.get("points")))]
+    @cached_property
+    def _ordered_alike(self) -> set[tuple[str, str]]:
+        """Each column of regions, with each that has a text for every one of them."""
+        sheet, objects = self._columns.sheet, self._columns.objects
+        pairs = {
+            (c, other) for c in objects for other in self._columns.sample if other not in objects
+        }
+        for record in islice(sheet.records(), SAMPLED_RECORDS):
+            cells = ((name, nested(cell)) for name, cell in record.fields.items())
+            counts = {name: len(cell) for name, cell in cells if isinstance(cell, list)}
+            pairs = {(c, other) for c, other in pairs if counts.get(other) in (None, counts.get(c))}
+        return pairs
 
-        own = places(column)
-        return bool(own) and any(places(c) == own for c in self._columns.objects if c != column)
+
+def _place_of(region: Any) -> dict[str, Any]:
+    keys = (*PLACE, "points") if isinstance(region, dict) else ()
+    return {key: region[key] for key in keys if key in region}
 
 
 def _rank(shape: Shape) -> tuple[bool, bool]:

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import count
+from copy import deepcopy
+from itertools import count, zip_longest
 from xml.etree.ElementTree import Element, SubElement
 
 from pixsift.annotations import cvat, voc
@@ -81,10 +82,10 @@ def edited_cvat(file: FileEdits, data: bytes) -> bytes:
 class _Cvat:
     def __init__(self, file: FileEdits, patch: XmlPatch) -> None:
         self.patch, self._file, self._classes = patch, file, cvat.classes_of(patch.top)
-        # By track, the shapes that change, and those that get a class with their rows.
+        # By track, the shapes that change, and those that get a class as they are to be.
         self._changed: dict[Element, set[Element]] = defaultdict(set)
         self._hidden: set[Element] = set()
-        self._labels: dict[Element, dict[Element, tuple[int, str]]] = defaultdict(dict)
+        self._labels: dict[Element, dict[Element, Shape]] = defaultdict(dict)
         ids = [track.get("id", "") for track in patch.top.iterfind("track")]
         self._has_tracks = bool(ids)
         self._unused = count(max(map(int, filter(str.isdecimal, ids)), default=-1) + 1)
@@ -95,16 +96,15 @@ class _Cvat:
             old = member.shape()
         if (new := self._file.edited(row, old)) == old:
             return
-        if track is not None and (new is None or new.corners != old.corners):
+        if track is not None and new and new.corners != old.corners:
             self._changed[track].add(element)
         if new is None and track is not None:
-            self._hidden.add(element)
-            self.patch.set(element, "outside", "1")
+            self._hide(track, element)
         elif new is None:
             self.patch.remove(element)
         else:
             if new.label != old.label:
-                self._relabel(row, member, new.label)
+                self._relabel(row, member, new)
             if new._replace(label=old.label) != old:
                 for name, text in _place_of(new, element).items():
                     self.patch.set(element, name, text)
@@ -119,25 +119,45 @@ class _Cvat:
             self._add_tracks(row, frame.subset if frame else "")
 
     def settle_tracks(self) -> None:
+        for track, said in self._labels.items():
+            shown = {each for each in track if each.get("outside") != "1"} - self._hidden
+            labels = sorted({shape.label for shape in said.values()})
+            if shown == said.keys() and len(labels) == 1:
+                self.patch.set(track, "label", labels[0])
+            else:
+                for label in labels:
+                    self._split_off(track, label)
         for track, changed in self._changed.items():
             if all(each in self._hidden or each.get("outside") == "1" for each in track):
                 self.patch.remove(track)
             else:
                 cvat.pin_around(self.patch, track, changed)
-        for track, said in self._labels.items():
-            shown = {each for each in track if each.get("outside") != "1"} - self._hidden
-            if shown == said.keys() and len(labels := {name for _, name in said.values()}) == 1:
-                self.patch.set(track, "label", labels.pop())
-                continue
-            for row, _ in said.values():
-                self._file.refuse(
-                    row, "the box is part of a track, which has one class throughout."
-                )
 
-    def _relabel(self, row: int, member: cvat.Member, label: str) -> None:
-        self._require_class(row, label)
+    def _hide(self, track: Element, element: Element) -> None:
+        self._changed[track].add(element)
+        self._hidden.add(element)
+        self.patch.set(element, "outside", "1")
+
+    def _split_off(self, track: Element, label: str) -> None:
+        """A track has one class throughout, so the shapes that get another become a new track."""
+        own = {each: shape for each, shape in self._labels[track].items() if shape.label == label}
+        new = Element("track", track.attrib | {"id": str(next(self._unused)), "label": label})
+        for element, following in zip_longest(track, track[1:]):
+            if element in own:
+                self._hide(track, element)
+                new.append(shown := deepcopy(element))
+                shown.set("keyframe", "1")
+                if own[element][1:] != cvat.Member(element).shape()[1:]:
+                    shown.attrib |= _place_of(own[element], element)
+                if following is not None and following not in own:
+                    new.append(end := deepcopy(shown))
+                    end.attrib |= {"frame": following.get("frame", ""), "outside": "1"}
+        self.patch.append(self.patch.top, new)
+
+    def _relabel(self, row: int, member: cvat.Member, new: Shape) -> None:
+        self._require_class(row, label := new.label)
         if member.track is not None:
-            self._labels[member.track][member.element] = row, label
+            self._labels[member.track][member.element] = new
         elif (child := member.element.find("label")) is not None:
             self.patch.set_text(child, label)
         else:

@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 from pixsift.annotations import yolo
 from pixsift.annotations.companions import spread
-from pixsift.annotations.editing.edits import Edits, FileEdits, numbers, sized
+from pixsift.annotations.editing.edits import Edits, FileEdits, numbers, outline_numbers, sized
 from pixsift.annotations.parsed import Parsed
 from pixsift.annotations.shapes import POLYGON, SHARES, Shape, corner_points
 from pixsift.annotations.text import BrokenFileError, Text, lines_of, read_lines
@@ -76,7 +76,8 @@ def edited_line(
     if new.corners == old.corners and new.outline == old.outline:
         return [first, *words[1:]]
     if old.kind == POLYGON:
-        return [first, *numbers(new.outline, words[1:]), *words[1 + len(old.outline) // 2 * 2 :]]
+        end = 1 + len(old.outline) // 2 * 2
+        return [first, *outline_numbers(new.outline, words[1:end]), *words[end:]]
     return [first, *numbers(sized(new.corners, is_centred=True), words[1:]), *words[BOX_LINE:]]
 
 

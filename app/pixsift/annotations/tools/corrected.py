@@ -28,7 +28,7 @@ CVAT, LABEL_STUDIO = "CVAT", "Label Studio"
 # How the files that people may take for the right one begin.
 OTHER_FORMATS = {
     "COCO JSON": re.compile(r'\{.*"(image_id|categories|file_name)"\s*:', re.DOTALL),
-    "a file of LabelMe's": re.compile(r'\{.*"shapes"\s*:', re.DOTALL),
+    "LabelMe JSON": re.compile(r'\{.*"shapes"\s*:', re.DOTALL),
     "Pascal VOC": re.compile(r"(<\?.*?\?>\s*)?<annotation[\s>]"),
     "a labelling config": re.compile(r"<View[\s>]"),
 }
@@ -109,6 +109,8 @@ def _from_label_studio(data: bytes, is_json: bool) -> list[Corrected]:
         try:
             if record.fault and (is_own or is_json):
                 raise BrokenFileError(record.fault)
+            if is_own and not is_json and len(record.fields) < len(sheet.titles):
+                raise BrokenFileError("it is cut short. Export again.")
             found += _annotations_of(record) if is_own else ()
         except (BrokenFileError, *NOT_A_SHAPE) as error:
             cause = getattr(error, "cause", "a region has no valid place.")
@@ -139,7 +141,9 @@ def _annotations_of(record: Record) -> Iterator[Corrected]:
 
 
 def _corrected(fields: dict[str, Any], regions: list[Any], rank: tuple[bool, str]) -> Corrected:
-    texts = [text_of(fields.get("image")), *map(text_of, fields.values())]
+    # An upload's own name has lost the folder by which its prefix is known.
+    columns = sorted(fields, key=lambda column: column == "fileupload")
+    texts = [text_of(fields.get(column)) for column in ("image", *columns)]
     if (name := next(filter(FILE_NAME_END.search, texts), texts[0])) == "":
         raise BrokenFileError("it names no image.")
     size = next(filter(None, map(label_studio.size_of, regions)), None)

@@ -155,9 +155,8 @@ class _Comparison:
         if 2 * len(self._foreign) > self._count:
             first = self._foreign[0]
             raise InvalidInputError(
-                f"The file seems to be of another dataset: {len(self._foreign):,} of its "
-                f"{counted(self._count, 'image')} do not fit this one. For one, {first.path}: "
-                f"{first.cause}"
+                f"The file seems to be of another dataset. It has {counted(self._count, 'image')}, "
+                f"and this one lacks {len(self._foreign):,}. For one, {first.path}: {first.cause}"
             )
         if any(edits.pairs for edits in self._edits.values()):
             self._keep_to_boxes(export)
@@ -168,7 +167,7 @@ class _Comparison:
         named = [shape._replace(label=normalize("NFC", shape.label)) for shape in said.shapes]
         drawn = [shape for shape in named if shape.corners]
         boxes = [PixelBox.of(each.label, each.shares(now.size), now.size) for each in drawn]
-        labels = sorted({shape.label for shape in named if not shape.corners})
+        labels = sorted({shape.label for shape in named if not shape.corners} - now.boxed)
         theirs, pairs = replace(now, labels=labels, boxes=boxes), list(paired(now.boxes, boxes))
         unknown = [s.label for s in named if s.label not in self._results.class_places]
         if said.stamp and said.stamp.partition("-")[0] != now.stamp.partition("-")[0]:

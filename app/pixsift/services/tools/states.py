@@ -35,7 +35,10 @@ class PixelBox(NamedTuple):
 
 @dataclass(frozen=True)
 class State:
-    """`labels` are those of the whole image. `box_rows` are of `Snapshot.boxes`."""
+    """`labels` are those of the whole image, less the classes that are or were `boxed` in it.
+
+    `box_rows` are of `Snapshot.boxes`.
+    """
 
     row: int
     size: tuple[int, int]
@@ -43,6 +46,7 @@ class State:
     labels: list[str]
     boxes: list[PixelBox]
     box_rows: list[int]
+    boxed: set[str]
 
     @property
     def stamp(self) -> str:
@@ -78,7 +82,7 @@ def states_of(snapshot: Snapshot, rows: Rows) -> Iterator[State]:
                 results.arrays["content_hash"][content].tobytes(), digest_size=6
             )
             whole = [label for label in labels if label not in boxed]
-            yield State(row, size, picture.hexdigest(), whole, drawn, own[row])
+            yield State(row, size, picture.hexdigest(), whole, drawn, own[row], boxed)
 
 
 def keys_of(results: Results, rows: Rows) -> list[str]:
