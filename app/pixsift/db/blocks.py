@@ -84,7 +84,7 @@ class Blocks:
         )
         if version:
             query = query.where(blocks.c.version.endswith(version, autoescape=True))
-        streamed = query.order_by(blocks.c.part).execution_options(yield_per=64, binary=True)
+        streamed = query.order_by(blocks.c.part).execution_options(yield_per=16, binary=True)
         with self.connection.execute(streamed) as rows:
             for part, data in rows:
                 yield part, _unpack(data)

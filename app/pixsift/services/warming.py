@@ -103,3 +103,5 @@ def _passes(database: Database, dataset_id: int, snapshot: Snapshot) -> Iterator
         with database.read() as connection:
             lacking = still_to_embed(connection, dataset_id, snapshot.results, name)
         yield lacking
+    # A million take seconds to read, and wait in a file. The model loads with the first phrase.
+    yield snapshot.lookups.has_vectors("phrase")
