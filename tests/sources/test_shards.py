@@ -82,6 +82,14 @@ def test_a_picture_for_the_readme_does_not_hide_the_shards(tmp_path):
     assert list(images_in(tmp_path)[0]) == ["data/train-0000.tar/000000000.jpg", "teaser.jpg"]
 
 
+@pytest.mark.parametrize(("rows", "found"), [(10, 10), (30, 40)])
+def test_parquet_beside_pictures_is_read_unless_it_may_repeat_them(tmp_path, rows, found):
+    parquet.write_table(image_table(map(picture, range(rows))), tmp_path / "train.parquet")
+    for n in range(10):
+        (tmp_path / f"{n}.jpg").write_bytes(picture(n))
+    assert len(images_in(tmp_path)[0]) == found
+
+
 def test_a_folder_may_be_called_like_a_shard(tmp_path):
     (tmp_path / "set.tar").mkdir()
     (tmp_path / "set.tar/a.jpg").write_bytes(b"a")

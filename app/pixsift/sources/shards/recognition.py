@@ -18,10 +18,12 @@ def shard_files(others: Sequence[ListedFile], pictures: Sequence[ListedFile]) ->
         return []
     found = [file for file in others if is_archive(file.path) or is_parquet(file.path)]
     if pictures:
-        found = [file for file in found if not file.path.lower().endswith(".zip")]
         is_series = any(FIRST_OF_A_SERIES.search(file.path) for file in found)
-        is_most = sum(file.size for file in found) > sum(file.size for file in pictures)
-        found = found if is_series and is_most else []
+        kinds = (".tar", ".parquet") if is_series else (".parquet",)
+        found = [file for file in found if extension_of(file.path) in kinds]
+        # A table that only repeats the loose pictures is about as large as they are.
+        least = sum(file.size for file in pictures) * (1 if is_series else 2)
+        found = found if sum(file.size for file in found) > least else []
     sides = {side for file in found for side in side_files(file.path)}
     return [file for file in found if file.path not in sides]
 
