@@ -194,7 +194,7 @@ def test_a_regions_text_and_bare_shape_follow_it_in_json_min(decided):
         for row, own in zip(rows, things.values(), strict=True):
             row["bbox"] = [{k: v for k, v in r.items() if "labels" not in k} for r in row["label"]]
             row |= {"text": [f"about {thing.id}" for thing in own], "sources": ["a", "b", "c"]}
-        return pictures(things) | {"project-3.json": json.dumps(rows)}
+        return pictures(things) | {"project-3.json": json.dumps(rows, ensure_ascii=False)}
 
     assert zipped(decided(with_texts(THINGS), DECIDED, MOVED)) == as_bytes(with_texts(EDITED))
 

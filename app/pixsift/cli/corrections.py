@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from pixsift.cli import arguments
 from pixsift.cli.export import find_dataset
 from pixsift.cli.terminal import printable
-from pixsift.errors import ConflictError, InvalidInputError, LimitError
+from pixsift.errors import ConflictError
 from pixsift.settings import Settings
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from pixsift.annotations.tools.corrected import MAX_BYTES
+    from pixsift.annotations.tools.corrected import file_bytes
     from pixsift.db.tables import OWNER_ID
     from pixsift.library.running import local_user
     from pixsift.services.deciding import Review
@@ -38,12 +38,7 @@ def run(options: argparse.Namespace) -> int:
     from pixsift.services.tools.corrections import preview_corrections, take_corrections
     from pixsift.workspace import open_workspace
 
-    try:
-        if options.file.stat().st_size > MAX_BYTES:
-            raise LimitError(f"{options.file} is larger than 1 GB. Export it without the images.")
-        data = options.file.read_bytes()
-    except OSError as error:
-        raise InvalidInputError(f"Cannot read {options.file}: {error.strerror}.") from None
+    data = file_bytes(options.file)
     with open_workspace(Settings.from_environment()) as workspace:
         review = Review(workspace, find_dataset(workspace, options.dataset, None), OWNER_ID)
         export = export_of(workspace, review.dataset_id, local_user())

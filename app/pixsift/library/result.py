@@ -2,19 +2,25 @@
 
 import html
 import os
+import sys
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
+from pydantic import ValidationError
 
+from pixsift.annotations.tools.corrected import file_bytes
 from pixsift.db.tables import OWNER_ID
-from pixsift.errors import UnavailableError
+from pixsift.errors import InvalidInputError, UnavailableError
 from pixsift.locations import Location, location_of
+from pixsift.output.writing import write_new_file
 from pixsift.review.box_faults import box_issues_table
 from pixsift.review.export_columns import Table, paths_of, summary_table
+from pixsift.review.filters import ImageFilter
 from pixsift.review.resplit import Preview, Resplit
 from pixsift.review.summary import Summary, summarise
 from pixsift.services.deciding import Review
@@ -24,6 +30,8 @@ from pixsift.services.gates import Outcome, judge, parse_gate
 from pixsift.services.pictures import Pictures
 from pixsift.services.relabelling import relabel_paths
 from pixsift.services.report import report
+from pixsift.services.tools import corrections
+from pixsift.services.tools.tasks import Tool, task_chunks
 from pixsift.services.vector_files import vector_table
 
 if TYPE_CHECKING:
@@ -112,9 +120,53 @@ class ScanResult:
 
     def relabel(self, labels: Mapping[str, str]) -> "ScanResult":
         """Give the images at these paths new classes, and return the dataset as it then stands."""
-        export = self._export
-        relabel_paths(Review(export.workspace, self.dataset_id, OWNER_ID), labels)
-        return ScanResult(export_of(export.workspace, self.dataset_id, export.who))
+        relabel_paths(self._review(), labels)
+        return ScanResult(self._now())
+
+    def write_task(
+        self,
+        file: str | os.PathLike[str],
+        tool: Tool,
+        *,
+        filter: Mapping[str, Any] | None = None,
+        image_url: str | None = None,
+    ) -> None:
+        """A zip for "cvat" or "label-studio", with a filter such as {"fault": "any"}."""
+        _require_one_of(Tool, tool)
+        try:
+            wanted = ImageFilter.model_validate(filter or {})
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise InvalidInputError(f"The filter's {first['loc'][0]}: {first['msg']}.") from None
+        chunks = task_chunks(replace(self._export, wanted=wanted), tool, image_url)
+        write_new_file(Path(file), chunks)
+
+    def preview_corrections(
+        self, file: str | os.PathLike[str], *, stale: corrections.Stale = "refuse"
+    ) -> corrections.Preview:
+        """What the tool's corrected export would change in the dataset as it stands now."""
+        _require_one_of(corrections.Stale, stale)
+        data = file_bytes(Path(file))
+        return corrections.preview_corrections(self._now(), data, stale, sys.maxsize)
+
+    def take_corrections(
+        self,
+        file: str | os.PathLike[str],
+        *,
+        stale: corrections.Stale = "refuse",
+        seen: str | None = None,
+    ) -> "ScanResult":
+        """As one action. With a preview's `seen`, it refuses to change anything else."""
+        _require_one_of(corrections.Stale, stale)
+        data = file_bytes(Path(file))
+        corrections.take_corrections(self._review(), self._now(), data, stale, seen)
+        return ScanResult(self._now())
+
+    def _review(self) -> Review:
+        return Review(self._export.workspace, self.dataset_id, OWNER_ID)
+
+    def _now(self) -> Export:
+        return export_of(self._export.workspace, self.dataset_id, self._export.who)
 
     def report(self) -> str:
         """One HTML page that needs no other file."""
@@ -140,6 +192,11 @@ class ScanResult:
         require_complete(self._snapshot)
         chosen = (self._snapshot.verdict.stays == stays) & (self._snapshot.results.frame_ms < 0)
         return [self._top / path for path in paths_of(self._snapshot, np.flatnonzero(chosen))]
+
+
+def _require_one_of(choices: object, value: str) -> None:
+    if value not in get_args(choices):
+        raise InvalidInputError(f"{value!r} is not one of: {', '.join(get_args(choices))}.")
 
 
 def _data_frame(table: Table) -> "pandas.DataFrame":

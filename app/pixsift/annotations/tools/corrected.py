@@ -5,6 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from pixsift.annotations import cvat, label_studio
@@ -46,6 +47,15 @@ class Corrected(NamedTuple):
     shapes: list[Shape]
     hint: str = ""
     rank: tuple[bool, str] = (False, "")
+
+
+def file_bytes(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise LimitError(f"{path} is larger than 1 GB. Export it without the images.")
+        return path.read_bytes()
+    except OSError as error:
+        raise InvalidInputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def read_corrected(data: bytes) -> tuple[str, list[Corrected]]:
