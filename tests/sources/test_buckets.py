@@ -211,7 +211,7 @@ def test_googles_default_credentials_are_used(bucket, tmp_path, monkeypatch):
 
 def test_a_missing_library_is_named_by_its_extra(bucket, monkeypatch):
     monkeypatch.setitem(sys.modules, "botocore.session", None)
-    assert "pip install 'pixsift[s3]'" in failure(source_of(bucket.url).require_readable)
+    assert "pip install '.[s3]'" in failure(source_of(bucket.url).require_readable)
 
 
 def test_azure_needs_an_account(bucket, monkeypatch):

@@ -191,8 +191,8 @@ class Bucket:
             )
         except ImportError:
             raise UnavailableError(
-                f"{self.url.scheme}:// needs more libraries. "
-                f"Run `pip install 'pixsift[{self.url.scheme}]'`, also where the workers run."
+                f"{self.url.scheme}:// needs pixsift's {self.url.scheme} extra, also where the "
+                f"workers run: in its clone, pip install '.[{self.url.scheme}]'."
             ) from None
         except PixsiftError:
             raise
