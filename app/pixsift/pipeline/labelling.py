@@ -77,12 +77,13 @@ def published(work: Work, corpus: HasColumns, arrays: Columns) -> tuple[Columns,
         columns = label_columns(annotations, rows)
     if columns:
         columns["image.variant"] = variants(annotations, rows, arrays, work.dataset.source)
+    has_pictures = len(arrays["content_hash"]) > 0
     if len(annotations.box_classes):
-        turns = required(corpus, "orientation") if corpus.size else np.zeros(0, np.int8)
+        turns = required(corpus, "orientation") if has_pictures else np.zeros(0, np.int8)
         columns |= box_columns(annotations, rows, arrays, turns)
     columns |= link_columns(annotations, rows) | {ANNOTATIONS: stored}
     layout = outline(annotations)
-    if corpus.size and "yolo config" in annotations.documents.values():
+    if has_pictures and "yolo config" in annotations.documents.values():
         more = list(image_problems(arrays, required(corpus, "ends_oddly")))
         problems, count = layout.problems + more, layout.problem_count + len(more)
         layout = replace(layout, problems=problems, problem_count=count)

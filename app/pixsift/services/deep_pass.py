@@ -113,7 +113,7 @@ def predicted_seconds(
         return seconds
     if last.seconds and last.images >= TIMED_FROM:
         return seconds + images * last.seconds / last.images
-    rows = np.append(rows, np.flatnonzero(results.mask_at(results.boxes.row[boxes])))
+    rows = np.append(rows, np.unique(results.boxes.row[boxes]))
     reading = results.arrays["image.size"][rows[results.frame_ms[rows] < 0]].sum() / BYTES_A_SECOND
     return seconds + float(images * MODELS[kind].seconds_an_image + reading) / max(processes, 1)
 

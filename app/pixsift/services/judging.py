@@ -91,7 +91,7 @@ def judge_boxes(
     if vectors is None:
         return None, {}
     order = np.argsort(crops.of_box, kind="stable")  # By key, so that no name has a say.
-    order = order[vectors.any(axis=1)[crops.of_box[order]]]
+    order = order[np.asarray(vectors.any(axis=1))[crops.of_box[order]]]
     rows, crop = crops.boxes[order], crops.of_box[order]
     # Variants of a picture list its objects in one order, so those boxes vouch for no other.
     source = snapshot.sources.of_content(results)[results.content[boxes.row[crops.first[crop]]]]

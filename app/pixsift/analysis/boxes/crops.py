@@ -29,7 +29,7 @@ def crop_keys(content_hashes: Array, corners: Array) -> Array:
 
 def decoded_side(corners: Array) -> int:
     """How large a picture must be for the smallest of these boxes."""
-    return ceil(SHARP_SIDE / (corners[:, 2:] - corners[:, :2]).max(axis=1).min())
+    return ceil(SHARP_SIDE / float((corners[:, 2:] - corners[:, :2]).max(axis=1).min()))
 
 
 def box_vector(embedder: Embedder, picture: Picture, corners: Array) -> Array:

@@ -162,4 +162,4 @@ def _far_side(logarithms: Array) -> Array:
     """For each value, 1 if it is far above the others, -1 if far below, and else 0."""
     low, median, high = np.quantile(logarithms, [0.1, 0.5, 0.9])
     below, above = np.maximum(FAR * np.array([median - low, high - median]), np.log(LEAST_FACTOR))
-    return (logarithms > median + above).astype(np.int8) - (logarithms < median - below)
+    return np.select([logarithms > median + above, logarithms < median - below], [1, -1])
