@@ -45,7 +45,7 @@ CORRECTED = EDITED | {"c.jpg": [*THINGS["c.jpg"], Thing(8, "dog", 0, 54, 24, 72)
 
 def program(name, package):
     if not (path := shutil.which(name)):
-        pytest.skip(f"needs {name} on PATH: pipx install {package}")
+        pytest.skip(f"needs {name} on PATH: uv tool install {package}")
     return Path(path).resolve()
 
 
