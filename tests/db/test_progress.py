@@ -32,3 +32,5 @@ def test_large_files_that_are_still_to_come_count_for_more():
 
 def test_no_time_is_told_from_a_steps_first_jobs():
     assert measuring(100, 5, [1000] * 2000).progress == "Measuring images: 100 of 2,000 images"
+    scan = Scan(1, 1, "running", {}, {}, None, "Comparing copies", 2, 6, 0, 0, None, read_at=60)
+    assert scan.progress == "Comparing copies: 33%"

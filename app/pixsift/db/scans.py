@@ -24,7 +24,9 @@ _SCANS = select(scans, Now())
 _UNITS = {"Embedding": "images", "Measuring": "images", "Rechecking": "files", "Unpacking": "MB"}
 # A step's first jobs also load libraries, and those under way do not count yet. So its pace is
 # known after this many seconds, or after a few once this share is done.
-PACED_AFTER, SHORTEST_PACED, PACED_FROM_SHARE = 30, 3, 0.25
+PACED_AFTER, SHORTEST_PACED, PACED_FROM_SHARE = 30, 6, 0.25
+# From the first two or three of a step's jobs, the time left came out two or three times too long.
+PACED_FROM_DONE = 8
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Scan:
     @property
     def seconds_left(self) -> float | None:
         """For the present step, at its pace so far. None until that pace can be trusted."""
-        if self.status != "running" or not 0 < self.done < self.total:
+        if self.status != "running" or not PACED_FROM_DONE <= self.done < self.total:
             return None
         share, taken = self.done / self.total, self.read_at - self.step_started_at
         if self.step.startswith("Measuring") and self.total == self.facts.read:
