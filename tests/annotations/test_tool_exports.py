@@ -113,3 +113,22 @@ def test_labelmes_shapes_and_flags(tmp_path):
         "y/1.json: shape 5 ",
         "x/b.json, line 1: ",
     ]
+
+
+@pytest.mark.parametrize("damaged", ["", '// Note\n{"shapes": [], "imagePath": "b.jpg"}'])
+def test_a_damaged_file_among_labelmes_is_reported(tmp_path, damaged):
+    files = {
+        "a.json": {"shapes": [], "imagePath": "a.jpg", "flags": {"x": True}},
+        "b.json": damaged,
+    }
+    (problem,) = read(tmp_path, "a.jpg b.jpg", files).problems
+    assert problem.startswith("b.json")
+
+
+def test_regions_that_a_spreadsheet_has_cut_are_reported_and_are_no_class(tmp_path):
+    region = {"x": 0, "y": 0, "width": 50, "height": 50, "rectanglelabels": ["a"], **SIZE}
+    cell = json.dumps([region]).replace('"', '""')
+    text = f'image,label\na.jpg," {cell} "\nb.jpg,"{cell[:20]}"\n'
+    found = read(tmp_path, "a.jpg b.jpg", {"x.csv": text})
+    assert (found.classes, pixels(found)) == (["a"], [("a", 0, 0, 20, 10)])
+    assert "line 3: its regions are damaged" in found.doubts[0]

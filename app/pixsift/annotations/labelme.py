@@ -11,6 +11,7 @@ import msgspec
 from pixsift.annotations.companions import spread
 from pixsift.annotations.json_patch import Patch
 from pixsift.annotations.lenient_json import parse, standard
+from pixsift.annotations.list_columns import text_of
 from pixsift.annotations.lookup import Finder, joined, relative
 from pixsift.annotations.names import folder_of
 from pixsift.annotations.parsed import Parsed
@@ -50,8 +51,10 @@ def read(parsed: Parsed, texts: Sequence[str]) -> None:
     if parsed.is_chosen or any(_has_shapes(parsed, p) for p in spread(paths, SAMPLED_FILES)):
         for path in paths:
             with parsed.reading(path):
-                if file := load(read_bytes(parsed.source, path)):
+                if file := load(data := read_bytes(parsed.source, path)):
                     _add(parsed, path, file)
+                elif not data and parsed.images.paired(path):
+                    raise BrokenFileError("it is empty. Save it again in LabelMe.")
 
 
 def load(data: bytes) -> File | None:
@@ -59,12 +62,12 @@ def load(data: bytes) -> File | None:
     data = standard(data)
     if not (HAS_SHAPES.search(data) and (b'"imagePath"' in data or b'"points"' in data)):
         return None
-    is_own = data.lstrip().startswith(b"{") and "shapes" in parse(data, dict[str, msgspec.Raw])
+    is_own = not data.lstrip().startswith(b"[") and "shapes" in parse(data, dict[str, msgspec.Raw])
     return parse(data, File) if is_own else None
 
 
 def shape_of(entry: dict[str, Any]) -> Shape:
-    label, kind = str(entry["label"]).strip() or "object", entry.get("shape_type") or "polygon"
+    label, kind = text_of(entry["label"]) or "object", entry.get("shape_type") or "polygon"
     points = [float(number) for x, y in entry["points"] for number in (x, y)]
     if kind == RECTANGLE:  # Its points are where the drag began and ended.
         return Shape(label, bounds(points))

@@ -193,7 +193,7 @@ def text_of(value: object) -> str:
 
 def nested(cell: Any) -> Any:
     """A CSV cell that holds JSON, as what it stands for."""
-    if isinstance(cell, str) and cell[:1] in ("[", "{"):
+    if isinstance(cell, str) and cell.lstrip()[:1] in ("[", "{"):
         with suppress(ValueError, RecursionError):
             return json.loads(cell)
     return cell

@@ -229,6 +229,9 @@ class _Reader:
             parsed.annotated[row] = True
             return
         labels = columns.labels_of(fields)
+        if labels and labels[0].startswith('[{"'):  # A spreadsheet cuts a long cell.
+            parsed.add_doubt(f"{place}: its regions are damaged or cut short. Export again.")
+            return
         for name in labels:
             parsed.add_label(row, name)
         if self._classes:
