@@ -73,6 +73,15 @@ def test_of_a_busy_fixed_cameras_frames_only_a_copy_and_its_original_are_decoded
     assert {row for row, _ in corpus.decoded} == {7, 30}
 
 
+def test_a_cropped_copy_is_found_among_a_moving_cameras_frames():
+    scene = COFFEE.resize((720, 480))
+    frames = [scene.crop((left, 80, left + 480, 400)) for left in range(0, 120, 5)]
+    for number, frame in enumerate(frames):
+        frame.paste(CAT.resize((120, 120)), (14 * number, 90))
+    cropped = frames[20].crop((12, 8, 468, 312)).resize((480, 320))
+    assert sets_of(grouped(corpus_of([*frames, cropped])).anchor) == {frozenset({20, 24})}
+
+
 def test_large_pictures_that_plainly_differ_are_not_decoded_in_detail():
     shots = [COFFEE.resize((900, 600)) for _ in range(2)]
     for shot, left in zip(shots, (100, 650), strict=True):

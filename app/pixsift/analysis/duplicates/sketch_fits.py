@@ -27,6 +27,8 @@ _CROWD = 0.12
 _SAVED_AGAIN = 6
 # A marked copy in a crowd has less than this share of the gaps to the candidate at that rank.
 _SHARE_OF_CROWD, _CROWD_RANK = 0.5, 3
+# A cropped or tilted copy in a crowd mismatches by less. Frames of a moving camera soon do by more.
+_MOVED_IN_CROWD = 0.05
 
 _FIT = np.dtype([("warp", np.float64, (3, 3)), ("mismatch", np.float64)])
 
@@ -60,8 +62,8 @@ class SketchFits:
         return self._mismatch(first, second) / (_SHARE_OF_RIVALS * usual + 1e-4)
 
     def crowd_ratio(self, first: int, second: int) -> float:
-        """Over 1, the two differ in place as much as the crowd around them does: they are two
-        shots of one scene. So a crowd is not decoded, however large it is. 0 outside a crowd.
+        """Over 1, the two differ as the crowd around them does, in place or after a move: they are
+        two shots of one scene. So a crowd is not decoded, however large it is. 0 outside a crowd.
         """
         pair, corpus = np.array([first, second]), self._corpus
         sides = np.array([required(corpus, side)[pair] for side in ("width", "height")])
@@ -75,7 +77,11 @@ class SketchFits:
         gaps = sketch_gaps(required(corpus, "sketch"), np.column_stack([ends, pair]))
         usual = np.sort(gaps[:-1].reshape(2, -1))[:, _CROWD_RANK].min()
         ratio = float(gaps[-1] / max(_SAVED_AGAIN, _SHARE_OF_CROWD * usual))
-        return ratio if ratio > 1 and np.array_equal(self.fit(first, second).warp, np.eye(3)) else 0
+        if ratio <= 1:
+            return 0
+        if np.array_equal((fit := self.fit(first, second)).warp, np.eye(3)):
+            return ratio
+        return fit.mismatch / _MOVED_IN_CROWD if fit.mismatch > _MOVED_IN_CROWD else 0
 
     def _mismatch(self, first: int, second: int) -> float:
         return self.fit(*_ordered(first, second)).mismatch

@@ -32,8 +32,8 @@ MERIT = np.dtype([("merit", "f4")])
 
 def candidates(
     corpus: Corpus, group: Array, wanted: Array, tried: Array, cache: PairCache
-) -> tuple[Array, Array]:
-    """(2, n) pairs across groups with an end that is `wanted`, and how far each stands out."""
+) -> tuple[Array, Array, Array]:
+    """(2, n) pairs across groups with a `wanted` end, their merit, and how far that stands out."""
     ends = _pool(corpus, group, wanted)
     has_keypoints = required(corpus, "keypoint_hash")[:, 0] > 0
     ends = ends[:, has_keypoints[ends].all(axis=0) & wanted[ends].any(axis=0)]
@@ -44,7 +44,7 @@ def candidates(
     ranks = ranks_within(ends.ravel(), -np.tile(merit, 2))
     rival[ends.ravel()[ranks == RIVAL]] = np.tile(merit, 2)[ranks == RIVAL]
     worth = merit >= LEAST_MERIT
-    return ends[:, worth], (merit - RIVAL_SHARE * rival[ends].mean(axis=0))[worth]
+    return ends[:, worth], merit[worth], (merit - RIVAL_SHARE * rival[ends].mean(axis=0))[worth]
 
 
 def _pool(corpus: Corpus, group: Array, wanted: Array) -> Array:

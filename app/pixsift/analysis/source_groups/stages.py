@@ -19,7 +19,7 @@ from pixsift.analysis.source_groups.links import CHECK, LINK
 from pixsift.analysis.source_groups.verification import Link, Outcome, verify
 from pixsift.arrays import Array, Columns
 
-VERSION = "5"
+VERSION = "6"
 # What the next scan starts from.
 KEPT = ("source_comparisons", "keypoint_merits")
 _ROUNDS = 3
@@ -33,6 +33,8 @@ _EARNED = {Outcome.UNLIKE_SKETCHES: -0.2, Outcome.UNLIKE_PIXELS: -1, Outcome.TIE
 _MOST_SAVED = 1.5
 # A pair is passed over once its two groups, or each of its pictures, failed this often on pixels.
 _PATIENCE = 3
+# Pairs of this merit nearly always tie. Across parts they wait a round, which joins most of them.
+_LIKELY_MERIT = 18
 
 _PLANNED = np.dtype(
     [("pair", "i4", 2), ("groups", "i4", 2), ("round", "i4"), ("part", "i4"), ("allowance", "f4")]
@@ -63,7 +65,7 @@ def _plan(round_: int, corpus: Corpus, _part: int) -> Columns:
     group = links.groups(corpus, _checks(corpus))
     wanted = np.isin(group, group[_newly_tied(corpus, round_)] if round_ else group)
     merits = PairCache(corpus, "keypoint_merits", MERIT)
-    ends, priority = candidates(corpus, group, wanted, _checks(corpus)["pair"].T, merits)
+    ends, merit, priority = candidates(corpus, group, wanted, _checks(corpus)["pair"].T, merits)
     plan = np.empty(len(priority), _PLANNED)
     plan["pair"], plan["groups"], plan["round"] = ends.T, group[ends].T, round_
     parts = row_parts(len(plan), _PART_PAIRS)
@@ -71,8 +73,8 @@ def _plan(round_: int, corpus: Corpus, _part: int) -> Columns:
     plan["part"] = part[0]
     plan["allowance"] = (_ALLOWANCE + _PER_PICTURE * wanted.sum()) / parts
     order = np.lexsort((-priority, part[0]))
-    # Pairs across parts wait for the last round, by which most of them are in one group.
-    plan = plan[order[(part[0] == part[1])[order] | (round_ == _ROUNDS - 1)]]
+    waits = (part[0] != part[1]) & (merit >= _LIKELY_MERIT) & (round_ == 0)
+    plan = plan[order[~waits[order]]]
     plan["part"] = np.unique(plan["part"], return_inverse=True)[1]
     return {"source_plan": plan} | merits.used()
 

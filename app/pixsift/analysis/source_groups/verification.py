@@ -41,7 +41,7 @@ _SMOOTH_CELLS, _SMOOTH_TONES = 5, 0.92
 _PLAIN_CELLS, _PLAIN_SUPPORT = 30, 5
 # From this likeness and this support, the pixels agreed too in over 99% of real pairs that had
 # moved that far. In place, it takes the last support: nearly every match must agree.
-_EVIDENT_LIKENESS, _EVIDENT_SUPPORT, _OFF_THE_JIG, _EVIDENT_IN_PLACE = 0.8, 18, 0.12, 32
+_EVIDENT_LIKENESS, _EVIDENT_SUPPORT, _OFF_THE_JIG, _EVIDENT_IN_PLACE = 0.8, 18, 0.12, 38
 
 
 class Outcome(IntEnum):
