@@ -63,6 +63,13 @@ def number_on(pixels):
     return sum(int(pixels[16, 16 * bit + 8, 0] > 128) << bit for bit in range(8))
 
 
+def test_a_video_whose_tags_are_not_utf_8_is_read(tmp_path):
+    path = film(tmp_path / "a.avi", "mjpeg", count=30)
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", "Café".encode("latin-1")))
+    assert [number_on(picture.decoded) for _, picture in sample_frames(path, 1)] == [0, 25]
+
+
 @pytest.mark.parametrize(("name", "codec"), KINDS)
 def test_batches_and_single_frames_are_those_of_one_pass(tmp_path, name, codec):
     path = film(tmp_path / name, codec)

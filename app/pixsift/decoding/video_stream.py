@@ -51,10 +51,11 @@ class VideoStream:
         import av
         from av.video.reformatter import VideoReformatter
 
-        # Before 17, PyAV scales on one thread anyway. Apple silicon under macOS 13 has only 15.
-        self._scaling: dict[str, Any] = {"interpolation": "AREA"}
-        if int(av.__version__.partition(".")[0]) >= 17:
-            self._scaling["threads"] = 1
+        # Apple silicon under macOS 13 has only PyAV 15. Before 17 it scales on one thread anyway,
+        # and before 19 it fails on a title that is not UTF-8.
+        release = int(av.__version__.partition(".")[0])
+        self._scaling: dict[str, Any] = {"threads": 1} if release >= 17 else {}
+        self._opening: dict[str, Any] = {"metadata_errors": "replace"} if release < 19 else {}
         self._file, self._reformatter = file, VideoReformatter()
         self._open()
         self._kind = self._container.format.name.split(",")[0]
@@ -103,7 +104,9 @@ class VideoStream:
         check_pixels(width, height)
         factor = reduction(width, height, longest)
         size = -(-width // factor), -(-height // factor)
-        rgb = self._reformatter.reformat(stored, *size, "rgb24", **self._scaling)
+        rgb = self._reformatter.reformat(
+            stored, *size, "rgb24", interpolation="AREA", **self._scaling
+        )
         return upright(np.ascontiguousarray(rgb.to_ndarray()), width, height, _orientation(stored))
 
     def close(self) -> None:
@@ -114,7 +117,7 @@ class VideoStream:
 
         self._file.seek(0)
         self._container: Any = av.open(
-            self._file, "r", container_options=OPEN_OPTIONS, metadata_errors="replace"
+            self._file, "r", container_options=OPEN_OPTIONS, **self._opening
         )
         self._stream: Any = self._container.streams.best("video")
         if self._stream is None or self._stream.codec_context is None:
