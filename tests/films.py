@@ -14,8 +14,9 @@ def write_film(path, frames, fps=FPS, ticks=None, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(path, "w", options=options) as container:
         stream = container.add_stream("libx264", fps, {"preset": "veryfast", "crf": "20"})
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.gop_size, stream.codec_context.thread_count = 2 * fps, 1
+        encoder = stream.codec_context
+        encoder.height, encoder.width = frames[0].shape[:2]
+        encoder.gop_size, encoder.thread_count = 2 * fps, 1
         for tick, pixels in zip(ticks or range(len(frames)), frames, strict=True):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels))
             frame.pts = tick

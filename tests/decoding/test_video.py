@@ -39,8 +39,9 @@ def film(path, codec="libx264", count=200, ticks=None, **options):
     """
     with av.open(path, "w", options=options) as container:
         stream = container.add_stream(codec, 25, width=128, height=64)
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
-        stream.gop_size, stream.codec_context.thread_count = 30, 1
+        encoder = stream.codec_context
+        encoder.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        encoder.gop_size, encoder.thread_count = 30, 1
         for number, tick in enumerate(ticks or range(count)):
             pixels = np.full((64, 128, 3), 128, np.uint8)
             pixels[:32] = np.repeat([255 * (number >> bit & 1) for bit in range(8)], 16)[:, None]
