@@ -171,7 +171,7 @@ def test_an_archive_gives_what_its_folder_does(local, tmp_path, layout, write):
     for name, data in files.items():
         (path := tmp_path / "folder" / name).parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(data)
-    archive = write(tmp_path / f"set.{write.__name__[-3:]}", files)
+    archive = write(tmp_path / f"set-2012.{write.__name__[-3:]}", files)
     summaries = []
     for place in (tmp_path / "folder", archive):
         review = scanned(local, place)
@@ -186,12 +186,19 @@ def test_an_archive_gives_what_its_folder_does(local, tmp_path, layout, write):
     assert members_of(tmp_path / f"of-{archive.name}/dataset" / archive.name) == wanted
 
 
-def test_a_zip_of_class_folders_takes_new_splits(local, tmp_path):
-    path = write_zip(
-        tmp_path / "pets.zip", {f"{'ab'[n % 2]}/{n}.jpg": picture(n) for n in range(8)}
-    )
+@pytest.mark.parametrize("name", ["set.zip", "00000.tar"])
+def test_credentials_in_an_archive_do_not_travel(local, tmp_path, name):
+    files = {".git/HEAD": b"main"} | samples(map(picture, range(3)))
+    secrets = dict.fromkeys([".env", "code/.env.prod", ".ssh/id_rsa"], b"secret")
+    path = (write_zip if name.endswith("zip") else write_tar)(tmp_path / name, secrets | files)
+    assert members_of(written(exported(scanned(local, path)), tmp_path) / name) == files
+
+
+@pytest.mark.parametrize(("write", "name"), [(write_zip, "pets.zip"), (write_tar, "pets2024.tar")])
+def test_an_archive_of_class_folders_takes_new_splits(local, tmp_path, write, name):
+    path = write(tmp_path / name, {f"{'ab'[n % 2]}/{n}.jpg": picture(n) for n in range(8)})
     export = replace(exported(scanned(local, path)), resplit=Resplit(resplit="50/0/50"))
-    found = members_of(written(export, tmp_path) / "pets.zip")
+    found = members_of(written(export, tmp_path) / name)
     assert {name.rpartition("/")[0] for name in found} == {"train/a", "train/b", "test/a", "test/b"}
     assert all(data == picture(int(name[-5])) for name, data in found.items())
 

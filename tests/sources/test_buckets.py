@@ -107,6 +107,16 @@ def test_the_objects_that_stand_for_folders_are_no_files(bucket):
     assert paths(source_of(bucket.url).list())[0] == [[("a/1.jpg", 0)], [], [("_SUCCESS", 0)]]
 
 
+def test_a_folders_object_that_does_not_list_itself_is_no_file_either(bucket):
+    """As on Azure."""
+    client = botocore.session.get_session().create_client("s3")
+    for key in ("a.jpg", "empty/"):
+        client.put_object(Bucket=bucket.bucket, Key=f"{bucket.key}/{key}")
+    answers = {"GET": (200, "<ListBucketResult></ListBucketResult>"), "HEAD": (404, "")}
+    bucket.gateway.fault = lambda request: "/empty" in request.path and answers[request.method]
+    assert paths(source_of(bucket.url).list())[0] == [[("a.jpg", 0)], [], []]
+
+
 def test_once_a_request_has_given_up_the_next_do_so_sooner_until_one_works(bucket, tmp_path):
     use_settings(Settings(tmp_path / "home", storage_seconds=4))
     source, outage = source_of(bucket.put({"a.jpg": b"a"})), s3_error(500, "InternalError")

@@ -5,13 +5,14 @@ import tarfile
 import tracemalloc
 import zipfile
 from contextlib import suppress
+from itertools import count
 
 import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
 from layouts import picture
-from pixsift.errors import InvalidInputError, UnavailableError, UnreadableImageError
+from pixsift.errors import InvalidInputError, StorageError, UnavailableError, UnreadableImageError
 from pixsift.sources.opening import source_at
 from pixsift.sources.source import FolderSource
 from pixsift.unreadable import is_damage
@@ -88,6 +89,40 @@ def test_parquet_beside_pictures_is_read_unless_it_may_repeat_them(tmp_path, row
     for n in range(10):
         (tmp_path / f"{n}.jpg").write_bytes(picture(n))
     assert len(images_in(tmp_path)[0]) == found
+
+
+@pytest.mark.parametrize(("name", "loose"), [("train.zip", 1), ("train.tar", 1), ("00000.tar", 25)])
+def test_archives_that_dwarf_the_loose_pictures_are_no_backup_of_them(tmp_path, name, loose):
+    files = {f"{n}.jpg": random.Random(n).randbytes(2000) for n in range(12 * loose)}
+    (write_zip if name.endswith("zip") else write_tar)(tmp_path / name, files)
+    for path in [*files][:loose]:
+        (tmp_path / path).write_bytes(files[path])
+    assert len(images_in(tmp_path)[0]) == 13 * loose
+
+
+@pytest.mark.parametrize("kind", ["tar", "zip", "parquet"])
+def test_an_outage_at_any_read_is_not_taken_for_damage(tmp_path, monkeypatch, kind):
+    images, path = noise(6, 300), tmp_path / f"0.{kind}"
+    if kind == "parquet":
+        parquet.write_table(image_table(images), path, row_group_size=3)
+    else:
+        (write_tar if kind == "tar" else write_zip)(path, samples(images))
+    read_range = FolderSource.read_range
+
+    def failing(self, *arguments, **options):
+        if next(reads) == failing_read:
+            raise StorageError("read", "it", "an outage")
+        return read_range(self, *arguments, **options)
+
+    monkeypatch.setattr(FolderSource, "read_range", failing)
+    monkeypatch.setattr("pixsift.sources.shards.window.AHEAD_ON_DISK", 64)
+    for turn in count():
+        reads, failing_read = count(), turn
+        with suppress(StorageError):
+            found, problems = images_in(path)
+            break
+    assert (list(found.values()), problems) == (images, [])
+    assert 0 < next(reads) <= turn
 
 
 def test_a_folder_may_be_called_like_a_shard(tmp_path):

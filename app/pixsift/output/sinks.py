@@ -83,17 +83,12 @@ class ZipSink:
         return inner
 
     def __iter__(self) -> Iterator[bytes]:
-        pipe = Pipe()
-        with zipfile.ZipFile(pipe, "w") as archive:
-            for name, original, content in self._entries:
-                info, chunks = self._entry(name, original, content)
-                with archive.open(info, "w", force_zip64=not isinstance(content, Source)) as entry:
-                    for chunk in chunks:
-                        entry.write(chunk)
-                        if len(pipe.held) >= CHUNK_BYTES:
-                            yield pipe.take()
-            self._last_check()
-        yield pipe.take()
+        return streamed_zip(self._members())
+
+    def _members(self) -> Iterator[tuple[zipfile.ZipInfo, Iterable[bytes], bool]]:
+        for name, original, content in self._entries:
+            yield *self._entry(name, original, content), not isinstance(content, Source)
+        self._last_check()
 
     def _entry(
         self, name: str, original: str, content: Source | Iterable[bytes]
@@ -130,6 +125,21 @@ class Pipe(io.RawIOBase):
     def take(self) -> bytes:
         taken, self.held = bytes(self.held), bytearray()
         return taken
+
+
+def streamed_zip(
+    members: Iterable[tuple[zipfile.ZipInfo, Iterable[bytes], bool]],
+) -> Iterator[bytes]:
+    """Each member says whether its size is unknown, and so may need ZIP64."""
+    pipe = Pipe()
+    with zipfile.ZipFile(pipe, "w") as archive:
+        for info, chunks, is_unbounded in members:
+            with archive.open(info, "w", force_zip64=is_unbounded) as member:
+                for chunk in chunks:
+                    member.write(chunk)
+                    if len(pipe.held) >= CHUNK_BYTES:
+                        yield pipe.take()
+    yield pipe.take()
 
 
 def checked_chunks(source: Source, path: str, check_hash: CheckHash) -> Iterator[bytes]:

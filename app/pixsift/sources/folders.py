@@ -23,13 +23,15 @@ from pixsift.sources.extensions import (
 )
 from pixsift.sources.marker import MARKER, STAGE, is_litter, read_marker
 
+# They must not travel with an upload or an export. Nor must names that start with ".env.".
+CREDENTIALS = frozenset(
+    {".env", ".env.local", ".envrc", ".aws", ".ssh", ".netrc", ".git-credentials", ".kaggle"}
+)
 # What version control, Python, archivers, file servers and desktops keep beside the data.
-PASSED_OVER = frozenset(
+PASSED_OVER = CREDENTIALS.union(
     {".git", ".hg", ".svn", ".dvc", ".cache", ".ipynb_checkpoints", "__pycache__", ".venv"}
     | {"__MACOSX", ".AppleDouble", "@eaDir", ".thumbnails", ".snapshot", ".zfs", "#recycle"}
     | {".Trash", ".Trashes", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
-    # These hold credentials, which must not travel with an upload or an export.
-    | {".env", ".env.local", ".envrc", ".aws", ".ssh", ".netrc", ".git-credentials", ".kaggle"}
     | {MARKER, STAGE}
 )
 PASSED_OVER_PREFIX = (".Trash-", ".env.", f"{STAGE}-")
@@ -152,6 +154,10 @@ def _kind_of(extension: str) -> str:
 
 def is_passed_over(name: str) -> bool:
     return name in PASSED_OVER or is_litter(name) or name.startswith(PASSED_OVER_PREFIX)
+
+
+def holds_credentials(path: str) -> bool:
+    return any(name in CREDENTIALS or name.startswith(".env.") for name in path.split("/"))
 
 
 def require_folder(root: Path) -> None:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import IO, cast
 
 from pixsift.output.shards.changes import Changes
-from pixsift.output.sinks import CHUNK_BYTES, Pipe, chunks_of
+from pixsift.output.sinks import CHUNK_BYTES, chunks_of, streamed_zip
 from pixsift.sources.archive_entries import DAMAGE, zip_entries
 from pixsift.sources.shards.index import member_name
 from pixsift.sources.shards.tar import (
@@ -35,15 +35,7 @@ def tar_chunks(changes: Changes) -> Iterator[bytes]:
 
 
 def zip_chunks(changes: Changes) -> Iterator[bytes]:
-    pipe = Pipe()
-    with zipfile.ZipFile(pipe, "w") as archive:
-        for info, chunks in _zip_members(changes):
-            with archive.open(info, "w") as member:
-                for chunk in chunks:
-                    member.write(chunk)
-                    if len(pipe.held) >= CHUNK_BYTES:
-                        yield pipe.take()
-    yield pipe.take()
+    return streamed_zip((info, chunks, False) for info, chunks in _zip_members(changes))
 
 
 def _tar_entries(changes: Changes) -> Iterator[bytes]:

@@ -13,7 +13,7 @@ from pixsift.output.shards import archives, counts
 from pixsift.output.shards.changes import Changes
 from pixsift.output.sinks import Originals, Sink, by_name, chunks_of
 from pixsift.sources.extensions import IMAGE_EXTENSIONS, extension_of
-from pixsift.sources.folders import is_passed_over
+from pixsift.sources.folders import holds_credentials, is_passed_over
 from pixsift.sources.shards.index import IMAGES, LIST, Index, Record, sample_of
 from pixsift.sources.shards.recognition import side_files
 from pixsift.sources.shards.source import ShardedSource
@@ -86,12 +86,16 @@ class _Packer:
             sink.write(name, chunks)
 
     def _of_files(self, shard: str) -> Changes:
-        """What was never listed, such as a .git folder, stays."""
+        """What was never listed, such as a .git folder, stays unless it holds credentials."""
         source, placed, written = self._source, self._placed[shard], self._written[shard]
         kept = {name for name, old in placed.items() if old == f"{shard}/{name}"}
         written |= {n: chunks_of(self._giver, old) for n, old in placed.items() if n not in kept}
         others = (name for name, _ in source.indexes.of(shard).sizes() if name not in kept)
-        going = {name for name in others if not any(map(is_passed_over, name.split("/")))}
+        going = {
+            name
+            for name in others
+            if holds_credentials(name) or not any(map(is_passed_over, name.split("/")))
+        }
         return Changes(source, shard, going - written.keys(), written, len(kept) + len(written))
 
     def _of_samples(self, shard: str, index: Index) -> Changes:
@@ -103,7 +107,7 @@ class _Packer:
         images = [name for name in names if extension_of(name) in IMAGE_EXTENSIONS]
         kept = {sample_of(name) for name in images if name in placed or name in written}
         gone = set(map(sample_of, names if index.is_damaged else images)) - kept
-        going = {name for name in names if sample_of(name) in gone}
+        going = {name for name in names if sample_of(name) in gone or holds_credentials(name)}
         edits = _edits(index, b"".join(written.pop(LIST))) if LIST in written else {}
         count = len(set(map(sample_of, names)))
         left = (count if index.is_damaged else max(count, index.rows)) - len(gone)

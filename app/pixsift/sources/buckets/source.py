@@ -167,8 +167,12 @@ class BucketSource(Source):
         return {p: self._own(file) for p, file in known.items() if file.size or p not in folders}
 
     def _is_folder(self, path: str) -> bool:
-        """obstore drops the "/" that ends a folder's key. An empty folder then lists itself."""
-        return self.root.scheme != "hf" and any(self._place[0].pages(self._key(path)))
+        """obstore drops the "/" that ends its key. It then lists itself, or on Azure is gone."""
+        bucket, key = self._place[0], self._key(path)
+        try:
+            return self.root.scheme != "hf" and (any(bucket.pages(key)) or not bucket.head(key))
+        except OSError as error:
+            return isinstance(error, FileNotFoundError)
 
     def _written(self, marker: str) -> set[str] | None:
         with suppress(OSError, ValueError):

@@ -19,7 +19,7 @@ from pixsift.sources.archive_entries import Entry
 from pixsift.sources.archives import path_of
 
 # Raise it when the same shard would give another index.
-VERSION = 2
+VERSION = 3
 # The member that is made up for a shard's labels, so that they are read and edited as any list is.
 LIST, IMAGES = "metadata.jsonl", "file_name"
 # Most names need no cleaning, which takes longer than reading their header.

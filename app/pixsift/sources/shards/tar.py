@@ -39,7 +39,8 @@ PAX_FIELD = re.compile(rb"(?:^|\n)\d+ (path|linkpath|size|GNU\.sparse\.\w+)=([^\
 # The low half of an Adler-32 is one more than the sum of the bytes, modulo this.
 ADLER_MODULUS = 65521
 LABEL, LONGEST_LABEL = ".cls", 200
-NUMBERED = re.compile(r"\d\.tar$", re.IGNORECASE)
+# Shards are numbered, but so is VOC2012.tar. Only they have zeros in front.
+NUMBERED, PADDED = re.compile(r"\d\.tar$", re.IGNORECASE), re.compile(r"(?<!\d)0\d\d+\.\w+$")
 
 
 class Span(NamedTuple):
@@ -74,7 +75,10 @@ def index_tar(file: Window, shard: str) -> Index:
         members.add(name, place)
         if name.endswith(LABEL) and place.size <= LONGEST_LABEL:
             labels[name] = file.take(place.start, place.size).decode("utf-8-sig", "replace").strip()
-    samples = _samples(list(members.places)) if labels or NUMBERED.search(shard) else {}
+    names = list(members.places)
+    samples = _samples(names) if labels or NUMBERED.search(shard) else {}
+    if not (labels or _is_webdataset(names, samples, shard)):
+        samples = {}
     hidden = members.skipped[REPEATED] if samples else 0
     remark = f"members that a later one of the same name hides: {hidden:,}" if hidden else ""
     if samples and (labels or any(own[1:] for own in samples.values())):
@@ -169,3 +173,11 @@ def _samples(names: list[str]) -> dict[str, list[str]]:
     most = max(map(len, samples.values()), default=0)
     is_regular = most == 1 or (len(fields) <= 2 * most and most <= len(samples))
     return samples if is_regular else {}
+
+
+def _is_webdataset(names: list[str], samples: dict[str, list[str]], shard: str) -> bool:
+    """Where no sample has a second member, labels may lie apart, or the folders be classes."""
+    if sum(sample_of(name) in samples for name in names) > len(samples):
+        return True
+    folders = {name.rpartition("/")[0] for name in names}
+    return len(names) == len(samples) and (len(folders) == 1 or bool(PADDED.search(shard)))
