@@ -67,6 +67,17 @@ def test_a_task_has_the_filters_images_with_their_boxes_and_the_findings(boxed):
     assert "No readable image matches" in refusal.text
 
 
+def test_an_image_without_annotations_goes_with_that_note_and_takes_a_box(client, tmp_path):
+    files = boxed_sets.yolo(THINGS)
+    del files["labels/d.txt"]
+    scanned = Scanned(client, written(tmp_path / "set", "", files))
+    (image,) = (top := in_cvat(scanned, annotated=False)).iter("image")
+    assert image.findtext("tag/attribute[@name='note']").startswith("It has no annotation.")
+    SubElement(image, "box", label="dog", xtl="0", ytl="54", xbr="24", ybr="72")
+    send(scanned, top)
+    assert boxes(scanned, "images/d.jpg") == [("dog", 0, 54, 24, 72)]
+
+
 def test_corrections_are_shown_first_and_taken_as_one_action_that_can_be_undone(boxed):
     file = corrected(in_cvat(boxed))
     preview = send(boxed, file, "/preview")
@@ -201,6 +212,8 @@ WRONG_FILES = [
     (JSON[:-30], "truncated"),
     (JSON.replace('"x":12.5', '"x":"left"'), "entry 1: a region has no valid place"),
     (JSON.replace("false", "true"), "No task in the file has been submitted"),
+    ("[\n\n]", "No task in the file has been submitted"),
+    ('"annotation_id","annotator","created_at"\r\n', "No task in the file has been submitted"),
     (CSV[:-60], "line 5: it is cut short"),
     (zipped(a="1"), "has no annotations.xml"),
     (zipped(**{"annotations.xml": XML})[:-40], "damaged or cut short"),

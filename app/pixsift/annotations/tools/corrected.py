@@ -26,6 +26,7 @@ from pixsift.sources.marker import is_litter
 MAX_BYTES = 1000 * MB
 WANTED = "Export from CVAT as CVAT for images 1.1, or from Label Studio as JSON, JSON-MIN or CSV."
 CVAT, LABEL_STUDIO = "CVAT", "Label Studio"
+NO_TASKS = re.compile(rb"\s*\[\s*]\s*")
 # How the files that people may take for the right one begin.
 OTHER_FORMATS = {
     "COCO JSON": re.compile(r'\{.*"(image_id|categories|file_name)"\s*:', re.DOTALL),
@@ -125,7 +126,8 @@ def _from_label_studio(data: bytes, is_json: bool) -> list[Corrected]:
         except (BrokenFileError, *NOT_A_SHAPE) as error:
             cause = getattr(error, "cause", "a region has no valid place.")
             raise InvalidInputError(f"The file, {sheet.unit} {record.start + 1}: {cause}") from None
-    if not is_own:
+    # Exported before anything was submitted, it has only the titles, or an empty list.
+    if not (is_own or "annotationid" in sheet.titles or NO_TASKS.fullmatch(data)):
         raise InvalidInputError(f"The file is no export of CVAT or Label Studio. {WANTED}")
     if not found:
         raise InvalidInputError("No task in the file has been submitted. Submit some, then export.")

@@ -146,6 +146,8 @@ def _box_notes(snapshot: Snapshot, state: State) -> list[str]:
 def _findings(
     snapshot: Snapshot, image: views.Image, state: State, faults: list[str]
 ) -> Iterator[str]:
+    if snapshot.results.has_labels and not image.annotated:
+        yield "It has no annotation."
     if image.suggested_label:
         yield f"Labelled {shown(image.labels[0])}, but looks like {shown(image.suggested_label)}."
     if flags := [title(name).lower() for name in image.flags if name not in image.reasons]:
