@@ -55,6 +55,9 @@ def test_a_queue_shows_both_classes_and_a_conflict_is_settled_by_its_label(page,
     expect(page.locator("#rest")).to_contain_text("This queue is done")
 
     page.goto(f"{url}/duplicates?tier=conflict")
+    assert page.locator(".choices, .role").evaluate_all(
+        "rows => rows.every((row) => row.scrollWidth <= row.clientWidth)"
+    )
     page.locator('.choices[data-path="green/00.png"]').get_by_text("Use this label").click()
     expect_notice(page, "Labelled 3 images as green")
     assert new_labels(colours) == {"blue/red1.png": "red", "blue/same.png": "green"}
