@@ -12,7 +12,9 @@ async function preview(stale = "refuse") {
   shown.replaceChildren(make("span", { className: "spinner" }));
   const failed = (error) => [make("p", { className: "problem" }, `${file.name}: ${error.message}`)];
   const parts = await html(`${BASE}/parts/corrections?stale=${stale}`, file).then(elementsOf, failed);
-  if (turn === latest) shown.replaceChildren(...parts);
+  if (turn !== latest) return;
+  shown.replaceChildren(...parts);
+  shown.scrollIntoView({ block: "nearest" });
 }
 
 on("change", "#corrected", (input) => {

@@ -10,6 +10,7 @@ from boxed_sets import THINGS
 from commands import environment_of, one_line, pixsift
 from labelled_sets import written
 from pixsift.errors import InvalidInputError
+from pixsift.services.tools.corrections import BoxChange, Drawn, ImageChange
 
 
 @pytest.fixture
@@ -34,6 +35,12 @@ def test_the_command_shows_corrections_and_takes_them_only_when_told(embedded, f
     assert "Taken as action" in pixsift(env, "corrections", folder, file, "--apply").stdout
     assert "would change nothing" in pixsift(env, "corrections", folder, file).stdout
     assert "Cannot read" in one_line(pixsift(env, "corrections", folder, tmp_path))
+
+
+def test_like_changes_are_told_once_and_a_class_number_is_no_count():
+    gone = BoxChange(Drawn("0", 0, 0, 9, 9), None, "class 0 removed")
+    assert ImageChange(1, "a.jpg", None, None, [gone] * 3).phrases == ["class 0 removed (3 boxes)"]
+    assert ImageChange(1, "a.jpg", "7", "cat", []).phrases == ["class 7 becomes cat"]
 
 
 def test_python_writes_a_task_and_exports_its_corrections(folder, tmp_path, monkeypatch):

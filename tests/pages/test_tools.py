@@ -27,6 +27,7 @@ def test_a_filter_goes_out_as_a_task_and_comes_back_as_a_decision(page, boxed):
     choose(page, xml.replace(b'"120.00"', b'"84.00"'))
     expect(page.locator("#corrections")).to_contain_text("The file has 1 image from CVAT")
     expect(page.locator(".changes small")).to_have_text("dog gets new corners")
+    expect(page.locator(".changes small")).to_be_in_viewport()
     assert (serious_findings(page), boxed.get("/actions")["total"]) == ([], 0)
     click(page, "Take the corrections")
     expect_notice(page, "Took the corrections of 1 image")
@@ -34,3 +35,11 @@ def test_a_filter_goes_out_as_a_task_and_comes_back_as_a_decision(page, boxed):
     press(page, "z")
     expect(page.locator(".toast")).to_contain_text("Undone")
     assert boxed.get("/boxes", reviewed=True)["total"] == 0
+
+
+def test_boxes_are_sent_only_where_the_same_filter_finds_their_images(page, boxed):
+    page.goto(f"{boxed.url}/boxes?fault=repeated&label=cat")
+    expect(page.locator("#terms")).not_to_contain_text("to a tool")
+    page.goto(f"{boxed.url}/boxes?fault=repeated")
+    click(page, "Send their images to a tool", "link")
+    expect(page.locator("#task p")).to_contain_text("1 image,")

@@ -48,7 +48,8 @@ def run(options: argparse.Namespace) -> int:
             raise ConflictError(f"{preview.refusal} Use --stale skip, or --stale overwrite.")
         if preview.changed and options.apply:
             receipt = take_corrections(review, export, data, options.stale, preview.seen)
-            print(f"Taken as action {receipt.action_id}. Your files are not changed: export them.")
+            print(f"Taken as action {receipt.action_id}, which the History page can undo.")
+            print("Your files are not changed: `pixsift export` writes the corrected ones.")
         elif preview.changed:
             print("Nothing was changed. To take these corrections, add --apply.")
     return 0
@@ -56,9 +57,7 @@ def run(options: argparse.Namespace) -> int:
 
 def _lines(preview: "Preview") -> Iterator[str]:
     yield preview.summary
-    for each in preview.changes:
-        label = [f"{each.label_before} becomes {each.label_after}"] if each.label_after else []
-        yield f"  {each.path}: {'; '.join(label + [box.words for box in each.boxes])}"
+    yield from (f"  {each.path}: {'; '.join(each.phrases)}" for each in preview.changes)
     if more := preview.changed - len(preview.changes):
         yield f"  and {more:,} more"
     if preview.passed_over_count:

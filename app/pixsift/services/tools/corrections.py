@@ -77,6 +77,14 @@ class ImageChange:
     label_after: str | None
     boxes: list[BoxChange]
 
+    @property
+    def phrases(self) -> list[str]:
+        """Like changes are told once, since an image can lose hundreds of boxes."""
+        if self.label_after:
+            return [f"{_class(self.label_before or '')} becomes {_class(self.label_after)}"]
+        counts = Counter(box.words for box in self.boxes)
+        return [f"{words} ({n:,} boxes)" if n > 1 else words for words, n in counts.items()]
+
 
 @dataclass(frozen=True)
 class PassedOver:
@@ -313,16 +321,21 @@ class _Comparison:
         return ImageChange(int(self._results.ids[now.row]), path, before_label, edits.label, boxes)
 
 
+def _class(name: str) -> str:
+    """A bare number would read as a count: "0 removed"."""
+    return f"class {name}" if name.isdecimal() else shown(name)
+
+
 def _box_words(before: PixelBox | None, after: PixelBox | None) -> dict[str, str]:
     """By the name of each count that it adds to."""
     if not (before and after):
         kind, box = ("removed", before) if before else ("added", after)
-        return {kind: f"{shown(box.label if box else '')} {kind}"}
+        return {kind: f"{_class(box.label if box else '')} {kind}"}
     said = {}
     if before.label != after.label:
-        said["relabelled"] = f"{shown(before.label)} becomes {shown(after.label)}"
+        said["relabelled"] = f"{_class(before.label)} becomes {_class(after.label)}"
     if not is_in_place(before.corners, after.corners):
-        said["moved"] = "with new corners" if said else f"{shown(before.label)} gets new corners"
+        said["moved"] = "with new corners" if said else f"{_class(before.label)} gets new corners"
     return said
 
 
