@@ -26,6 +26,7 @@ from pixsift.services.exports import (
     write_output,
     zip_chunks,
 )
+from pixsift.services.gates import judge, parse_gate
 from pixsift.services.pictures import Pictures
 from pixsift.services.relabelling import relabel
 from pixsift.services.repairs import accept, find_repairs
@@ -210,6 +211,9 @@ def test_a_damaged_shard_is_named_and_its_export_is_sound(local, tmp_path):
     assert export.cautions() == [
         "train/00001.tar was not read whole: it is cut short after 000000004.txt."
     ]
+    outcomes = judge(export.snapshot, list(map(parse_gate, ["damaged", "unreadable>50%", "light"])))
+    assert [each.passed for each in outcomes] == [False, False, True]
+    assert "train/00001.tar" in outcomes[0].message
     out = written(export, tmp_path) / "train"
     assert members_of(out / "00001.tar") == samples(map(picture, (3, 4)), 3)
     keys = parquet.read_table(out / "00001.parquet")["key"].to_pylist()

@@ -74,9 +74,7 @@ def judge(snapshot: Snapshot, gates: list[Gate]) -> list[Outcome]:
 
 
 def _outcome(gate: Gate, summary: Summary, results: Results) -> Outcome:
-    doubts = layout_doubts(results)
-    if doubts and gate.name in (LEAKAGE, REMAINING, CONFLICTS, *BOX_GATES):
-        why = f"The labels or splits may have been misread: {doubts[0]}"
+    if why := _why_unknown(gate.name, results):
         return Outcome(gate.text, False, None, f"{gate.name} cannot be judged. {why}")
     if gate.name in (LEAKAGE, REMAINING) and summary.leakage is not None:
         return _leak_outcome(gate, summary)
@@ -95,6 +93,14 @@ def _outcome(gate: Gate, summary: Summary, results: Results) -> Outcome:
         return Outcome(gate.text, False, None, f"{gate.name} did not run. {why_not}")
     message = f"{count:,} of {total:,} {noun} ({count / total:.2%})."
     return Outcome(gate.text, gate.allows(count, total), count, message)
+
+
+def _why_unknown(name: str, results: Results) -> str:
+    if name in (LEAKAGE, REMAINING, CONFLICTS, *BOX_GATES) and (doubts := layout_doubts(results)):
+        return f"The labels or splits may have been misread: {doubts[0]}"
+    # Nobody can count the images that a damaged shard has lost.
+    is_about_reading = name in (UNREADABLE, DAMAGED, NOT_READ)
+    return " ".join(results.facts.shard_problems[:1]) if is_about_reading else ""
 
 
 def _leak_outcome(gate: Gate, summary: Summary) -> Outcome:
@@ -118,9 +124,9 @@ def _box_count(name: str, summary: Summary, results: Results) -> tuple[int | Non
         return None, NOT_CHECKED if results.has_boxes else NO_BOXES
     if name == "box_wrong_class" and boxes.wrong_class_not_run:
         return None, boxes.wrong_class_not_run
-    return boxes.faulty if name == BOX_ISSUES else boxes.faults.get(
-        name.removeprefix("box_"), 0
-    ), ""
+    if name == BOX_ISSUES:
+        return boxes.faulty, ""
+    return boxes.faults.get(name.removeprefix("box_"), 0), ""
 
 
 def _count(name: str, summary: Summary) -> tuple[int | None, str]:
