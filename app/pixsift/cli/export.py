@@ -155,8 +155,7 @@ def _format(options: argparse.Namespace, record: "Record | None") -> str:
 
 
 def filter_of(terms: list[str]) -> "ImageFilter":
-    from pydantic import ValidationError
-
+    from pixsift.library.arguments import parsed_filter
     from pixsift.review.filters import ImageFilter
 
     parts: dict[str, list[str]] = {}
@@ -165,11 +164,7 @@ def filter_of(terms: list[str]) -> "ImageFilter":
             known = ", ".join(ImageFilter.model_fields)
             raise InvalidInputError(f"Write --filter PART=VALUE, where PART is one of: {known}.")
         parts.setdefault(name, []).append(value)
-    try:
-        return ImageFilter.model_validate({k: v if v[1:] else v[0] for k, v in parts.items()})
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise InvalidInputError(f"--filter {first['loc'][0]}: {first['msg']}.") from None
+    return parsed_filter("--filter", {k: v if v[1:] else v[0] for k, v in parts.items()})
 
 
 def find_dataset(workspace: "Workspace", typed: str, record: "Record | None") -> int:

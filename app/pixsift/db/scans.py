@@ -11,7 +11,9 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from pixsift.db.database import Now
 from pixsift.db.tables import jobs, refusals, scans
+from pixsift.locations import stored_location
 from pixsift.review.scan_facts import ScanFacts
+from pixsift.sources.source import Allowed
 
 T = TypeVar("T")
 
@@ -51,6 +53,16 @@ class Scan:
     def noted(self, record: type[T]) -> T:
         """What `set_notes` stored: a scan's facts, or a task's result."""
         return msgspec.convert(self.notes, record)
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        """The options that a person chose."""
+        return {name: value for name, value in self.options.items() if name != "allowed"}
+
+    @property
+    def allowed(self) -> Allowed:
+        roots = self.options["allowed"]
+        return None if roots is None else list(map(stored_location, roots))
 
     @cached_property
     def facts(self) -> ScanFacts:

@@ -13,7 +13,6 @@ from pixsift.db.scans import Kind, Scan, Status
 from pixsift.errors import NotFoundError
 from pixsift.jobs.payloads import ListFiles
 from pixsift.jobs.scan_options import ScanOptions
-from pixsift.locations import stored_location
 from pixsift.sources.source import Allowed
 from pixsift.workspace import Workspace
 from pixsift.workspace.reference import reference_now
@@ -45,9 +44,7 @@ def start_scan(
 
 def scan_again(workspace: Workspace, scan: Scan) -> None:
     """With that scan's options and limits."""
-    options = ScanOptions(**{k: v for k, v in scan.options.items() if k != "allowed"})
-    roots = scan.options["allowed"]
-    start_scan(workspace, scan.dataset_id, options, roots and list(map(stored_location, roots)))
+    start_scan(workspace, scan.dataset_id, ScanOptions(**scan.chosen), scan.allowed)
 
 
 def rescan_followers(workspace: Workspace, dataset_id: int) -> None:
@@ -59,7 +56,7 @@ def rescan_followers(workspace: Workspace, dataset_id: int) -> None:
         latest = (
             scans.latest(connection, d.id) for d in datasets.followers(connection, dataset_id)
         )
-        done = [s for s in latest if s and s.status == "done" and s.options["allowed"] is not None]
+        done = [s for s in latest if s and s.status == "done" and s.allowed is not None]
         stamp = done and reference_now(connection, dataset_id)[0].stamp
     for scan in done:
         if scan.facts.reference and scan.facts.reference.stamp != stamp:

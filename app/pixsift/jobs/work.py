@@ -19,7 +19,6 @@ from pixsift.db.scans import Scan
 from pixsift.errors import UnavailableError
 from pixsift.jobs.payloads import Payload
 from pixsift.jobs.scan_options import ScanOptions
-from pixsift.locations import stored_location
 from pixsift.review.scan_facts import ResultFacts
 from pixsift.sources.source import Allowed
 from pixsift.workspace import Workspace
@@ -48,12 +47,11 @@ class Work:
 
     @cached_property
     def options(self) -> ScanOptions:
-        return ScanOptions(**{k: v for k, v in self.scan.options.items() if k != "allowed"})
+        return ScanOptions(**self.scan.chosen)
 
     @property
     def allowed(self) -> Allowed:
-        roots = self.scan.options["allowed"]
-        return None if roots is None else list(map(stored_location, roots))
+        return self.scan.allowed
 
     def payload(self, kind: type[P]) -> P:
         return msgspec.convert(self.job.payload, kind)

@@ -11,9 +11,10 @@ import numpy as np
 from pixsift.db.scans import Scan
 from pixsift.errors import InvalidInputError
 from pixsift.jobs.scan_options import ScanOptions
+from pixsift.library.arguments import absolute
 from pixsift.library.progress import Status, follow
 from pixsift.library.running import Order, announce_pass, carry_out
-from pixsift.library.scan import Lines, absolute
+from pixsift.library.scan import Lines
 from pixsift.locations import Location, location_of
 from pixsift.review.likeness import IMAGES, PHRASE, parse_likeness
 from pixsift.review.paths import row_at
@@ -25,7 +26,6 @@ from pixsift.services.deep_pass import pass_state, start_pass
 from pixsift.services.image_map import start_map
 from pixsift.services.search import file_likeness
 from pixsift.settings import Settings, usable_cores
-from pixsift.sources.opening import source_at
 from pixsift.workspace import Workspace, open_workspace
 from pixsift.workspace.vectors import DEEP, PLAIN
 from pixsift_workers.choice import workers_for
@@ -116,6 +116,7 @@ class Query:
 class Explored:
     workspace: Workspace
     dataset_id: int
+    top: Location
     order: Order
     status: Status
 
@@ -137,10 +138,8 @@ class Explored:
         self, snapshot: Snapshot, rows: Rows
     ) -> Iterator[tuple[Location, int | None, bool]]:
         results, stays = snapshot.results, snapshot.verdict.stays
-        top = self.order.folder.parent if source_at(self.order.folder).only else self.order.folder
         for row, time in zip(rows.tolist(), results.frame_ms[rows].tolist(), strict=True):
-            path = top / results.paths[row]
-            yield path, time if time >= 0 else None, bool(stays[row])
+            yield self.top / results.paths[row], time if time >= 0 else None, bool(stays[row])
 
     def _by_phrase(self, phrase: str) -> str:
         state = pass_state(self.workspace, self.dataset_id, "phrase", self.order.workers)
@@ -183,4 +182,4 @@ def explored(
         options = replace(ScanOptions(**dataset.options), embeddings=True, sample=None)
         order = replace(order, options=options, deep=deep)
         carry_out(workspace, order, status)
-        yield Explored(workspace, dataset.id, order, status)
+        yield Explored(workspace, dataset.id, dataset.top, order, status)

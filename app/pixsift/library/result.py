@@ -7,20 +7,18 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
-from pydantic import ValidationError
 
 from pixsift.annotations.tools.corrected import file_bytes
 from pixsift.db.tables import OWNER_ID
-from pixsift.errors import InvalidInputError, UnavailableError
+from pixsift.errors import UnavailableError
+from pixsift.library.arguments import absolute, parsed_filter, require_among
 from pixsift.locations import Location, location_of
-from pixsift.output.writing import write_new_file
+from pixsift.output.places import write_new
 from pixsift.review.box_faults import box_issues_table
 from pixsift.review.export_columns import Table, paths_of, summary_table
-from pixsift.review.filters import ImageFilter
 from pixsift.review.resplit import Preview, Resplit
 from pixsift.review.summary import Summary, summarise
 from pixsift.services.deciding import Review
@@ -132,21 +130,16 @@ class ScanResult:
         image_url: str | None = None,
     ) -> None:
         """A zip for "cvat" or "label-studio", with a filter such as {"fault": "any"}."""
-        _require_one_of(Tool, tool)
-        try:
-            wanted = ImageFilter.model_validate(filter or {})
-        except ValidationError as error:
-            first = error.errors()[0]
-            raise InvalidInputError(f"The filter's {first['loc'][0]}: {first['msg']}.") from None
-        chunks = task_chunks(replace(self._export, wanted=wanted), tool, image_url)
-        write_new_file(Path(file), chunks)
+        require_among("tool", tool, get_args(Tool))
+        export = replace(self._export, wanted=parsed_filter("The filter's", filter or {}))
+        write_new(location_of(file), task_chunks(export, tool, image_url), export.dataset.root)
 
     def preview_corrections(
         self, file: str | os.PathLike[str], *, stale: corrections.Stale = "refuse"
     ) -> corrections.Preview:
         """What the tool's corrected export would change in the dataset as it stands now."""
-        _require_one_of(corrections.Stale, stale)
-        data = file_bytes(Path(file))
+        require_among("stale", stale, get_args(corrections.Stale))
+        data = file_bytes(absolute(file))
         return corrections.preview_corrections(self._now(), data, stale, sys.maxsize)
 
     def take_corrections(
@@ -157,8 +150,8 @@ class ScanResult:
         seen: str | None = None,
     ) -> "ScanResult":
         """As one action. With a preview's `seen`, it refuses to change anything else."""
-        _require_one_of(corrections.Stale, stale)
-        data = file_bytes(Path(file))
+        require_among("stale", stale, get_args(corrections.Stale))
+        data = file_bytes(absolute(file))
         corrections.take_corrections(self._review(), self._now(), data, stale, seen)
         return ScanResult(self._now())
 
@@ -192,11 +185,6 @@ class ScanResult:
         require_complete(self._snapshot)
         chosen = (self._snapshot.verdict.stays == stays) & (self._snapshot.results.frame_ms < 0)
         return [self._top / path for path in paths_of(self._snapshot, np.flatnonzero(chosen))]
-
-
-def _require_one_of(choices: object, value: str) -> None:
-    if value not in get_args(choices):
-        raise InvalidInputError(f"{value!r} is not one of: {', '.join(get_args(choices))}.")
 
 
 def _data_frame(table: Table) -> "pandas.DataFrame":

@@ -5,14 +5,14 @@ import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal, get_args
 
 from pixsift.errors import InvalidInputError
 from pixsift.jobs.scan_options import ScanOptions
+from pixsift.library.arguments import absolute, require_among
 from pixsift.library.result import ScanResult
 from pixsift.library.running import Order, carry_out, imports_of
-from pixsift.locations import Url, location_of, real_location
+from pixsift.locations import location_of, real_location
 from pixsift.services.deep_pass import missing_model
 from pixsift.services.exports import Output
 from pixsift.services.thresholds import CheckSettings
@@ -65,8 +65,8 @@ def scan(
     `metrics`, `probabilities` and `vectors` are files or data frames.
     Whatever a user can put right is raised as a `pixsift.errors.PixsiftError`.
     """
-    _require_among("method", method, get_args(Method))
-    _require_among("labels", labels, (*get_args(Labels), None))
+    require_among("method", method, get_args(Method))
+    require_among("labels", labels, (*get_args(Labels), None))
     for name, count in (("classes", classes), ("workers", workers)):
         if count is not None and not (isinstance(count, int) and count > 0):
             raise InvalidInputError(f"{name} is {count!r}. Give a whole number above 0.")
@@ -131,17 +131,6 @@ class Lines:
 
     def clear(self) -> None:
         """Lines stay."""
-
-
-def _require_among(name: str, value: object, known: tuple[object, ...]) -> None:
-    if value not in known:
-        raise InvalidInputError(f"{name} is {value!r}. Use one of: {', '.join(map(repr, known))}.")
-
-
-def absolute(path: str | os.PathLike[str]) -> Path:
-    if isinstance(found := location_of(path), Url):
-        raise InvalidInputError(f"{found} is a URL. Here, give a path on a disk.")
-    return found
 
 
 def _globs(globs: Sequence[str]) -> list[str]:

@@ -101,7 +101,7 @@ class ZipSink:
             raise ForbiddenError(
                 f"{content}/{original} leads outside the allowed folders. Scan again."
             )
-        with _copying(content, original):
+        with copying(content, original):
             version = content.version(original)
         changed = time.localtime(min(max(version.mtime_ns / 10**9, FIRST_TIME), LAST_TIME))
         info = zipfile.ZipInfo(name, changed[:6])
@@ -151,17 +151,17 @@ def checked_chunks(source: Source, path: str, check_hash: CheckHash) -> Iterator
 
 
 def chunks_of(source: Source, path: str) -> Iterator[bytes]:
-    with _copying(source, path), source.open(path) as file:
+    with copying(source, path), source.open(path) as file:
         while chunk := file.read(CHUNK_BYTES):
             yield chunk
 
 
 @contextmanager
-def _copying(source: Source, path: str) -> Iterator[None]:
+def copying(source: Source, path: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        cause = "it is gone" if isinstance(error, FileNotFoundError) else error.strerror
+        cause = "it is gone" if isinstance(error, FileNotFoundError) else error.strerror or error
         raise UnavailableError(f"Cannot copy {source}/{path}: {cause}. Scan again.") from error
 
 

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from pixsift.analysis.boxes.faults import FAULTS, WRONG_CLASS
-from pixsift.arrays import Array, Mask, Rows
+from pixsift.analysis.boxes.faults import WRONG_CLASS
+from pixsift.arrays import Array, Rows
 
 # The deep pass's columns: how much each box looks like its class, and else like which.
 CLASS_SCORE, SUGGESTED_CLASS = "box.class_score", "box.suggested"
@@ -51,9 +51,6 @@ class ScannedBoxes:
         sides = [np.hstack([self._arrays[name], 0])[content] for name in ("width", "height")]
         shares = np.abs(self.corners[:, 2:] - self.corners[:, :2])
         return np.asarray(shares * np.column_stack(sides), np.float32)
-
-    def with_fault(self, name: str) -> Mask:
-        return self.faults & FAULTS[name].bit > 0
 
     def indexes_of(self, ids: Array) -> Rows:
         """Where each id is among these boxes, or -1."""

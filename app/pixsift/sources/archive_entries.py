@@ -61,7 +61,11 @@ def is_damage(error: Exception) -> bool:
 
 def entries_of(file: IO[bytes]) -> Iterator[Entry]:
     """Folders are not given. If some entries may have been lost, an error follows the last."""
-    return _zip_entries(file) if is_zip(file) else _tar_entries(file)
+    if is_zip(file):
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            yield from zip_entries(file, data)
+    else:
+        yield from _tar_entries(file)
 
 
 def is_zip(file: IO[bytes]) -> bool:
@@ -90,11 +94,6 @@ def zip_entries(file: IO[bytes], data: Data) -> Iterator[Entry]:
         start, is_whole = min(start + info.compress_size, end), False
     if not is_whole:
         raise zipfile.BadZipFile
-
-
-def _zip_entries(file: IO[bytes]) -> Iterator[Entry]:
-    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        yield from zip_entries(file, data)
 
 
 def _directory(file: IO[bytes], data: Data) -> zipfile.ZipFile | None:

@@ -8,10 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from pixsift.errors import ConflictError, UnavailableError
+from pixsift.errors import ConflictError
 from pixsift.output.shards import archives, counts
 from pixsift.output.shards.changes import Changes
-from pixsift.output.sinks import Originals, Sink, by_name, chunks_of
+from pixsift.output.sinks import Originals, Sink, by_name, chunks_of, copying
 from pixsift.sources.extensions import IMAGE_EXTENSIONS, extension_of
 from pixsift.sources.folders import holds_credentials, is_passed_over
 from pixsift.sources.shards.index import IMAGES, LIST, Index, Record, sample_of
@@ -77,7 +77,7 @@ class _Packer:
             # `datasets` refuses a first shard that is empty, and a range of numbers needs the rest.
             is_later = index.format == "tar" and any(counts.same_series(shard, s) for s in sizes)
             if changes.left or (index.has_samples and is_later):
-                made[shard], sizes[shard] = _readable(shard, _chunks(changes)), changes.left
+                made[shard], sizes[shard] = _readable(source, shard, _chunks(changes)), changes.left
                 made |= self._side_files(changes)
         if has_samples(source, self._shards):
             made |= counts.recounted(source, loose, sizes)
@@ -148,11 +148,7 @@ def _chunks(changes: Changes) -> Iterator[bytes]:
     return (archives.zip_chunks if changes.index.format == "zip" else archives.tar_chunks)(changes)
 
 
-def _readable(shard: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
+def _readable(source: Source, shard: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
     """Or the output would be blamed."""
-    try:
+    with copying(source, shard):
         yield from chunks
-    except OSError as error:
-        raise UnavailableError(
-            f"Cannot copy {shard}: {error.strerror or error}. Scan again."
-        ) from error

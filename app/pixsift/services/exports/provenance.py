@@ -151,7 +151,7 @@ def _head(export: Export, form: str | None) -> dict[str, Any]:
         "decided_by": sorted({action.user_name for action in snapshot.log}),
         "form": form,
         "filter": export.wanted.model_dump(exclude_defaults=True),
-        "options": {k: v for k, v in export.scan.options.items() if k != "allowed"},
+        "options": export.scan.chosen,
         "checks": _checks(summary),
         "fallbacks": {case.name: case.mode for case in summary.fallbacks}
         | ({LEAK: snapshot.fallbacks[LEAK]} if summary.leaks else {}),

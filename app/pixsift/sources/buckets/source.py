@@ -168,11 +168,14 @@ class BucketSource(Source):
 
     def _is_folder(self, path: str) -> bool:
         """obstore drops the "/" that ends its key. It then lists itself, or on Azure is gone."""
+        if self.root.scheme == "hf":
+            return False
         bucket, key = self._place[0], self._key(path)
         try:
-            return self.root.scheme != "hf" and (any(bucket.pages(key)) or not bucket.head(key))
+            bucket.head(key)
         except OSError as error:
             return isinstance(error, FileNotFoundError)
+        return any(bucket.pages(key))
 
     def _written(self, marker: str) -> set[str] | None:
         with suppress(OSError, ValueError):
