@@ -187,6 +187,23 @@ def test_an_archive_gives_what_its_folder_does(local, tmp_path, layout, write):
     assert members_of(tmp_path / f"of-{archive.name}/dataset" / archive.name) == wanted
 
 
+@pytest.mark.parametrize("layout", [coco, voc, yolo])
+def test_labels_in_an_archive_of_their_own_are_read_and_cleaned(local, tmp_path, layout):
+    files = {n: d.encode() if isinstance(d, str) else d for n, d in layout(NUMBERS).items()}
+    images = {name: data for name, data in files.items() if name.endswith(".jpg")}
+    write_zip(tmp_path / "whole/set.zip", files)
+    write_zip(tmp_path / "apart/images.zip", images)
+    write_zip(tmp_path / "apart/labels.zip", {n: d for n, d in files.items() if n not in images})
+    found = []
+    for name in ("whole", "apart"):
+        review = scanned(local, tmp_path / name)
+        tag_images(review, "Reject", chosen(review, review.snapshot().results.paths[1]))
+        out = written(exported(review), tmp_path / f"of-{name}")
+        members = {n: d for path in out.iterdir() for n, d in members_of(path).items()}
+        found.append((review.snapshot().results.facts.labels.summary, members))
+    assert found[0] == found[1]
+
+
 @pytest.mark.parametrize("name", ["set.zip", "00000.tar"])
 def test_credentials_in_an_archive_do_not_travel(local, tmp_path, name):
     files = {".git/HEAD": b"main"} | samples(map(picture, range(3)))

@@ -25,7 +25,7 @@ from pixsift.annotations.names import (
 from pixsift.annotations.parsed import Parsed
 from pixsift.annotations.text import Text, glimpse, joined_lines, lines_of, read_lines, shown
 from pixsift.annotations.types import Choice
-from pixsift.sources.extensions import extension_of
+from pixsift.sources.extensions import SHARD_EXTENSIONS, extension_of
 from pixsift.splits import TEST, TRAIN, VAL
 
 EXTENSIONS = frozenset({".txt", ".lst", ".list", ".flist", ".token"})
@@ -118,9 +118,13 @@ def _edited(document: Document, lines: list[str], anchor: bool) -> Iterator[tupl
 
 
 def _anchored(document: Document, name: str, new: str) -> str:
+    """No trainer follows a path into another archive, so such a name stays."""
     file = document.file_at(name)
-    is_right = new.startswith("./") and joined(folder_of(document.target), new) == file
-    return new if file is None or is_right else f"./{relative(file, document.target)}"
+    if file is None or (new.startswith("./") and joined(folder_of(document.target), new) == file):
+        return new
+    way = relative(file, document.target)
+    enters_archive = any(extension_of(step) in SHARD_EXTENSIONS for step in way.split("/"))
+    return new if enters_archive and document.contents.source.is_member(file) else f"./{way}"
 
 
 def _are_splits(path: str, rests: list[str]) -> bool:

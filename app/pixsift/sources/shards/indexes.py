@@ -13,7 +13,12 @@ from cachetools import LRUCache
 
 from pixsift.sources.archive_entries import is_zip
 from pixsift.sources.archives import STREAMS
-from pixsift.sources.extensions import MEDIA_EXTENSIONS, SHARD_EXTENSIONS, extension_of
+from pixsift.sources.extensions import (
+    MEDIA_EXTENSIONS,
+    SHARD_EXTENSIONS,
+    TEXT_EXTENSIONS,
+    extension_of,
+)
 from pixsift.sources.folders import ListedFile
 from pixsift.sources.shards.index import VERSION, Index, Store
 from pixsift.sources.shards.recognition import is_parquet
@@ -125,7 +130,7 @@ def _stamp_of(file: ListedFile | Version) -> str:
 
 
 def _index_of(file: Window, shard: str) -> Index:
-    """An archive without images, such as one of labels, stays a file like any other."""
+    """An archive with neither images nor mainly labels stays a file like any other."""
     if file.take(0, len(LFS_POINTER)) == LFS_POINTER:
         return Index("tar", "it is only a pointer of Git LFS. Run `git lfs pull`")
     if is_parquet(shard):
@@ -136,5 +141,7 @@ def _index_of(file: Window, shard: str) -> Index:
     index = index or index_tar(file, shard)
     if not index.names and file.take(0, 8).startswith(STREAMS):
         return Index(flaw=COMPRESSED)
-    has_images = any(extension_of(name) in MEDIA_EXTENSIONS for name, _ in index.sizes())
-    return msgspec.structs.replace(index, size=len(file)) if has_images or index.flaw else Index()
+    kinds = [extension_of(name) for name, _ in index.sizes()]
+    is_of_labels = 2 * sum(map(TEXT_EXTENSIONS.__contains__, kinds)) >= len(kinds) > 0
+    is_shard = index.flaw or is_of_labels or not MEDIA_EXTENSIONS.isdisjoint(kinds)
+    return msgspec.structs.replace(index, size=len(file)) if is_shard else Index()

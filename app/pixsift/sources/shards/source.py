@@ -12,7 +12,7 @@ from typing import IO, Any
 
 from pixsift.decoding.limits import check_bytes
 from pixsift.errors import InvalidInputError, StorageError, UnavailableError
-from pixsift.sources.extensions import SHARD_EXTENSIONS, extension_of
+from pixsift.sources.extensions import MEDIA_EXTENSIONS, SHARD_EXTENSIONS, extension_of
 from pixsift.sources.folders import ListedFile, Listing, listing_of
 from pixsift.sources.shards.index import LIST, Index, Store
 from pixsift.sources.shards.indexes import COMPRESSED, Indexes
@@ -83,6 +83,9 @@ class ShardedSource(Source):
                 skipped += {f"in an archive: {why}": count for why, count in index.skipped.items()}
             if index.records:
                 lists[file.path] = ListedFile(f"{file.path}/{LIST}", index.list_size, *times)
+        has_media = any(extension_of(member.path) in MEDIA_EXTENSIONS for member in members)
+        if members and not (has_media or flaws):
+            return listing  # Packed labels are read only beside packed images.
         inside = listing_of(members, include, exclude)
         # A shard whose images are all excluded has no list.
         shown = self.shards_among(file.path for file in inside.files) if lists else ()
