@@ -32,6 +32,7 @@ ROUTES = {
     "annotations": "zip?images=false",
     "quarantine": "quarantine-script",
 }
+NEW_SPLITS = "80/10/10"
 
 
 @dataclass(frozen=True)
@@ -55,10 +56,23 @@ class Command:
     def validate(self, folder: Path) -> None:
         self.run("validate", folder)
 
+    def resplit(self, folder: Path) -> None:
+        out = self.home.with_name("resplit")
+        self.run("export", folder, out, "--resplit", NEW_SPLITS)
+
+    def deep(self, folder: Path) -> None:
+        self.run("scan", folder, "--deep")
+
+    def task(self, folder: Path, file: Path) -> None:
+        self.run("task", folder, file, "--tool", "cvat")
+
+    def corrections(self, folder: Path, file: Path) -> None:
+        self.run("corrections", folder, file, "--apply")
+
 
 @dataclass(frozen=True)
 class Python:
-    """A new interpreter each time."""
+    """A new interpreter each time, so all but a scan begins with an unchanged rescan."""
 
     home: Path
     title = "Python"
@@ -66,16 +80,27 @@ class Python:
     def run(self, code: str) -> None:
         _run([sys.executable, "-c", code], self.home)
 
-    def scan(self, folder: Path) -> None:
-        self.run(f"import pixsift; pixsift.scan({str(folder)!r}).kept_paths")
+    def scan(self, folder: Path, then: str = "kept_paths", options: str = "") -> None:
+        self.run(f"import pixsift; pixsift.scan({str(folder)!r}, {options}).{then}")
 
     rescan = scan
 
     def export(self, folder: Path, format: str) -> None:
-        """It has no export but a rescan's output."""
         out = str(self.home.with_name(f"python-{format}"))
-        options = f"output_dir={out!r}, auto_cleaned=True, copy={format == 'copies'}"
-        self.run(f"import pixsift; pixsift.scan({str(folder)!r}, {options})")
+        self.scan(folder, f"export({out!r}, copy={format == 'copies'})")
+
+    def resplit(self, folder: Path) -> None:
+        out = str(self.home.with_name("resplit"))
+        self.scan(folder, f"export({out!r}, resplit={NEW_SPLITS!r})")
+
+    def deep(self, folder: Path) -> None:
+        self.scan(folder, options="deep=True")
+
+    def task(self, folder: Path, file: Path) -> None:
+        self.scan(folder, f"write_task({str(file)!r}, 'cvat')")
+
+    def corrections(self, folder: Path, file: Path) -> None:
+        self.scan(folder, f"take_corrections({str(file)!r})")
 
 
 @dataclass(frozen=True)
@@ -111,12 +136,26 @@ class Rest:
         self.client.get(f"{API}/{ROUTES[format]}")
 
     def validate(self, folder: Path) -> None:
-        address = f"{API}/validation"
+        self._work(f"{API}/validation")
+
+    def resplit(self, folder: Path) -> None:
+        self.client.get(f"{API}/zip", params={"resplit": NEW_SPLITS})
+
+    def deep(self, folder: Path) -> None:
+        self._work(f"{API}/deep")
+
+    def task(self, folder: Path, file: Path) -> None:
+        file.write_bytes(self.client.get(f"{API}/annotation-task?tool=cvat").content)
+
+    def corrections(self, folder: Path, file: Path) -> None:
+        self.client.post(f"{API}/corrections", content=file.read_bytes())
+
+    def _work(self, address: str) -> None:
         self.client.post(address)
         while (task := self.client.get(address).json()["task"])["status"] == "running":
             time.sleep(POLL_SECONDS)
         if task["status"] != "done":
-            raise SystemExit(f"The model check failed: {task['error']}")
+            raise SystemExit(f"{address} failed: {task['error']}")
 
     def thumbnails(self, count: int) -> None:
         images = self.client.get(f"{API}/images", params={"limit": count}).json()["items"]
@@ -160,6 +199,18 @@ class Page:
         self.tab.click("#start")
         self.tab.wait_for_selector("main table")
 
+    def task(self, folder: Path, file: Path) -> None:
+        self.tab.goto(f"{PAGES}/tools")
+        with self.tab.expect_download() as download:
+            self.tab.get_by_label("Download the task for CVAT").click()
+        download.value.save_as(file)
+
+    def corrections(self, folder: Path, file: Path) -> None:
+        """With the preview."""
+        self.tab.set_input_files("#corrected", file)
+        self.tab.get_by_role("button", name="Take the corrections").click()
+        self.tab.locator(".toast", has_text="Took the corrections").wait_for()
+
     def thumbnails(self, count: int) -> None:
         self.tab.goto(f"{PAGES}/gallery")
         loaded = "[...document.querySelectorAll('.sheet img')].filter(i => i.naturalWidth).length"
@@ -167,7 +218,7 @@ class Page:
 
 
 @contextmanager
-def serving(home: Path, root: Path) -> Iterator[tuple[Server, Rest]]:
+def serving(home: Path, root: Path | str) -> Iterator[tuple[Server, Rest]]:
     with (
         running_server(home, data_roots=root, log_level="warning") as server,
         httpx.Client(

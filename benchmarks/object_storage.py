@@ -13,12 +13,25 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 from buckets import PROVIDERS, Prefix, gateway, providers_settings, seaweed
 from servers import PIXSIFT
+
+DELAY_MS = 30
+
+
+@contextmanager
+def delayed_s3(milliseconds: float = DELAY_MS):
+    """Gives a maker of empty prefixes. From here on, all providers are this server."""
+    for name in [name for name in os.environ if name.startswith(PROVIDERS)]:
+        del os.environ[name]
+    with seaweed() as port, gateway(port, delay=milliseconds / 1000) as server:
+        os.environ.update(providers_settings(server.url))
+        yield lambda: Prefix(port, server)
 
 
 def run(home: Path, *words: object) -> tuple[float, float]:
@@ -78,15 +91,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", type=Path, nargs="+")
     parser.add_argument("--runs", type=int, default=3, help="the median is given")
-    parser.add_argument("--delay", type=float, default=30, help="ms added to each request")
+    parser.add_argument("--delay", type=float, default=DELAY_MS, help="ms added to each request")
     options = parser.parse_args()
-    for name in [name for name in os.environ if name.startswith(PROVIDERS)]:
-        del os.environ[name]
-    with seaweed() as port, gateway(port, delay=options.delay / 1000) as server:
-        os.environ.update(providers_settings(server.url))
+    with delayed_s3(options.delay) as new_prefix:
         for folder in options.folders:
             with tempfile.TemporaryDirectory() as scratch:
-                compare(folder, Prefix(port, server), options.runs, Path(scratch))
+                compare(folder, new_prefix(), options.runs, Path(scratch))
 
 
 if __name__ == "__main__":

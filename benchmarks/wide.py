@@ -5,7 +5,7 @@
 It prints one Markdown table of wall times. A `!` marks what grew faster than its job, or missed a
 goal. Starting a command takes the same time at both sizes, so a ratio says more at a larger
 --scale. The inputs are made once from PHOTOS and kept under --work. Filters, sorts, the duplicate
-pages, tags and undo are timed by clicks.py. Needs Chromium and the dev extra.
+pages, tags and undo are timed by clicks.py. Needs Chromium, SeaweedFS and the dev extra.
 """
 
 import argparse

@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 import time
+import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from pathlib import Path
 import wide_inputs as sets
 from decoding_floor import decode
 from interfaces import API, PAGES, ROUTES, Command, Page, Python, Rest, browsing, serving
+from object_storage import delayed_s3
 from pixsift.settings import usable_cores
 from wide_inputs import Inputs
 
@@ -51,14 +53,14 @@ def new_home(inputs: Inputs) -> Iterator[Path]:
         yield Path(place, "home")
 
 
-def each_way(inputs: Inputs, *kinds: type[Way]) -> Iterator[Way]:
+def each_way(inputs: Inputs, *kinds: type[Way], root: str = "") -> Iterator[Way]:
     """Each on an empty home of its own."""
     for kind in kinds or (Command, Python, Rest, Page):
         with new_home(inputs) as home:
             if kind in (Command, Python):
                 yield kind(home)
                 continue
-            with serving(home, inputs.work) as (server, rest):
+            with serving(home, root or inputs.work) as (server, rest):
                 if kind is Rest:
                     yield rest
                     continue
@@ -165,6 +167,41 @@ def validate(inputs: Inputs, size: int, folder: Path) -> Rows:
                 yield Row("validate", way.title, seconds_of(way.validate, folder))
 
 
+def once_scanned(feature: str, inputs: Inputs, size: int, folder: Path) -> Rows:
+    """The page only starts what REST does."""
+    for way in each_way(inputs, Command, Python, Rest):
+        way.scan(folder)
+        yield Row(feature, way.title, seconds_of(getattr(way, feature), folder))
+
+
+def tools(inputs: Inputs, size: int, folder: Path) -> Rows:
+    """Every box comes back with new corners."""
+    for way in each_way(inputs):
+        way.scan(folder)
+        with new_home(inputs) as home:
+            task, back = home.with_name("task.zip"), home.with_name("back.xml")
+            yield Row("task for CVAT", way.title, seconds_of(way.task, folder, task))
+            with zipfile.ZipFile(task) as archive:
+                back.write_bytes(archive.read("annotations.xml").replace(b'"20.80"', b'"24.00"'))
+            yield Row("its corrections", way.title, seconds_of(way.corrections, folder, back))
+
+
+def shards(inputs: Inputs, size: int, folder: Path) -> Rows:
+    for way in each_way(inputs):
+        yield Row("tars: first scan", way.title, seconds_of(way.scan, folder))
+        yield from _exported(
+            way, folder, ["copies" if isinstance(way, Python) else "zip"], "tars: "
+        )
+
+
+def bucket(inputs: Inputs, size: int, folder: Path) -> Rows:
+    with delayed_s3() as new_prefix:
+        url = new_prefix().upload(folder)
+        for way in each_way(inputs, root=url):
+            yield Row("S3: first scan", way.title, seconds_of(way.scan, url))
+            yield Row("S3: unchanged rescan", way.title, seconds_of(way.rescan, url))
+
+
 def shape(title: str, inputs: Inputs, size: int, folder: Path) -> Rows:
     """By command only: every interface hands a scan to the same workers."""
     for way in each_way(inputs, Command):
@@ -190,6 +227,11 @@ CASES = {
     "yolo": (partial(annotated, "YOLO"), sets.yolo, 10_000),
     "voc": (partial(annotated, "VOC"), sets.voc, 10_000),
     "validate": (validate, sets.classes, 10_000),
+    "resplit": (partial(once_scanned, "resplit"), sets.classes, 10_000),
+    "deep": (partial(once_scanned, "deep"), sets.classes, 2_000),
+    "tools": (tools, sets.yolo, 10_000),
+    "shards": (shards, sets.webdataset, 10_000),
+    "bucket": (bucket, sets.classes, 10_000),
     "identical": (partial(shape, "identical files"), sets.identical, 50_000),
     "fixed-camera": (partial(shape, "a fixed camera"), sets.fixed_camera, 5_000),
     "png": (partial(shape, "all PNG"), sets.png, 3_000),

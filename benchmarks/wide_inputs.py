@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import tarfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from PIL import Image, ImageOps
 from scale import SIDE, make_images
 from speed import write_mosaic
 
-CLASSES = 10
+CLASSES, SHARD_IMAGES = 10, 2500
 PHOTO, CAMERA, FRAME = (640, 480), (4000, 3000), (320, 240)
 FRAMES_A_SECOND, SCENE_SECONDS = 10, 5
 # In grey levels, as from a cheap sensor by day.
@@ -97,6 +98,14 @@ def voc(inputs: Inputs, folder: Path, count: int) -> None:
         text = f"<annotation><filename>{number:07}.jpg</filename>{size}{thing}</annotation>"
         _write(text, folder / f"Annotations/{number:07}.xml")
     _write("".join(f"{n:07}\n" for n in range(count)), folder / "ImageSets/Main/train.txt")
+
+
+def webdataset(inputs: Inputs, folder: Path, count: int) -> None:
+    files = list(inputs.small_files(count))
+    for first in range(0, count, SHARD_IMAGES):
+        with tarfile.open(folder / f"{first // SHARD_IMAGES:05}.tar", "w") as shard:
+            for number, file in files[first : first + SHARD_IMAGES]:
+                shard.add(file, f"{number:07}.jpg")
 
 
 def newcomers(inputs: Inputs, folder: Path, count: int) -> None:
