@@ -12,6 +12,7 @@ SLOW_NAMES = (
     "tests/analysis/embeddings/test_pretrained.py",
     "tests/analysis/embeddings/test_siglip.py",
     "tests/api/test_docs.py::test_the_walk_through",
+    "tests/api/test_every_source.py",
     "tests/api/test_schema.py",
     "tests/api/test_search.py::test_after_a_deep_pass",
     "tests/api/test_search.py::test_phrases_find",

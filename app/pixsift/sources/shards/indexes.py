@@ -53,14 +53,12 @@ class Indexes:
         """The shard and the name in it, or "" and the path of a loose file."""
         end = 0
         while found := IN_A_SHARD.search(path, end):
-            if (shard := path[: (end := found.end())]) not in self._stamps:
-                self._stamps[shard] = (self.store and self.store.stamp(shard)) or self.stamp(shard)
-            if self._stamps[shard]:
+            if self._first_seen(shard := path[: (end := found.end())]):
                 return shard, path[end + 1 :]
         return "", path
 
     def of(self, shard: str) -> Index:
-        if (index := self._last.get((shard, self._stamps[shard]))) is not None:
+        if (index := self._last.get((shard, self._first_seen(shard)))) is not None:
             return index
         if (index := self._known(shard)) is None:
             self._stamps[shard] = self.stamp(shard)
@@ -110,6 +108,11 @@ class Indexes:
                 return _stamp_of(version)
         return ""
 
+    def _first_seen(self, shard: str) -> str:
+        if shard not in self._stamps:
+            self._stamps[shard] = (self.store and self.store.stamp(shard)) or self.stamp(shard)
+        return self._stamps[shard]
+
     def _known(self, shard: str) -> Index | None:
         with _holding:
             index = _held.get(self.key(shard))
@@ -122,7 +125,7 @@ class Indexes:
             _held[self.key(shard)] = index
 
     def key(self, shard: str) -> tuple[Any, ...]:
-        return str(self.inner), self.store, shard, self._stamps[shard]
+        return str(self.inner), self.store, shard, self._first_seen(shard)
 
 
 def _stamp_of(file: ListedFile | Version) -> str:
