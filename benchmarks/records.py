@@ -15,8 +15,8 @@ from pixsift.analysis.boxes.faults import OUTSIDE, REPEATED, TOO_SMALL
 from pixsift.analysis.boxes.identity import ID_BITS
 from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.embeddings.embedder import stored
+from pixsift.analysis.graphs import components
 from pixsift.analysis.metrics import METRICS
-from pixsift.analysis.source_groups.graphs import components
 from pixsift.arrays import Array, Columns
 from pixsift.db import actions, datasets, layers, scans
 from pixsift.db.blocks import FACTS, Blocks, record_block

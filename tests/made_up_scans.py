@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, PAIR_COLUMNS
-from pixsift.analysis.source_groups.graphs import components
+from pixsift.analysis.graphs import components
 from pixsift.review.actions import Action
 from pixsift.review.results import Results, join_texts
 from pixsift.review.scan_facts import Layout, ResultFacts

@@ -13,7 +13,7 @@ import numpy as np
 
 from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, group
 from pixsift.analysis.duplicates.pair_warps import PairWarps
-from pixsift.analysis.source_groups.graphs import components
+from pixsift.analysis.graphs import components
 from pixsift.annotations import Annotations, labels_differ
 from pixsift.annotations.text import ADDRESS
 from pixsift.arrays import Array, Columns

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH
-from pixsift.analysis.source_groups.graphs import components
+from pixsift.analysis.graphs import components
 from pixsift.arrays import Array
 from pixsift.review.decisions import ALL_OTHERS
 from pixsift.review.groups import DuplicateGroups, Groups, matched, numbered

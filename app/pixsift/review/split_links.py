@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 
 import numpy as np
 
-from pixsift.analysis.source_groups.graphs import components
+from pixsift.analysis.graphs import components
 from pixsift.arrays import Array
 from pixsift.errors import InvalidInputError
 from pixsift.review.results import Mask, Results, Rows, shown

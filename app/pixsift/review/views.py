@@ -10,9 +10,9 @@ import numpy as np
 
 from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.duplicates.changes import describe_change, orientation
+from pixsift.analysis.graphs import ranks_within
 from pixsift.analysis.metrics import METRICS
 from pixsift.analysis.repair import fix_of
-from pixsift.analysis.source_groups.graphs import ranks_within
 from pixsift.arrays import Array
 from pixsift.errors import NotFoundError
 from pixsift.review.flags import SEVERITIES

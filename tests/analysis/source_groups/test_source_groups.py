@@ -7,7 +7,7 @@ from copy_edits import GRAVEL, captioned, cut, exposed, file, letter, on_ground
 from duplicate_cases import ASTRONAUT, CAT, COFFEE, PHOTOS, ROCKET, corpus_of, drawn, sets_of
 from memory_corpus import run_stages
 from pixsift.analysis.duplicates.stages import DUPLICATE_STAGES
-from pixsift.analysis.source_groups.graphs import components
+from pixsift.analysis.graphs import components
 from pixsift.analysis.source_groups.stages import KEPT, SOURCE_STAGES
 
 BILINEAR = Image.Resampling.BILINEAR

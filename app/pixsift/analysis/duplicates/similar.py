@@ -3,6 +3,7 @@
 import numpy as np
 
 from pixsift.analysis.duplicates import hash_index
+from pixsift.analysis.graphs import components
 from pixsift.arrays import Array
 
 # Linkage looks further than a search for copies, so it is exact for longer and then searches wider.
@@ -37,11 +38,7 @@ def hash_links(hashes: Array, tables: Array | None, rows: slice, hamming: int) -
 
 def single_linkage(count: int, pairs: Array) -> Array:
     """A label for each hash: any path of links joins two."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    graph = coo_array((np.ones(len(pairs), np.bool_), pairs.T), shape=(count, count))
-    return np.asarray(connected_components(graph, directed=False)[1])
+    return components(count, pairs.T)
 
 
 def complete_linkage(hashes: Array, pairs: Array, hamming: int) -> Array:

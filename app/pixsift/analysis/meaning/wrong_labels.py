@@ -11,10 +11,10 @@ from functools import partial
 import numpy as np
 
 from pixsift.analysis.embeddings.vectors import spread_rows
+from pixsift.analysis.graphs import ranks_within
 from pixsift.analysis.meaning.classifier import FOLDS, CrossValidated
 from pixsift.analysis.meaning.label_noise import FITTED_ROWS, fit_noise
 from pixsift.analysis.meaning.labelled import Labelled
-from pixsift.analysis.source_groups.graphs import ranks_within
 from pixsift.arrays import Array
 
 # A class cannot be learnt from fewer distinct pictures.

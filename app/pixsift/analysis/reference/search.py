@@ -9,8 +9,8 @@ from pixsift.analysis.duplicates import candidates
 from pixsift.analysis.duplicates.candidates import CANDIDATES
 from pixsift.analysis.duplicates.fingerprints import hashes_of_views
 from pixsift.analysis.embeddings import neighbours
+from pixsift.analysis.graphs import ranks_within
 from pixsift.analysis.source_groups import candidates as variants
-from pixsift.analysis.source_groups.graphs import ranks_within
 from pixsift.analysis.source_groups.index import sharing_keypoints
 from pixsift.analysis.source_groups.keypoints import KEYPOINTS
 from pixsift.arrays import Array, Columns, Rows

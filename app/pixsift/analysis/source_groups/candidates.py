@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from pixsift.analysis.corpus import Corpus, PairCache, pair_keys, required
+from pixsift.analysis.graphs import ranks_within
 from pixsift.analysis.source_groups.contents import keypoints_of
-from pixsift.analysis.source_groups.graphs import ranks_within
 from pixsift.analysis.source_groups.index import sharing_keypoints
 from pixsift.analysis.source_groups.keypoints import KEYPOINTS
 from pixsift.analysis.source_groups.matching import matched, spread

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from pixsift.analysis.source_groups.graphs import ranks_within
+from pixsift.analysis.graphs import ranks_within
 from pixsift.analysis.source_groups.keypoints import turns_between
 from pixsift.arrays import Array
 

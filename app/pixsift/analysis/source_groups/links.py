@@ -4,7 +4,7 @@ import numpy as np
 
 from pixsift.analysis.corpus import Corpus, required
 from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, MATCH_COLUMNS, group
-from pixsift.analysis.source_groups.graphs import components, ranks_within
+from pixsift.analysis.graphs import components, ranks_within
 from pixsift.analysis.source_groups.starts import STILL
 from pixsift.analysis.source_groups.verification import Outcome
 from pixsift.arrays import Array, Columns

@@ -10,10 +10,10 @@ from functools import lru_cache, partial
 import numpy as np
 
 from pixsift.analysis.corpus import Corpus, PairCache, Stage, frame_parts, required, row_parts
+from pixsift.analysis.graphs import components, is_best_of_an_end
 from pixsift.analysis.source_groups import links
 from pixsift.analysis.source_groups.candidates import MERIT, candidates
 from pixsift.analysis.source_groups.contents import content_of
-from pixsift.analysis.source_groups.graphs import components, is_best_of_an_end
 from pixsift.analysis.source_groups.keypoints import has_room
 from pixsift.analysis.source_groups.links import CHECK, LINK
 from pixsift.analysis.source_groups.verification import Link, Outcome, verify

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pixsift.analysis.source_groups.graphs import components
+from pixsift.analysis.graphs import components
 from pixsift.arrays import Array, Mask, Rows
 from pixsift.errors import InvalidInputError, LimitError
 
