@@ -136,7 +136,8 @@ def test_an_exporters_layout_gives_the_box_its_class_and_its_split(tmp_path, nam
     ],
 )
 def test_every_kind_of_yolo_line_gives_the_box_around_its_object(tmp_path, line, config):
-    found = read(tmp_path, "a.jpg", {"a.txt": line, "data.yaml": f"names: [cat]\n{config}"})
+    config = f"train: train\nval: val\nnames: [cat]\n{config}"
+    found = read(tmp_path, "train/a.jpg val/b.jpg", {"train/a.txt": line, "data.yaml": config})
     assert (found.boxes(0), found.problems) == ([BOX], [])
 
 

@@ -165,14 +165,19 @@ def test_polygons_and_keypoints_are_held_to_their_forms(found):
     assert found(files) == [(1, "outside"), (2, "malformed")]
 
 
+SPLITS = "train: .\nval: .\n"
+
+
 @pytest.mark.parametrize(
     ("config", "cause"),
     [
-        ("nc: 2\nnames: [a]", "nc is 2, but names has 1"),
-        ("nc: many", "not a whole number"),
-        ("names: {0: a, 2: b}", "have a gap"),
-        ("names: []", "no classes"),
+        (f"{SPLITS}nc: 2\nnames: [a]", "nc is 2, but names has 1"),
+        (f"{SPLITS}nc: many", "not a whole number"),
+        (f"{SPLITS}names: {{0: a, 2: b}}", "have a gap"),
+        (f"{SPLITS}names: []", "no classes"),
         ("nc: 1\ntrain: .", "no val"),
+        ("nc: 1\ntrain: .\nvalidation: .", "no val"),
+        ("nc: 1", "no train and no val"),
     ],
 )
 def test_a_config_that_ultralytics_refuses_is_a_problem(found, config, cause):
@@ -202,7 +207,7 @@ def test_a_file_that_ultralytics_skips_or_rewrites_is_a_problem_in_its_datasets(
     files = {"a.txt": BOX.encode("utf-8-sig"), "c.jpg": encoded("JPEG", (10, 90))} | files
     found(files)
     assert found.snapshot.results.facts.labels.problems == []
-    found({"data.yaml": "nc: 1"})
+    found({"data.yaml": f"{SPLITS}nc: 1"})
     (problem,) = found.snapshot.results.facts.labels.problems
     assert problem.startswith(cause)
 
@@ -252,5 +257,5 @@ def test_an_entry_that_gives_no_box_among_boxes_is_a_problem(found, tmp_path):
     ]
     text = voc(CASES[:1])["a.xml"].replace("</size>", "</size><object><name>x</name></object>")
     assert problems({"a.xml": text}) == ["a.xml: object 1 has no <bndbox>. Give it one."]
-    (problem,) = problems({"a.txt": f"# by hand\n{BOX}", "data.yaml": "nc: 1"})
+    (problem,) = problems({"a.txt": f"# by hand\n{BOX}", "data.yaml": f"{SPLITS}nc: 1"})
     assert problem.startswith("a.txt, line 1: Ultralytics refuses")

@@ -68,9 +68,8 @@ class Config:
             yield "it has no classes. List them under names."
         if names and max(names) >= len(names):
             yield "the class numbers under names have a gap. Number them from 0."
-        has_train, has_val = "train" in fields, not {"val", "validation"}.isdisjoint(fields)
-        if has_train != has_val:
-            yield f"it has no {'val' if has_train else 'train'}, which Ultralytics needs. Add it."
+        if lacks := " and no ".join(key for key in ("train", "val") if key not in fields):
+            yield f"it has no {lacks}, which Ultralytics needs. Say where the images are."
 
     def sources(self, places: Collection[str]) -> dict[str, dict[str, str | None]]:
         """For each split's key, its entries and the folder or list among `places` that each is."""
