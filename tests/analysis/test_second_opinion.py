@@ -102,7 +102,7 @@ def test_a_defect_of_a_large_share_of_the_set_waits(count, fate):
 
 def test_a_common_defect_does_not_go_under_the_name_of_a_rarer_one():
     # Only the dimmer half is low in contrast too.
-    dim = [dimmed(each, (0.15, 0.4)[at % 2]) for at, each in enumerate(photographs()[:14])]
+    dim = [dimmed(each, (0.15, 0.37)[at % 2]) for at, each in enumerate(photographs()[:14])]
     assert among_photographs(dim) == {"waits"}
 
 

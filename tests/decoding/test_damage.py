@@ -45,7 +45,7 @@ def test_a_whole_file_is_not_damaged_whatever_its_decoder_guesses(format):
         b"<!DOCTYPE html><title>404</title>",
         b"404: Not Found",
         b'<?xml version="1.0"?>\n<Error><Code>AccessDenied</Code></Error>',
-        b"\xff\xd8\xff" + random.Random(0).randbytes(3000),
+        b"\xff\xd8\xff\xe0" + random.Random(0).randbytes(3000),
         saved("JPEG")[:2000] + bytes(5000),
         saved("PNG").replace(b"IDATx", b"IDATy"),
     ],

@@ -29,7 +29,7 @@ COLOUR_FORMS = {
     "jpeg cmyk": saved(PHOTO, "JPEG", "CMYK", quality=95),
     "png": saved(PHOTO, "PNG"),
     "png alpha": saved(PHOTO, "PNG", "RGBA"),
-    "png palette": saved(Image.fromarray(PHOTO).quantize(), "PNG"),
+    "png palette": saved(Image.fromarray(PHOTO).quantize(method=Image.Quantize.MEDIANCUT), "PNG"),
     "png 16": by_opencv(deep(PHOTO, 16), ".png"),
     "png 12": by_opencv(deep(PHOTO, 12), ".png"),
     "png 12 alpha": by_opencv(np.dstack([deep(PHOTO, 12), deep(OPAQUE, 16)]), ".png"),

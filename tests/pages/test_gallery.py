@@ -50,10 +50,10 @@ def test_ranges_are_brushed_on_any_histogram_or_typed(page, sample):
     page.locator("#terms .chip.on").click()
     expect(page.locator(".tile")).to_have_count(31)
     page.get_by_label("Rank by").select_option("brightness")
-    page.locator(".ranked").get_by_label("Brightness to").fill("0.08")
+    page.locator(".ranked").get_by_label("Brightness to").fill("0.09")
     press(page, "Enter")
     expect_tiles(page, ["dark.jpg"])
-    assert "range=brightness::0.08" in page.url
+    assert "range=brightness::0.09" in page.url
 
 
 def test_tiles_are_selected_by_click_shift_click_and_keyboard(page, sample):

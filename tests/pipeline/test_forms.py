@@ -59,7 +59,9 @@ def forms(pixels):
         "really-png.jpg": saved(pixels, "PNG", compress_level=1),
         "turned.jpg": saved(np.rot90(pixels), "JPEG", quality=92, exif=turned(6)),
         "cmyk.jpg": saved(pixels, "JPEG", "CMYK", quality=92),
-        "palette.png": saved(Image.fromarray(pixels).quantize(), "PNG"),
+        "palette.png": saved(
+            Image.fromarray(pixels).quantize(method=Image.Quantize.MEDIANCUT), "PNG"
+        ),
         "alpha.png": saved(pixels, "PNG", "RGBA"),
         "animated.gif": saved(pixels, "GIF", save_all=True, append_images=[other]),
         "pages.tif": saved(pixels, "TIFF", save_all=True, append_images=[other]),

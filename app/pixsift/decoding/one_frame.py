@@ -14,7 +14,7 @@ from pixsift.decoding.limits import check_pixels
 from pixsift.decoding.raster import BAND_PIXELS, Raster
 
 DEEP_MODES = ("I", "F", "I;16", "I;16B", "I;16L", "I;16N")
-# Pillow stretches 2-bit and 4-bit gray to 8 bits by these, but not its transparent value.
+# Pillow stretches 2-bit and 4-bit gray to 8 bits by these, and from 13 its transparent value.
 GRAY_STRETCH = {"L;2": 85, "L;4": 17}
 # A JPEG 2000 stream starts with these markers. This far on are its first channel's bits, less one.
 CODESTREAM, DEPTH_OFFSET = b"\xff\x4f\xff\x51", 42
@@ -66,7 +66,8 @@ def _plain(image: Any, data: bytes) -> Raster:
         )
     if image.format == "PNG" and image.mode == "L" and "transparency" in image.info:
         stretch = GRAY_STRETCH.get(image.tile[0].args, 1)
-        image.info["transparency"] = image.info["transparency"] * stretch % 256
+        if image.info["transparency"] * stretch <= 255:
+            image.info["transparency"] *= stretch
     image.load()
     return Raster(image.width, image.height, partial(_band, image))
 
