@@ -48,7 +48,8 @@ def test_a_changed_check_embeds_nothing_again(workspace, folder, model, monkeypa
     measured = counted(monkeypatch, measure, "measure")
     scan(workspace, folder, model=model)
     assert (len(embedded), len(measured) > 25) == (0, True)
-    assert latest_scan(workspace, 1).facts.reused == EVERY_STEP
+    # The other steps ask which pictures are gray.
+    assert latest_scan(workspace, 1).facts.reused == ["neighbours", "duplicates", "ranking"]
     assert summary_csv(workspace, 1) == before
 
 

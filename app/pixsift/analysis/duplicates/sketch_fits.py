@@ -77,7 +77,8 @@ class SketchFits:
         gaps = sketch_gaps(required(corpus, "sketch"), np.column_stack([ends, pair]))
         usual = np.sort(gaps[:-1].reshape(2, -1))[:, _CROWD_RANK].min()
         ratio = float(gaps[-1] / max(_SAVED_AGAIN, _SHARE_OF_CROWD * usual))
-        if ratio <= 1:
+        # A crowd of mere copies says nothing of how far shots differ.
+        if ratio <= 1 or usual <= _SAVED_AGAIN:
             return 0
         if np.array_equal((fit := self.fit(first, second)).warp, np.eye(3)):
             return ratio

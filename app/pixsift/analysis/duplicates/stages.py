@@ -24,7 +24,7 @@ from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, PAIR_COLUMNS, g
 from pixsift.analysis.duplicates.verification import VERDICT, Verdict, Verifier
 from pixsift.arrays import Array, Columns
 
-VERSION = "12"
+VERSION = "13"
 
 # The most rows in a part, for a second or so of work.
 _SEARCH_ROWS, _MATCH_ROWS = 10_000, 2000

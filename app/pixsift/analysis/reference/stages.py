@@ -126,7 +126,7 @@ def _best_match(both: Joined, shortlist: Array) -> tuple[Match, int, int]:
         if best[0] == Match.COPY:
             break
     for row in (1 + len(listed) + np.flatnonzero(shortlist["variants"] >= 0)).tolist():
-        if best[0] < Match.VARIANT:
+        if best[0] == Match.NONE:
             link = verify(content_of(both, 0), content_of(both, row))
             if link is None or link.outcome == Outcome.TIED:
                 best = Match.VARIANT if link else Match.UNVERIFIED, 0, row
