@@ -110,7 +110,8 @@ class Postgres:
 
     def new_database(self, options=""):
         server, name = f"postgresql://pixsift@127.0.0.1:{self.port}", f"t{uuid.uuid4().hex}"
-        engine = create_engine(f"{server}/postgres", isolation_level="AUTOCOMMIT")
+        url = server.replace(":", "+psycopg:", 1) + "/postgres"
+        engine = create_engine(url, isolation_level="AUTOCOMMIT")
         with engine.connect() as connection:
             connection.exec_driver_sql(f"CREATE DATABASE {name} {options}")
         engine.dispose()
