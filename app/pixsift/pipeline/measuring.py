@@ -26,6 +26,8 @@ from pixsift.review.scan_facts import ScanFacts
 BATCH_IMAGES, BATCH_BYTES = 500, 32 * 2**20
 # A small set is still cut into about this many batches, for all workers to share.
 SMALL_SET_BATCHES, SMALLEST_BATCH = 8, 16
+# In a bucket, each batch begins by waiting for a request.
+SMALLEST_REMOTE_BATCH = 96
 # No batch takes more than this part of what is left, so that the workers finish together.
 TAIL_BATCHES = 4
 # Decoded pixels held at once: enough to work on many small images together.
@@ -50,20 +52,23 @@ def queue_batches(work: Work, facts: ScanFacts | None = None) -> None:
         current = blocks.parts_with(column_versions(facts.model), _reader_versions(facts))
         rows = images.unmeasured(connection, work.dataset.id, current, chosen)
     costs = [cost_of(size, frame) for _, size, frame in rows]
-    jobs = batch_jobs([image_id for image_id, *_ in rows], costs)
+    least = SMALLEST_BATCH if work.dataset.source.local_path() else SMALLEST_REMOTE_BATCH
+    jobs = batch_jobs([image_id for image_id, *_ in rows], costs, least=least)
     step = "Measuring a sample" if sample else "Measuring images"
     facts = replace(facts, read=len(rows), sample=sample, work_by_share=work_by_share(costs))
     with work.finish([*jobs, Gather(chosen).job(waits=True)], step) as connection:
         scans.set_notes(connection, work.scan.id, facts)
 
 
-def batch_jobs(ids: list[int], costs: list[int], whites: Sequence[float] = ()) -> Iterator[NewJob]:
-    start, held, most = 0, 0, _most_images(len(ids), len(ids))
+def batch_jobs(
+    ids: list[int], costs: list[int], whites: Sequence[float] = (), least: int = SMALLEST_BATCH
+) -> Iterator[NewJob]:
+    start, held, most = 0, 0, _most_images(len(ids), len(ids), least)
     for end, cost in enumerate(costs, start=1):
         held += cost
         if end - start == most or held >= BATCH_BYTES or end == len(ids):
             yield Measure(ids[start:end], list(whites[start:end])).job(end - start)
-            start, held, most = end, 0, _most_images(len(ids), len(ids) - end)
+            start, held, most = end, 0, _most_images(len(ids), len(ids) - end, least)
 
 
 def measure_batch(work: Work) -> None:
@@ -111,9 +116,9 @@ class _EarlierColumns:
         return columns if np.array_equal(columns["white"], whites) else {}
 
 
-def _most_images(total: int, left: int) -> int:
+def _most_images(total: int, left: int, least: int) -> int:
     share = min(total // SMALL_SET_BATCHES, left // TAIL_BATCHES)
-    return min(BATCH_IMAGES, max(SMALLEST_BATCH, share))
+    return min(BATCH_IMAGES, max(least, share))
 
 
 def _reader_versions(facts: ScanFacts) -> dict[str, str]:
