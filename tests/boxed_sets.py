@@ -86,7 +86,7 @@ def _yolo(things, numbers, config=""):
         return " ".join(map(str, [thing.number, *numbers(thing)])) + "\r\n"
 
     labels = {f"labels/{name[0]}.txt": "".join(map(line, own)) for name, own in things.items()}
-    config = {"data.yaml": f"names: [{', '.join(CLASSES)}]\n{config}"}
+    config = {"data.yaml": f"train: images\nval: held_out\nnames: [{', '.join(CLASSES)}]\n{config}"}
     return pictures(things, "images/") | labels | config
 
 
