@@ -34,15 +34,29 @@ def by_opencv(pixels, extension, *options):
     return cv2.imencode(extension, pixels, options)[1].tobytes()
 
 
-def png(width, height, bits, colour_type, rows, transparent=None):
+def png(width, height, bits, colour_type, rows, transparent=None, interlaced=False):
     def chunk(kind, body):
         return struct.pack(">I", len(body)) + kind + body + zlib.crc32(kind + body).to_bytes(4)
 
-    header = struct.pack(">IIBB3x", width, height, bits, colour_type)
+    header = struct.pack(">IIBB2x?", width, height, bits, colour_type, interlaced)
     stream = zlib.compress(b"".join(b"\0" + row for row in rows))
     key = chunk(b"tRNS", transparent) if transparent else b""
     chunks = chunk(b"IHDR", header) + key + chunk(b"IDAT", stream) + chunk(b"IEND", b"")
     return b"\x89PNG\r\n\x1a\n" + chunks
+
+
+def interlaced_png(pixels):
+    """The seven passes of Adam7, each by its first row and column and its two steps."""
+    passes = [(0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2)]
+    height, width, channels = pixels.shape
+    stored = pixels.astype(pixels.dtype.newbyteorder(">"))
+    rows = [
+        row.tobytes()
+        for top, left, down, across in [*passes, (1, 0, 2, 1)]
+        for row in stored[top::down, left::across]
+    ]
+    colour_type = (0, 4, 2, 6)[channels - 1]
+    return png(width, height, 8 * pixels.itemsize, colour_type, rows, interlaced=True)
 
 
 def deep(pixels, bits):

@@ -12,7 +12,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps, PngImagePlugin
 
-from image_files import GRAY, PHOTO, by_opencv, deep, difference, png, saved, tiff, turned
+from image_files import (
+    GRAY,
+    PHOTO,
+    by_opencv,
+    deep,
+    difference,
+    interlaced_png,
+    png,
+    saved,
+    tiff,
+    turned,
+)
 from pixsift.decoding.images import read_image, read_picture, read_shape
 from pixsift.errors import UnreadableImageError
 
@@ -30,6 +41,8 @@ COLOUR_FORMS = {
     "png": saved(PHOTO, "PNG"),
     "png alpha": saved(PHOTO, "PNG", "RGBA"),
     "png palette": saved(Image.fromarray(PHOTO).quantize(method=Image.Quantize.MEDIANCUT), "PNG"),
+    "png interlaced": interlaced_png(PHOTO),
+    "png 12 interlaced": interlaced_png(deep(PHOTO, 12)),
     "png 16": by_opencv(deep(PHOTO, 16), ".png"),
     "png 12": by_opencv(deep(PHOTO, 12), ".png"),
     "png 12 alpha": by_opencv(np.dstack([deep(PHOTO, 12), deep(OPAQUE, 16)]), ".png"),

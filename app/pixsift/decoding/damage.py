@@ -17,7 +17,7 @@ from pixsift.errors import UnreadableImageError
 from pixsift.unreadable import PLAIN_WORDS, ZEROS, is_damage
 
 # Raise it when a file would get another cause, so that unreadable files are tried again.
-VERSION = "1"
+VERSION = "2"
 
 # The causes in which a decoder only guesses. The others name a limit, a crash or what the file is.
 GUESS = re.compile(r"a (damaged|truncated) \w+ file|the image has no pixels|not an image in")

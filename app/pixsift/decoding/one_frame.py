@@ -65,7 +65,7 @@ def _plain(image: Any, data: bytes) -> Raster:
             image.width, image.height, lambda *span: Image.fromarray(pixels[slice(*span)])
         )
     if image.format == "PNG" and image.mode == "L" and "transparency" in image.info:
-        stretch = GRAY_STRETCH.get(image.tile[0].args, 1)
+        stretch = GRAY_STRETCH.get(_raw_mode(image), 1)
         if image.info["transparency"] * stretch <= 255:
             image.info["transparency"] *= stretch
     image.load()
@@ -87,7 +87,7 @@ def _deep_samples(image: Any, data: bytes) -> DeepSamples | None:
     if image.mode in DEEP_MODES:
         image.load()
         rows: Rows = partial(_rows, image)
-    elif image.format == "PNG" and image.tile[0].args.endswith(";16B"):
+    elif image.format == "PNG" and _raw_mode(image).endswith(";16B"):
         rows = _deep_png(image, data)
     elif image.format == "JPEG2000" and data[data.index(CODESTREAM) + DEPTH_OFFSET] == 15:
         return DeepSamples.of(decode_with_opencv(data))
@@ -98,13 +98,23 @@ def _deep_samples(image: Any, data: bytes) -> DeepSamples | None:
 
 def _deep_png(image: Any, data: bytes) -> Rows:
     """Pillow is asked for the high bytes, and then for the low ones."""
-    (tile,) = image.tile
-    if tile.args == "LA;16B":
-        image.tile = [tile._replace(args="RGBA")]
+    if _raw_mode(image) == "LA;16B":
+        _set_raw_mode(image, "RGBA")
         return lambda *span: _rows(image, *span).view(">u2")
     low = open_image(data, "PNG")
-    low.tile = [tile._replace(args=f"{image.mode};16L")]
+    _set_raw_mode(low, f"{image.mode};16L")
     return lambda *span: _rows(image, *span).astype(np.uint16) << 8 | _rows(low, *span)
+
+
+def _raw_mode(png: Any) -> str:
+    """How its samples are stored. From Pillow 13, an interlaced file has a tuple here."""
+    args = png.tile[0].args
+    return args if isinstance(args, str) else str(args[0])
+
+
+def _set_raw_mode(png: Any, mode: str) -> None:
+    (tile,) = png.tile
+    png.tile = [tile._replace(args=mode if isinstance(tile.args, str) else (mode, *tile.args[1:]))]
 
 
 def _deep_netpbm(image: Any, data: bytes) -> Samples | None:
