@@ -142,7 +142,8 @@ def exported(client, project, form):
 
 
 def test_boxes_go_through_label_studio_and_come_back_in_each_form(label_studio, scanned, tmp_path):
-    review = scanned(boxed_sets.yolo(THINGS))
+    config = f"train: images\nval: []\nnames: {list(boxed_sets.CLASSES)}"
+    review = scanned(boxed_sets.yolo(THINGS) | {"data.yaml": config})
     project, tasks = imported(label_studio, review)
     first = tasks["images/a.jpg"]
     assert ask(label_studio, "GET", first["data"]["image"]).content == picture(0)

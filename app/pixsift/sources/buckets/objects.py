@@ -2,10 +2,12 @@
 
 import errno
 import io
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
+from weakref import WeakValueDictionary
 
 from pixsift.decoding.isolation import clock_stopped
 from pixsift.errors import UnavailableError
@@ -17,6 +19,9 @@ from pixsift.sources.folders import ListedFile
 BLOCK_BYTES = 4 * 2**20
 # Up to here an object comes in one request, and beyond it in blocks, several at once.
 WHOLE_BYTES = 32 * 2**20
+
+# A reader waits for an object that is already on its way into the cache.
+_arriving: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -30,8 +35,9 @@ class Objects:
         """As it is now, if it has changed since."""
         if file.size > WHOLE_BYTES:
             return self.range(file, 0, file.size, keep=True)
-        kept = self._kept_range(file, 0, file.size)
-        return self.fresh(file.path, lambda size: None, file) if kept is None else kept
+        with _arriving.setdefault(self._name(file.path, 0), threading.Lock()):
+            kept = self._kept_range(file, 0, file.size)
+            return self.fresh(file.path, lambda size: None, file) if kept is None else kept
 
     def fresh(
         self, key: str, check_size: Callable[[int], None], listed: ListedFile | None = None
