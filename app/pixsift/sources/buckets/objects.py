@@ -21,7 +21,7 @@ BLOCK_BYTES = 4 * 2**20
 WHOLE_BYTES = 32 * 2**20
 
 # A reader waits for an object that is already on its way into the cache.
-_arriving: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
+_arriving: WeakValueDictionary[str, threading.RLock] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Objects:
         """As it is now, if it has changed since."""
         if file.size > WHOLE_BYTES:
             return self.range(file, 0, file.size, keep=True)
-        with _arriving.setdefault(self._name(file.path, 0), threading.Lock()):
+        with _arriving.setdefault(self._name(file.path, 0), threading.RLock()):
             kept = self._kept_range(file, 0, file.size)
             return self.fresh(file.path, lambda size: None, file) if kept is None else kept
 
