@@ -1,5 +1,6 @@
 """Tasks for annotation tools, and their corrected exports, through the REST API."""
 
+import csv
 import io
 import json
 import zipfile
@@ -137,6 +138,18 @@ def test_the_export_of_a_project_that_pixsift_did_not_make_is_taken_by_names(box
     assert "without a task's stamp" in preview["cautions"][0]
 
 
+@pytest.mark.parametrize(
+    ("title", "cell", "removed"), [("label", "", len(THINGS["a.jpg"])), ("bbox", None, 0)]
+)
+def test_a_label_column_counts_when_it_is_empty_or_has_another_title(boxed, title, cell, removed):
+    row = next(csv.DictReader(io.StringIO(CSV)))
+    label = row["label"] if cell is None else cell
+    csv.writer(table := io.StringIO()).writerows(
+        [("annotation_id", "image", title), (1, row["image"], label)]
+    )
+    assert send(boxed, table.getvalue(), "/preview")["counts"]["removed"] == removed
+
+
 def test_a_tag_that_is_also_the_class_of_a_box_is_no_correction(client, tmp_path):
     files = boxed_sets.cvat(THINGS)
     xml = files["annotations.xml"].replace("</image>", '<tag label="cat"/></image>')
@@ -215,6 +228,7 @@ WRONG_FILES = [
     ("[\n\n]", "No task in the file has been submitted"),
     ('"annotation_id","annotator","created_at"\r\n', "No task in the file has been submitted"),
     (CSV[:-60], "line 5: it is cut short"),
+    ("annotation_id,image\r\n1,a.jpg\r\n2,b.jpg\r\n", "has no column of labels"),
     (zipped(a="1"), "has no annotations.xml"),
     (zipped(**{"annotations.xml": XML})[:-40], "damaged or cut short"),
 ]

@@ -131,6 +131,12 @@ def _from_label_studio(data: bytes, is_json: bool) -> list[Corrected]:
         raise InvalidInputError(f"The file is no export of CVAT or Label Studio. {WANTED}")
     if not found:
         raise InvalidInputError("No task in the file has been submitted. Submit some, then export.")
+    # A spreadsheet may have lost the column. Label Studio also omits it when no task has a label.
+    has_column = not {*LABEL_COLUMNS, *label_studio.SUBMITTED}.isdisjoint(sheet.titles)
+    if not (is_json or has_column or any(each.shapes for each in found)):
+        raise InvalidInputError(
+            "The CSV has no column of labels. Export it again, or as JSON if you removed them all."
+        )
     return found
 
 
