@@ -1,7 +1,7 @@
 // Being offline or signed out: one notice, and everything carries on when that is over.
-import { find, make, number } from "./dom.js";
+import { make, number } from "./dom.js";
 import { call } from "./requests.js";
-import { STALE, toasts, warn } from "./toasts.js";
+import { clearSuccess, STALE, toasts, warn } from "./toasts.js";
 
 const RETRY_MS = 2000;
 // No answer, signed out, or a proxy or the server saying that what is behind it is down.
@@ -28,6 +28,7 @@ export function countUnsaved(more) {
 }
 
 async function waitForConnection(error) {
+  clearSuccess();
   toasts.append(notice);
   while (OUTAGES.includes(error?.status)) {
     status = error.status;
@@ -40,10 +41,7 @@ async function waitForConnection(error) {
   document.dispatchEvent(new Event("reconnected"));
 }
 
-function reconnected(error) {
-  find(".success", toasts)?.remove();
-  return (outage ??= waitForConnection(error));
-}
+const reconnected = (error) => (outage ??= waitForConnection(error));
 
 export const isOffline = () => Boolean(outage);
 

@@ -18,7 +18,7 @@ function show(kind, text, action) {
   return toast;
 }
 
-function clearSuccess() {
+export function clearSuccess() {
   find(".success", toasts)?.remove();
 }
 

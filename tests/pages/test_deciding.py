@@ -300,10 +300,14 @@ def test_without_a_connection_no_key_decides_a_picture_that_has_not_arrived(page
             return images.some(image => image.naturalWidth) && images.every(each => each.complete);
         }"""
     )
-    page.context.set_offline(True)
-    press(page, "k")
-    expect(page.locator("#outage")).to_be_visible()
-    press(page, "x")
+    with held(page, "**/facts*"):
+        page.context.set_offline(True)
+        press(page, "k")
+        expect(page.locator("#outage")).to_be_visible()
+        press(page, "x")
+        expect_notice(page, "Nothing was decided")
+    # One more request has now failed, which must not take the explanation away.
+    page.wait_for_event("requestfailed", lambda request: request.url.endswith("/me"))
     expect_notice(page, "Nothing was decided")
     page.context.set_offline(False)
     expect_notice(page, "Kept good/10.jpg")
