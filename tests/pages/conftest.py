@@ -34,16 +34,22 @@ class Served:
         ids = [self.images()[path]["id"] for path in paths]
         self.client.post(f"{self.url}/taggings", json={"tag": tag, "image_ids": ids})
 
+    def reset(self):
+        # A closed tab may still hold items, which the next queue would then hand out first.
+        for queue in self.get("/queues")["items"]:
+            self.client.delete(f"{self.url}/queues/{queue['id']}")
+        for action in self.get("/actions", limit=1000)["items"]:
+            if action["kind"] != "undo" and not action["undone_by"]:
+                self.client.post(f"{self.url}/actions/{action['id']}/undo")
+
 
 @pytest.fixture(autouse=True)
-def _undo_decisions(request):
-    """Datasets outlive a test, so what it decided in those that it asked for is undone."""
+def _reset_datasets(request):
+    """Datasets outlive a test, so what it did in those that it asked for is undone."""
     yield
     for served in request.node.funcargs.values():
-        actions = served.get("/actions", limit=1000)["items"] if isinstance(served, Served) else []
-        for action in actions:
-            if action["kind"] != "undo" and not action["undone_by"]:
-                served.client.post(f"{served.url}/actions/{action['id']}/undo")
+        if isinstance(served, Served):
+            served.reset()
 
 
 @pytest.fixture(scope="package")
