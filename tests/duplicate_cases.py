@@ -36,6 +36,14 @@ def noisy(image, rng):
     return (pixels + rng.normal(0, 3, pixels.shape)).clip(0, 255).astype(np.uint8)
 
 
+def matted(photo):
+    """On a grainy mat, which passes for a frame only once a smaller copy has smoothed it."""
+    grain = np.random.default_rng(0).normal(128, 5, (480, 480)).astype(np.uint8)
+    mat = Image.fromarray(grain).convert("RGB")
+    mat.paste(photo.resize((480, 160)), (0, 160))
+    return mat
+
+
 # name: (the edit, the words for it)
 EDITS = {
     "recompress": (lambda image: saved(image, 30), []),

@@ -5,6 +5,7 @@ import shutil
 import pytest
 from PIL import Image
 
+from duplicate_cases import COFFEE, ROCKET, matted
 from pixsift.accounts import users
 from pixsift.analysis.duplicates import hash_index, verification
 from pixsift.analysis.embeddings import neighbours
@@ -62,6 +63,15 @@ def test_plain_copies_go_and_other_matches_are_flagged(batch, other):
     assert other.get("/summary")["goes"] == 0
     check(batch, None)
     assert (batch.get("/summary")["reference"], paths(batch, outcome="goes")) == (None, [])
+
+
+def test_a_copy_is_found_whichever_of_the_two_seems_framed(client, tmp_path):
+    for name, photo, ours, theirs in (("a.png", COFFEE, 1, 3), ("b.png", ROCKET, 3, 1)):
+        save(matted(photo).reduce(ours), tmp_path / "batch" / name)
+        save(matted(photo).reduce(theirs), tmp_path / "other" / name)
+    batch = Scanned(client, tmp_path / "batch")
+    check(batch, Scanned(client, tmp_path / "other").review.dataset_id)
+    assert matches(batch) == {"a.png": ("copy", "a.png"), "b.png": ("copy", "b.png")}
 
 
 def test_the_other_dataset_is_not_touched_and_no_pair_is_compared_twice(batch, other, monkeypatch):

@@ -13,7 +13,7 @@ import numpy as np
 from pixsift.analysis import framing, measure, second_opinion
 from pixsift.analysis.checks import CHECKS
 from pixsift.analysis.corpus import Stage
-from pixsift.analysis.duplicates import fingerprints
+from pixsift.analysis.duplicates import fingerprints, whole_files
 from pixsift.analysis.duplicates import stages as duplicates
 from pixsift.analysis.duplicates.groups import MATCH_COLUMNS, PAIR_COLUMNS
 from pixsift.analysis.embeddings import stages as embeddings
@@ -107,6 +107,13 @@ def measurements(model: str | None, choice: str | None = None) -> list[Measureme
             run=lambda decoded: fingerprints.fingerprint(decoded.unframed),
         ),
         Measurement(
+            "whole files",
+            whole_files.VERSION,
+            inputs=("box", "outline", "phash"),
+            outputs=whole_files.FILE_FINGERPRINTS,
+            run=lambda decoded: whole_files.fingerprint_files(decoded.pictures, decoded.columns),
+        ),
+        Measurement(
             "keypoints",
             keypoints.VERSION,
             inputs=("box",),
@@ -146,6 +153,7 @@ STEPS = (
         inputs=(
             *FILE_FACTS,
             *fingerprints.FINGERPRINTS,
+            *whole_files.FILE_FINGERPRINTS,
             *("box", "embedding", "nearest", "nearest_similarity", "size", "next_is_same_video"),
         ),
         outputs=(*PAIR_COLUMNS, "pair_warp", "similar_group"),
@@ -174,6 +182,7 @@ STEPS = (
         inputs=(
             *FILE_FACTS,
             *fingerprints.FINGERPRINTS,
+            *whole_files.FILE_FINGERPRINTS,
             *keypoints.KEYPOINTS,
             *("box", "grayscale", "embedding"),
         ),

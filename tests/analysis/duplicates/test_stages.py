@@ -10,14 +10,17 @@ from duplicate_cases import (
     CAT,
     COFFEE,
     EDITS,
+    PHOTOS,
     corpus_of,
     drawn,
     grouped,
+    matted,
     noisy,
     saved,
     sets_of,
 )
 from pixsift.analysis.duplicates import hash_index, stages
+from pixsift.analysis.duplicates.changes import describe_change
 from pixsift.analysis.duplicates.groups import PAIR_COLUMNS
 
 
@@ -94,6 +97,51 @@ def test_large_pictures_that_plainly_differ_are_not_decoded_in_detail():
 def test_a_slow_pan_does_not_chain():
     copies = sets_of(grouped(corpus_of(pan(step=2))).anchor)
     assert max(2 * (max(rows) - min(rows)) for rows in copies) <= 0.2 * 160
+
+
+@pytest.mark.parametrize("others", [0, hash_index.EXACT_UP_TO])
+def test_a_copy_is_found_although_only_it_seems_framed(others):
+    originals = [matted(photo) for photo in PHOTOS]
+    corpus = corpus_of(
+        [*originals, *(saved(each.reduce(3)) for each in originals), *patterns(others)]
+    )
+    assert (corpus.columns["box"][:8, 1] > 0).tolist() == [False] * 4 + [True] * 4
+    grouping = grouped(corpus)
+    assert sets_of(grouping.anchor) == {frozenset({row, row + 4}) for row in range(4)}
+    assert not grouping.differs.any()
+    assert [describe_change(code) for code in grouping.change[4:8]] == [["resized"]] * 4
+
+
+def test_a_marked_copy_that_only_seems_framed_is_held():
+    marked = drawn(matted(COFFEE), "rectangle", (100, 220, 117, 237), fill="#40ff40")
+    grouping = grouped(corpus_of([matted(COFFEE), saved(marked.reduce(3))]))
+    assert (grouping.anchor.tolist(), grouping.differs.tolist()) == ([0, 0], [False, True])
+
+
+def shifted(photo):
+    """Two crops that are just close enough to be copies. A third of the size is not."""
+    return [photo.crop((at, at, photo.width - 10 + at, photo.height - 10 + at)) for at in (0, 10)]
+
+
+@pytest.mark.parametrize("photo", [COFFEE, CAT])
+def test_a_small_save_of_a_member_joins_its_group_although_it_misses_the_anchor(photo):
+    anchor, member = shifted(photo)
+    small = saved(member.reduce(3), 60)
+    assert sets_of(grouped(corpus_of([anchor, small])).anchor) == set()
+    corpus = corpus_of([anchor, member, small, saved(anchor)])
+    grouping = grouped(corpus)
+    assert grouping.anchor.tolist() == [0, 0, 0, 0]
+    assert describe_change(grouping.change[2]) == ["cropped", "resized"]
+    is_its_source = (corpus.columns["pair_second"] == 2) & corpus.columns["pair_plain"]
+    assert corpus.columns["pair_first"][is_its_source].tolist() == [1]
+
+
+def test_a_marked_save_of_a_member_does_not_share_its_tie():
+    anchor, member = shifted(COFFEE)
+    marked = drawn(member, "rectangle", (150, 120, 164, 134), fill="#40ff40")
+    corpus = corpus_of([anchor, member, saved(marked.reduce(3), 60), saved(anchor)])
+    assert grouped(corpus).anchor.tolist() == [0, 0, -1, 0]
+    assert (1, 2) in corpus.columns["checked"][["pair_first", "pair_second"]].tolist()
 
 
 def test_copies_alone_are_no_similar_group():

@@ -131,6 +131,11 @@ def outlines(spectrum: Array) -> Array:
     return np.asarray(np.rint(lifted * (_LENGTH / np.maximum(length, 1))), np.int8)
 
 
+def in_place(ours: Array, theirs: Array) -> Array:
+    """One minus the correlation of outlines, as they lie."""
+    return np.asarray(np.square(ours.astype(np.float32) - theirs).sum(axis=-1) / (2 * _LENGTH**2))
+
+
 def distances(windows: Array, others: Array) -> Array:
     """One minus the correlation of (n, windows, 64) outlines with (n, k, 64) others.
 

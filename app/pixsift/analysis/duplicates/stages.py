@@ -1,9 +1,10 @@
 """The whole-set steps that turn fingerprints into verified pairs.
 
-candidates -> pairs whose sketches match -> up to six rounds on pixels -> pairs
+candidates -> pairs whose sketches match -> up to seven rounds on pixels -> pairs
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import compress
 from operator import not_
@@ -19,12 +20,20 @@ from pixsift.analysis.corpus import (
     row_parts,
     rows_of,
 )
-from pixsift.analysis.duplicates import anchors, candidates, hash_index, motion, similar
+from pixsift.analysis.duplicates import (
+    anchors,
+    candidates,
+    hash_index,
+    motion,
+    resaves,
+    similar,
+    whole_files,
+)
 from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, PAIR_COLUMNS, group
 from pixsift.analysis.duplicates.verification import VERDICT, Verdict, Verifier
 from pixsift.arrays import Array, Columns
 
-VERSION = "13"
+VERSION = "14"
 
 # The most rows in a part, for a second or so of work.
 _SEARCH_ROWS, _MATCH_ROWS = 10_000, 2000
@@ -35,6 +44,8 @@ _PART_MEGAPIXELS, _PAIR_MEGAPIXELS, _KNOWN_MEGAPIXELS = 40, 0.2, 0.005
 _SHARED_PARTS, _LEAST_MEGAPIXELS = 6, 3
 # Pairs weaker than this, or further past the limit on their sketches, are never worth offering.
 _WEAKEST, _WORST_RATIO = 0.2, 1.5
+# It comes last, when the groups stand.
+_RESAVES_ROUND = anchors.ROUNDS
 
 _PAIR = np.dtype(
     [("pair_first", "i4"), ("pair_second", "i4")]
@@ -60,12 +71,15 @@ def _link_frames(corpus: Corpus, _part: int) -> Columns:
     return motion.still_runs(required(corpus, "sketch"), required(corpus, "next_is_same_video"))
 
 
-def _index(name: str, source: str, exact_up_to: int) -> Stage:
+def _index(
+    name: str, source: str, exact_up_to: int, is_needed: Callable[[Corpus], int] = bool
+) -> Stage:
     """Makes the column `name`, a table of the hashes in `source` at a time."""
 
     def parts(corpus: Corpus) -> int:
         hashes = corpus.column(source)
-        return 0 if hashes is None or len(hashes) <= exact_up_to else hash_index.TABLES
+        is_large = hashes is not None and len(hashes) > exact_up_to
+        return hash_index.TABLES if is_large and is_needed(corpus) else 0
 
     def run(corpus: Corpus, table: int) -> Columns:
         return {name: hash_index.build(required(corpus, source), table)}
@@ -103,17 +117,42 @@ def _match(corpus: Corpus, part: int) -> Columns:
     }
 
 
+def _framed(corpus: Corpus) -> Array:
+    return whole_files.framed_rows(required(corpus, "box"))
+
+
+def _twin_parts(corpus: Corpus) -> int:
+    return math.ceil(len(_framed(corpus)) / _SEARCH_ROWS)
+
+
+def _match_twins(corpus: Corpus, part: int) -> Columns:
+    """One of any two twins has a frame, so only those are asked."""
+    rows = _framed(corpus)[part * _SEARCH_ROWS :][:_SEARCH_ROWS]
+    twins, distance = whole_files.twins_among(corpus, rows, corpus, corpus.column("file_index"))
+    at, ranks = np.nonzero(twins >= 0)
+    return {
+        "matched": np.stack([rows[at], twins[at, ranks]], axis=1).astype(np.int32),
+        "matched_distance": distance[at, ranks].astype(np.float16),
+    }
+
+
+def _proposals(round_: int, corpus: Corpus) -> Array:
+    if round_ == _RESAVES_ROUND:
+        return resaves.proposals(corpus, _checked(corpus))
+    return anchors.proposals(corpus, round_, _checked(corpus))
+
+
 def _plan_parts(round_: int, corpus: Corpus) -> int:
     if not round_:
         return int(len(required(corpus, "matched")) > 0)
-    checked = _checked(corpus)
     if round_ >= anchors.GROUPING_ROUNDS:
-        return int(len(anchors.proposals(corpus, round_, checked)) > 0)
+        return int(len(_proposals(round_, corpus)) > 0)
+    checked = _checked(corpus)
     return int((checked["pair_differs"] | (checked["pair_strength"] < DEFAULT_STRENGTH)).any())
 
 
 def _plan(round_: int, corpus: Corpus, _part: int) -> Columns:
-    pairs = anchors.proposals(corpus, round_, _checked(corpus))
+    pairs = _proposals(round_, corpus)
     width, height = (required(corpus, side)[pairs[:, 1]] for side in ("width", "height"))
     work = (width / 1e6 * height + _PAIR_MEGAPIXELS).clip(max=_PART_MEGAPIXELS / 10)
     if corpus.previous("comparisons") is not None:
@@ -170,7 +209,12 @@ def _linked(corpus: Corpus) -> Array:
 
 
 def _conclude(corpus: Corpus, _part: int) -> Columns:
-    table = np.concatenate([_checked(corpus), required(corpus, "weak")])
+    checked = _checked(corpus)
+    checked, tried = np.split(checked, [len(checked) - len(_planned(_RESAVES_ROUND, corpus))])
+    # A pair's first record counts.
+    table = np.concatenate(
+        [resaves.joining(corpus.size, checked, tried), checked, required(corpus, "weak")]
+    )
     ends = np.stack([table["pair_first"], table["pair_second"]])
     _, once = np.unique(pair_keys(ends), return_index=True)
     kept = once[table["pair_strength"][once] >= _WEAKEST]
@@ -195,7 +239,9 @@ DUPLICATE_STAGES: tuple[Stage, ...] = (
     _index("hash_index", "phash", hash_index.EXACT_UP_TO),
     Stage("find candidates", lambda corpus: row_parts(corpus.size, _SEARCH_ROWS), _search),
     Stage("match sketches", lambda corpus: row_parts(corpus.size, _match_rows(corpus)), _match),
-    *(stage for round_ in range(anchors.ROUNDS) for stage in _round(round_)),
+    _index("file_index", "file_phash", hash_index.EXACT_UP_TO, _twin_parts),
+    Stage("match whole files", _twin_parts, _match_twins),
+    *(stage for round_ in range(_RESAVES_ROUND + 1) for stage in _round(round_)),
     Stage("list hashes", lambda corpus: int(corpus.options.linkage is not None), _distinct_hashes),
     _index("link_index", "link_hashes", similar.EXACT_UP_TO),
     Stage("link hashes", _link_parts, _link),

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
-from itertools import chain
+from itertools import chain, compress
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -22,6 +22,7 @@ from pixsift.analysis.duplicates.comparison import (
 from pixsift.analysis.duplicates.lineage import Lineage, lineage
 from pixsift.analysis.duplicates.resolution import SAME_SIZE
 from pixsift.analysis.duplicates.sketch_fits import Pair, SketchFits
+from pixsift.analysis.duplicates.whole_files import are_twins
 from pixsift.analysis.framing import find_box
 from pixsift.arrays import Array
 from pixsift.picture import WHOLE, WORKING_SIDE, Box
@@ -76,9 +77,14 @@ class Verifier:
         """On the sketches, at the working size, and in detail: as far as each leaves a chance."""
         found = {(first, second): self._recalled(first, second) for first, second in pairs}
         new = [pair for pair in found if found[pair] is None]
-        in_video = motion.in_one_video(self._corpus, np.array(new, np.intp).reshape(-1, 2).T)
+        ends = np.array(new, np.intp).reshape(-1, 2).T
+        in_video = motion.in_one_video(self._corpus, ends)
         filmed = dict(zip(new, in_video.tolist(), strict=True))
-        found |= {pair: self._on_sketches(*pair, filmed[pair]) for pair in new}
+        is_whole = ~in_video & ~required(self._corpus, "partial")[ends].any(axis=0)
+        twins = list(compress(new, is_whole & are_twins(self._corpus, ends)))
+        for pair, pictures in self._decoded(twins):
+            found[pair] = self._as_twins(*pair, *pictures)
+        found |= {pair: found[pair] or self._on_sketches(*pair, filmed[pair]) for pair in new}
         large = [
             pair
             for pair in new
@@ -185,6 +191,21 @@ class Verifier:
         strength, differs = rule.strength_of(ratio), ratio > 1 or relit
         return Verdict(strength, change, differs, plain=True)
 
+    def _as_twins(
+        self, first: int, second: int, ours: FramedPicture | None, theirs: FramedPicture | None
+    ) -> Verdict | None:
+        """None unless the whole files are copies as they lie. Their boxes then get their turn."""
+        if ours is None or theirs is None:
+            return self.unseen(first, second, 1)
+        ours, theirs = ours.with_frame(), theirs.with_frame()
+        seen = compare(ours.pixels, theirs.pixels, np.eye(3), rule.MISMATCH, cut=False)
+        # The sketches are of the boxes, so no neighbour can speak for the pair.
+        if not seen.is_in_place or (ratio := rule.ratio_bounds(seen)[1]) > 1:
+            return None
+        change = self._change(first, second, seen, whole=True)
+        found = self._lineage(first, second, ours, theirs, seen)
+        return Verdict(rule.strength_of(ratio), change, rule.differs(seen), seen.warp[:2], *found)
+
     def _as_copies(
         self, first: int, second: int, ours: FramedPicture, theirs: FramedPicture
     ) -> Verdict:
@@ -204,9 +225,14 @@ class Verifier:
                 differs |= seen.local.share > 0
             else:
                 differs |= ours.has_writing() or theirs.has_writing() or rule.is_drawn(seen)
-        closer = self._in_detail(first, ours, theirs), self._in_detail(second, theirs, ours)
-        found = lineage(closer[0], closer[1], seen) if closer[0] and closer[1] else Lineage()
+        found = self._lineage(first, second, ours, theirs, seen)
         return Verdict(rule.strength_of(ratio), change, differs, whole[:2], *found)
+
+    def _lineage(
+        self, first: int, second: int, ours: FramedPicture, theirs: FramedPicture, seen: Comparison
+    ) -> Lineage:
+        closer = self._in_detail(first, ours, theirs), self._in_detail(second, theirs, ours)
+        return lineage(closer[0], closer[1], seen) if closer[0] and closer[1] else Lineage()
 
     def _sides(self, row: int) -> tuple[int, int]:
         return int(required(self._corpus, "width")[row]), int(required(self._corpus, "height")[row])
@@ -238,16 +264,17 @@ class Verifier:
         self._undecoded.add(row)
         return None
 
-    def _change(self, first: int, second: int, seen: Comparison) -> int:
+    def _change(self, first: int, second: int, seen: Comparison, *, whole: bool = False) -> int:
         toned = changes.TONED * (seen.shift > _TONED) | changes.RECOLOURED * (seen.colour is None)
-        return toned | self._move(first, second, seen.warp)
+        return toned | self._move(first, second, seen.warp, whole=whole)
 
-    def _move(self, first: int, second: int, warp: Array) -> int:
+    def _move(self, first: int, second: int, warp: Array, *, whole: bool = False) -> int:
+        """The warp is between the boxes, or else between the `whole` files."""
         rest = alignment.beyond_orientation(warp)
         cropped = (np.abs(np.diag(rest)[:2] - 1) + np.abs(rest[:2, 2])).max() > 2 * _CROPPED
         tilted = np.sqrt(abs(rest[0, 1] * rest[1, 0])) > _TILTED
         own, other = (
-            math.prod(self._sides(row)) * alignment.filled(self._box(row))
+            math.prod(self._sides(row)) * alignment.filled(WHOLE if whole else self._box(row))
             for row in (first, second)
         )
         scale = np.sqrt(abs(np.linalg.det(warp)) * other / own)

@@ -8,6 +8,7 @@ from pixsift.analysis.corpus import Corpus, CorpusOptions, required
 from pixsift.analysis.duplicates import candidates
 from pixsift.analysis.duplicates.candidates import CANDIDATES
 from pixsift.analysis.duplicates.fingerprints import hashes_of_views
+from pixsift.analysis.duplicates.whole_files import twins_among
 from pixsift.analysis.embeddings import neighbours
 from pixsift.analysis.graphs import ranks_within
 from pixsift.analysis.source_groups import candidates as variants
@@ -110,6 +111,8 @@ def shortlists(corpus: Corpus, rows: Rows) -> Array:
     distance = np.vstack(
         [candidates.outline_distances(sketches[rows[at]], outlines[found[at]]) for at in blocks]
     )
+    twins, apart = twins_among(corpus, rows, reference, corpus.column("reference_file_index"))
+    found, distance = np.hstack([found, twins]), np.hstack([distance, apart])
     partner = np.full(len(rows), -1)
     if nearest is not None:
         partner = np.where(candidates.stands_out(nearest["cosines"]), nearest["rows"][:, 0], -1)

@@ -42,7 +42,11 @@ def _index_parts(corpus: Corpus) -> int:
 
 
 def _index(corpus: Corpus, table: int) -> Columns:
-    return {"reference_index": hash_index.build(required(reference_of(corpus), "phash"), table)}
+    sources = {"reference_index": "phash", "reference_file_index": "file_phash"}
+    return {
+        name: hash_index.build(required(reference_of(corpus), source), table)
+        for name, source in sources.items()
+    }
 
 
 def _keypoint_parts(corpus: Corpus) -> int:
