@@ -170,5 +170,8 @@ def row_parts(size: int, most: int) -> int:
 
 
 def rows_of(size: int, most: int, part: int) -> slice:
-    parts = row_parts(size, most)
+    return share_of(size, row_parts(size, most), part)
+
+
+def share_of(size: int, parts: int, part: int) -> slice:
     return slice(size * part // parts, size * (part + 1) // parts)

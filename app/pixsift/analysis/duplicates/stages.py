@@ -19,6 +19,7 @@ from pixsift.analysis.corpus import (
     required,
     row_parts,
     rows_of,
+    share_of,
 )
 from pixsift.analysis.duplicates import (
     anchors,
@@ -41,7 +42,7 @@ _SEARCH_ROWS, _MATCH_ROWS = 10_000, 2000
 # A pair that the last scan compared counts as the third.
 _PART_MEGAPIXELS, _PAIR_MEGAPIXELS, _KNOWN_MEGAPIXELS = 40, 0.2, 0.005
 # Less work is still cut into this many parts for the workers to share, each of at least so much.
-_SHARED_PARTS, _LEAST_MEGAPIXELS = 6, 3
+_SHARED_PARTS, _LEAST_MEGAPIXELS, _LEAST_MATCH_ROWS = 6, 3, 100
 # Pairs weaker than this, or further past the limit on their sketches, are never worth offering.
 _WEAKEST, _WORST_RATIO = 0.2, 1.5
 # It comes last, when the groups stand.
@@ -98,10 +99,15 @@ def _match_rows(corpus: Corpus) -> int:
     return int(_MATCH_ROWS / np.clip(10 * (required(corpus, "previous_row") < 0).mean(), 0.1, 1))
 
 
+def _match_parts(corpus: Corpus) -> int:
+    """Among look-alikes a row takes a millisecond or more, so even a small set is shared."""
+    shared = min(_SHARED_PARTS, 2 * (corpus.size // (2 * _LEAST_MATCH_ROWS)))
+    return max(row_parts(corpus.size, _match_rows(corpus)), shared)
+
+
 def _match(corpus: Corpus, part: int) -> Columns:
-    pairs, distance = candidates.promising_pairs(
-        corpus, rows_of(corpus.size, _match_rows(corpus), part)
-    )
+    rows = share_of(corpus.size, _match_parts(corpus), part)
+    pairs, distance = candidates.promising_pairs(corpus, rows)
     verifier, matched = Verifier(corpus), distance < candidates.SAME_OUTLINE
     weak: dict[tuple[int, int], Verdict] = {}
     for at in np.flatnonzero(~matched):
@@ -238,7 +244,7 @@ DUPLICATE_STAGES: tuple[Stage, ...] = (
     Stage("link still frames", frame_parts, _link_frames),
     _index("hash_index", "phash", hash_index.EXACT_UP_TO),
     Stage("find candidates", lambda corpus: row_parts(corpus.size, _SEARCH_ROWS), _search),
-    Stage("match sketches", lambda corpus: row_parts(corpus.size, _match_rows(corpus)), _match),
+    Stage("match sketches", _match_parts, _match),
     _index("file_index", "file_phash", hash_index.EXACT_UP_TO, _twin_parts),
     Stage("match whole files", _twin_parts, _match_twins),
     *(stage for round_ in range(_RESAVES_ROUND + 1) for stage in _round(round_)),
