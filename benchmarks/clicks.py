@@ -58,7 +58,7 @@ class Stopwatch:
         with self.client.stream(method, address, **more) as answer:
             is_table = address.startswith(cases.API) and address.endswith(cases.DOWNLOADS)
             chunks = answer.iter_raw(FIRST_BYTES)
-            next(chunks) if is_table else answer.read()
+            next(chunks) if is_table and not answer.is_error else answer.read()
             if answer.is_error:
                 sys.exit(f"{method} {address} was not timed: {answer.text}")
             if then:
