@@ -35,7 +35,7 @@ def add(
 ) -> int:
     # The first image of each item is stored as the negative of its id.
     signed = members.image_ids.astype(_ID)
-    signed[members.starts] *= -1
+    signed[slice(None) if members.starts is None else members.starts] *= -1
     values = {"name": name, "kind": kind, "detail": detail, "members": signed.tobytes()}
     query = insert(queues).values(dataset_id=dataset.id, revision=dataset.revision, **values)
     return int(connection.execute(query.returning(queues.c.id)).scalar_one())
@@ -56,7 +56,8 @@ def get(connection: Connection, dataset_id: int, queue_id: int) -> Queue:
 def members(connection: Connection, queue: Queue) -> Members:
     stored = connection.execute(select(queues.c.members).filter_by(id=queue.id)).scalar_one()
     signed = np.frombuffer(stored, _ID)
-    return Members(np.abs(signed), np.flatnonzero(signed < 0))
+    is_first = signed < 0
+    return Members(np.abs(signed), None if is_first.all() else np.flatnonzero(is_first))
 
 
 def remove(connection: Connection, queue: Queue) -> None:

@@ -51,7 +51,9 @@ def path_search(results: Results) -> Callable[[str], Mask]:
     """Tells which paths hold a text."""
 
     def prepare() -> Callable[[str], Mask]:
-        paths = _folded(shown("\0".join(results.paths))).split("\0")
+        folded = _folded(shown("\0".join(results.paths))).split("\0")
+        # A path that folding leaves as it was is not kept twice.
+        paths = [own if own == new else new for own, new in zip(results.paths, folded, strict=True)]
 
         @lru_cache(RECENT_SEARCHES)
         def search(typed: str) -> Mask:

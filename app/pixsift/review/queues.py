@@ -33,27 +33,21 @@ class Members:
     """An item is one image, or one group's images, and is named by the id of its first."""
 
     image_ids: Ids
-    starts: Rows  # where each item begins among them
-
-    @classmethod
-    def singly(cls, image_ids: Ids) -> "Members":
-        return cls(image_ids, np.arange(len(image_ids)))
+    starts: Rows | None = None  # where each item begins among them, unless each is an item
 
     @property
     def item_ids(self) -> Ids:
-        return self.image_ids if self._are_single else self.image_ids[self.starts]
+        return self.image_ids if self.starts is None else self.image_ids[self.starts]
 
     def span(self, item: int) -> slice:
+        if self.starts is None:
+            return slice(item, item + 1)
         is_last = item + 1 == len(self.starts)
         return slice(self.starts[item], None if is_last else self.starts[item + 1])
 
     def highest(self, values: Any) -> Any:
         """For each item, among its images."""
-        return values if self._are_single else np.maximum.reduceat(values, self.starts)
-
-    @property
-    def _are_single(self) -> bool:
-        return len(self.starts) == len(self.image_ids)
+        return values if self.starts is None else np.maximum.reduceat(values, self.starts)
 
 
 class QueueState:

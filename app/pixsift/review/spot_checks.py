@@ -56,7 +56,7 @@ def draw(
         "totals": [len(ids) for ids in sides],
         "samples": [ids.tolist() for ids in drawn],
     }
-    return Members.singly(rng.permutation(np.concatenate(drawn))), detail
+    return Members(rng.permutation(np.concatenate(drawn))), detail
 
 
 def findings(state: QueueState) -> SpotCheck:

@@ -59,7 +59,7 @@ def queue_images(
     snapshot = review.snapshot()
     mask = selected(snapshot, selection)
     rows = ranked(snapshot, mask, sort, descending, snapshot.results.size, None).rows
-    return _add(review, name, "images", Members.singly(snapshot.results.ids[rows]), {})
+    return _add(review, name, "images", Members(snapshot.results.ids[rows]), {})
 
 
 def queue_groups(review: Review, name: str, tier: Tier | None) -> int:
@@ -82,7 +82,7 @@ def queue_spot_check(review: Review, check: str, size: int) -> int:
 
 
 def _add(review: Review, name: str, kind: Kind, members: Members, detail: dict[str, Any]) -> int:
-    if not len(members.starts):
+    if not len(members.image_ids):
         raise ConflictError("Nothing matches, so there is nothing to review. No queue was made.")
     with review.workspace.database.write() as connection:
         dataset = datasets.lock(connection, review.dataset_id)
