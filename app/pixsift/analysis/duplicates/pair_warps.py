@@ -8,7 +8,7 @@ from pixsift.arrays import Array, Columns
 
 
 class PairWarps:
-    """Each member was compared with its group's anchor, so two are at most two pairs apart."""
+    """Each member has a pair with its group's anchor, so two are at most two pairs apart."""
 
     def __init__(self, columns: Columns) -> None:
         self._columns = columns
