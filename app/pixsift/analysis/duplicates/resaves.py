@@ -32,7 +32,7 @@ def proposals(corpus: Corpus, checked: Array) -> Array:
 
 def joining(size: int, checked: Array, tried: Array) -> Array:
     """Of the `tried` proposals those that hold, and for each a pair with the member's anchor."""
-    is_saved_again = (tried["pair_change"] | RESIZED == RESIZED) & ~tried["pair_differs"]
+    is_saved_again = np.isin(tried["pair_change"], (0, RESIZED)) & ~tried["pair_differs"]
     is_derived = tried["pair_plain"] & (tried["pair_merit"] >= 0)
     saves = tried[is_saved_again & is_derived & (tried["pair_strength"] >= DEFAULT_STRENGTH)]
     if not len(saves):

@@ -73,7 +73,7 @@ def _link_frames(corpus: Corpus, _part: int) -> Columns:
 
 
 def _index(
-    name: str, source: str, exact_up_to: int, is_needed: Callable[[Corpus], int] = bool
+    name: str, source: str, exact_up_to: int, is_needed: Callable[[Corpus], int] = lambda _: True
 ) -> Stage:
     """Makes the column `name`, a table of the hashes in `source` at a time."""
 
