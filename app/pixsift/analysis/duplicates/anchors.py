@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 from pixsift.analysis.corpus import Corpus, pair_keys, required
-from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, centre_clusters, group
+from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, centre_clusters, group, keys_of
 from pixsift.analysis.duplicates.motion import STILL_WITHIN, in_one_video, sketch_gaps
 from pixsift.analysis.embeddings.vectors import closest_centres
 from pixsift.arrays import Array
@@ -32,7 +32,7 @@ def proposals(corpus: Corpus, round_: int, checked: Array) -> Array:
         return _among_the_better(corpus, checked)
     anchor = group(checked[~checked["pair_differs"]], corpus.size, DEFAULT_STRENGTH).anchor
     settled = anchor >= 0
-    tried = pair_keys(np.stack([checked["pair_first"], checked["pair_second"]]))
+    tried = keys_of(checked)
     ends = required(corpus, "matched").T
     ends = np.where(settled[ends], anchor[ends], ends)
     open_ = ~settled[ends].all(axis=0) & ~np.isin(pair_keys(ends), tried)

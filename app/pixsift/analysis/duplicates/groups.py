@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pixsift.analysis.corpus import pair_keys
 from pixsift.analysis.duplicates.changes import reversed_changes
 from pixsift.arrays import Array
 
@@ -27,6 +28,11 @@ class Grouping:
     strength: Array
     change: Array
     differs: Array
+
+
+def keys_of(pairs: Array) -> Array:
+    """The `pair_keys` of a table of pairs."""
+    return pair_keys(np.stack([pairs["pair_first"], pairs["pair_second"]]))
 
 
 def group(columns: Mapping[str, Array] | Array, size: int, threshold: float) -> Grouping:

@@ -10,7 +10,7 @@ import numpy as np
 from pixsift.analysis.corpus import Corpus, pair_keys, required
 from pixsift.analysis.duplicates.candidates import SAME_OUTLINE
 from pixsift.analysis.duplicates.changes import RESIZED
-from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, group
+from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, group, keys_of
 from pixsift.analysis.duplicates.motion import in_one_video
 from pixsift.arrays import Array
 
@@ -25,7 +25,7 @@ def proposals(corpus: Corpus, checked: Array) -> Array:
     ends = required(corpus, "matched")[close[distance[close].argsort(kind="stable")]].T
     ends = np.where(is_free[ends[1]], ends, ends[::-1])
     ends = ends[:, is_member[ends[0]] & is_free[ends[1]]]
-    ends = ends[:, ~in_one_video(corpus, ends) & ~np.isin(pair_keys(ends), _keys(checked))]
+    ends = ends[:, ~in_one_video(corpus, ends) & ~np.isin(pair_keys(ends), keys_of(checked))]
     pairs = ends[:, np.unique(ends[1], return_index=True)[1]]
     return np.asarray(pairs[:, np.lexsort(pairs[::-1])].T, np.int32)
 
@@ -37,7 +37,7 @@ def joining(size: int, checked: Array, tried: Array) -> Array:
     saves = tried[is_saved_again & is_derived & (tried["pair_strength"] >= DEFAULT_STRENGTH)]
     if not len(saves):
         return np.asarray(saves)
-    members, keys = saves["pair_first"], _keys(checked)
+    members, keys = saves["pair_first"], keys_of(checked)
     anchors, order = group(checked, size, DEFAULT_STRENGTH).anchor[members], keys.argsort()
     ties = checked[order[keys[order].searchsorted(pair_keys(np.stack([anchors, members])))]]
     for end in ("pair_first", "pair_second"):
@@ -47,7 +47,3 @@ def joining(size: int, checked: Array, tried: Array) -> Array:
     # Only the pair that was compared may say which was made from which.
     ties["pair_merit"], ties["pair_plain"] = 0, False
     return np.concatenate([saves, ties])
-
-
-def _keys(checked: Array) -> Array:
-    return pair_keys(np.stack([checked["pair_first"], checked["pair_second"]]))

@@ -15,7 +15,6 @@ from pixsift.analysis.corpus import (
     Corpus,
     Stage,
     frame_parts,
-    pair_keys,
     required,
     row_parts,
     rows_of,
@@ -30,7 +29,7 @@ from pixsift.analysis.duplicates import (
     similar,
     whole_files,
 )
-from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, PAIR_COLUMNS, group
+from pixsift.analysis.duplicates.groups import DEFAULT_STRENGTH, PAIR_COLUMNS, group, keys_of
 from pixsift.analysis.duplicates.verification import VERDICT, Verdict, Verifier
 from pixsift.arrays import Array, Columns
 
@@ -133,7 +132,8 @@ def _twin_parts(corpus: Corpus) -> int:
 
 def _match_twins(corpus: Corpus, part: int) -> Columns:
     """One of any two twins has a frame, so only those are asked."""
-    rows = _framed(corpus)[part * _SEARCH_ROWS :][:_SEARCH_ROWS]
+    framed = _framed(corpus)
+    rows = framed[share_of(len(framed), _twin_parts(corpus), part)]
     twins, distance = whole_files.twins_among(corpus, rows, corpus, corpus.column("file_index"))
     at, ranks = np.nonzero(twins >= 0)
     return {
@@ -221,8 +221,7 @@ def _conclude(corpus: Corpus, _part: int) -> Columns:
     table = np.concatenate(
         [resaves.joining(corpus.size, checked, tried), checked, required(corpus, "weak")]
     )
-    ends = np.stack([table["pair_first"], table["pair_second"]])
-    _, once = np.unique(pair_keys(ends), return_index=True)
+    _, once = np.unique(keys_of(table), return_index=True)
     kept = once[table["pair_strength"][once] >= _WEAKEST]
     pairs = {name: table[name][kept] for name in (*PAIR_COLUMNS, "pair_warp")}
     if not corpus.options.linkage:
