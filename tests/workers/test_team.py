@@ -122,8 +122,9 @@ class Tagger:
         wait_for(lambda: len(self.acknowledged) >= wanted)
 
     def lost(self):
-        stored = {action.id for action in self.review.snapshot().log}
-        return set(filter(None, self.acknowledged)) - stored
+        # Tagging may still go on, so the log must be read last.
+        acknowledged = set(filter(None, self.acknowledged))
+        return acknowledged - {action.id for action in self.review.snapshot().log}
 
 
 def test_a_scan_waits_for_a_worker_and_another_joins_it(team, folder, tmp_path, redis, gate):
