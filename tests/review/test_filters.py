@@ -5,6 +5,7 @@ import pytest
 from made_up_scans import BAD, Content, Desk
 from pixsift.errors import ConflictError, InvalidInputError
 from pixsift.review.filters import ImageFilter, matches
+from pixsift.review.paths import PIECE_ROWS
 from pixsift.services.tagging import Selection, tag_images
 
 ODD = os.fsdecode(b"caf\xe9/odd")
@@ -69,3 +70,12 @@ def test_a_name_or_range_that_makes_no_sense_is_refused(desk, parts):
 def test_a_check_that_did_not_run_does_not_look_like_one_without_flags(desk, part):
     with pytest.raises(ConflictError, match="outlier did not run"):
         matches(desk.now, ImageFilter(**{part: "outlier"}))
+
+
+@pytest.mark.parametrize("size", [PIECE_ROWS - 1, PIECE_ROWS, 2 * PIECE_ROWS + 1])
+def test_a_search_finds_its_rows_among_many_paths_that_folding_lengthens(size):
+    paths = [f"Straße/{number:04}" for number in range(size)]
+    many = Desk.of(dict.fromkeys(paths, Content("1")))
+    for text in ("STRASSE", "/204", "4096", "7", "7\0s"):
+        expected = {path for path in paths if text.casefold() in path.casefold()}
+        assert many.paths(matches(many.now, ImageFilter(search=text))) == expected

@@ -15,7 +15,7 @@ from pixsift.review.groups import Groups
 from pixsift.review.layers import WRONG_LABEL
 from pixsift.review.layout import PARTNER
 from pixsift.review.modes import FALLBACKS, LEAK
-from pixsift.review.paths import in_folder, path_search
+from pixsift.review.paths import in_folder, paths_with
 from pixsift.review.reference import REFERENCE, reference_matches
 from pixsift.review.results import Mask, Values
 from pixsift.review.snapshot import Snapshot
@@ -149,7 +149,7 @@ def _conditions(snapshot: Snapshot, wanted: ImageFilter) -> Iterator[Mask]:
     if wanted.folder:
         yield in_folder(results, wanted.folder)
     if wanted.search:
-        yield path_search(results)(wanted.search)
+        yield paths_with(results, wanted.search)
 
 
 def _label_conditions(snapshot: Snapshot, wanted: ImageFilter) -> Iterator[Mask]:

@@ -6,15 +6,19 @@ import unicodedata
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from itertools import pairwise
+from threading import Lock
 
 import numpy as np
+from cachetools import LRUCache, cached
 
 from pixsift.arrays import Array
-from pixsift.review.results import Mask, Results, shown
+from pixsift.review.results import Mask, Results
 
 # Paging and tagging repeat a search. Each that is kept costs a byte for every image.
 RECENT_SEARCHES = 16
+# So many paths are searched as one text, and one by one only if it has a match.
+PIECE_ROWS = 2048
 
 
 def folder_rows(results: Results, folder: str) -> range:
@@ -47,22 +51,36 @@ def in_folder(results: Results, folder: str) -> Mask:
     return mask
 
 
-def path_search(results: Results) -> Callable[[str], Mask]:
-    """Tells which paths hold a text."""
+def paths_with(results: Results, text: str) -> Mask:
+    search = results.remember("recent path searches", _remembering_search)
+    return search(results, _folded(text))
 
-    def prepare() -> Callable[[str], Mask]:
-        folded = _folded(shown("\0".join(results.paths))).split("\0")
-        # A path that folding leaves as it was is not kept twice.
-        paths = [own if own == new else new for own, new in zip(results.paths, folded, strict=True)]
 
-        @lru_cache(RECENT_SEARCHES)
-        def search(typed: str) -> Mask:
-            text = _folded(typed)
-            return np.frombuffer(bytes([text in path for path in paths]), bool)
+def _remembering_search() -> Callable[[Results, str], Mask]:
+    """The results are no part of the key, since a cycle would keep them after a rescan."""
+    return cached(LRUCache(RECENT_SEARCHES), key=lambda _, text: text, lock=Lock())(_search)
 
-        return search
 
-    return results.remember("path search", prepare)
+def _search(results: Results, text: str) -> Mask:
+    """The folded paths wait as arrays, which a server can page out, and not as a list."""
+    folded = results.remember("folded paths", lambda: _folded_paths(results))
+    pieces = results.remember("pieces of folded paths", lambda: _piece_ends(folded))
+    found = np.zeros(results.size, bool)
+    for number, (start, end) in enumerate(pairwise([0, *pieces.tolist()])):
+        if text in (piece := str(folded[start:end].data, "utf-8")):
+            hits = bytes([text in path for path in piece.split("\0")[:-1]])
+            found[number * PIECE_ROWS :][:PIECE_ROWS] = np.frombuffer(hits, bool)
+    return found
+
+
+def _folded_paths(results: Results) -> Array:
+    as_shown = str(results.arrays["image.path"].data, "utf-8", "backslashreplace")
+    return np.frombuffer(_folded(as_shown).encode(), np.uint8)
+
+
+def _piece_ends(joined: Array) -> Array:
+    ends = np.flatnonzero(joined == 0) + 1
+    return np.union1d(ends[PIECE_ROWS - 1 :: PIECE_ROWS], ends[-1:])
 
 
 def _folded(text: str) -> str:

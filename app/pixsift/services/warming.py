@@ -17,7 +17,7 @@ from pixsift.review import views
 from pixsift.review.actions import DUPLICATES
 from pixsift.review.classes import before_and_after
 from pixsift.review.distributions import histogram, method_cuts
-from pixsift.review.paths import path_search, subfolders
+from pixsift.review.paths import paths_with, subfolders
 from pixsift.review.ranking import worst_contents
 from pixsift.review.resplit import USUAL_SHARES, Resplit, resplit
 from pixsift.review.snapshot import Snapshot
@@ -90,7 +90,7 @@ def _first_answers(snapshot: Snapshot) -> Iterator[object]:
     yield snapshot.sources.sizes, links_of(snapshot.results)
     yield from (histogram(snapshot, name) for name in METRICS if snapshot.ran(name))
     yield subfolders(snapshot.results, "", 1), snapshot.results.row_of(snapshot.results.ids[0])
-    yield path_search(snapshot.results)
+    yield paths_with(snapshot.results, "")
     yield from (method_cuts(snapshot, name) for name in ran)
     yield resplit(snapshot, Resplit(resplit=USUAL_SHARES), snapshot.verdict.stays)
     yield MODELS["deep"].seconds_an_image
