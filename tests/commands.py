@@ -22,6 +22,11 @@ from stores import wait_for
 
 FAULTS = Path(__file__).parent / "faults"
 SECONDS = 180
+# What `Scan.progress` gives. A command logs it once a scan has taken ten seconds.
+PROGRESS = re.compile(
+    r"[A-Z][a-z ]+(, step \d+ of \d+)?"
+    r"(: (\d+%|[\d,]+ of [\d,]+ \w+)(, \d+ (s|min) left in this step)?|: waiting\. .+)?"
+)
 
 
 def environment_of(settings, faults=None, **more):
@@ -153,8 +158,7 @@ def checksums(folder):
 
 def complaints(done):
     """Its standard error, without the progress that it reports on a slow machine."""
-    is_progress = re.compile(r"[A-Z][a-z ]+(: [\d,]+ of [\d,]+(, \d+ \w+ left)?)?").fullmatch
-    return [line for line in done.stderr.splitlines() if not is_progress(line)]
+    return [line for line in done.stderr.splitlines() if not PROGRESS.fullmatch(line)]
 
 
 def one_line(done):

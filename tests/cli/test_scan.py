@@ -39,6 +39,12 @@ def test_a_scan_prints_its_findings_writes_its_files_and_only_reads(embedded, fo
     assert checksums(folder) == before
 
 
+def test_a_slow_scan_logs_its_progress_and_nothing_else(embedded, folder):
+    done = pixsift(environment_of(embedded, {"SLOW": 1}), "scan", folder)
+    assert "Measuring images: 0 of 30 images" in done.stderr
+    assert (done.returncode, complaints(done)) == (0, [])
+
+
 def test_modes_and_copies_are_as_asked_and_output_inside_is_not_scanned(embedded, folder):
     out, env = folder / "out", environment_of(embedded)
     modes = ("--check", "dark=review", "--check", "Blurry=off", "--check", "low-contrast=off")

@@ -1,5 +1,6 @@
 import pytest
 
+from commands import PROGRESS
 from pixsift.analysis.sampling import work_by_share
 from pixsift.db.scans import Scan
 
@@ -15,6 +16,7 @@ from pixsift.db.scans import Scan
 def test_progress_has_a_unit_and_the_time_is_that_of_the_step(step, start):
     scan = Scan(1, 1, "running", {}, {}, None, step, 500, 2000, 0, 0, None, read_at=10)
     assert scan.progress == f"{start}, 30 s left in this step"
+    assert PROGRESS.fullmatch(scan.progress)
 
 
 def measuring(done, seconds, sizes):

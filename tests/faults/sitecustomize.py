@@ -59,6 +59,11 @@ if "FAULT_DECODER" in os.environ:
     break_the_decoder()
 if "FAULT_CLOCK" in os.environ:
     time.time = lambda now=time.time: now() + float(os.environ["FAULT_CLOCK"])
+if "FAULT_SLOW" in os.environ:
+    # As if every step took long enough to be logged.
+    from pixsift.cli import terminal
+
+    terminal.LOG_SECONDS = 0
 if "FAULT_SPAWN" in os.environ:
     # The default on macOS.
     import billiard
