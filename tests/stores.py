@@ -1,5 +1,6 @@
 """Fixtures for real stores, and scans of them that run inside the test's process."""
 
+import atexit
 import os
 import shutil
 import socket
@@ -7,6 +8,7 @@ import subprocess
 import tempfile
 import time
 import uuid
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
@@ -24,10 +26,21 @@ from pixsift.settings import Settings
 from pixsift.workspace import open_workspace
 from pixsift_workers.runner import run_next_job
 
+# Below those that the system hands out by itself, which anything may be given at any moment.
+PORTS = range(20_000, 32_000)
+_claims = ExitStack()
+atexit.register(_claims.close)
+
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """It is given out once, also among parallel runs: holding its UDP twin is the claim."""
+    for port in PORTS:
+        with suppress(OSError), ExitStack() as claim, socket.socket() as probe:
+            claim.enter_context(socket.socket(type=socket.SOCK_DGRAM)).bind(("127.0.0.1", port))
+            probe.bind(("127.0.0.1", port))
+            _claims.push(claim.pop_all())
+            return port
+    pytest.fail("No port is free.")
 
 
 def wait_for(condition, seconds=120):
