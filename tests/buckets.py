@@ -128,7 +128,7 @@ class Gateway(Handler):
     """Its server has the `upstream` port, a `delay`, a `log`, and a `fault`.
 
     That gets each request, and gives None, "cut" to end the answer halfway, "hang", or a status and
-    a body to answer with.
+    a body to answer with. Until `gathers` requests have been there at once, each waits for more.
     """
 
     protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
@@ -141,6 +141,9 @@ class Gateway(Handler):
             server.waiting += 1
             server.most_at_once = max(server.most_at_once, server.waiting)
             fault = server.fault(request)
+            server.lock.notify_all()
+            if not request.is_listing:
+                server.lock.wait_for(lambda: server.most_at_once >= server.gathers, 5)
         time.sleep(server.delay)
         with server.lock:
             server.waiting -= 1
@@ -175,7 +178,8 @@ class Gateway(Handler):
 
 @contextmanager
 def gateway(upstream, handler=Gateway, delay=0.0):
-    counts = {"lock": threading.Lock(), "waiting": 0, "most_at_once": 0, "log": []}
+    counts = {"waiting": 0, "most_at_once": 0, "gathers": 0, "log": []}
+    counts["lock"] = threading.Condition()
     with listening(
         handler, upstream=upstream, delay=delay, fault=lambda _: None, **counts
     ) as server:

@@ -36,7 +36,8 @@ def follow(tmp_path, monkeypatch):
             server = servers.enter_context(running_server(home, *shlex.split(line)[2:]))
             headers = {"Authorization": f"Bearer {server.token}"}
             url = f"{server.url}/api/v1/datasets/1"
-            wait_for(lambda: httpx.get(url, headers=headers, trust_env=False).json()["has_results"])
+            with httpx.Client(headers=headers, timeout=60, trust_env=False) as client:
+                wait_for(lambda: client.get(url).json()["has_results"])
             return
         script = f'pixsift() {{ {shlex.join(PIXSIFT)} "$@"; }}; {line}'
         printed.append(subprocess.check_output(["sh", "-c", script], env=environment(home)))

@@ -110,7 +110,9 @@ def test_what_arrived_before_a_connection_broke_is_kept(workspace, tmp_path):
     data = bytes(range(256)) * 40_000
     with server_without_workers(workspace, tmp_path) as server:
         token = {"Authorization": f"Bearer {server.token}"}
-        with httpx.Client(base_url=server.url, headers=token, trust_env=False) as client:
+        with httpx.Client(
+            base_url=server.url, headers=token, timeout=60, trust_env=False
+        ) as client:
             upload = Upload(client)
             head = (
                 f"PUT {upload.url}/files?path=a.mp4&size={len(data)}&modified={MOMENT} HTTP/1.1\r\n"

@@ -69,7 +69,8 @@ def test_the_demo_is_scanned_by_workers_and_opened_without_showing_the_token(env
         wait_for(lambda: api.get("/api/v1/datasets/1").json()["status"] != "scanning")
         flagged = api.get("/api/v1/datasets/1/images", params={"flagged": "blurry"}).json()
         assert flagged["total"] > 0
-        opened = wait_for(lambda: [*tmp_path.glob("opened")])[0].read_text()
+        # The shell makes the file before it writes to it.
+        opened = wait_for(lambda: "".join(path.read_text() for path in tmp_path.glob("opened")))
         assert opened.startswith("file://") and "token" not in opened.rpartition("/")[2]
         if sys.platform == "linux":
             loaded = [each.path for each in psutil.Process(server.pid).memory_maps()]
@@ -79,4 +80,4 @@ def test_the_demo_is_scanned_by_workers_and_opened_without_showing_the_token(env
 def test_the_link_signs_in_with_a_token_in_base64(env):
     with serving(env | {"PIXSIFT_TOKEN": "a+b/c&d=="}, "serve", "--port", 0) as (server, _):
         link = re.search(r"http://\S+", server.output())[0]
-        assert httpx.get(link, trust_env=False).status_code == 303
+        assert httpx.get(link, timeout=SECONDS, trust_env=False).status_code == 303

@@ -79,7 +79,7 @@ def test_results_and_exports_equal_those_of_the_folder(workspace, bucket, tmp_pa
 
 def test_a_rescan_fetches_only_what_has_changed(workspace, bucket, tmp_path):
     url = bucket.upload(folder := write_sample(tmp_path / "set"))
-    bucket.gateway.delay = 0.05
+    bucket.gateway.gathers = 9
     dataset_id = scanned(workspace, url)
     assert len(bucket.fetched()) == 28  # One of the 29 is empty.
     assert bucket.gateway.most_at_once > 8

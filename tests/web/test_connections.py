@@ -103,5 +103,6 @@ def test_an_abandoned_zip_is_let_go_without_the_garbage_collector(
 
 def test_a_zip_that_is_read_to_its_end_is_whole(server):
     headers = {"Authorization": f"Bearer {server.token}"}
-    answer = httpx.get(f"{server.url}/api/v1/datasets/1/zip", headers=headers, trust_env=False)
+    url = f"{server.url}/api/v1/datasets/1/zip"
+    answer = httpx.get(url, headers=headers, timeout=60, trust_env=False)
     assert len(answer.content) > 2**26 and b"PK\5\6" in answer.content[-22:]

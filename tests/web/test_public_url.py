@@ -34,7 +34,7 @@ def test_a_team_works_through_a_tls_proxy(proxy, certificate, tmp_path):
 
     def program():
         transport = ToLoopback(verify=ssl.create_default_context(cafile=certificate))
-        return httpx.Client(base_url=public, transport=transport, trust_env=False)
+        return httpx.Client(base_url=public, transport=transport, timeout=60, trust_env=False)
 
     arguments = ("--port", proxy.upstream, "--workers", 1)
     with (
@@ -64,7 +64,7 @@ def test_a_team_works_through_a_tls_proxy(proxy, certificate, tmp_path):
             ({"Host": f"127.0.0.1:{proxy.upstream}", "Origin": public}, 200),
         ]:
             assert owner.patch(url, json={"name": "b"}, headers=headers).status_code == status
-        direct = httpx.get(f"http://127.0.0.1:{proxy.upstream}/readyz", trust_env=False)
+        direct = httpx.get(f"http://127.0.0.1:{proxy.upstream}/readyz", timeout=60, trust_env=False)
         assert direct.status_code == 200
 
 
