@@ -11,6 +11,10 @@ import { clearNotLoaded } from "./toasts.js";
 export const PART = '[hx-trigger="stale"]';
 const dateAndTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 let listingIsStale = false;
+let isWanted = false;
+
+/** Whether what has just been drawn was asked for before the latest change. */
+export const isOutdated = () => isWanted;
 
 export const swap = (target, text, style = "outerMorph") =>
   htmx.swap({ target, text, swap: style, sourceElement: document.body });
@@ -24,6 +28,7 @@ export function onRender(handle) {
 export const rendered = () => document.dispatchEvent(new Event("rendered"));
 
 const redraw = coalesced(async () => {
+  isWanted = false;
   const page = new DOMParser().parseFromString(await html(location.href), "text/html");
   document.title = page.title;
   clearNotLoaded();
@@ -42,6 +47,7 @@ const redraw = coalesced(async () => {
 
 export function refresh({ anew = false } = {}) {
   listingIsStale ||= anew;
+  isWanted = true;
   return redraw().catch(warnNotLoaded);
 }
 

@@ -2,15 +2,16 @@
 import { warnNotLoaded } from "./connection.js";
 import { clamp, find, findAll, number, on } from "./dom.js";
 import { mark } from "./histogram.js";
-import { swap } from "./refresh.js";
+import { isOutdated, swap } from "./refresh.js";
 import { BASE, call, html } from "./requests.js";
 import { save } from "./saving.js";
 import { coalesced } from "./async.js";
 
 const LARGE_STEP = 0.01;
 const panel = () => find("#threshold");
-// The value in hand, from the first move until the server has answered.
+// The value in hand, from the first move until the page has been drawn with it.
 let draft = null;
+let isSaved = false;
 let keyIsDown = false;
 
 const drawBoundary = coalesced(async () => {
@@ -35,6 +36,7 @@ function paint() {
 
 function moveTo(value) {
   draft = clamp(Number(value.toFixed(3)), 0, 1);
+  isSaved = false;
   paint();
 }
 
@@ -46,10 +48,9 @@ async function commit(value) {
   const send = () => call("PUT", `thresholds/${check}`, { value });
   const saved = await save(send, { text, about: `the ${title} threshold` });
   if (draft !== before) return;
-  if (!saved) {
-    moveTo(Number(panel().dataset.value));
-    find("#effect").textContent = "The change was not saved";
-  }
+  if (saved) return void (isSaved = true);
+  moveTo(Number(panel().dataset.value));
+  find("#effect").textContent = "The change was not saved";
   draft = null;
 }
 
@@ -89,5 +90,9 @@ export function start() {
     });
   }
   on("click", "[data-cut]", ({ dataset: { cut } }) => commit(cut ? Number(cut) : null));
-  document.addEventListener("refreshed", () => (draft === null ? showSaved() : paint()));
+  document.addEventListener("refreshed", () => {
+    if (isSaved && !isOutdated()) draft = null;
+    if (draft === null) showSaved();
+    else paint();
+  });
 }

@@ -46,6 +46,23 @@ def test_the_line_moves_by_a_typed_value_and_by_arrow_keys_and_z_takes_it_back(p
     expect(page.locator("#typed")).to_have_value("0.252")
 
 
+def test_a_page_from_before_the_last_move_does_not_pull_the_line_back(page, sample):
+    page.goto(f"{sample.url}/checks/dark")
+    waiting = []
+    page.route(page.url, lambda route: waiting.append(route))
+    page.locator("#typed").fill("0.25")
+    press(page, "Enter")
+    expect_notice(page, "set to 0.250")
+    older = sample.client.get(page.url).text
+    page.locator("#line").press("ArrowRight")
+    expect_notice(page, "set to 0.251")
+    # The next is asked for once this one has been drawn.
+    with page.expect_request(page.url):
+        waiting[0].fulfill(content_type="text/html", body=older)
+    press(page, "ArrowRight")
+    expect_notice(page, "set to 0.252")
+
+
 def test_the_line_and_the_tiles_answer_to_touch(browser, server, sample):
     with tab(browser, server, has_touch=True, viewport={"width": 820, "height": 1180}) as page:
         page.goto(f"{sample.url}/checks/dark")
