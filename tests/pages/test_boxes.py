@@ -62,6 +62,7 @@ def test_all_that_a_count_opens_are_decided_at_once_and_found_in_the_history(pag
     page.goto(f"{boxed.url}/box-counts")
     page.locator(".by-class tr", has_text="cat").get_by_role("link").first.click()
     expect(page.locator("#total")).to_have_text("5 boxes")
+    page.wait_for_load_state()
     press(page, "Control+a")
     expect(page.locator("#selected")).to_have_text("All 5 that match")
     page.locator(".tile").last.click()

@@ -119,6 +119,7 @@ def test_a_decision_made_while_signed_out_is_saved_after_signing_in_beside_it(br
         with page.context.expect_page() as opened:
             page.get_by_role("link", name="Sign in").click()
         opened.value.locator("#sign-in [name=token]").fill(team.server.token)
+        opened.value.wait_for_load_state()
         press(opened.value, "Enter")
         expect_notice(page, "Rejected good/10.jpg")
         expect(page.get_by_role("alert")).to_have_count(0)

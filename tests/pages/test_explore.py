@@ -59,6 +59,7 @@ def test_one_image_leads_to_those_like_it_and_a_cut_takes_them_all(page, subject
     expect(page.locator("#viewer")).to_be_visible()
     press(page, "m")
     expect(page.locator("#searched")).to_contain_text("Likeness to 1 image")
+    page.wait_for_load_state()
     assert leading(page) == paths_of("cup")
     assert serious_findings(page) == []
     values = [float(text) for text in page.locator(".tile .caption b").all_inner_texts()]
@@ -78,6 +79,7 @@ def test_a_selection_and_a_dropped_file_rank_the_gallery(page, subjects, tmp_pat
     page.goto(f"{subjects.url}/gallery?folder=sky")
     press(page, "ArrowRight", "Space", "ArrowRight", "Space", "m")
     expect(page.locator("#searched .peek")).to_have_count(2)
+    page.wait_for_load_state()
     assert leading(page) == paths_of("sky")
 
     view_of("person", VIEWS).save(tmp_path / "<b>her.png")

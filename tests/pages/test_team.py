@@ -99,6 +99,7 @@ def test_an_invited_reviewer_works_a_queue_and_the_owner_answers_their_question(
         click(page, "Sign out")
         page.get_by_label("Your name").fill("first")
         page.get_by_label("Your password").fill(PASSWORD)
+        page.wait_for_load_state()
         expect_sound(page)
         press(page, "Enter")
         expect(page.locator("#datasets")).to_contain_text("sample")

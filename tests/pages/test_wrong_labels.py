@@ -34,6 +34,7 @@ def test_labels_are_judged_by_an_import_and_put_right_by_key(page, serve, tmp_pa
     expect_notice(page, "Labelled red/green2.png as blue")
     assert new_labels(colours) == {"red/green1.png": "green", "red/green2.png": "blue"}
     press(page, "z", "z")
+    expect_notice(page, "Undone: Gave red/green1.png the suggested class")
     expect(page.locator("#total")).to_contain_text("2 flagged")
 
     click(page, "All flagged 3", "link")
