@@ -108,7 +108,7 @@ def serving(folder, **settings):
     with (
         open_workspace(Settings(folder / "home", **settings)) as workspace,
         server_without_workers(workspace, folder) as server,
-        httpx.Client(base_url=server.url, trust_env=False) as direct,
+        httpx.Client(base_url=server.url, timeout=60, trust_env=False) as direct,
     ):
         scan(workspace, write_sample(folder / "sample"), embeddings=False)
 
