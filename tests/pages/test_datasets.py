@@ -5,7 +5,7 @@ import shutil
 
 from playwright.sync_api import expect
 
-from browsers import click, downloaded, drag, drop, expect_notice, server_without_workers, tab
+from browsers import click, downloaded, drag, drop, expect_notice, held, server_without_workers, tab
 from pixsift.settings import Settings
 from pixsift.workspace import open_workspace
 from pixsift_workers.runner import run_next_job
@@ -94,6 +94,23 @@ def test_a_scan_is_watched_cancelled_and_resumed(browser, tmp_path):
         run_jobs(workspace)
         expect(page.locator("#main")).to_contain_text("3 images")
         expect(page.get_by_role("link", name="Explore")).to_be_visible()
+
+
+def test_a_scan_that_ends_before_the_page_has_its_scripts_is_shown(browser, tmp_path):
+    with (
+        open_workspace(Settings(tmp_path / "home")) as workspace,
+        server_without_workers(workspace, tmp_path) as server,
+        tab(browser, server) as page,
+    ):
+        new = {"path": str(few(tmp_path / "quick")), "embeddings": False}
+        headers = {"Authorization": f"Bearer {server.token}"}
+        page.request.post("/api/v1/datasets", data=new, headers=headers)
+        with held(page, "**/dataset.js"):
+            page.goto("/datasets/1", wait_until="commit")
+            run_jobs(workspace)
+            # Time for the progress to be asked for, with nothing there yet to hear of its end.
+            page.wait_for_timeout(1500)
+        expect(page.locator("#main")).to_contain_text("3 images")
 
 
 def test_a_failed_rescan_says_why_and_keeps_the_results(page, serve, tmp_path):
