@@ -84,6 +84,20 @@ def test_a_file_in_chunks_appears_only_when_whole_and_is_known_again(client, wor
     assert [upload.offset("é/a.jpg", data, at) for at in (MOMENT, MOMENT + 1, None)] == [None, 0, 0]
 
 
+def test_a_chunk_that_a_resumed_upload_overtakes_leaves_no_part_to_go_on_from(client, monkeypatch):
+    upload, data = Upload(client), jpeg(0)
+    upload.put("a.jpg", data, 0, 1000)
+
+    def resume_meanwhile(*_):
+        racing.undo()
+        assert upload.put("a.jpg", data, 1000) == 204
+
+    with monkeypatch.context() as racing:
+        racing.setattr("pixsift.services.uploads.receiving.require_room", resume_meanwhile)
+        upload.put("a.jpg", data, 1000, 2000)
+    assert (upload.offset("a.jpg", data), upload.files()) == (None, {"a.jpg": data})
+
+
 def test_a_file_that_is_sent_again_is_stored_though_its_size_and_time_are_the_same(client):
     upload = Upload(client)
     for data in (b"0 0.5", b"1 0.5"):

@@ -87,7 +87,9 @@ def add_chunk(
     with storing(repr(file.path)):
         require_room(dataset.folder, file.size - known)
         part.parent.mkdir(parents=True, exist_ok=True)
-        part.touch()
+        # If another request has finished the file meanwhile, a new part would start with zeros.
+        if not offset:
+            part.touch()
         with part.open("r+b") as copy:
             copy.seek(offset)
             copy.write(chunk)
