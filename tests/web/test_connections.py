@@ -36,9 +36,18 @@ def server(tmp_path_factory):
 
 
 @pytest.fixture
-def line(server, monkeypatch):
-    monkeypatch.setattr(connections, "HEADER_SECONDS", 0.3)
-    monkeypatch.setattr(connections, "STALL_SECONDS", 0.5)
+def uncollected():
+    gc.collect()
+    gc.disable()
+    yield
+    gc.enable()
+
+
+@pytest.fixture
+def line(server, monkeypatch, uncollected):
+    """A garbage collection could outlast the time for a header."""
+    monkeypatch.setattr(connections, "HEADER_SECONDS", 1)
+    monkeypatch.setattr(connections, "STALL_SECONDS", 1.5)
     with socket.create_connection(("127.0.0.1", urlsplit(server.url).port), 60) as opened:
         yield opened
 
@@ -65,7 +74,7 @@ def test_a_header_that_trickles_in_gains_no_time(line):
 
 
 def test_a_connection_stays_open_between_requests(line):
-    line.settimeout(1)
+    line.settimeout(2)
     line.sendall(HEALTH)
     with pytest.raises(TimeoutError):
         line.makefile("rb").read()
@@ -79,19 +88,8 @@ def is_in_memory():
     return any(type(each) is ZipSink for each in gc.get_objects())
 
 
-@pytest.fixture
-def uncollected():
-    """Before `line`, since a collection can outlast the time for a header."""
-    gc.collect()
-    gc.disable()
-    yield
-    gc.enable()
-
-
 @pytest.mark.parametrize("hangs_up", [True, False])
-def test_an_abandoned_zip_is_let_go_without_the_garbage_collector(
-    server, uncollected, line, hangs_up
-):
+def test_an_abandoned_zip_is_let_go_without_the_garbage_collector(server, line, hangs_up):
     headers = f"Host: localhost\r\nAuthorization: Bearer {server.token}"
     line.sendall(f"GET /api/v1/datasets/1/zip HTTP/1.1\r\n{headers}\r\n\r\n".encode())
     assert line.recv(12) == b"HTTP/1.1 200"
