@@ -107,6 +107,18 @@ def test_an_invited_reviewer_works_a_queue_and_the_owner_answers_their_question(
         expect_sound(owner)
 
 
+def test_a_password_stays_out_of_the_address_when_the_scripts_have_not_loaded(browser, team):
+    with tab(browser, team.server) as page:
+        page.failing.append(team.server.url)
+        page.route("**/htmx.min.js", lambda route: route.fulfill(content_type="text/javascript"))
+        page.route("**/actions.js", lambda route: route.fulfill(content_type="text/javascript"))
+        page.goto("/account")
+        page.get_by_label("New password").fill(PASSWORD)
+        with page.expect_request("**/account*") as sent:
+            press(page, "Enter")
+        assert sent.value.url == f"{team.server.url}/account"
+
+
 def test_a_page_asks_before_it_overturns_a_colleagues_decision(browser, team):
     with tab(browser, team.server) as page:
         page.failing.append("/taggings")
