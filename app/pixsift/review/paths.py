@@ -13,7 +13,7 @@ import numpy as np
 from cachetools import LRUCache, cached
 
 from pixsift.arrays import Array
-from pixsift.review.results import Mask, Results
+from pixsift.review.results import Mask, Results, shown
 
 # Paging and tagging repeat a search. Each that is kept costs a byte for every image.
 RECENT_SEARCHES = 16
@@ -74,7 +74,7 @@ def _search(results: Results, text: str) -> Mask:
 
 
 def _folded_paths(results: Results) -> Array:
-    as_shown = str(results.arrays["image.path"].data, "utf-8", "backslashreplace")
+    as_shown = shown("\0".join([*results.paths, ""]))
     return np.frombuffer(_folded(as_shown).encode(), np.uint8)
 
 
