@@ -48,10 +48,13 @@ async function commit(value) {
   const send = () => call("PUT", `thresholds/${check}`, { value });
   const saved = await save(send, { text, about: `the ${title} threshold` });
   if (draft !== before) return;
-  if (saved) return void (isSaved = true);
-  moveTo(Number(panel().dataset.value));
-  find("#effect").textContent = "The change was not saved";
-  draft = null;
+  if (saved) {
+    isSaved = true;
+  } else {
+    moveTo(Number(panel().dataset.value));
+    find("#effect").textContent = "The change was not saved";
+    draft = null;
+  }
 }
 
 function showSaved() {
